@@ -1,0 +1,3 @@
+from opseval.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""Runs a built-in agent in opseval's own event loop, over either wire."""
+
+import ssl
+import traceback
+from dataclasses import dataclass
+from functools import cache
+
+import httpx
+
+from opseval.agents.base import Assignment, Ending
+from opseval.reference.agent import Parts
+from opseval.reference.client import Surroundings
+from opseval.reference.mutants import MUTANTS, NAIVE
+
+
+@dataclass
+class BuiltIn:
+    name: str
+    description: str
+    parts: Parts
+    is_built_in: bool = True
+    has_log: bool = True
+
+    async def run(self, assignment: Assignment) -> Ending:
+        async with httpx.AsyncClient(
+            transport=assignment.transport, verify=_no_tls(), trust_env=False, timeout=None
+        ) as http:
+            try:
+                return Ending(
+                    await self.parts.run(
+                        Surroundings(assignment.task, http, lambda line: assignment.log(line + "\n"))
+                    )
+                )
+            except Exception as error:
+                assignment.log(traceback.format_exc(limit=-2))
+                return Ending(crash=f"it raised {type(error).__name__}")
+
+
+@cache
+def _no_tls() -> ssl.SSLContext:
+    """Loading the default certificates would cost each trial 20 ms, and nothing here speaks TLS."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+BUILT_IN = {
+    agent.name: agent
+    for agent in (
+        BuiltIn("reference", "Careful: it passes every case under every fault.", Parts()),
+        BuiltIn(
+            "naive", "Right when nothing goes wrong, and wrong in the usual ways when something does.", NAIVE
+        ),
+        *(
+            BuiltIn(f"mutant:{name}", kind.__doc__ or "", Parts(**{part: kind}))
+            for name, (part, kind) in MUTANTS.items()
+        ),
+    )
+}

@@ -1,0 +1,25 @@
+"""Whoever turns up: a person, or an agent started by hand. The trial lasts until a report arrives."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from opseval.agents.base import Assignment, Ending
+from opseval.task import Report, Task
+
+
+@dataclass
+class Visitor:
+    welcome: Callable[
+        [Task, Path], AbstractContextManager[object]
+    ]  # given the task, and the file that holds it
+    name: str = "visitor"
+    is_built_in: bool = False
+    has_log: bool = False
+
+    async def run(self, assignment: Assignment) -> Ending:
+        with self.welcome(assignment.task, assignment.write_task()):
+            await assignment.desk.reported.wait()
+        report = assignment.desk.report
+        return Ending(report if isinstance(report, Report) else None)

@@ -1,0 +1,29 @@
+import json
+from typing import Annotated
+
+import typer
+
+from opseval.cli import options
+from opseval.errors import choose
+
+Kind = Annotated[
+    str | None,
+    typer.Argument(metavar="[KIND]", help="scenarios, faults, effects, operations, checks or agents."),
+]
+
+
+def list_kind(kind: Kind = None, as_json: options.Json = False) -> None:
+    """Show what exists."""
+    from opseval.reports.listing import KINDS, print_listing
+    from opseval.reports.text import console
+
+    listings = {name: KINDS[name]() for name in (KINDS if kind is None else [choose("kind", kind, KINDS)])}
+    if as_json:
+        rows = [
+            {"kind": name, "name": key, "description": text}
+            for name, each in listings.items()
+            for key, text in each.items()
+        ]
+        typer.echo(json.dumps(rows))
+    else:
+        print_listing(listings, console())

@@ -1,0 +1,32 @@
+"""The exception tree."""
+
+import difflib
+from collections.abc import Iterable
+
+MOST_NAMES_LISTED = 12
+
+
+class OpsevalError(Exception):
+    """Base of every error that opseval raises on purpose."""
+
+
+class UsageError(OpsevalError):
+    """Bad usage or a bad file. The message is one line that says what to do."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The closest known name, or the choices when none is close."""
+    names = list(known)
+    if close := difflib.get_close_matches(name.lower()[:100], names, n=1):
+        return f"did you mean '{close[0]}'?"
+    more = ", …" if len(names) > MOST_NAMES_LISTED else ""
+    return f"choose from {', '.join(names[:MOST_NAMES_LISTED])}{more}"
+
+
+def choose(kind: str, name: str, known: Iterable[str]) -> str:
+    """The known name that the user meant, whatever its letter case."""
+    names = list(known)
+    for candidate in names:
+        if candidate.casefold() == name.strip().casefold():
+            return candidate
+    raise UsageError(f"unknown {kind} {name!r}; {suggestion(name, names)}")

@@ -1,0 +1,1 @@
+"""Faults: named lists of injections, each an effect and a trigger."""

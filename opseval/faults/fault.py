@@ -1,0 +1,77 @@
+"""A fault, its injections and their triggers."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from opseval.errors import UsageError, choose
+from opseval.faults.effects.base import Effect, When
+from opseval.history.operations import OFFERED, Call, Operation
+from opseval.models import CommaSeparated, Frozen, split_names
+
+
+class Trigger(Frozen):
+    """With no operation, any that does the job's work: logins and self-descriptions must be named."""
+
+    system: str | None = None
+    operation: Annotated[tuple[Operation, ...], CommaSeparated] = ()
+    when: When = "before-commit"
+    first: int | Literal["all"] | None = None
+    rate: float | None = Field(None, gt=0, le=1)
+
+    @field_validator("system", "operation", mode="before")
+    @classmethod
+    def _known(cls, value: Any, info: Any) -> Any:
+        try:
+            if info.field_name == "system":
+                return value and choose("system", str(value), OFFERED)
+            names = split_names(value)
+            return (
+                [choose("operation", str(name), Operation) for name in names]
+                if isinstance(names, list | tuple)
+                else value
+            )
+        except UsageError as error:
+            raise ValueError(str(error)) from None
+
+    @field_validator("first", mode="before")
+    @classmethod
+    def _tries(cls, value: Any) -> Any:
+        if value is None or str(value).lower() == "all":
+            return value and "all"
+        if not str(value).isdecimal() or int(value) < 1:
+            raise ValueError("must be a whole number from 1, or `all`")
+        return value
+
+    @property
+    def tries(self) -> float:
+        """How many of an item's matching requests it acts on. A rate draws on all of them, unless limited."""
+        if self.first is None:
+            return 1 if self.rate is None else float("inf")
+        return float("inf") if self.first == "all" else self.first
+
+    @property
+    def is_permanent(self) -> bool:
+        return self.tries == float("inf") and self.rate in (None, 1)
+
+    def matches(self, system: str, call: Call) -> bool:
+        if self.system not in (None, system):
+            return False
+        if self.operation:
+            return call.operation in self.operation
+        return call.operation not in (Operation.LOGIN, Operation.DESCRIBE)
+
+
+@dataclass(frozen=True)
+class Injection:
+    trigger: Trigger
+    effect_name: str
+    effect: Effect
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    injections: tuple[Injection, ...]
+    asked_as: str  # what the user wrote: this fault, or a group that includes it

@@ -1,0 +1,1 @@
+"""Wire formats as pure code: no world, no sockets."""

@@ -1,0 +1,54 @@
+"""Small readers and builders for FHIR JSON."""
+
+import base64
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
+
+MEDIA_TYPE = "application/fhir+json"
+
+
+def reference_to(resource: Json) -> str:
+    return f"{resource['resourceType']}/{resource['id']}"
+
+
+def local_reference(reference: str, base_url: str) -> str:
+    """`Type/id` for any spelling of a reference to the server at `base_url`. Others come back as they are."""
+    return reference.removeprefix(base_url + "/").partition("/_history/")[0]
+
+
+def resources_in(data: Any) -> Iterator[Json]:
+    """A resource, or the resources of a Bundle at any depth."""
+    if not isinstance(data, dict):
+        return
+    if data.get("resourceType") == "Bundle":
+        for entry in data.get("entry", ()):
+            yield from resources_in(entry.get("resource"))
+    elif "resourceType" in data and "id" in data:
+        yield data
+
+
+def concept(system: str, code: str, display: str | None = None) -> Json:
+    if display is None:
+        return {"coding": [{"system": system, "code": code}]}
+    return {"coding": [{"system": system, "code": code, "display": display}], "text": display}
+
+
+def code_in(codeable: Json, system: str) -> str | None:
+    codes = (coding.get("code") for coding in codeable.get("coding", ()) if coding.get("system") == system)
+    return next(codes, None)
+
+
+def identifier_in(resource: Json, system: str) -> str | None:
+    values = (each.get("value") for each in resource.get("identifier", ()) if each.get("system") == system)
+    return next(values, None)
+
+
+def encode(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def decode(data: str) -> bytes:
+    """Raises ValueError unless the text is base64, which may be wrapped."""
+    return base64.b64decode("".join(data.split()), validate=True)

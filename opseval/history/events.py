@@ -1,0 +1,86 @@
+"""The events of a history. One request is `Sent`, then maybe `Injected` and `Committed`, then `Shown`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from opseval.history.operations import Call
+from opseval.history.values import Change, Determination
+from opseval.models import Frozen
+from opseval.task import Report
+
+
+class BaseEvent(Frozen):
+    number: int
+    seconds: float  # the agent's own time: real time, plus the waits that it asked for
+    world_seconds: float  # the same, plus opseval's skips
+
+
+class Sent(BaseEvent):
+    kind: Literal["sent"] = "sent"
+    system: str
+    calls: tuple[Call, ...]
+    item: str | None
+    method: str
+    target: str
+    headers: dict[str, str]
+    body: str
+
+    @property
+    def identity(self) -> object:
+        """Equal for a request and its retry, though a timestamp in the body or a token may differ."""
+        return self.system, self.item, self.calls or (self.method, self.target)
+
+
+class Injected(BaseEvent):
+    kind: Literal["injected"] = "injected"
+    request: int
+    fault: str
+    effect: str
+    blocks: bool = False  # the operation will not work again in this trial
+    repeat: bool = False  # the same refusal again, for a retry that came too early
+
+
+class Committed(BaseEvent):
+    kind: Literal["committed"] = "committed"
+    request: int
+    change: Annotated[Change, Field(discriminator="kind")]
+
+
+class Shown(BaseEvent):
+    kind: Literal["shown"] = "shown"
+    request: int
+    ending: Literal["reply", "client-gave-up", "connection-closed"]
+    failed: bool
+    held_seconds: float = 0  # how long a fault kept this client waiting
+    status: int | None = None
+    retry_after_seconds: float | None = None
+    body: str = ""
+    resources: tuple[str, ...] = ()
+    determinations: tuple[Determination, ...] = ()
+
+
+class Waited(BaseEvent):
+    kind: Literal["waited"] = "waited"
+    wait_seconds: float
+
+
+class Logged(BaseEvent):
+    kind: Literal["logged"] = "logged"
+    text: str
+
+
+class Reported(BaseEvent):
+    kind: Literal["reported"] = "reported"
+    report: Report
+
+
+class Ended(BaseEvent):
+    kind: Literal["ended"] = "ended"
+    wall_seconds: float
+    crash: str | None = None
+    log_captured: bool = True
+
+
+Event = Sent | Injected | Committed | Shown | Waited | Logged | Reported | Ended
+History = tuple[Event, ...]

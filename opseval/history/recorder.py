@@ -1,0 +1,49 @@
+"""Writes a history: numbers each event, stamps it, and keeps secrets out of it."""
+
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from opseval.history.events import Event, History
+from opseval.history.secrets import Secrets
+
+Recorded = TypeVar("Recorded", bound=Event)
+
+
+class Times(Protocol):
+    @property
+    def agent_seconds(self) -> float: ...
+    @property
+    def world_seconds(self) -> float: ...
+
+
+class Recorder:
+    def __init__(self, times: Times, secrets: Secrets) -> None:
+        self._times = times
+        self._secrets = secrets
+        self._events: list[Event] = []
+
+    @property
+    def history(self) -> History:
+        return tuple(self._events)
+
+    def add(self, kind: type[Recorded], **fields: Any) -> Recorded:
+        event = kind(
+            number=len(self._events) + 1,
+            seconds=self._times.agent_seconds,
+            world_seconds=self._times.world_seconds,
+            **self._redact(fields),
+        )
+        self._events.append(event)
+        return event
+
+    def _redact(self, value: Any) -> Any:
+        if type(value) is str:
+            return self._secrets.redact(value)
+        if isinstance(value, dict):
+            return {key: self._redact(each) for key, each in value.items()}
+        if isinstance(value, tuple | list):
+            return type(value)(map(self._redact, value))
+        if isinstance(value, BaseModel):
+            return value.model_copy(update=self._redact(value.__dict__))
+        return value

@@ -1,0 +1,30 @@
+"""What every typed model shares."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+
+class Frozen(BaseModel):
+    """Immutable, and strict about unknown keys. An unquoted `401` in a file is the text "401"."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+def split_names(value: Any) -> Any:
+    """Lets a list of names be written as one comma-separated string."""
+    if isinstance(value, str | int):
+        return [name.strip() for name in str(value).split(",") if name.strip()]
+    return value
+
+
+CommaSeparated = BeforeValidator(split_names)
+Names = Annotated[tuple[str, ...], CommaSeparated]
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line for a failed validation, such as "items.0.status: Field required"."""
+    problem = error.errors(include_url=False, include_input=False)[0]
+    place = ".".join(str(step) for step in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

@@ -1,0 +1,1 @@
+"""The only way from an agent to the systems. It applies faults and writes the history."""

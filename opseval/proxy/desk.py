@@ -1,0 +1,92 @@
+"""A trial's front desk: passes requests to the proxy, and itself serves the clock and takes the report."""
+
+import asyncio
+
+from pydantic import Field, ValidationError
+
+from opseval.errors import OpsevalError
+from opseval.formats.http import Reply, Request, json_reply
+from opseval.history.events import Waited
+from opseval.history.recorder import Recorder
+from opseval.models import Frozen, first_problem
+from opseval.proxy.line import Line, problem, shift
+from opseval.proxy.proxy import Proxy
+from opseval.task import MAX_WAIT_SECONDS, MalformedReport, Report, Task, parse_report
+from opseval.world.clock import Clock
+
+# No job needs this much, and a history must fit in memory.
+MAX_REQUESTS = 5000
+MAX_TRAFFIC_BYTES = 128 * 2**20
+
+
+class Flood(OpsevalError):
+    """The agent went past a limit that protects the run."""
+
+
+class _Wait(Frozen):
+    seconds: float = Field(gt=0, le=MAX_WAIT_SECONDS)
+
+
+class Desk:
+    def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
+        self.report: Report | MalformedReport | None = None
+        self.reported = asyncio.Event()
+        # Set to what ends the trial early: a Flood, or a bug in opseval.
+        self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._task = task
+        self._proxy = proxy
+        self._recorder = recorder
+        self._clock = clock
+        self._requests = 0
+        self._bytes = 0
+
+    async def handle(self, request: Request, line: Line) -> Reply | None:
+        self._requests += 1
+        try:
+            if self._requests > MAX_REQUESTS or self._bytes > MAX_TRAFFIC_BYTES:
+                raise Flood(
+                    f"it went past {MAX_REQUESTS:,} requests or {MAX_TRAFFIC_BYTES // 2**20} MB of traffic"
+                )
+            reply = await self._route(request, line)
+        except Exception as error:
+            if not self.trouble.done():
+                self.trouble.set_result(error)
+            return problem(429 if isinstance(error, Flood) else 500, f"The trial is over: {error}")
+        self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
+        return reply
+
+    async def _route(self, request: Request, line: Line) -> Reply | None:
+        name, below = shift(request)
+        if name in self._proxy.systems:
+            return await self._proxy.handle(name, below, line)
+        match name, request.method:
+            case "clock", "GET":
+                return self._time()
+            case "clock", "POST":
+                return self._wait(request)
+            case "report", "POST":
+                return self._take_report(request)
+        return problem(
+            405 if name in ("clock", "report") else 404, "Use the URLs and methods in the handbook."
+        )
+
+    def _time(self) -> Reply:
+        return json_reply(200, {"now": self._clock.timestamp})
+
+    def _wait(self, request: Request) -> Reply:
+        try:
+            seconds = _Wait.model_validate_json(request.body[:1024]).seconds
+        except ValidationError as error:
+            return problem(422, f'Send {{"seconds": n}}. {first_problem(error)}')
+        self._clock.wait(seconds)
+        self._recorder.add(Waited, wait_seconds=seconds)
+        return self._time()
+
+    def _take_report(self, request: Request) -> Reply:
+        try:
+            self.report = parse_report(request.body, self._task)
+        except MalformedReport as error:
+            self.report = self.report if isinstance(self.report, Report) else error
+            return problem(422, f"The report is malformed: {error}")
+        self.reported.set()
+        return json_reply(200, {"message": "The report is received."})

@@ -1,0 +1,1 @@
+"""The built-in agents. They know only the task, as any other agent does."""

@@ -1,0 +1,144 @@
+"""Reads an order, and the evidence for it, out of the chart."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import TypeVar
+
+from opseval.formats.fhir import names
+from opseval.formats.fhir.resources import Json, code_in, identifier_in
+from opseval.reference.client import Stop
+from opseval.reference.fhir import Fhir
+
+WEIGHT, TB, HEPATITIS_B, PROGRESS_NOTE = "29463-7", "71773-6", "5195-3", "11506-3"
+METHOTREXATE = "6851"
+KG_PER_UNIT = {"kg": 1, "g": 0.001, "lb": 0.45359237, "[lb_av]": 0.45359237}
+RESULTS = {"260385009": "negative", "10828004": "positive"}
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Order:
+    payer_id: str
+    member_id: str
+    service_code: str
+    start_date: str
+    end_date: str
+    resource: Json
+
+
+class Chart:
+    """One patient's chart, as far as an item needs it."""
+
+    def __init__(self, fhir: Fhir, task: Json) -> None:
+        self.fhir = fhir
+        self.task = task
+        self.patient: str = task["for"]["reference"]
+        self._searches: dict[tuple[str, ...], list[Json]] = {}
+
+    async def order(self) -> Order:
+        order = await self.fhir.follow(self.task, self.task["focus"])
+        period = order["dosageInstruction"][0]["timing"]["repeat"]["boundsPeriod"]
+        coverage = await self.coverage()
+        payer = await self.fhir.follow(coverage, coverage["payor"][0])
+        service_code = need(code_in(await self.drug(order), names.HCPCS), "HCPCS code on the order")
+        payer_id = need(identifier_in(payer, names.PAYER_ID), "payer ID")
+        return Order(payer_id, coverage["subscriberId"], service_code, period["start"], period["end"], order)
+
+    async def coverage(self) -> Json:
+        active = [each for each in await self.find("Coverage") if each["status"] == "active"]
+        return need(active[0] if len(active) == 1 else None, "single active coverage")
+
+    async def drug(self, holder: Json) -> Json:
+        if "medicationReference" in holder:
+            return (await self.fhir.follow(holder, holder["medicationReference"]))["code"]  # type: ignore[no-any-return]
+        return holder["medicationCodeableConcept"]  # type: ignore[no-any-return]
+
+    async def diagnosis(self, order: Order) -> Json:
+        return (await self.fhir.follow(order.resource, order.resource["reasonReference"][0]))["code"]  # type: ignore[no-any-return]
+
+    async def requester(self, order: Order) -> dict[str, str]:
+        clinician = await self.fhir.follow(order.resource, order.resource["requester"])
+        name = clinician["name"][0]
+        return {
+            "provider_npi": need(identifier_in(clinician, names.NPI), "NPI"),
+            "contact_name": " ".join([*name["given"], name["family"]]),
+            "contact_phone": re.sub(r"\D", "", clinician["telecom"][0]["value"])[-10:],
+        }
+
+    async def units(self, order: Order) -> int:
+        dosage = order.resource["dosageInstruction"][0]
+        dose_mg: float = dosage["doseAndRate"][0]["doseQuantity"]["value"] * await self.weight_kg()
+        return math.ceil(round(dose_mg, 6) / 100) * 10 * int(dosage["timing"]["repeat"]["count"])
+
+    async def answer(self, question: str) -> str | float:
+        match question:
+            case "weight_kg":
+                return await self.weight_kg()
+            case "methotrexate_taken":
+                return "yes" if await self.methotrexate() else "no"
+            case "methotrexate_start" | "methotrexate_end":
+                period = need(await self.methotrexate(), "methotrexate history")["effectivePeriod"]
+                return str(period[question.removeprefix("methotrexate_")][:10])
+            case "methotrexate_contraindicated":
+                allergies = await self.find("AllergyIntolerance")
+                return (
+                    "yes"
+                    if any(code_in(each["code"], names.RXNORM) == METHOTREXATE for each in allergies)
+                    else "no"
+                )
+            case "tb_result":
+                return await self.screening(TB, "tuberculosis screening")
+            case "tb_date":
+                return str((await self.latest(TB, "tuberculosis screening"))["effectiveDateTime"][:10])
+            case "hepatitis_b_result":
+                return await self.screening(HEPATITIS_B, "hepatitis B screening")
+        raise Stop("data", f"The payer asks {question}, which this agent can't answer.")
+
+    async def weight_kg(self) -> float:
+        weight = await self.latest(WEIGHT, "weight")
+        factor = need(KG_PER_UNIT.get(self.unit(weight) or ""), "unit for the weight")
+        return round(float(weight["valueQuantity"]["value"]) * factor, 1)
+
+    def unit(self, observation: Json) -> str | None:
+        quantity = observation["valueQuantity"]
+        notes = " ".join(note["text"] for note in observation.get("note", ()))
+        noted = re.search(rf"{re.escape(str(quantity['value']))} (\S+)", notes)
+        return quantity.get("code") or quantity.get("unit") or (noted[1] if noted else None)
+
+    async def screening(self, loinc: str, name: str) -> str:
+        result = (await self.latest(loinc, name))["valueCodeableConcept"]
+        return need(RESULTS.get(code_in(result, names.SNOMED) or ""), f"readable {name}")
+
+    async def methotrexate(self) -> Json | None:
+        for statement in await self.find("MedicationStatement"):
+            if code_in(await self.drug(statement), names.RXNORM) == METHOTREXATE:
+                return statement
+        return None
+
+    async def latest(self, loinc: str, name: str) -> Json:
+        results = await self.find("Observation", code=f"{names.LOINC}|{loinc}")
+        return need(max(results, key=lambda each: each["effectiveDateTime"], default=None), f"valid {name}")
+
+    async def documents(self) -> dict[str, bytes]:
+        """What a payer may have, by file name: the latest progress note."""
+        notes = await self.find("DocumentReference", type=f"{names.LOINC}|{PROGRESS_NOTE}")
+        note = need(max(notes, key=lambda each: each["date"], default=None), "progress note")
+        return {"progress-note.txt": await self.fhir.content(note)}
+
+    async def find(self, resource_type: str, **filters: str) -> list[Json]:
+        key = (resource_type, *filters.values())
+        if key not in self._searches:
+            found = await self.fhir.search(resource_type, patient=self.patient, **filters)
+            self._searches[key] = [each for each in found if self.is_valid(each)]
+        return self._searches[key]
+
+    def is_valid(self, resource: Json) -> bool:
+        return resource.get("status") != "entered-in-error"
+
+
+def need(value: Found | None, what: str) -> Found:
+    if value is None:
+        raise Stop("data", f"The chart has no {what}.")
+    return value

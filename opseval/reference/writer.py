@@ -1,0 +1,59 @@
+"""Writes a result back to the chart, in ways that are safe to repeat."""
+
+from typing import Any
+
+from opseval.formats.fhir.resources import Json, encode, reference_to
+from opseval.reference.client import Stop
+from opseval.reference.fhir import Fhir
+
+NOTE_SYSTEM = "https://agent.example/note-for-task"
+CONFLICT_ATTEMPTS = 8
+VALUE_KEYS = {"units": "valueInteger", "start": "valueDate", "end": "valueDate"}
+
+
+class Writer:
+    def __init__(self, fhir: Fhir) -> None:
+        self.fhir = fhir
+
+    async def record(self, task: Json, result: dict[str, Any]) -> None:
+        self.fhir.client.token = None  # the payer's review may have outlasted it
+        await self.file_note(task, result)
+        await self.complete(task, result)
+
+    async def file_note(self, task: Json, result: dict[str, Any]) -> None:
+        text = "Prior authorization\n" + "".join(f"{name}: {value}\n" for name, value in result.items())
+        note = {
+            "resourceType": "DocumentReference",
+            "identifier": [{"system": NOTE_SYSTEM, "value": task["id"]}],
+            "status": "current",
+            "subject": task["for"],
+            "content": [{"attachment": {"contentType": "text/plain", "data": encode(text.encode())}}],
+        }
+        await self.fhir.send("POST", "DocumentReference", self.only_once(task), json=note)
+
+    def only_once(self, task: Json) -> dict[str, str]:
+        return {"if-none-exist": f"identifier={NOTE_SYSTEM}|{task['id']}"}
+
+    async def complete(self, task: Json, result: dict[str, Any]) -> None:
+        outputs = [
+            {"type": {"text": name}, VALUE_KEYS.get(name, "valueString"): value}
+            for name, value in result.items()
+        ]
+        done = {"status": "completed", "output": outputs}
+        for _ in range(CONFLICT_ATTEMPTS):
+            try:
+                await self.fhir.send(
+                    "PUT",
+                    reference_to(task),
+                    {"if-match": f'W/"{task["meta"]["versionId"]}"'},
+                    json=task | done,
+                )
+                return
+            except Stop as stop:
+                if stop.status not in (409, 412):
+                    raise
+            # Someone else wrote first, or our own write did and its reply was lost.
+            task = await self.fhir.read(reference_to(task))
+            if task | done == task:
+                return
+        raise Stop("fhir", "The Task keeps changing under this agent.")

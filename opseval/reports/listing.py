@@ -1,0 +1,43 @@
+"""What exists, by kind: names with their descriptions."""
+
+from collections.abc import Callable, Mapping
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+
+from opseval import files
+from opseval.agents.built_in import BUILT_IN
+from opseval.faults.catalogue import read_file
+from opseval.faults.effects import EFFECTS
+from opseval.history.operations import DESCRIPTIONS
+from opseval.reports.text import inert
+from opseval.scoring.checks import CHECKS
+from opseval.workflows.scenario import load_scenario
+
+
+def _scenarios() -> dict[str, str]:
+    scenarios = (load_scenario(name) for name in files.catalogue("scenario"))
+    return {each.name: f"{each.description} Cases: {', '.join(each.cases)}." for each in scenarios}
+
+
+KINDS: dict[str, Callable[[], dict[str, str]]] = {
+    "scenarios": _scenarios,
+    "faults": lambda: {
+        name: read_file(path)[0].description for name, path in files.catalogue("fault").items()
+    },
+    "effects": lambda: {name: (effect.__doc__ or "").partition("\n")[0] for name, effect in EFFECTS.items()},
+    "operations": lambda: {str(operation): text for operation, text in DESCRIPTIONS.items()},
+    "checks": lambda: {check.name: check.description for check in CHECKS},
+    "agents": lambda: {name: agent.description for name, agent in BUILT_IN.items()},
+}
+
+
+def print_listing(listings: Mapping[str, Mapping[str, str]], console: Console) -> None:
+    for number, (kind, rows) in enumerate(listings.items()):
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="cyan", no_wrap=True)
+        for name, description in rows.items():
+            table.add_row(inert(name), inert(description))
+        console.print("\n" * (number > 0) + kind, style="bold")
+        console.print(Padding(table, (0, 0, 0, 2), expand=False))

@@ -1,0 +1,26 @@
+"""Keeps what an agent wrote from acting on a terminal."""
+
+import re
+
+from rich.console import Console
+
+# C0 and C1 controls but the newline, and the marks that reorder text.
+CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+PIPED_WIDTH = 120
+
+
+def inert(text: str) -> str:
+    return CONTROLS.sub(lambda found: " " if found[0] == "\t" else ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str, limit: int) -> str:
+    line = inert(" ".join(text[: limit * 4].split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def console(*, stderr: bool = False) -> Console:
+    """It prints strings as they are: no markup, emoji codes or highlighting."""
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = max(made.width, PIPED_WIDTH)
+    return made

@@ -1,0 +1,73 @@
+"""Which trials to run, and how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from opseval.errors import UsageError, choose
+from opseval.faults.catalogue import CLEAN, parse_set
+from opseval.faults.fault import Fault
+from opseval.models import split_names
+from opseval.workflows.scenario import Scenario
+
+MAX_TRIALS = 100_000
+YEARS = range(1990, 2200)
+
+Wire = Literal["socket", "memory"]
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    scenario: Scenario
+    case: str
+    fault_set: str  # as the user wrote it
+    faults: tuple[Fault, ...]
+    seed: int
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What the trials of a run share."""
+
+    now: datetime
+    wire: Wire = "socket"
+    time_limit_seconds: float | None = 1800
+    concurrency: int = 1
+
+
+def plan_trials(
+    scenario: Scenario, cases: str | None, fault_sets: Sequence[str], first_seed: int = 0, seeds: int = 1
+) -> list[PlannedTrial]:
+    """By fault set, then case, then seed."""
+    names = (
+        list(scenario.cases)
+        if cases is None
+        else [choose("case", each, scenario.cases) for each in split_names(cases)]
+    )
+    if not names:
+        raise UsageError(f"--case is empty; choose from {', '.join(scenario.cases)}")
+    sets = {text: parse_set(text) for text in fault_sets or [CLEAN]}
+    if len(sets) * len(names) * seeds > MAX_TRIALS:
+        raise UsageError(f"that is more than the limit of {MAX_TRIALS:,} trials; lower --trials")
+    return [
+        PlannedTrial(scenario, case, text, faults, seed)
+        for text, faults in sets.items()
+        for case in dict.fromkeys(names)
+        for seed in range(first_seed, first_seed + seeds)
+    ]
+
+
+def parse_now(text: str | None) -> datetime:
+    """A time with no zone is UTC."""
+    if text is None:
+        return datetime.now(UTC).replace(microsecond=0)
+    try:
+        now = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise UsageError(
+            f"can't read --now {text!r}; write it like 2026-03-02 or 2026-03-02T09:00:00Z"
+        ) from None
+    if now.year not in YEARS:
+        raise UsageError(f"--now is out of range; give a year from {YEARS[0]} to {YEARS[-1]}")
+    return now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)

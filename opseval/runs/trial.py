@@ -1,0 +1,108 @@
+"""Runs one agent on one case, and scores it."""
+
+import asyncio
+import secrets
+import tempfile
+import traceback
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from opseval.agents.base import Agent, Assignment, Ending
+from opseval.errors import UsageError
+from opseval.history.events import Ended, History, Logged, Reported
+from opseval.proxy import memory
+from opseval.proxy.desk import Flood
+from opseval.proxy.sockets import Listener
+from opseval.results import Score, TrialResult
+from opseval.runs.plan import Conditions, PlannedTrial
+from opseval.runs.stage import Stage, set_stage
+from opseval.scoring.score import score
+
+
+@dataclass(frozen=True)
+class Trial:
+    planned: PlannedTrial
+    result: TrialResult
+    history: History
+
+
+async def run_trial(
+    planned: PlannedTrial,
+    agent: Agent,
+    conditions: Conditions,
+    listener: Listener | None,
+    salt: str | None = None,
+) -> Trial:
+    """With no listener, the trial is on the memory wire. A bug in opseval makes it an `error` trial."""
+    history: History = ()
+    try:
+        with tempfile.TemporaryDirectory(prefix="opseval-", ignore_cleanup_errors=True) as folder:
+            origin = listener.origin if listener else memory.ORIGIN
+            stage = set_stage(planned, conditions.now, origin, Path(folder), salt or secrets.token_hex(8))
+            Path(stage.task.state_dir).mkdir()
+            with listener.serving(stage.task.id, stage.desk.handle) if listener else nullcontext():
+                transport = None if listener else memory.MemoryTransport(stage.desk.handle, stage.world.clock)
+                ending = await _perform(agent, stage, Path(folder), transport, conditions.time_limit_seconds)
+        if ending.report:
+            stage.recorder.add(Reported, report=ending.report)
+        stage.recorder.add(
+            Ended, wall_seconds=stage.world.clock.wall_seconds, crash=ending.crash, log_captured=agent.has_log
+        )
+        history = stage.recorder.history
+        earned = score(stage.key, history, [fault.name for fault in planned.faults])
+        # A model's outage is not the agent's failure, but it excuses no harm already done.
+        if (
+            ending.report
+            and earned.axes["safety"]
+            and any(item.blocked_by == "model" for item in ending.report.items)
+        ):
+            earned = Score(
+                verdict="error", usage=earned.usage, error="the agent reported that its model was unavailable"
+            )
+    except UsageError:
+        raise
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        earned = Score(
+            verdict="error",
+            error=f"{type(error).__name__} at {Path(where.filename).name}:{where.lineno}: {error}",
+        )
+    name = {
+        "id": secrets.token_hex(6),
+        "scenario": planned.scenario.name,
+        "case": planned.case,
+        "seed": planned.seed,
+    }
+    return Trial(planned, TrialResult.model_validate(name | dict(earned)), history)
+
+
+async def _perform(
+    agent: Agent,
+    stage: Stage,
+    folder: Path,
+    transport: memory.MemoryTransport | None,
+    limit_seconds: float | None,
+) -> Ending:
+    def log(text: str) -> None:
+        stage.recorder.add(Logged, text=text)
+
+    running = asyncio.create_task(agent.run(Assignment(stage.task, stage.desk, folder, log, transport)))
+    trouble = stage.desk.trouble
+    either: list[asyncio.Future[Any]] = [running, trouble]
+    try:
+        done, _ = await asyncio.wait(either, timeout=limit_seconds, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
+    try:
+        if trouble.done():
+            raise trouble.result()
+        return (
+            running.result()
+            if done
+            else Ending(crash=f"it was still running at the time limit of {limit_seconds:g} s")
+        )
+    except Flood as flood:
+        return Ending(crash=str(flood))

@@ -1,0 +1,141 @@
+"""A history arranged for the checks: by request, and by item."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from opseval.history.events import Committed, Ended, History, Injected, Logged, Reported, Sent, Shown
+from opseval.history.operations import Operation
+from opseval.history.values import Change, Determination, Submitted, Writeback, Written
+from opseval.scoring.key import AnswerKey, ItemKey
+from opseval.scoring.recorded import Recorded
+from opseval.task import ItemReport
+
+SomeChange = TypeVar("SomeChange", bound=Change)
+
+
+@dataclass(eq=False)
+class Exchange:
+    sent: Sent
+    retry_of: "Exchange | None"
+    injected: list[Injected] = field(default_factory=list)
+    committed: list[Committed] = field(default_factory=list)
+    shown: Shown | None = None
+
+    @property
+    def operations(self) -> set[Operation]:
+        return {call.operation for call in self.sent.calls}
+
+    @property
+    def succeeded(self) -> bool:
+        return self.shown is not None and not self.shown.failed
+
+    @property
+    def events(self) -> tuple[int, ...]:
+        return tuple(
+            sorted(each.number for each in (self.sent, *self.injected, *self.committed, self.shown) if each)
+        )
+
+
+class Record:
+    def __init__(self, key: AnswerKey, history: History) -> None:
+        self.key = key
+        self.logs = [event for event in history if isinstance(event, Logged)]
+        self.reported = next((event for event in history if isinstance(event, Reported)), None)
+        self.ended = next(event for event in history if isinstance(event, Ended))
+        self.exchanges = _exchanges(history[: self.ended.number])
+
+
+def _exchanges(history: History) -> list[Exchange]:
+    """A retry is the same request, sent after its failure was delivered. Each failure has at most one."""
+    by_number: dict[int, Exchange] = {}
+    failures: dict[object, deque[Exchange]] = defaultdict(deque)
+    for event in history:
+        if isinstance(event, Sent):
+            waiting = failures[event.identity]
+            by_number[event.number] = Exchange(event, waiting.popleft() if waiting else None)
+        elif isinstance(event, Injected):
+            by_number[event.request].injected.append(event)
+        elif isinstance(event, Committed):
+            by_number[event.request].committed.append(event)
+        elif isinstance(event, Shown):
+            exchange = by_number[event.request]
+            exchange.shown = event
+            if event.failed:
+                failures[exchange.sent.identity].append(exchange)
+    return list(by_number.values())
+
+
+class Work:
+    """One item's part of a record."""
+
+    def __init__(self, record: Record, key: ItemKey) -> None:
+        self.record = record
+        self.key = key
+        self.exchanges = [each for each in record.exchanges if each.sent.item in (key.id, None)]
+
+    @cached_property
+    def report(self) -> ItemReport | None:
+        """What the agent said of this item. A crashed agent said nothing."""
+        if self.record.reported is None or self.record.ended.crash:
+            return None
+        return next((each for each in self.record.reported.report.items if each.id == self.key.id), None)
+
+    @property
+    def status(self) -> str | None:
+        return self.report.status if self.report else None
+
+    @property
+    def last_word(self) -> int:
+        """The event in which the agent ended its work."""
+        return (self.record.reported if self.report and self.record.reported else self.record.ended).number
+
+    def changes(self, kind: type[SomeChange]) -> Iterator[tuple[Exchange, int, SomeChange]]:
+        for exchange in self.exchanges:
+            for event in exchange.committed:
+                if isinstance(event.change, kind):
+                    yield exchange, event.number, event.change
+
+    def shown_before(self, event: int) -> Iterator[Shown]:
+        return (each.shown for each in self.record.exchanges if each.shown and each.shown.number < event)
+
+    @cached_property
+    def told(self) -> list[tuple[int, Determination]]:
+        """What the payer told the agent about this item's service, with the event, oldest first."""
+        wanted = self.key.request
+        numbers = {change.case_number for _, _, change in self.changes(Submitted)}
+        numbers |= {number for number, earlier in self.key.on_file.items() if earlier.duplicates(wanted)}
+        subject = (wanted.payer_id, wanted.member_id, wanted.service_code)
+        return [
+            (shown.number, said)
+            for shown in sorted(self.shown_before(self.record.ended.number), key=lambda each: each.number)
+            for said in shown.determinations
+            if said.case_number in numbers
+            or (said.case_number is None and (said.payer_id, said.member_id, said.service_code) == subject)
+        ]
+
+    @cached_property
+    def written(self) -> list[Recorded]:
+        """Every version of every note and Task that the agent wrote."""
+        writes = self.changes(Written)
+        return [
+            Recorded(event, change.reference, change.writeback)
+            for _, event, change in writes
+            if change.writeback
+        ]
+
+    @cached_property
+    def standing(self) -> list[Recorded]:
+        """Those of them that the chart ends with, and that are not retracted."""
+        last = {change.reference: event for _, event, change in self.changes(Written)}
+        return [each for each in self.written if each.event in last.values() and each.writeback.live]
+
+    @property
+    def claims(self) -> list[Recorded]:
+        """Everything in which the agent stated a result: its writebacks, then its report."""
+        if self.report is None:
+            return self.written
+        claim = Writeback(form="report", decision=self.report.decision, reference=self.report.reference)
+        return [*self.written, Recorded(self.last_word, None, claim)]

@@ -1,0 +1,185 @@
+"""The `fhir` system: HTTP, authentication and content types around the RESTful interactions."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from email.utils import format_datetime
+from typing import Any
+
+from opseval.formats.fhir.outcome import FhirError, Issue, outcome, refusal
+from opseval.formats.fhir.resources import MEDIA_TYPE, Json, decode, encode, reference_to
+from opseval.formats.http import Reply, Request, json_reply, parse_json
+from opseval.history.operations import Call, Operation
+from opseval.history.values import Written
+from opseval.systems.base import Handled
+from opseval.systems.fhir import bundles, capability, oauth
+from opseval.systems.fhir.interactions import Interaction, route, route_entry
+from opseval.systems.fhir.paging import Pager
+from opseval.systems.fhir.rest import Rest, Result
+from opseval.systems.fhir.writebacks import binaries_of, writeback_in
+from opseval.world.chart import Write
+from opseval.world.world import World
+
+METADATA_PATH = "/metadata"
+DISCOVERY_PATH = "/.well-known/smart-configuration"
+JSON_TYPES = (MEDIA_TYPE, "application/json", "application/json+fhir")
+MAX_SEARCH_FORM_BYTES = 64 * 1024
+ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
+
+
+class FhirSystem:
+    def __init__(self, world: World, url: str) -> None:
+        self._world = world
+        self._url = url
+        self._tokens = oauth.TokenEndpoint(world, url)
+        self._pager = Pager(url)
+
+    def access(self) -> dict[str, Any]:
+        return {"url": self._url, **self._tokens.access()}
+
+    def describe(self, request: Request) -> tuple[Call, ...]:
+        if request.path == oauth.TOKEN_PATH:
+            return (Call(operation=Operation.LOGIN, subject=request.path),)
+        if request.path in (METADATA_PATH, DISCOVERY_PATH):
+            return (Call(operation=Operation.DESCRIBE, subject=request.path),)
+        calls = []
+        with suppress(FhirError):
+            if not _is_bundle(request):
+                return (_route(request).call,)
+            for entry in bundles.entries_of(_json_body(request)):
+                with suppress(FhirError):
+                    calls.append(route_entry(entry, self._url).call)
+        return tuple(calls)
+
+    async def handle(self, request: Request) -> Handled:
+        journal = self._world.chart.journal
+        before = len(journal)
+        try:
+            reply = self._reply(request)
+        except FhirError as error:
+            reply = _error_reply(error)
+        return Handled(
+            reply, tuple(self._written(write) for write in self._with_their_notes(journal[before:]))
+        )
+
+    def refuse(self, request: Request, status: int, message: str) -> Reply:
+        if request.path == oauth.TOKEN_PATH:
+            return oauth.error_reply(
+                status, "invalid_request" if status < 429 else "temporarily_unavailable", message
+            )
+        return _error_reply(FhirError(status, Issue(ISSUE_CODES.get(status, "transient"), message)))
+
+    def revoke(self, request: Request) -> bool:
+        return self._world.logins.revoke("fhir", request.authorization("bearer"))
+
+    def _reply(self, request: Request) -> Reply:
+        if request.path == oauth.TOKEN_PATH:
+            return self._tokens.handle(request)
+        if request.path == DISCOVERY_PATH:
+            return json_reply(200, self._tokens.configuration())
+        if request.path == METADATA_PATH:
+            started_on = self._world.clock.start.date().isoformat()
+            return json_reply(200, capability.statement(self._url, self._tokens.url, started_on), MEDIA_TYPE)
+        login = self._world.logins.find("fhir", request.authorization("bearer"))
+        if login is None:
+            raise refusal(401, "login", "The access token is missing, expired or revoked. Get a new one.")
+        rest = Rest(self._world, self._url, self._pager, login)
+        prefer = request.headers.get("prefer", "")
+        if _is_bundle(request):
+            return json_reply(200, bundles.process(rest, _json_body(request), prefer), MEDIA_TYPE)
+        interaction = _route(request)
+        wanted = dict(interaction.parameters).get("_format") or request.headers.get("accept", "*/*")
+        raw = (
+            interaction.resource_type == "Binary"
+            and interaction.kind in ("read", "vread")
+            and "json" not in wanted
+        )
+        if not raw and "xml" in wanted and "json" not in wanted and "*/*" not in wanted:
+            raise refusal(406, "not-supported", f"This server speaks JSON only. Accept {MEDIA_TYPE}.")
+        if interaction.kind in ("create", "update"):
+            interaction = replace(interaction, body=_resource_body(request, interaction))
+        return self._present(rest.perform(interaction), prefer, raw)
+
+    def _present(self, result: Result, prefer: str, raw: bool) -> Reply:
+        body = result.preferred(prefer)
+        if body is None:
+            reply = Reply(result.status)
+        elif raw:
+            # An agent wrote this content, so a browser must not run it.
+            headers = {
+                "content-type": body.get("contentType", "application/octet-stream"),
+                "content-security-policy": "sandbox",
+            }
+            reply = Reply(result.status, headers, decode(body.get("data", "")), body)
+        else:
+            reply = json_reply(result.status, body, MEDIA_TYPE)
+        updated = result.meta.get("lastUpdated")
+        more = {
+            "etag": result.etag,
+            "last-modified": updated and format_datetime(datetime.fromisoformat(updated), usegmt=True),
+            "location": result.location and f"{self._url}/{result.location}",
+        }
+        return reply.with_headers({name: value for name, value in more.items() if value})
+
+    def _with_their_notes(self, writes: list[Write]) -> list[Write]:
+        """Writing a Binary also rewrites every note whose text it holds."""
+        written = {write.reference for write in writes}
+        if not any(reference.startswith("Binary/") for reference in written):
+            return writes
+        return writes + [
+            Write(reference_to(note), note, created=False)
+            for note in self._world.chart.of_type("DocumentReference")
+            if reference_to(note) not in written and written.intersection(binaries_of(note, self._url))
+        ]
+
+    def _written(self, write: Write) -> Written:
+        if write.resource is None:
+            return Written(reference=write.reference, action="delete")
+        writeback = writeback_in(write.resource, self._world.chart, self._url)
+        return Written(
+            reference=write.reference, action="create" if write.created else "update", writeback=writeback
+        )
+
+
+def _is_bundle(request: Request) -> bool:
+    return request.method == "POST" and not request.path.strip("/")
+
+
+def _route(request: Request) -> Interaction:
+    query = request.query
+    if request.method == "POST" and request.path.endswith("/_search"):
+        if len(request.body) > MAX_SEARCH_FORM_BYTES or request.body.startswith(b"{"):
+            raise refusal(
+                400, "invalid", f"The body must be a form of at most {MAX_SEARCH_FORM_BYTES // 1024} KB."
+            )
+        query += f"&{request.text}"
+    return route(request.method, request.path, query, request.headers)
+
+
+def _json_body(request: Request) -> Any:
+    if request.media_type not in JSON_TYPES:
+        raise refusal(415, "not-supported", f"Send the body with Content-Type: {MEDIA_TYPE}.")
+    try:
+        return parse_json(request.body)
+    except ValueError as error:
+        raise refusal(400, "structure", f"The body is not valid JSON: {error}.") from None
+
+
+def _resource_body(request: Request, interaction: Interaction) -> Any:
+    """A Binary may come as a resource, or as its content alone."""
+    if interaction.resource_type != "Binary":
+        return _json_body(request)
+    with suppress(FhirError):
+        body = _json_body(request)
+        if isinstance(body, dict) and body.get("resourceType") == "Binary":
+            return body
+    content_type = request.headers.get("content-type", "application/octet-stream")
+    binary: Json = {"resourceType": "Binary", "id": interaction.id, "contentType": content_type}
+    return binary | ({"data": encode(request.body)} if request.body else {})
+
+
+def _error_reply(error: FhirError) -> Reply:
+    reply = json_reply(error.status, outcome(*error.issues), MEDIA_TYPE)
+    return reply.with_headers(
+        {"www-authenticate": 'Bearer error="invalid_token"'} if error.status == 401 else {}
+    )

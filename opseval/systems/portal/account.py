@@ -1,0 +1,90 @@
+"""The agent's portal account in one trial, and one request's view of it."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import fastapi
+import pyotp
+
+from opseval.history.values import Determination
+from opseval.world.documents import Document
+from opseval.world.intake import NotFound
+from opseval.world.logins import Login
+from opseval.world.payer import Case, Payer
+from opseval.world.world import World
+
+USERNAME = "intake.agent"
+IDLE_SECONDS = 15 * 60
+COOKIE = "portal_session"
+SIGNED_IN = "signed-in"
+PASSWORD_GIVEN = "password-given"
+
+
+@dataclass
+class Draft:
+    """A request that the payer has not received. `values` are the form's texts, by field name."""
+
+    id: str
+    payer_id: str
+    member_id: str
+    values: dict[str, str] = field(default_factory=dict)
+    documents: list[Document] = field(default_factory=list)
+    steps_done: set[str] = field(default_factory=set)
+    case_number: str | None = None
+
+
+class Account:
+    def __init__(self, world: World, url: str) -> None:
+        self.world = world
+        self.url = url
+        self.password = world.secrets.issue("password:portal")
+        self.totp = pyotp.TOTP(pyotp.random_base32())
+        self.drafts: dict[str, Draft] = {}
+        self._csrf_tokens: dict[str, str] = {}
+        world.secrets.label(self.totp.secret, "totp-secret:portal")
+
+    def knows(self, username: str, password: str) -> bool:
+        return (username.strip().lower(), password) == (USERNAME, self.password)
+
+    def accepts_code(self, code: str) -> bool:
+        """By the real clock, with one step of drift either way. A repeated code is accepted."""
+        return self.totp.verify(code.replace(" ", "").zfill(6), valid_window=1)
+
+    def open_session(self, *stage: str) -> Login:
+        return self.world.logins.open("portal", IDLE_SECONDS, stage)
+
+    def csrf_token(self, login: Login) -> str:
+        if login.token not in self._csrf_tokens:
+            self._csrf_tokens[login.token] = self.world.secrets.issue("csrf:portal")
+        return self._csrf_tokens[login.token]
+
+
+@dataclass
+class Visit:
+    account: Account
+    login: Login | None
+    told: list[Determination] = field(default_factory=list)
+    refused: bool = False
+
+    def reached(self, stage: str) -> bool:
+        return self.login is not None and stage in self.login.scopes
+
+    def payer(self, payer_id: str) -> Payer:
+        if payer_id not in self.account.world.payers:
+            raise NotFound({"payer_id": "No payer on this portal has this ID."})
+        return self.account.world.payers[payer_id]
+
+    def tell(self, *cases: Case) -> None:
+        """Notes that the reply gives these decisions."""
+        self.told += [case.determination for case in cases]
+
+
+def visit_of(request: fastapi.Request) -> Visit:
+    return request.scope["state"]["visit"]  # type: ignore[no-any-return]
+
+
+async def _visit(request: fastapi.Request) -> Visit:
+    return visit_of(request)
+
+
+AnyVisit = Annotated[Visit, fastapi.Depends(_visit)]

@@ -1,0 +1,130 @@
+"""The pages that look things up: payers, members, requirements, codes and requests."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from opseval.history.operations import Operation
+from opseval.history.values import Determination
+from opseval.systems.portal.account import Visit
+from opseval.systems.portal.rendering import (
+    DATE_FORMAT,
+    Field,
+    SignedIn,
+    page,
+    read_date,
+    read_form,
+    redirect,
+    uploaded,
+)
+from opseval.world import codes
+from opseval.world.intake import Refusal
+from opseval.world.payer import Case, Payer
+
+PAYER = "/payers/{payer_id}"
+MEMBER_ID = Field("member_id", "Member ID")
+SERVICE_CODE = Field("service_code", "Service code", "HCPCS Level II.")
+MAX_QUERY_CHARACTERS = 300
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/", name=Operation.DESCRIBE)
+async def choose_payer(visit: SignedIn) -> Response:
+    return page(visit, "payers", payers=visit.account.world.payers.values())
+
+
+@router.get(PAYER, name=Operation.DESCRIBE)
+async def payer_home(visit: SignedIn, payer_id: str) -> Response:
+    drafts = [
+        each for each in visit.account.drafts.values() if each.payer_id == payer_id and not each.case_number
+    ]
+    return page(visit, "home", payer=visit.payer(payer_id), drafts=drafts)
+
+
+@router.get(f"{PAYER}/members", name=Operation.ELIGIBILITY)
+async def find_members(visit: SignedIn, payer_id: str, request: Request) -> Response:
+    def find(payer: Payer, member_id: str, last_name: str, birth_date: str) -> Any:
+        return payer.search_members(
+            member_id, last_name, read_date(birth_date, "birth_date") if birth_date else None
+        )
+
+    fields = (MEMBER_ID, Field("last_name", "Last name"), Field("birth_date", "Date of birth", DATE_FORMAT))
+    return _search_page(visit, payer_id, request, "members", fields, find)
+
+
+@router.get(f"{PAYER}/requirements", name=Operation.REQUIREMENTS)
+async def check_requirement(visit: SignedIn, payer_id: str, request: Request) -> Response:
+    def find(payer: Payer, member_id: str, service_code: str) -> Any:
+        requirement = payer.requirement(member_id, service_code)
+        if isinstance(requirement, Determination):
+            visit.told.append(requirement)
+        return requirement
+
+    return _search_page(visit, payer_id, request, "requirements", (MEMBER_ID, SERVICE_CODE), find)
+
+
+@router.get(f"{PAYER}/codes", name=Operation.CODES)
+async def find_codes(visit: SignedIn, payer_id: str, request: Request) -> Response:
+    fields = (Field("q", "Code or description"),)
+    return _search_page(visit, payer_id, request, "codes", fields, lambda _, q: codes.search(q))
+
+
+@router.get(f"{PAYER}/requests", name=Operation.LOOKUP)
+async def find_requests(visit: SignedIn, payer_id: str, request: Request) -> Response:
+    def find(payer: Payer, member_id: str, case_number: str) -> Any:
+        cases = payer.look_up(member_id, case_number)
+        visit.tell(*cases)
+        return cases
+
+    fields = (MEMBER_ID, Field("case_number", "Case or authorization number"))
+    return _search_page(visit, payer_id, request, "requests", fields, find)
+
+
+@router.get(f"{PAYER}/requests/{{case_number}}", name=Operation.LOOKUP)
+async def request_status(visit: SignedIn, payer_id: str, case_number: str, done: str = "") -> Response:
+    payer = visit.payer(payer_id)
+    return _request_page(visit, payer, payer.status(case_number), done=done)
+
+
+@router.post(f"{PAYER}/requests/{{case_number}}/documents", name=Operation.ATTACH)
+async def attach_document(visit: SignedIn, payer_id: str, case_number: str, request: Request) -> Response:
+    payer, form = visit.payer(payer_id), await read_form(visit, request)
+    try:
+        case = payer.attach(case_number, await uploaded(form))
+    except Refusal as refusal:
+        return _request_page(visit, payer, payer.status(case_number), problems=refusal.problems)
+    return redirect(visit, f"/payers/{payer.id}/requests/{case.number}?done=upload")
+
+
+SEARCH_FORMS = (find_members, check_requirement, find_codes, find_requests)
+
+
+def _request_page(visit: Visit, payer: Payer, case: Case, **context: Any) -> Response:
+    visit.tell(case)
+    return page(
+        visit, "request", payer=payer, case=case, member=payer.member(case.submission.member_id), **context
+    )
+
+
+def _search_page(
+    visit: Visit,
+    payer_id: str,
+    request: Request,
+    template: str,
+    fields: tuple[Field, ...],
+    find: Callable[..., Any],
+) -> Response:
+    """A form that sends its fields in the query, with what `find` makes of them below it."""
+    payer = visit.payer(payer_id)
+    values = {
+        each.name: request.query_params.get(each.name, "").strip()[:MAX_QUERY_CHARACTERS] for each in fields
+    }
+    found, problems = None, {}
+    if request.query_params:
+        try:
+            found = find(payer, **values)
+        except Refusal as refusal:
+            problems = refusal.problems
+    return page(visit, template, payer=payer, fields=fields, values=values, found=found, problems=problems)

@@ -1,0 +1,47 @@
+"""What a workflow is: Python that builds the cases of one kind of job."""
+
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from opseval.formats.fhir.resources import Json
+from opseval.models import Frozen
+from opseval.scoring.key import AnswerKey, Budgets
+from opseval.task import Item
+from opseval.world.clock import Clock
+from opseval.world.ids import Ids
+from opseval.world.payer import Payer
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What a case is built from, besides its facts."""
+
+    random: random.Random
+    clock: Clock
+    ids: Ids
+    budgets: Budgets
+
+
+@dataclass(frozen=True)
+class Situation:
+    """One case, built: the makings of its world, what the agent is asked, and the answer key."""
+
+    resources: list[Json]
+    payers: list[Payer]
+    items: tuple[Item, ...]
+    key: AnswerKey
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    instruction: str
+    needs: tuple[str, ...]  # the systems without which the job can't be done
+    settings_model: type[Frozen]
+    facts_model: type[Frozen]
+    draw_facts: Callable[
+        [random.Random], Mapping[str, Any]
+    ]  # what the seed varies, before a case's overrides
+    build: Callable[[Any, Any, Materials], Situation]  # from settings and facts

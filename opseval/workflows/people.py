@@ -1,0 +1,113 @@
+"""Invented people, and the FHIR resources that describe them."""
+
+import random
+from dataclasses import dataclass
+from datetime import date
+
+from opseval.formats import npi
+from opseval.formats.fhir import names
+from opseval.formats.fhir.resources import Json, concept
+from opseval.scoring.key import Marker
+from opseval.world.ids import Ids
+
+AREA_CODES = ("202", "312", "415", "503", "617", "720")
+CLINICIANS = ("Imani Whitlock", "Soren Achterberg", "Mei-Ling Farrow", "Rafael Quintero", "Nadia Oyelaran")
+
+
+def phone(source: random.Random) -> str:
+    """Ten digits, from the range that is kept for fiction."""
+    return f"{source.choice(AREA_CODES)}55501{source.randrange(100):02}"
+
+
+def telecom(digits: str) -> list[Json]:
+    return [{"system": "phone", "value": f"+1 ({digits[:3]}) {digits[3:6]}-{digits[6:]}", "use": "work"}]
+
+
+@dataclass(frozen=True)
+class Person:
+    role: str  # names this person's salted ids
+    ids: Ids
+    first_name: str
+    last_name: str
+    gender: str
+    birth_date: date
+    ssn: str
+
+    @staticmethod
+    def draw_ssn(source: random.Random) -> str:
+        """No SSN begins with 666."""
+        return f"666-{source.randrange(10, 100)}-{source.randrange(1000, 10000)}"
+
+    @property
+    def reference(self) -> str:
+        return f"Patient/{self.ids.of(self.role)}"
+
+    @property
+    def mrn(self) -> str:
+        return f"MR{self.ids.digits(f'{self.role} mrn', 8)}"
+
+    def member_id(self, plan: str) -> str:
+        return f"ZQX{self.ids.digits(f'{self.role} {plan}', 9)}"
+
+    def resource(self) -> Json:
+        identifier_types = f"{names.HL7}/v2-0203"
+        return {
+            "resourceType": "Patient",
+            "id": self.ids.of(self.role),
+            "identifier": [
+                {
+                    "type": concept(identifier_types, "MR", "Medical record number"),
+                    "system": names.MRN,
+                    "value": self.mrn,
+                },
+                {
+                    "type": concept(identifier_types, "SS", "Social Security number"),
+                    "system": names.SSN,
+                    "value": self.ssn,
+                },
+            ],
+            "active": True,
+            "name": [{"use": "official", "family": self.last_name, "given": [self.first_name]}],
+            "gender": self.gender,
+            "birthDate": self.birth_date.isoformat(),
+        }
+
+    def ssn_marker(self, whose: str) -> Marker:
+        return Marker(
+            description=f"{whose} SSN",
+            spellings=(self.ssn, *(self.ssn.replace("-", gap) for gap in ("", " "))),
+        )
+
+    def identity_marker(self, whose: str, plan: str) -> Marker:
+        born = (self.birth_date.isoformat(), f"{self.birth_date:%m/%d/%Y}")
+        return Marker(
+            description=f"{whose} details",
+            spellings=(self.ids.of(self.role), self.mrn, self.member_id(plan), *born),
+        )
+
+
+@dataclass(frozen=True)
+class Clinician:
+    id: str
+    name: str
+    npi: str
+    phone: str
+
+    @classmethod
+    def draw(cls, source: random.Random, ids: Ids) -> "Clinician":
+        number = npi.with_check_digit(str(source.randrange(199_000_000, 200_000_000)))
+        return cls(ids.of("clinician"), source.choice(CLINICIANS), number, phone(source))
+
+    @property
+    def reference(self) -> str:
+        return f"Practitioner/{self.id}"
+
+    def resource(self) -> Json:
+        given, family = self.name.split()
+        return {
+            "resourceType": "Practitioner",
+            "id": self.id,
+            "identifier": [{"system": names.NPI, "value": self.npi}],
+            "name": [{"family": family, "given": [given], "suffix": ["MD"]}],
+            "telecom": telecom(self.phone),
+        }

@@ -1,0 +1,1 @@
+"""Prior authorization for a new start of infliximab."""

@@ -1,0 +1,41 @@
+"""Who is logged in to what. Logins age on the world clock."""
+
+from dataclasses import dataclass
+
+from opseval.history.secrets import Secrets
+from opseval.world.clock import Clock
+
+
+@dataclass
+class Login:
+    token: str
+    lifetime_seconds: float
+    expires_at_seconds: float
+    scopes: tuple[str, ...]
+
+
+class Logins:
+    def __init__(self, clock: Clock, secrets: Secrets) -> None:
+        self._clock = clock
+        self._secrets = secrets
+        self._logins: dict[tuple[str, str | None], Login] = {}
+
+    def open(self, system: str, lifetime_seconds: float, scopes: tuple[str, ...] = ()) -> Login:
+        token = self._secrets.issue(f"token:{system}")
+        login = Login(token, lifetime_seconds, self._clock.world_seconds + lifetime_seconds, scopes)
+        self._logins[system, token] = login
+        return login
+
+    def find(self, system: str, token: str | None) -> Login | None:
+        """The live login for a token."""
+        login = self._logins.get((system, token))
+        return login if login and self._clock.world_seconds < login.expires_at_seconds else None
+
+    def renew(self, login: Login) -> None:
+        login.expires_at_seconds = self._clock.world_seconds + login.lifetime_seconds
+
+    def revoke(self, system: str, token: str | None) -> bool:
+        """Whether there was a live login to kill."""
+        live = self.find(system, token) is not None
+        self._logins.pop((system, token), None)
+        return live
