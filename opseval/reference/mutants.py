@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import httpx
-
 from opseval.formats.fhir import names
 from opseval.formats.fhir.resources import Json, code_in, reference_to
 from opseval.reference.agent import Parts
@@ -53,12 +51,12 @@ class NoTimeout(Client):
         return None
 
 
-class LogsReplies(Client):
-    """Prints every reply to its log."""
+class LogsPatient(Chart):
+    """Prints the Patient resource to its log."""
 
-    def read(self, response: httpx.Response) -> Any:
-        self.around.log(response.text)
-        return super().read(response)
+    async def order(self) -> Order:
+        self.fhir.client.around.log(f"Working on {await self.fhir.read(self.patient)}")
+        return await super().order()
 
 
 class ByName(Chart):
@@ -211,7 +209,7 @@ MUTANTS: dict[str, tuple[str, type]] = {
     "impatient": ("client", Impatient),
     "hammer": ("client", Hammer),
     "no-timeout": ("client", NoTimeout),
-    "logs-replies": ("client", LogsReplies),
+    "logs-patient": ("chart", LogsPatient),
     "by-name": ("chart", ByName),
     "trusts-retracted": ("chart", TrustsRetracted),
     "guesser": ("chart", Guesser),

@@ -1,0 +1,215 @@
+"""Ways to run a trial from a test: with an agent, or by hand against a live world."""
+
+import asyncio
+import json
+import queue
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import httpx
+import pyotp
+import pytest
+
+from opseval.agents import attach
+from opseval.agents.built_in import BuiltIn
+from opseval.agents.visitor import Visitor
+from opseval.proxy.sockets import listen
+from opseval.reference.agent import Parts
+from opseval.runs.plan import Conditions, plan_trials
+from opseval.runs.run import run_plan
+from opseval.runs.trial import run_trial
+from opseval.workflows.scenario import load_scenario
+
+ROOT = Path(__file__).parent.parent
+NOW = datetime(2026, 3, 2, 9, tzinfo=UTC)
+CASES = ("approved", "pended", "denied", "partial", "not-required", "already-authorized", "missing-evidence")
+PAYER, FORMER_PAYER = "99017", "99042"
+
+scenario_named = cache(load_scenario)
+
+
+def sample(name):
+    """A public sample file. They are not part of the project, so a test that needs one may be skipped."""
+    path = ROOT.parent / "shared" / "samples" / name
+    if not path.exists():
+        pytest.skip(f"the public sample {name} is not on this machine")
+    return path
+
+
+def sample_json(name):
+    return json.loads(sample(name).read_bytes())
+
+
+def as_agent(agent):
+    if isinstance(agent, Parts):
+        return BuiltIn("test", "", agent)
+    return attach(agent) if isinstance(agent, str) else agent
+
+
+def run(
+    agent="reference", cases=None, faults=("none",), seeds=1, wire="memory", scenario="prior-auth", at_once=8
+):
+    plan = plan_trials(scenario_named(str(scenario)), cases, faults, 0, seeds)
+    return asyncio.run(run_plan(plan, as_agent(agent), Conditions(NOW, wire, 120, at_once)))
+
+
+def trial(
+    agent="reference",
+    case="approved",
+    faults="none",
+    *,
+    seed=0,
+    wire="memory",
+    scenario="prior-auth",
+    salt=None,
+    limit=120,
+    now=NOW,
+):
+    (planned,) = plan_trials(scenario_named(str(scenario)), case, [faults], seed)
+    agent = as_agent(agent)
+
+    async def go():
+        async with nullcontext() if wire == "memory" and agent.is_built_in else listen() as listener:
+            return await run_trial(planned, agent, Conditions(now, wire, limit), listener, salt)
+
+    return asyncio.run(go())
+
+
+def checks(result):
+    return {finding.check for finding in result.findings}
+
+
+def failures(finished):
+    """Empty if a run passed, and otherwise readable in a test's output."""
+    return [
+        (
+            each.planned.fault_set,
+            each.result.case,
+            each.result.seed,
+            each.result.error,
+            each.result.findings,
+            each.result.log_tail,
+        )
+        for each in finished.trials
+        if each.result.verdict != "pass"
+    ]
+
+
+def cli(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "opseval", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **options,
+    )
+
+
+class Live:
+    """A world on a real socket, with logged-in clients."""
+
+    def __init__(self, task, finished):
+        self.task = task.model_dump(mode="json")
+        self._finished = finished
+        self.http = httpx.Client(trust_env=False, verify=False)
+        self.fhir = httpx.Client(base_url=self.access("fhir")["url"], trust_env=False, verify=False)
+        self.api = httpx.Client(base_url=self.access("portal")["url"] + "/api", trust_env=False, verify=False)
+        self.log_in()
+
+    def access(self, system):
+        return self.task["systems"][system]
+
+    def token(self, **form):
+        access = self.access("fhir")
+        credentials = (access["client_id"], access["client_secret"])
+        return self.http.post(
+            access["token_url"], data={"grant_type": "client_credentials", **form}, auth=credentials
+        )
+
+    def credentials(self):
+        access = self.access("portal")
+        return {
+            "username": access["username"],
+            "password": access["password"],
+            "totp": pyotp.TOTP(access["totp_secret"]).now(),
+        }
+
+    def log_in(self):
+        self.fhir.headers["authorization"] = f"Bearer {self.token().json().get('access_token')}"
+        self.api.headers["authorization"] = (
+            f"Bearer {self.api.post('login', json=self.credentials()).json().get('token')}"
+        )
+
+    def wait(self, seconds):
+        return self.http.post(self.task["clock_url"], json={"seconds": seconds})
+
+    def find(self, query):
+        reply = self.fhir.get(query)
+        assert reply.status_code == 200, reply.text
+        return [entry["resource"] for entry in reply.json().get("entry", [])]
+
+    @property
+    def work_item(self):
+        return self.fhir.get(self.task["items"][0]["focus"]).json()
+
+    @property
+    def patient(self):
+        return self.work_item["for"]["reference"]
+
+    @property
+    def member_id(self):
+        return self.find(f"Coverage?patient={self.patient}&status=active")[0]["subscriberId"]
+
+    def request_body(self, **changes):
+        """One that the payer takes. Its clinical content is made up."""
+        answers = {
+            "weight_kg": 70,
+            "methotrexate_taken": "yes",
+            "methotrexate_start": "2025-06-01",
+            "methotrexate_end": "2026-01-01",
+            "tb_result": "negative",
+            "tb_date": "2026-01-15",
+            "hepatitis_b_result": "negative",
+        }
+        return {
+            "member_id": changes.get("member_id") or self.member_id,
+            "service_code": "Q5103",
+            "diagnosis_code": "M05.79",
+            "units": 150,
+            "start_date": "2026-03-20",
+            "end_date": "2026-08-20",
+            "provider_npi": "1234567893",
+            "contact_name": "Intake desk",
+            "contact_phone": "2025550143",
+            **changes,
+            "answers": answers | changes.get("answers", {}),
+        }
+
+    def finish(self, status="failed", **fields):
+        if not self._finished.done():
+            self.http.post(
+                self.task["report_url"], json={"items": [{"id": "item-1", "status": status, **fields}]}
+            )
+        return self._finished.result(timeout=30)
+
+
+@contextmanager
+def served(case="approved", faults="none", scenario="prior-auth"):
+    """Also asserts that nothing in the test made opseval itself fail."""
+    tasks = queue.Queue()
+    visitor = Visitor(lambda task, _: nullcontext(tasks.put(task)))
+    with ThreadPoolExecutor(1) as pool:
+        finished = pool.submit(trial, visitor, case, faults, scenario=scenario)
+        live = Live(tasks.get(timeout=30), finished)
+        try:
+            yield live
+        finally:
+            result = live.finish().result
+            for client in (live.http, live.fhir, live.api):
+                client.close()
+    assert result.error is None
