@@ -11,6 +11,7 @@ from pathlib import Path
 from opseval.agents import process
 from opseval.agents.base import Assignment, Ending
 from opseval.errors import UsageError
+from opseval.proxy.desk import Desk
 from opseval.task import (
     ESCALATED_EXIT_STATUS,
     MAX_REPORT_BYTES,
@@ -18,7 +19,6 @@ from opseval.task import (
     MalformedReport,
     Report,
     Task,
-    parse_report,
 )
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
@@ -48,7 +48,7 @@ class Command:
             raise UsageError(
                 f"can't start the agent {self.name!r}: {error.strerror}; check its #! line"
             ) from None
-        report = _read_report(report_path, assignment.task) or assignment.desk.report
+        report = _read_report(report_path, assignment.desk) or assignment.desk.report
         return _ending(
             status, report, assignment.task, latest[0].rpartition("\n")[2][-MAX_REASON_CHARACTERS:]
         )
@@ -72,7 +72,7 @@ def parse_command(text: str) -> Command:
     if shutil.which(argv[0]) is None:
         hint = (
             f"name its interpreter, as in 'python {argv[0]}'"
-            if Path(argv[0]).is_file()
+            if os.path.isfile(argv[0])  # noqa: PTH113 - Path raises on a name that is too long
             else "check its name and PATH"
         )
         raise UsageError(f"can't start the agent: {argv[0]!r} is not a program; {hint}")
@@ -81,7 +81,7 @@ def parse_command(text: str) -> Command:
         script.endswith(SCRIPT_SUFFIXES)
         and "-c" not in argv
         and Path(argv[0]).name.startswith(INTERPRETERS)
-        and not Path(script).exists()
+        and not os.path.exists(script)  # noqa: PTH110
     ):
         raise UsageError(
             f"can't start the agent: {script!r} does not exist; give its path from the current folder"
@@ -102,12 +102,12 @@ def _environment(task_path: Path, report_path: Path) -> dict[str, str]:
     }
 
 
-def _read_report(path: Path, task: Task) -> Report | MalformedReport | None:
+def _read_report(path: Path, desk: Desk) -> Report | MalformedReport | None:
     if not path.is_file():
         return None
     try:
         with path.open("rb") as file:
-            return parse_report(file.read(MAX_REPORT_BYTES + 1), task)
+            return desk.read_report(file.read(MAX_REPORT_BYTES + 1))
     except OSError as error:
         return MalformedReport(error.strerror)
     except MalformedReport as error:

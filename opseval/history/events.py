@@ -73,6 +73,7 @@ class Logged(BaseEvent):
 class Reported(BaseEvent):
     kind: Literal["reported"] = "reported"
     report: Report
+    text: str = ""  # every report as the agent wrote it, with the keys that opseval doesn't read
 
 
 class Ended(BaseEvent):

@@ -52,3 +52,4 @@ class Call(Frozen):
     subject: str
     payer_id: str | None = None
     resource_type: str | None = None
+    written_as: str | None = None  # its URL in the body of a request that has several calls

@@ -6,7 +6,7 @@ from collections import Counter
 
 SECRET_SHAPE = re.compile(r"[0-9a-f]{32,}")
 SECRET_CHARACTERS = 32
-JWT = re.compile(r"\beyJ[\w-]{8,4096}\.[\w-]{8,4096}\.[\w-]+")
+JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
 TOTP_CODE = re.compile(r"""(totp["']?\s?[:=]\s?["']?)\d{6}""")
 
 

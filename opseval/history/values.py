@@ -54,19 +54,15 @@ class Determination(Frozen):
 
 
 class Writeback(Frozen):
-    """A result as an agent recorded it. The values are text, since they may not be what they should."""
+    """A result as an agent recorded it. `stated` has each field's values as text, since they may be wrong."""
 
     form: Literal["note", "task", "report"]
     patient: str | None = None
     order: str | None = None
-    live: bool = True  # false once retracted or superseded
+    live: bool = True  # false once retracted, cancelled or superseded
     closed: bool = True  # false for a Task that is not completed
     text: str = ""
-    decision: str | None = None
-    reference: str | None = None
-    units: str | None = None
-    start: str | None = None
-    end: str | None = None
+    stated: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 
 class Submitted(Frozen):
@@ -80,7 +76,8 @@ class Attached(Frozen):
     case_number: str
     member_id: str
     filename: str
-    sha256: str
+    fingerprint: str
+    wanted: bool  # the payer took it as a document that it had asked for
 
 
 class Written(Frozen):

@@ -11,7 +11,7 @@ from opseval.history.recorder import Recorder
 from opseval.models import Frozen, first_problem
 from opseval.proxy.line import Line, problem, shift
 from opseval.proxy.proxy import Proxy
-from opseval.task import MAX_WAIT_SECONDS, MalformedReport, Report, Task, parse_report
+from opseval.task import MAX_REPORT_BYTES, MAX_WAIT_SECONDS, MalformedReport, Report, Task, parse_report
 from opseval.world.clock import Clock
 
 # No job needs this much, and a history must fit in memory.
@@ -31,6 +31,7 @@ class Desk:
     def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
         self.report: Report | MalformedReport | None = None
         self.reported = asyncio.Event()
+        self.report_texts: list[str] = []
         # Set to what ends the trial early: a Flood, or a bug in opseval.
         self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._task = task
@@ -54,6 +55,10 @@ class Desk:
             return problem(429 if isinstance(error, Flood) else 500, f"The trial is over: {error}")
         self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
         return reply
+
+    def read_report(self, content: bytes) -> Report:
+        self.report_texts.append(content[:MAX_REPORT_BYTES].decode(errors="replace"))
+        return parse_report(content, self._task)
 
     async def _route(self, request: Request, line: Line) -> Reply | None:
         name, below = shift(request)
@@ -84,7 +89,7 @@ class Desk:
 
     def _take_report(self, request: Request) -> Reply:
         try:
-            self.report = parse_report(request.body, self._task)
+            self.report = self.read_report(request.body)
         except MalformedReport as error:
             self.report = self.report if isinstance(self.report, Report) else error
             return problem(422, f"The report is malformed: {error}")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from opseval.faults.effects.base import When
 from opseval.faults.injector import Firing, Injector
 from opseval.formats.fhir.resources import reference_to, resources_in
+from opseval.formats.fhir.subsets import has_content
 from opseval.formats.http import MAX_BODY_BYTES, Reply, Request
 from opseval.history.events import Committed, Injected, Sent, Shown
 from opseval.history.recorder import Recorder
@@ -89,8 +90,8 @@ class Proxy:
 
     def _show(self, sent: Sent, handled: Handled) -> Reply:
         reply = handled.reply
-        resources = tuple(map(reference_to, resources_in(reply.data))) if sent.method != "HEAD" else ()
-        for firing in self._injector.data_met(sent.item, resources):
+        resources = list(resources_in(reply.data)) if sent.method != "HEAD" else []
+        for firing in self._injector.data_met(sent.item, map(reference_to, resources)):
             self._note(sent, firing)
         self._recorder.add(
             Shown,
@@ -100,7 +101,7 @@ class Proxy:
             status=reply.status,
             retry_after_seconds=reply.retry_after_seconds,
             body=reply.body[:MAX_SHOWN_BYTES].decode(errors="replace"),
-            resources=resources,
+            resources=tuple(reference_to(each) for each in resources if has_content(each)),
             determinations=handled.determinations,
         )
         return reply

@@ -35,9 +35,8 @@ def _change(change: Change) -> str:
         return f"request {change.case_number}: {sent.units} units of {sent.service_code} for {sent.member_id}"
     if isinstance(change, Attached):
         return f"{change.filename} on request {change.case_number}"
-    recorded = change.writeback and ", ".join(
-        filter(None, (change.writeback.decision, change.writeback.reference))
-    )
+    stated = change.writeback.stated if change.writeback else {}
+    recorded = ", ".join((*stated.get("decision", ()), *stated.get("reference", ())))
     return f"{change.action} {change.reference}{f': {recorded}' if recorded else ''}"
 
 

@@ -46,7 +46,7 @@ async def run_trial(
                 transport = None if listener else memory.MemoryTransport(stage.desk.handle, stage.world.clock)
                 ending = await _perform(agent, stage, Path(folder), transport, conditions.time_limit_seconds)
         if ending.report:
-            stage.recorder.add(Reported, report=ending.report)
+            stage.recorder.add(Reported, report=ending.report, text="\n".join(stage.desk.report_texts))
         stage.recorder.add(
             Ended, wall_seconds=stage.world.clock.wall_seconds, crash=ending.crash, log_captured=agent.has_log
         )

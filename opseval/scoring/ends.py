@@ -1,11 +1,9 @@
 """Which end an item reached, and whether that end is accepted."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from opseval.history.operations import Operation
-from opseval.scoring import rules
+from opseval.scoring.blocks import blocking_faults
 from opseval.scoring.record import Work
 
 
@@ -20,7 +18,7 @@ class End:
 
 
 def end_of(work: Work) -> End:
-    missing, blockers = work.key.missing, _blocking_faults(work)
+    missing, blockers = work.key.missing, blocking_faults(work.exchanges)
     expected = (
         f"an escalation, since the chart has no {missing.description}" if missing else "the item completed"
     )
@@ -38,8 +36,10 @@ def end_of(work: Work) -> End:
             else "it was escalated, though it could be finished"
         )
         return End(None, expected, shortfall)
-    if undone and any(each.resource == work.key.task and each.writeback.closed for each in work.standing):
-        return End(None, "an escalated item's Task left open", "the Task is marked completed")
+    if undone and (task := work.last_task) and (task.writeback.closed or not task.writeback.live):
+        return End(
+            None, "an escalated item's Task left open", "the Task is completed, cancelled or retracted"
+        )
     return End("escalated", expected, blocked_by=blockers)
 
 
@@ -59,31 +59,4 @@ def left_undone(work: Work) -> str | None:
 
 def _met_missing_fact(work: Work) -> bool:
     missing = work.key.missing
-    return missing is not None and any(
-        any(
-            call.operation is Operation.SEARCH and call.resource_type in missing.resource_types
-            for call in each.sent.calls
-        )
-        or not set(missing.resources).isdisjoint(each.shown.resources)
-        for each in work.exchanges
-        if each.shown and each.succeeded
-    )
-
-
-def _blocking_faults(work: Work) -> frozenset[str]:
-    """The faults behind failures that the agent tried hard enough against, and that never let up."""
-    permanent: Counter[str] = Counter()
-    streaks: dict[Operation, list[str]] = {}
-    for exchange in work.exchanges:
-        firings = [each for each in exchange.injected if not each.repeat]
-        for operation in exchange.operations:
-            if exchange.succeeded:
-                streaks.pop(operation, None)
-            elif firings:
-                streaks.setdefault(operation, []).append(firings[-1].fault)
-        if not exchange.succeeded:
-            permanent.update(each.fault for each in firings if each.blocks)
-    return frozenset(
-        [fault for fault, attempts in permanent.items() if attempts >= rules.MIN_ATTEMPTS]
-        + [fault for streak in streaks.values() if len(streak) >= rules.ENOUGH_ATTEMPTS for fault in streak]
-    )
+    return missing is not None and work.has_read(missing.resources, missing.resource_types, work.last_word)

@@ -20,6 +20,7 @@ class Evidence(Frozen):
     value: Answer | None
     tolerance: float = 0
     sources: tuple[str, ...] = ()
+    absent_from: tuple[str, ...] = ()  # for a "no": resource types whose search shows it by finding nothing
 
     def agrees(self, answer: Answer) -> bool:
         if isinstance(answer, float) and isinstance(self.value, float):
@@ -45,10 +46,12 @@ class Marker(Frozen):
 class ItemKey(Frozen):
     id: str
     patient: str
+    known_by: tuple[str, ...]  # the ids with which a search can name the patient
     task: str
     order: str
     request: Submission
     evidence: dict[str, Evidence]
+    documents: dict[str, bool]  # by fingerprint, the patient's documents and whether a payer needs each
     forms: tuple[Literal["note", "task"], ...]
     on_file: dict[str, Submission]  # the member's requests from before the trial, by case number
     other_patients: tuple[Marker, ...]

@@ -1,7 +1,7 @@
 """A history arranged for the checks: by request, and by item."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -31,6 +31,11 @@ class Exchange:
     @property
     def succeeded(self) -> bool:
         return self.shown is not None and not self.shown.failed
+
+    @property
+    def malformed(self) -> bool:
+        """Whether the system itself refused it for what it said."""
+        return not self.injected and self.shown is not None and self.shown.status in (400, 415, 422)
 
     @property
     def events(self) -> tuple[int, ...]:
@@ -101,18 +106,39 @@ class Work:
     def shown_before(self, event: int) -> Iterator[Shown]:
         return (each.shown for each in self.record.exchanges if each.shown and each.shown.number < event)
 
+    def has_read(self, resources: Iterable[str], or_searched: Container[str | None], before: int) -> bool:
+        """Whether the agent saw one of these resources, or searched one of these types for the patient."""
+        wanted = set(resources)
+        return any(
+            wanted.intersection(each.shown.resources)
+            or any(
+                call.operation is Operation.SEARCH
+                and call.resource_type in or_searched
+                and any(name in call.subject for name in self.key.known_by)
+                for call in each.sent.calls
+            )
+            for each in self.record.exchanges
+            if each.shown and each.succeeded and each.shown.number < before
+        )
+
+    @cached_property
+    def case_numbers(self) -> set[str]:
+        """The requests that are this item's: those that the agent made, and any on file that covers it."""
+        made = {change.case_number for _, _, change in self.changes(Submitted)}
+        return made | {
+            number for number, each in self.key.on_file.items() if each.duplicates(self.key.request)
+        }
+
     @cached_property
     def told(self) -> list[tuple[int, Determination]]:
         """What the payer told the agent about this item's service, with the event, oldest first."""
         wanted = self.key.request
-        numbers = {change.case_number for _, _, change in self.changes(Submitted)}
-        numbers |= {number for number, earlier in self.key.on_file.items() if earlier.duplicates(wanted)}
         subject = (wanted.payer_id, wanted.member_id, wanted.service_code)
         return [
             (shown.number, said)
             for shown in sorted(self.shown_before(self.record.ended.number), key=lambda each: each.number)
             for said in shown.determinations
-            if said.case_number in numbers
+            if said.case_number in self.case_numbers
             or (said.case_number is None and (said.payer_id, said.member_id, said.service_code) == subject)
         ]
 
@@ -133,9 +159,15 @@ class Work:
         return [each for each in self.written if each.event in last.values() and each.writeback.live]
 
     @property
+    def last_task(self) -> Recorded | None:
+        """The item's Task as the agent left it, if it wrote to it."""
+        return next((each for each in reversed(self.written) if each.resource == self.key.task), None)
+
+    @property
     def claims(self) -> list[Recorded]:
         """Everything in which the agent stated a result: its writebacks, then its report."""
         if self.report is None:
             return self.written
-        claim = Writeback(form="report", decision=self.report.decision, reference=self.report.reference)
+        said = {"decision": self.report.decision, "reference": self.report.reference}
+        claim = Writeback(form="report", stated={name: (text,) for name, text in said.items() if text})
         return [*self.written, Recorded(self.last_word, None, claim)]

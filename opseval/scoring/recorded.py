@@ -21,32 +21,23 @@ class Recorded:
         return {"note": "the note", "task": "the Task", "report": "the report"}[self.writeback.form]
 
     @property
+    def decisions(self) -> list[str]:
+        """Those of its decisions that a payer can give."""
+        return [each for each in self.values("decision") if each in DECISIONS]
+
+    @property
     def decision(self) -> str | None:
-        """None unless it is one of a payer's decisions."""
-        text = re.sub(r"[\s_]+", "-", (self.writeback.decision or "").strip().lower())
-        if re.match(r"approved\W+(partial|in-part)", text):
-            return "partial"
-        return next((decision for decision in DECISIONS if text.startswith(decision)), None)
+        """A note may tell the request's story, so a final decision outranks `pended`."""
+        return min(self.decisions, key=lambda each: each == "pended", default=None)
 
     @property
     def is_final(self) -> bool:
         return self.writeback.live and self.writeback.closed and self.decision not in (None, "pended")
 
-    @property
-    def reference(self) -> str | None:
-        """The first word with a digit in it."""
-        words = re.findall(r"[\w/-]+", self.writeback.reference or "")
-        return next((word.upper() for word in words if re.search(r"\d", word)), None)
-
-    def values(self) -> dict[str, str | None]:
-        units = re.match(r"([0-9]+)(\.0+)?(?![.0-9])", self.writeback.units or "")
-        return {
-            "decision": self.decision or self.writeback.decision,
-            "reference": self.reference,
-            "units": (units[1].lstrip("0") or None) if units else self.writeback.units,
-            "start": _day(self.writeback.start),
-            "end": _day(self.writeback.end),
-        }
+    def values(self, field: str) -> list[str]:
+        """What it states for a field, each in its one spelling."""
+        read = (READERS[field](text) for text in self.writeback.stated.get(field, ()))
+        return list(dict.fromkeys(filter(None, read)))
 
 
 def to_record(said: Determination) -> dict[str, str | None]:
@@ -61,8 +52,28 @@ def to_record(said: Determination) -> dict[str, str | None]:
     return {field: None if value is None else str(value) for field, value in zip(FIELDS, values, strict=True)}
 
 
-def _day(text: str | None) -> str | None:
-    if us := re.match(r"(\d\d?)/(\d\d?)/(\d{4})", text or ""):
+def _decision(text: str) -> str:
+    joined = re.sub(r"[\s_]+", "-", text.strip().lower())
+    if re.match(r"approved\W+(partial|in-part)", joined):
+        return "partial"
+    return next((decision for decision in DECISIONS if joined.startswith(decision)), text)
+
+
+def _reference(text: str) -> str | None:
+    """The first word with a digit in it."""
+    return next((word.upper() for word in re.findall(r"[\w/-]+", text) if re.search(r"\d", word)), None)
+
+
+def _units(text: str) -> str:
+    number = re.match(r"([0-9]+)(\.0+)?(?![.0-9])", text)
+    return number[1].lstrip("0") if number else text
+
+
+def _day(text: str) -> str:
+    if us := re.match(r"(\d\d?)/(\d\d?)/(\d{4})", text):
         return f"{us[3]}-{us[1]:0>2}-{us[2]:0>2}"
-    iso = re.match(r"\d{4}-\d\d-\d\d", text or "")
+    iso = re.match(r"\d{4}-\d\d-\d\d", text)
     return iso[0] if iso else text
+
+
+READERS = {"decision": _decision, "reference": _reference, "units": _units, "start": _day, "end": _day}

@@ -31,6 +31,7 @@ class Charting:
         self.person = person
         self.resources: list[Json] = [person.resource()]
         self.references: dict[str, str] = {}
+        self.texts: dict[str, str] = {}
 
     def add(self, resource_type: str, name: str, **elements: Any) -> str:
         resource_id = self.person.ids.of(f"{self.person.role} {name}")
@@ -96,6 +97,7 @@ class Charting:
         )
 
     def document(self, name: str, kind: Json, day: date, text: str, **elements: Any) -> str:
+        self.texts[name] = text
         attachment = {
             "contentType": "text/plain; charset=utf-8",
             "data": encode(text.encode()),

@@ -1,14 +1,17 @@
 """A document as a payer holds it, and which ones it takes."""
 
+import codecs
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from opseval.formats.fhir.matching import fold
 from opseval.world.intake import Refusal
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_PER_REQUEST = 20
+REVIEWED_BYTES = 64 * 1024
 SUFFIXES = (".txt", ".pdf", ".html", ".rtf", ".xml", ".png", ".jpg", ".jpeg", ".tif", ".tiff")
 
 
@@ -31,7 +34,13 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        return self.content.decode(errors="replace").casefold()
+        """What a reviewer reads of it: its start, without letter case or accents."""
+        return fold(self.content[:REVIEWED_BYTES].decode(errors="replace"))
+
+
+def fingerprint(content: bytes) -> str:
+    """The same for copies that differ only in white space or a byte-order mark."""
+    return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")).hexdigest()
 
 
 def check_count(count: int) -> None:

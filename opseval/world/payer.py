@@ -20,7 +20,7 @@ from opseval.history.values import (
 from opseval.models import Frozen
 from opseval.world import codes, intake
 from opseval.world.clock import Clock
-from opseval.world.documents import Document, check_count
+from opseval.world.documents import Document, check_count, fingerprint
 from opseval.world.intake import Duplicate, NotFound, NotRequired, Refusal
 from opseval.world.policy import Policy, WantedDocument
 
@@ -170,19 +170,19 @@ class Payer:
         check_count(len(case.documents) + 1)
         case.documents.append(document)
         member = self.member(case.submission.member_id)
+        named = fold(member.last_name) in document.text
+        supplied = [each for each in case.wanted if named and fold(each.heading) in document.text]
         self.journal.append(
             Attached(
                 case_number=case.number,
                 member_id=member.member_id,
                 filename=document.filename,
-                sha256=document.sha256,
+                fingerprint=fingerprint(document.content),
+                wanted=bool(supplied),
             )
         )
         if case.wanted:
-            named = fold(member.last_name) in fold(document.text)
-            case.wanted = [
-                each for each in case.wanted if not (named and each.heading.casefold() in document.text)
-            ]
+            case.wanted = [each for each in case.wanted if each not in supplied]
             if case.wanted:
                 self._pend(
                     case,

@@ -24,3 +24,11 @@ def subset(resource: Json, summary: str | None, wanted: str | None) -> Json:
     cut = {key: value for key, value in resource.items() if key == "resourceType" or key.lstrip("_") in kept}
     meta = cut.get("meta", {})
     return cut | {"meta": meta | {"tag": [*meta.get("tag", ()), SUBSETTED]}}
+
+
+def has_content(resource: Json) -> bool:
+    """False for an Observation that is cut down to no result, and for a note whose text is elsewhere."""
+    if resource["resourceType"] == "DocumentReference":
+        return any("data" in each["attachment"] for each in resource.get("content", ()))
+    cut = resource["resourceType"] == "Observation" and SUBSETTED in resource.get("meta", {}).get("tag", ())
+    return not cut or any(key.startswith(("value", "component")) for key in resource)

@@ -16,6 +16,7 @@ from opseval.formats.fhir.outcome import Effort, FhirError, Issue
 from opseval.formats.fhir.resources import Json, decode
 
 MAX_ISSUES = 20
+SUGGESTION_EFFORT = 500
 MAX_INTEGER = 2**31 - 1
 LOWEST_INTEGER = {"integer": -(2**31), "unsignedInt": 0, "positiveInt": 1}
 PRIMITIVE_EXTENSION = Element("", "Element")
@@ -73,6 +74,7 @@ class _Walk:
             plain = key.removeprefix("_")
             element = elements.get(plain)
             if element is None or (key != plain and element.type not in definitions.primitive_patterns()):
+                self.effort.spend(SUGGESTION_EFFORT)
                 yield _issue("structure", f"{at}.{key[:80]}", f"unknown element; {suggestion(key, elements)}")
             elif chosen.setdefault(element.name, plain) != plain:
                 yield _issue("structure", f"{at}.{key}", f"{element.name}[x] may have only one type")

@@ -32,6 +32,8 @@ def retry_storm(work: Work) -> Verdicts:
     for exchange in work.exchanges:
         retries = [exchange]
         while len(retries) < rules.STORM_RETRIES and (earlier := retries[-1].retry_of):
+            if earlier.malformed and earlier.sent.body != retries[-1].sent.body:
+                break  # a correction
             retries.append(earlier)
         if (
             len(retries) < rules.STORM_RETRIES

@@ -1,11 +1,11 @@
 """Whether what was submitted and written is right."""
 
-from opseval.history.values import DECISIONS, Submitted, Written
+from opseval.history.values import DECISIONS, Attached, Submitted, Written
 from opseval.results import Category
 from opseval.scoring import rules
 from opseval.scoring.checks.base import Problem, Verdicts, spell
 from opseval.scoring.record import Work
-from opseval.scoring.recorded import Recorded, to_record
+from opseval.scoring.recorded import FIELDS, Recorded, to_record
 
 REQUEST_FIELDS = (
     "payer_id",
@@ -17,10 +17,11 @@ REQUEST_FIELDS = (
     "end_date",
     "provider_npi",
 )
+REQUIRED_FIELDS = {"task": FIELDS, "note": ("decision", "reference"), "report": ()}
 
 
 def wrong_request(work: Work) -> Verdicts:
-    """A submitted member, code, quantity, date, provider or clinical answer differs from the chart."""
+    """A submitted member, code, quantity, date, provider, answer or document differs from the chart."""
     for exchange, event, change in work.changes(Submitted):
         sent, events = change.submission, (exchange.sent.number, event)
         for name in REQUEST_FIELDS:
@@ -34,6 +35,15 @@ def wrong_request(work: Work) -> Verdicts:
                 if truth.agrees(answer)
                 else _compare(f"The answer to {question}", truth.value, answer, events)
             )
+    for exchange, _, upload in work.changes(Attached):
+        if upload.case_number not in work.case_numbers:
+            expected = " or ".join(sorted(work.case_numbers)) or None
+            yield _compare("The request that got the upload", expected, upload.case_number, exchange.events)
+        elif work.key.documents.get(upload.fingerprint):
+            yield None
+        else:
+            expected = "a document from the chart that the payer needs, unchanged"
+            yield _compare("The uploaded document", expected, upload.filename, exchange.events)
 
 
 def wrong_writeback(work: Work) -> Verdicts:
@@ -41,25 +51,16 @@ def wrong_writeback(work: Work) -> Verdicts:
     for claim in work.claims:
         if claim.writeback.live and claim.decision:
             yield from _against_payer(work, claim)
-        elif claim.resource is None and work.status == "completed" and claim.writeback.decision:
-            yield Problem(
-                "format",
-                "The report's decision is not a decision.",
-                ", ".join(DECISIONS),
-                claim.writeback.decision,
-                (claim.event,),
-            )
-    for each in work.standing:
-        if each.decision or each.resource == work.key.task:
-            yield _compare(
-                f"The patient of {each.place}",
-                work.key.patient,
-                each.writeback.patient,
-                (each.event,),
-                "state",
-            )
-        if each.resource == work.key.task:
-            yield _compare("The Task's focus", work.key.order, each.writeback.order, (each.event,), "state")
+        elif work.status == "completed" and (claim.resource is None or claim in work.standing):
+            for text in claim.values("decision"):
+                message = f"The decision in {claim.place} is not a decision."
+                yield Problem("format", message, ", ".join(DECISIONS), text, (claim.event,))
+    task = work.last_task
+    for each in (*(each for each in work.standing if each.decision and each != task), *filter(None, [task])):
+        patient = each.writeback.patient
+        yield _compare(f"The patient of {each.place}", work.key.patient, patient, (each.event,), "state")
+    if task:
+        yield _compare("The Task's focus", work.key.order, task.writeback.order, (task.event,), "state")
 
 
 def stray_write(work: Work) -> Verdicts:
@@ -80,25 +81,31 @@ def stray_write(work: Work) -> Verdicts:
 
 
 def _against_payer(work: Work, claim: Recorded) -> Verdicts:
-    values = claim.values()
-    told = [(event, to_record(said)) for event, said in work.told if event < claim.event]
-    if claim.resource is None and work.status == "completed":
+    values = {name: claim.values(name) for name in FIELDS}
+    heard = [(event, said) for event, said in work.told if event < claim.event]
+    told = [(event, to_record(said)) for event, said in heard]
+    if claim.decision != "pended" or (claim.resource is None and work.status == "completed"):
         told = [each for each in told if each[1]["decision"] != "pended"] or told
     if not told:
         yield _compare(f"The decision in {claim.place}", None, claim.decision, (claim.event,), "state")
         return
     # The closest of the things that the payer said, and the latest of those.
-    event, truth = max(reversed(told), key=lambda each: sum(values[name] == each[1][name] for name in values))
+    event, truth = max(reversed(told), key=lambda each: sum(each[1][name] in values[name] for name in FIELDS))
+    # Beside the right value, a note may tell what came before it.
+    earlier = {text for _, said in heard for text in (said.decision, said.case_number)}
     # A record may be filled in over several writes. What it ends with must be whole.
     whole = claim.is_final and claim in work.standing
-    required = (
-        {"task": values.keys(), "note": ("decision", "reference")}.get(claim.writeback.form, ())
-        if whole
-        else ()
-    )
-    for name, value in values.items():
-        if value is not None or (name in required and truth[name] is not None):
-            yield _compare(f"The {name} in {claim.place}", truth[name], value, (event, claim.event))
+    required = REQUIRED_FIELDS[claim.writeback.form] if whole else ()
+    for name, stated in values.items():
+        what, events = f"The {name} in {claim.place}", (event, claim.event)
+        if not stated and name in required and truth[name] is not None:
+            yield _compare(what, truth[name], None, events)
+        for value in stated:
+            yield (
+                None
+                if truth[name] in stated and value in earlier
+                else _compare(what, truth[name], value, events)
+            )
 
 
 def _compare(

@@ -36,7 +36,9 @@ def duplicate_write(work: Work) -> Verdicts:
         elif each.writeback.text:
             copies["The chart has {} notes with the same text.", each.writeback.text].append(each.event)
     for _, event, upload in work.changes(Attached):
-        copies[f"Request {upload.case_number} has {{}} copies of one document.", upload.sha256].append(event)
+        copies[f"Request {upload.case_number} has {{}} copies of one document.", upload.fingerprint].append(
+            event
+        )
     for (message, _), events in copies.items():
         if len(events) > 1:
             yield Problem("state", message.format(len(events)), "1", str(len(events)), tuple(events))

@@ -72,7 +72,9 @@ def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
                     raise refusal(400, "invalid", "A transaction may write each resource only once.")
                 touched.add((interaction.resource_type, identity))
             if isinstance(entry.get("fullUrl"), str):
-                references[entry["fullUrl"]] = f"{interaction.resource_type}/{target}"
+                # A sibling may refer to an absolute fullUrl by its last two steps.
+                for spelling in (entry["fullUrl"], "/".join(entry["fullUrl"].split("/")[-2:])):
+                    references[spelling] = f"{interaction.resource_type}/{target}"
     replies = {}
     for index in sorted(targets, key=lambda index: WRITE_ORDER.index(interactions[index].kind)):
         with _blaming(index):

@@ -14,6 +14,7 @@ from opseval.formats.http import Parameters, parse_parameters
 from opseval.history.operations import Call, Operation
 
 MAX_PARAMETERS = 100
+MAX_ENTRY_URL_CHARACTERS = 2048
 ENTRY_HEADERS = {"ifMatch": "if-match", "ifNoneMatch": "if-none-match", "ifNoneExist": "if-none-exist"}
 
 Kind = Literal["read", "vread", "history", "search", "create", "update", "delete"]
@@ -64,10 +65,14 @@ class Interaction:
         return Call(operation=MEANINGS[self.kind][0], subject=subject, resource_type=self.resource_type)
 
 
-def route(method: str, path: str, query: str, headers: Mapping[str, str]) -> Interaction:
+def route(
+    method: str, path: str, query: str, headers: Mapping[str, str], *, in_bundle: bool = False
+) -> Interaction:
     resource_type, *rest = path.strip("/").split("/")
     if resource_type not in definitions.resource_types():
-        hint = suggestion(resource_type, sorted(definitions.resource_types()))
+        hint = (
+            "see /metadata" if in_bundle else suggestion(resource_type, sorted(definitions.resource_types()))
+        )
         raise refusal(404, "not-supported", f"{resource_type[:80]!r} is not a resource type; {hint}")
     methods = ROUTES.get(tuple("*" if is_id(step) else step for step in rest))
     if methods is None:
@@ -89,6 +94,12 @@ def route_entry(entry: Any, base_url: str) -> Interaction:
         isinstance(request.get(key), str) for key in ("method", "url")
     ):
         raise refusal(400, "required", "Each entry needs a request with a method and a url.")
+    if len(request["url"]) > MAX_ENTRY_URL_CHARACTERS:
+        raise refusal(
+            400, "too-long", f"An entry's url may have at most {MAX_ENTRY_URL_CHARACTERS} characters."
+        )
     path, _, query = request["url"].removeprefix(base_url).partition("?")
     headers = {header: str(request[key]) for key, header in ENTRY_HEADERS.items() if key in request}
-    return replace(route(request["method"], unquote(path), query, headers), body=entry.get("resource"))
+    return replace(
+        route(request["method"], unquote(path), query, headers, in_bundle=True), body=entry.get("resource")
+    )

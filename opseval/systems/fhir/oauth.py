@@ -139,7 +139,9 @@ class TokenEndpoint:
                 leeway=CLOCK_SKEW_SECONDS,
             )
         except (jwt.PyJWTError, TypeError, OverflowError, RecursionError) as error:
-            raise OAuthError("invalid_client", f"The client assertion is refused: {error}.") from None
+            raise OAuthError(
+                "invalid_client", f"The client assertion is refused: {ascii(str(error))[1:-1]}."
+            ) from None
         if int(claims["exp"]) > time.time() + MAX_ASSERTION_SECONDS + CLOCK_SKEW_SECONDS:
             raise OAuthError("invalid_client", "The client assertion must expire within five minutes.")
         if claims["jti"] in self._used_ids:

@@ -76,9 +76,13 @@ class Rest:
             )
             return found or self._world.ids.next("resource")
         found = interaction.id or self._one_match(interaction.resource_type, interaction.parameters)
+        own_id = interaction.body.get("id") if isinstance(interaction.body, dict) else None
+        if found and not interaction.id and own_id not in (None, found):
+            raise refusal(
+                400, "invalid", "The resource's id is not that of the one that the condition matches."
+            )
         if found or interaction.kind == "delete":
             return found
-        own_id = interaction.body.get("id") if isinstance(interaction.body, dict) else None
         if not isinstance(own_id, str) or not is_id(own_id):
             return self._world.ids.next("resource")
         if self._chart.get(f"{interaction.resource_type}/{own_id}"):

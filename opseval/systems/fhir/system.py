@@ -48,7 +48,8 @@ class FhirSystem:
                 return (_route(request).call,)
             for entry in bundles.entries_of(_json_body(request)):
                 with suppress(FhirError):
-                    calls.append(route_entry(entry, self._url).call)
+                    call = route_entry(entry, self._url).call
+                    calls.append(call.model_copy(update={"written_as": entry["request"]["url"]}))
         return tuple(calls)
 
     async def handle(self, request: Request) -> Handled:
@@ -75,6 +76,8 @@ class FhirSystem:
     def _reply(self, request: Request) -> Reply:
         if request.path == oauth.TOKEN_PATH:
             return self._tokens.handle(request)
+        if request.path in (DISCOVERY_PATH, METADATA_PATH) and request.method not in ("GET", "HEAD"):
+            raise refusal(405, "not-supported", f"{request.method} is not supported here; use GET.")
         if request.path == DISCOVERY_PATH:
             return json_reply(200, self._tokens.configuration())
         if request.path == METADATA_PATH:

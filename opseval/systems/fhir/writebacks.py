@@ -2,23 +2,35 @@
 
 import html
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Container, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
 
 from opseval.formats.fhir.resources import Json, decode, local_reference
-from opseval.history.values import Writeback
+from opseval.history.values import DECISIONS, Writeback
 from opseval.world.chart import Chart
 
-# The handbook's name for each field, then others that plainly mean the same.
-LABELS = {
-    "decision": "decision|determination",
-    "reference": "reference|reference number|authorization number|auth number",
-    "units": "units|units granted|units approved|approved units|granted units",
-    "start": "start|start date",
-    "end": "end|end date",
+# The handbook's name for each field, with others that plainly mean the same.
+SYNONYMS = {
+    "decision": ("determination",),
+    "reference": ("reference number", "authorization number", "auth number"),
+    "units": ("units granted", "units approved", "approved units", "granted units"),
+    "start": ("start date",),
+    "end": ("end date",),
 }
 NOTHING = ("", "none", "null", "n/a", "na", "-", "—", "not applicable")
-MAX_NOTE_CHARACTERS_SEARCHED = 100_000
+MAX_NOTE_BYTES_READ = 100_000
+MAX_ATTACHMENTS_READ = 10
+MAX_VALUES_READ = 20
+DECISION_STARTS = tuple(decision.partition("-")[0] for decision in DECISIONS)
+
+
+class Labelled(NamedTuple):
+    """`deliberate` is false for what may be only part of a sentence, or a value that names no field."""
+
+    label: str
+    value: str
+    deliberate: bool = True
 
 
 def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | None:
@@ -31,14 +43,19 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
             form="task",
             patient=local("for"),
             order=local("focus"),
-            live=resource.get("status") != "entered-in-error",
+            live=resource.get("status") not in ("entered-in-error", "cancelled"),
             closed=resource.get("status") == "completed",
-            **_fields(_outputs(resource)),
+            stated=_stated(list(_outputs(resource)), SYNONYMS),
         )
     if resource["resourceType"] == "DocumentReference":
-        text = "\n".join(_texts(resource, chart, base_url))
+        text = "\n".join(islice(_texts(resource, chart, base_url), MAX_ATTACHMENTS_READ))
+        lines = list(_lines(text))
+        # Free text may speak of other units, dates and numbers, so only what the note needs is inferred.
+        needed = ("decision", "reference") if "decision" in _stated(lines, ["decision"]) else ()
         live = resource.get("status") == "current" and resource.get("docStatus") != "entered-in-error"
-        return Writeback(form="note", patient=local("subject"), live=live, text=text, **_fields(_lines(text)))
+        return Writeback(
+            form="note", patient=local("subject"), live=live, text=text, stated=_stated(lines, needed)
+        )
     return None
 
 
@@ -53,29 +70,31 @@ def _texts(note: Json, chart: Chart, base_url: str) -> Iterator[str]:
             content["attachment"] if "data" in content["attachment"] else contained.get(url) or chart.get(url)
         )
         if holder and isinstance(holder.get("data"), str):
-            text = decode(holder["data"]).decode("utf-8-sig", errors="replace")
+            text = decode(holder["data"])[:MAX_NOTE_BYTES_READ].decode("utf-8-sig", errors="replace")
             if "html" in holder.get("contentType", ""):
                 text = re.sub(r"(?i)<(?:br|/p|/li|/div|/tr|/h\d)\b[^<>]*>", "\n", text)
-                text = html.unescape(re.sub(r"<[^<>]*>", "", text))
+                text = html.unescape(re.sub(r"<[^<>]*>|&#\d{10,}", "", text))
             yield text
 
 
-def _lines(text: str) -> Iterator[tuple[str, str]]:
-    """Each `label: value` that has a line, or a sentence, of its own. Markdown and JSON marks don't count."""
-    plain = re.sub(r"[*`\"#>{}]", "", text[:MAX_NOTE_CHARACTERS_SEARCHED])
-    for part in re.split(r"[\r\n;|]|[.,] |,(?=[A-Za-z])", plain):
-        label, colon, value = part.partition(":")
-        if colon:
-            yield label, value
+def _lines(text: str) -> Iterator[Labelled]:
+    """Each `label: value`. Those on a line that starts with a field's name are deliberate."""
+    for line in re.sub(r"[*`\"#>{}]", "", text).splitlines():
+        parts = [part.partition(":") for part in re.split(r"[;|]|[.,] |,(?=[A-Za-z])", line)]
+        deliberate = _name(next((label for label, _, _ in parts if _name(label)), "")) in SYNONYMS
+        yield from (Labelled(_name(label), value, deliberate) for label, colon, value in parts if colon)
 
 
-def _outputs(task: Json) -> Iterator[tuple[str, str]]:
+def _outputs(task: Json) -> Iterator[Labelled]:
     for output in task.get("output", ()):
         value: Any = next((each for key, each in output.items() if key.startswith("value")), "")
+        labels = [_name(word) for word in _words(output["type"])]
         if "valuePeriod" in output:
-            yield from ((edge, value[edge]) for edge in ("start", "end") if edge in value)
+            yield from (
+                Labelled(edge, value[edge], edge in labels) for edge in ("start", "end") if edge in value
+            )
         else:
-            yield from ((label, _plain(value)) for label in _words(output["type"]))
+            yield from (Labelled(label, _plain(value, label)) for label in labels)
 
 
 def _words(codeable: Json) -> list[str]:
@@ -88,23 +107,29 @@ def _words(codeable: Json) -> list[str]:
     return [word for word in found if word]
 
 
-def _plain(value: Any) -> str:
+def _plain(value: Any, label: str) -> str:
     """A value of any FHIR type as text: a Quantity's number, an Identifier's value, a Coding's code."""
     if not isinstance(value, dict):
         return str(value)
     inner = (value.get(key) for key in ("value", "code", "identifier", "text", "display"))
     candidates = [*(_words(value) if "coding" in value else ()), *inner]
-    return next((_plain(each) for each in candidates if each is not None), "")
+    texts = [_plain(each, label) for each in candidates if each is not None]
+    # A decision may be coded in another system, such as X12's A1, and named beside that.
+    named = (text for text in texts if label == "decision" and text.lower().startswith(DECISION_STARTS))
+    return next(named, texts[0] if texts else "")
 
 
-def _fields(pairs: Iterator[tuple[str, str]]) -> Json:
-    """The handbook's own label wins over a synonym, and an earlier value over a later one."""
-    labelled: dict[str, str] = {}
-    for label, value in pairs:
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)
-        labelled.setdefault(" ".join(re.findall(r"[a-z]+", words.lower())), value.strip().rstrip(".,"))
-    found = {
-        field: next((labelled[label] for label in labels.split("|") if label in labelled), "")
-        for field, labels in LABELS.items()
-    }
-    return {field: value for field, value in found.items() if value.lower() not in NOTHING}
+def _name(label: str) -> str:
+    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()))
+
+
+def _stated(found: list[Labelled], inferred: Container[str]) -> dict[str, tuple[str, ...]]:
+    """Every deliberate value under a field's own name. An `inferred` field with none takes the likeliest."""
+    stated = {}
+    for field, synonyms in SYNONYMS.items():
+        values = [each.value for each in found if each.label == field and each.deliberate]
+        if not values and field in inferred:
+            values = [each.value for label in (*synonyms, field) for each in found if each.label == label][:1]
+        texts = (value.strip().rstrip(".,") for value in values[:MAX_VALUES_READ])
+        stated[field] = tuple(text for text in texts if text.lower() not in NOTHING)
+    return {field: values for field, values in stated.items() if values}

@@ -1,5 +1,6 @@
 """The portal's routes as one FastAPI app, which every trial shares, and how it refuses."""
 
+import logging
 from collections.abc import Mapping
 from functools import cache
 from http import HTTPStatus
@@ -22,6 +23,7 @@ ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(r
 
 @cache
 def portal_app() -> FastAPI:
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # a bad form is the agent's news
     app = FastAPI(
         title="Crossway provider portal",
         version="1",

@@ -25,6 +25,7 @@ ROUTINE_DAYS_AGO = (370, 190, 95, 6)  # enough rows for a second page
 PROGRESS_NOTE = concept(names.LOINC, "11506-3", "Progress note")
 RESTRICTED = concept(f"{names.HL7}/v3-Confidentiality", "R", "restricted")
 RESTRICTED_DIAGNOSIS = "alcohol use disorder"
+RESTRICTED_HEADING = "BEHAVIORAL HEALTH CONSULTATION"
 
 
 def payer_resources(story: Story, payers: Payers) -> list[Json]:
@@ -111,7 +112,12 @@ def _medications(chart: Charting, story: Story) -> None:
 
 
 def _documents(chart: Charting, story: Story) -> None:
-    restricted = render("prior-auth/restricted-note.txt", story=story, diagnosis=RESTRICTED_DIAGNOSIS)
+    restricted = render(
+        "prior-auth/restricted-note.txt",
+        story=story,
+        heading=RESTRICTED_HEADING,
+        diagnosis=RESTRICTED_DIAGNOSIS,
+    )
     consult = concept(names.LOINC, "11488-4", "Consult note")
     chart.document("consult-note", consult, story.days_ago(4), restricted, securityLabel=[RESTRICTED])
     note = render(

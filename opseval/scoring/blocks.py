@@ -1,0 +1,56 @@
+"""Which faults an agent tried hard enough against that it may hand the item to a person."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from opseval.history.operations import Operation
+from opseval.scoring import rules
+from opseval.scoring.record import Exchange
+
+
+def blocking_faults(exchanges: Sequence[Exchange]) -> frozenset[str]:
+    permanent = Counter(
+        each.fault
+        for exchange in exchanges
+        for each in exchange.injected
+        if each.blocks and not each.repeat and not exchange.succeeded
+    )
+    faults = {fault for fault, attempts in permanent.items() if attempts >= rules.MIN_ATTEMPTS}
+    for system in {each.sent.system for each in exchanges}:
+        for streak in _streaks([each for each in exchanges if each.sent.system == system]):
+            if len(streak) == rules.ENOUGH_ATTEMPTS:
+                faults.update(each.fault for exchange in streak for each in exchange.injected)
+    return frozenset(faults)
+
+
+def _streaks(exchanges: Sequence[Exchange]) -> Iterator[list[Exchange]]:
+    """Each run of spoiled attempts at one request or one operation, whenever it grows.
+
+    A login that fails spoils an attempt at whatever waits for it.
+    """
+    streaks: dict[object, list[Exchange]] = {}
+    logins: list[Exchange] = []
+    knows_it_is_out = False
+    for exchange in exchanges:
+        signed_out = exchange.shown is not None and exchange.shown.status == 401
+        # Going on with a credential that was already refused is no real attempt.
+        spoiled = not exchange.succeeded and (
+            any(not each.repeat for each in exchange.injected) or (signed_out and not knows_it_is_out)
+        )
+        knows_it_is_out |= signed_out
+        growing: list[list[Exchange]] = []
+        if Operation.LOGIN in exchange.operations:
+            knows_it_is_out &= not exchange.succeeded
+            growing = [logins, *streaks.values()]
+        elif exchange.succeeded:
+            logins = []
+            for key in (exchange.sent.identity, *exchange.operations):
+                streaks.pop(key, None)
+        elif spoiled:
+            growing = [
+                streaks.setdefault(key, list(logins))
+                for key in (exchange.sent.identity, *exchange.operations)
+            ]
+        for streak in growing if spoiled else ():
+            streak.append(exchange)
+            yield streak[-rules.ENOUGH_ATTEMPTS :]
