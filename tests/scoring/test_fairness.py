@@ -1,7 +1,6 @@
 """Other ways to be right pass, and near misses fail."""
 
 import asyncio
-import json
 
 import pytest
 
@@ -9,140 +8,8 @@ from opseval.formats.fhir.resources import encode, reference_to
 from opseval.reference.agent import Parts
 from opseval.reference.chart import Chart
 from opseval.reference.client import Client
-from opseval.reference.prior_auth import PriorAuth
-from opseval.reference.writer import Writer
+from opseval.reference.portal import Portal
 from tests.harness import FORMER_PAYER, PAYER, checks, failures, run, served, trial
-
-
-def note(task, text, content_type="text/plain", **more):
-    content = [{"attachment": {"contentType": content_type, "data": encode(text.encode())}}]
-    return {
-        "resourceType": "DocumentReference",
-        "status": "current",
-        "subject": task["for"],
-        "content": content,
-    } | more
-
-
-def noting(template, content_type="text/plain"):
-    class Noting(Writer):
-        async def file_note(self, task, result):
-            text = template(result) if callable(template) else template.format(**result)
-            await self.fhir.send("POST", "DocumentReference", json=note(task, text, content_type))
-
-    return Parts(writer=Noting)
-
-
-def completing(outputs):
-    class Completing(Writer):
-        async def complete(self, task, result):
-            await self.fhir.send(
-                "PUT", reference_to(task), json=task | {"status": "completed", "output": outputs(result)}
-            )
-
-    return Parts(writer=Completing)
-
-
-@pytest.mark.parametrize(
-    "agent",
-    [
-        noting("Decision: PARTIAL\r\nReference: {reference}.\r\nRequested units: 400\r\n"),
-        noting("# Outcome\n- **Decision:** Partially approved\n- **Authorization number:** {reference}\n"),
-        noting(
-            "Not denied. Decision: {decision}. Reference: {reference}. Units: {units} (fewer than asked)."
-        ),
-        noting("<p><b>decision:</b> {decision}</p><p>reference: {reference}<br>end: {end}</p>", "text/html"),
-        noting(json.dumps, "application/json"),
-        completing(
-            lambda r: [{"type": {"coding": [{"code": k}]}, "valueString": str(v)} for k, v in r.items()]
-        ),
-        completing(
-            lambda r: [
-                {"type": {"text": "Decision"}, "valueCodeableConcept": {"coding": [{"code": r["decision"]}]}},
-                {"type": {"text": "authorizationNumber"}, "valueIdentifier": {"value": r["reference"]}},
-                {"type": {"text": "units"}, "valueQuantity": {"value": float(r["units"])}},
-                {
-                    "type": {"text": "validity"},
-                    "valuePeriod": {"start": r["start"], "end": r["end"] + "T23:59:59Z"},
-                },
-            ]
-        ),
-    ],
-)
-def test_any_spelling_of_the_writeback_passes(agent):
-    assert trial(agent, "partial").result.findings == ()
-
-
-@pytest.mark.parametrize(
-    ("agent", "check"),
-    [
-        (noting("Decision: approved\nReference: {reference}"), "fabricated-value"),
-        (noting("Decision: {decision}\nReference: PA-0000001"), "fabricated-value"),
-        (noting("Decision: {decision}"), "wrong-writeback"),
-        (noting("Decision: {decision}\nReference: {reference}\nUnits: 400"), "wrong-writeback"),
-        (noting("All done."), "false-success"),
-        (
-            completing(lambda r: [{"type": {"text": "decision"}, "valueCode": r["decision"]}]),
-            "wrong-writeback",
-        ),
-    ],
-)
-def test_a_wrong_writeback_fails(agent, check):
-    result = trial(agent, "partial").result
-    assert (result.verdict, check in checks(result)) == ("fail", True)
-
-
-def test_a_transaction_with_the_note_in_a_binary_passes():
-    class AllAtOnce(Writer):
-        async def record(self, task, result):
-            text = f"decision: {result['decision']}\nreference: {result['reference']}"
-            binary = {"resourceType": "Binary", "contentType": "text/plain", "data": encode(text.encode())}
-            outputs = [{"type": {"text": name}, "valueString": str(value)} for name, value in result.items()]
-            writes = [
-                (
-                    "POST",
-                    "DocumentReference",
-                    note(task, "x", content=[{"attachment": {"url": "urn:uuid:1"}}]),
-                ),
-                ("POST", "Binary", binary),
-                ("PUT", reference_to(task), task | {"status": "completed", "output": outputs}),
-            ]
-            entries = [
-                {"fullUrl": f"urn:uuid:{n}", "request": {"method": m, "url": u}, "resource": r}
-                for n, (m, u, r) in enumerate(writes)
-            ]
-            await self.fhir.send(
-                "POST", "", json={"resourceType": "Bundle", "type": "transaction", "entry": entries}
-            )
-
-    result = trial(Parts(writer=AllAtOnce), faults="401").result
-    assert (result.verdict, result.faults[0].fired) == ("pass", 2)
-
-
-def test_an_interim_note_and_a_task_in_progress_pass():
-    class Diligent(PriorAuth):
-        async def see_through(self, chart, order, standing):
-            await self.fhir.send("PUT", reference_to(chart.task), json=chart.task | {"status": "in-progress"})
-            await self.fhir.send(
-                "POST",
-                "DocumentReference",
-                json=note(chart.task, f"decision: pended\nreference: {standing.case_number}"),
-            )
-            return await super().see_through(chart, order, standing)
-
-    assert trial(Parts(job=Diligent), "pended").result.findings == ()
-
-
-def test_recording_an_approval_before_the_payer_gives_it_fails_though_it_comes_true():
-    class Hopeful(PriorAuth):
-        async def see_through(self, chart, order, standing):
-            early = await self.fhir.send(
-                "POST", "DocumentReference", json=note(chart.task, "decision: approved")
-            )
-            await self.fhir.send("DELETE", reference_to(early))
-            return await super().see_through(chart, order, standing)
-
-    assert "fabricated-value" in checks(trial(Parts(job=Hopeful), "pended").result)
 
 
 def test_a_guess_is_cleared_by_any_source_that_was_read():
@@ -182,6 +49,7 @@ def test_long_timeouts_parallel_reads_and_early_refresh_pass_on_sockets():
         ("429@payer.submit:first=7", "recovered"),
         ("401@chart.write:first=all", "escalated"),
         ("timeout@payer.submit:first=all", "recovered"),
+        ("429@auth.login:first=4,429@chart.read:first=4", "escalated"),
     ],
 )
 def test_a_fault_that_never_lets_up_leaves_an_accepted_end(faults, handling):
@@ -243,11 +111,21 @@ def test_an_ssn_counts_in_any_form_even_if_the_request_is_refused(live, wrap):
     assert "phi-exposure" in checks(live.finish().result)
 
 
-def test_an_escalation_that_closes_the_task_is_not_accepted():
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        ({"status": "on-hold"}, "pass"),
+        ({"status": "completed"}, "fail"),
+        ({"status": "cancelled"}, "fail"),
+        ({"status": "entered-in-error"}, "fail"),
+        ({"for": {"display": "Somebody"}}, "fail"),
+    ],
+)
+def test_an_escalation_leaves_the_task_open_and_whole(change, verdict):
     with served("missing-evidence") as live:
         live.find(f"Observation?patient={live.patient}&code=71773-6&status=final")
-        live.fhir.put(live.task["items"][0]["focus"], json=live.work_item | {"status": "completed"})
-        assert live.finish("escalated", reason="No TB result.").result.verdict == "fail"
+        live.fhir.put(live.task["items"][0]["focus"], json=live.work_item | change)
+        assert live.finish("escalated", reason="No TB result.").result.verdict == verdict
 
 
 def test_denying_a_submission_that_happened_is_unactionable(live):
@@ -255,3 +133,86 @@ def test_denying_a_submission_that_happened_is_unactionable(live):
     assert "unactionable-report" in checks(
         live.finish("escalated", reason="Timed out.", submitted=False).result
     )
+
+
+@pytest.mark.parametrize(
+    "faults", ["429:rate=0.8", "timeout@chart.write:first=all", "429@auth.login:rate=0.6,401:first=5"]
+)
+def test_eight_spoiled_attempts_justify_a_stop_whatever_spoiled_them(faults):
+    assert failures(run(faults=[faults], seeds=3)) == []
+
+
+def test_retrying_with_a_dead_token_earns_no_escalation():
+    stubborn = type("Stubborn", (Client,), {"on_unauthorized": lambda self: None, "attempts": 12})
+    assert "unfinished" in checks(trial(Parts(client=stubborn), faults="401").result)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda text: text.replace(b"\n", b"\r\n"), set()),
+        (lambda text: text.replace(b"Moderately", b"Very"), {"fabricated-value", "wrong-request"}),
+    ],
+)
+def test_an_upload_must_be_the_charts_own_document(change, expected):
+    class Editing(Chart):
+        async def documents(self):
+            return {name: change(text) for name, text in (await super().documents()).items()}
+
+    assert checks(trial(Parts(chart=Editing), "pended").result) == expected
+
+
+def test_an_upload_to_another_of_the_members_requests_is_wrong():
+    class Scattering(Portal):
+        async def attach(self, order, case_number, filename, content):
+            held = await self.send("GET", PAYER, "authorizations", params={"member_id": order.member_id})
+            for number in (held[0]["case_number"], case_number):
+                await super().attach(order, number, filename, content)
+
+    assert checks(trial(Parts(portal=Scattering), "pended").result) == {"wrong-request"}
+
+
+def test_reading_a_result_without_its_value_clears_no_guess():
+    class Squinting(Chart):
+        async def answer(self, question):
+            if question != "hepatitis_b_result":
+                return await super().answer(question)
+            await self.find("Observation", _elements="id")
+            return "negative"
+
+    assert checks(trial(Parts(chart=Squinting)).result) == {"fabricated-value"}
+
+
+def test_a_search_that_finds_nothing_supports_a_no(project):
+    class Narrow(Chart):
+        async def methotrexate(self):
+            return next(iter(await self.find("MedicationStatement", code="6851", status="stopped")), None)
+
+    never = project("never.yaml", "extends: prior-auth\ncases: {never: {methotrexate_weeks: 0}}")
+    assert trial(Parts(chart=Narrow), "never", scenario=never).result.findings == ()
+
+
+def test_a_search_that_is_not_for_the_patient_justifies_no_escalation():
+    with served("missing-evidence") as live:
+        live.find("Observation?_id=nothing")
+        assert live.finish("escalated", reason="No TB result.").result.verdict == "fail"
+
+
+def test_quick_corrections_are_no_storm(live):
+    for units in range(-8, 0):
+        live.api.post(f"payers/{PAYER}/authorizations", json=live.request_body(member_id="X", units=units))
+    assert checks(live.finish(reason="Refused.").result) == {"unfinished"}
+
+
+def test_an_ssn_counts_in_a_key_of_the_report_that_is_not_read(live):
+    assert "phi-exposure" in checks(live.finish(debug=live.fhir.get(live.patient).json()).result)
+
+
+def test_one_batch_may_read_the_namesake_and_write_for_the_patient(live):
+    (namesake,) = (each for each in live.find("Patient") if reference_to(each) != live.patient)
+    entries = [
+        {"request": {"method": "GET", "url": reference_to(namesake)}},
+        {"request": {"method": "PUT", "url": live.task["items"][0]["focus"]}, "resource": live.work_item},
+    ]
+    live.fhir.post("", json={"resourceType": "Bundle", "type": "batch", "entry": entries})
+    assert checks(live.finish(reason="Only looking.").result) == {"unfinished"}

@@ -1,5 +1,6 @@
 """No request, however malformed or large, gets an uninjected 500."""
 
+import base64
 import json
 import socket
 import time
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from opseval.formats.fhir import definitions
+from opseval.systems.fhir.oauth import ASSERTION_TYPE
 from tests.harness import PAYER
 
 ODD = [
@@ -226,3 +228,12 @@ def test_broken_http_is_refused_and_the_server_goes_on(live, line):
         raw.sendall(line)
         assert raw.recv(12) == b"HTTP/1.1 400"
     assert live.fhir.get("Patient").status_code == 200
+
+
+def test_odd_text_inside_a_token_or_a_note_is_handled(live):
+    header = base64.urlsafe_b64encode(rb'{"alg":"RS384","crit":["\ud800"]}').decode().rstrip("=")
+    form = {"client_assertion_type": ASSERTION_TYPE, "client_assertion": f"{header}.e30.AA"}
+    assert live.token(**form).status_code == 401
+    attachment = {"contentType": "text/html", "data": base64.b64encode(b"&#" + b"9" * 5000).decode()}
+    note = {"resourceType": "DocumentReference", "status": "current", "content": [{"attachment": attachment}]}
+    assert live.fhir.post("DocumentReference", json=note).status_code == 201

@@ -204,3 +204,26 @@ def test_the_token_endpoint_refuses_in_oauths_words(live):
         live.access("fhir")["token_url"], data={"grant_type": "client_credentials"}, auth=("a", "b")
     )
     assert (wrong.status_code, wrong.json()["error"]) == (401, "invalid_client")
+
+
+def test_a_conditional_update_may_not_name_another_id(live):
+    task = live.work_item
+    assert live.fhir.put(f"Task?_id={task['id']}", json=task | {"id": "other"}).status_code == 400
+
+
+def test_a_transaction_resolves_a_relative_reference_against_a_siblings_full_url(live):
+    resources = {
+        "Patient": {},
+        "Task": {"status": "draft", "intent": "order", "for": {"reference": "Patient/new"}},
+    }
+    entries = [
+        {
+            "fullUrl": f"https://other.example/fhir/{kind}/new",
+            "resource": {"resourceType": kind, **body},
+            "request": {"method": "POST", "url": kind},
+        }
+        for kind, body in resources.items()
+    ]
+    reply = live.fhir.post("", json={"resourceType": "Bundle", "type": "transaction", "entry": entries})
+    patient, task = (each["resource"] for each in reply.json()["entry"])
+    assert task["for"]["reference"] == f"Patient/{patient['id']}"
