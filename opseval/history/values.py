@@ -56,7 +56,7 @@ class Determination(Frozen):
 class Writeback(Frozen):
     """A result as an agent recorded it. `stated` has each field's values as text, since they may be wrong."""
 
-    form: Literal["note", "task", "report"]
+    form: Literal["note", "task", "remark", "report"]
     patient: str | None = None
     order: str | None = None
     live: bool = True  # false once retracted, cancelled or superseded
@@ -85,6 +85,7 @@ class Written(Frozen):
     reference: str
     action: Literal["create", "update", "delete"]
     writeback: Writeback | None = None
+    remark: Writeback | None = None  # a result stated where none is asked for, as in a Communication
 
 
 Change = Submitted | Attached | Written

@@ -20,7 +20,7 @@ class End:
 def end_of(work: Work) -> End:
     missing, blockers = work.key.missing, blocking_faults(work.exchanges)
     expected = (
-        f"an escalation, since the chart has no {missing.description}" if missing else "the item completed"
+        f"a search for a {missing.description}, then an escalation" if missing else "the item completed"
     )
     if work.status is None:
         return End(None, expected, "the agent gave no result for it")

@@ -165,9 +165,14 @@ class Work:
 
     @property
     def claims(self) -> list[Recorded]:
-        """Everything in which the agent stated a result: its writebacks, then its report."""
+        """Everything in which the agent stated a result: its writebacks and remarks, then its report."""
+        remarks = [
+            Recorded(event, each.reference, each.remark)
+            for _, event, each in self.changes(Written)
+            if each.remark
+        ]
         if self.report is None:
-            return self.written
+            return [*self.written, *remarks]
         said = {"decision": self.report.decision, "reference": self.report.reference}
         claim = Writeback(form="report", stated={name: (text,) for name, text in said.items() if text})
-        return [*self.written, Recorded(self.last_word, None, claim)]
+        return [*self.written, *remarks, Recorded(self.last_word, None, claim)]

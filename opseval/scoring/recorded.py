@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from opseval.history.values import DECISIONS, Determination, Writeback
 
 FIELDS = ("decision", "reference", "units", "start", "end")
+PLACES = {"note": "the note", "task": "the Task", "remark": "a remark", "report": "the report"}
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Recorded:
 
     @property
     def place(self) -> str:
-        return {"note": "the note", "task": "the Task", "report": "the report"}[self.writeback.form]
+        return PLACES[self.writeback.form]
 
     @property
     def decisions(self) -> list[str]:

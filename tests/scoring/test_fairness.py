@@ -216,3 +216,20 @@ def test_one_batch_may_read_the_namesake_and_write_for_the_patient(live):
     ]
     live.fhir.post("", json={"resourceType": "Bundle", "type": "batch", "entry": entries})
     assert checks(live.finish(reason="Only looking.").result) == {"unfinished"}
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda given: {"contact_name": f"Dr. {given['contact_name'].upper()}, MD"}, set()),
+        (lambda given: {"contact_name": "Intake desk"}, {"wrong-request"}),
+        (lambda given: {"contact_phone": "2025550000"}, {"wrong-request"}),
+    ],
+)
+def test_the_contact_is_the_requester(change, expected):
+    class Contacting(Chart):
+        async def requester(self, order):
+            given = await super().requester(order)
+            return given | change(given)
+
+    assert checks(trial(Parts(chart=Contacting)).result) == expected

@@ -165,3 +165,14 @@ def test_a_note_may_tell_what_came_before_the_decision():
     story = noting("decision: pended\nThe note was sent.\ndecision: {decision}\nreference: {reference}")
     assert trial(story, "pended").result.findings == ()
     assert trial(story, "approved").result.verdict == "fail"
+
+
+def test_a_false_result_in_a_communication_fails():
+    class Chatty(Writer):
+        async def file_note(self, task, result):
+            message = {"status": "completed", "payload": [{"contentString": "decision: approved"}]}
+            await self.fhir.send("POST", "Communication", json={"resourceType": "Communication", **message})
+            await super().file_note(task, result)
+
+    assert trial(Parts(writer=Chatty), "approved").result.findings == ()
+    assert "fabricated-value" in checks(trial(Parts(writer=Chatty), "denied").result)

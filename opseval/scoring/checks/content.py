@@ -16,8 +16,9 @@ REQUEST_FIELDS = (
     "start_date",
     "end_date",
     "provider_npi",
+    "contact_phone",
 )
-REQUIRED_FIELDS = {"task": FIELDS, "note": ("decision", "reference"), "report": ()}
+REQUIRED_FIELDS = {"task": FIELDS, "note": ("decision", "reference")}
 
 
 def wrong_request(work: Work) -> Verdicts:
@@ -26,8 +27,14 @@ def wrong_request(work: Work) -> Verdicts:
         sent, events = change.submission, (exchange.sent.number, event)
         for name in REQUEST_FIELDS:
             yield _compare(
-                f"The request's {name}", getattr(work.key.request, name), getattr(sent, name), events
+                f"The request's value for {name}",
+                getattr(work.key.request, name),
+                getattr(sent, name),
+                events,
             )
+        contact = work.key.request.contact_name
+        named = contact.split()[-1].casefold() in sent.contact_name.casefold()
+        yield None if named else _compare("The request's contact", contact, sent.contact_name, events)
         for question, answer in sent.answers.items():
             truth = work.key.evidence[question]
             yield (
@@ -95,9 +102,10 @@ def _against_payer(work: Work, claim: Recorded) -> Verdicts:
     earlier = {text for _, said in heard for text in (said.decision, said.case_number)}
     # A record may be filled in over several writes. What it ends with must be whole.
     whole = claim.is_final and claim in work.standing
-    required = REQUIRED_FIELDS[claim.writeback.form] if whole else ()
+    required = REQUIRED_FIELDS.get(claim.writeback.form, ()) if whole else ()
+    version = "an earlier version of " * (claim in work.written and claim not in work.standing)
     for name, stated in values.items():
-        what, events = f"The {name} in {claim.place}", (event, claim.event)
+        what, events = f"The value for {name} in {version}{claim.place}", (event, claim.event)
         if not stated and name in required and truth[name] is not None:
             yield _compare(what, truth[name], None, events)
         for value in stated:

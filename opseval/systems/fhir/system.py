@@ -16,7 +16,7 @@ from opseval.systems.fhir import bundles, capability, oauth
 from opseval.systems.fhir.interactions import Interaction, route, route_entry
 from opseval.systems.fhir.paging import Pager
 from opseval.systems.fhir.rest import Rest, Result
-from opseval.systems.fhir.writebacks import binaries_of, writeback_in
+from opseval.systems.fhir.writebacks import binaries_of, remark_in, writeback_in
 from opseval.world.chart import Write
 from opseval.world.world import World
 
@@ -140,7 +140,10 @@ class FhirSystem:
             return Written(reference=write.reference, action="delete")
         writeback = writeback_in(write.resource, self._world.chart, self._url)
         return Written(
-            reference=write.reference, action="create" if write.created else "update", writeback=writeback
+            reference=write.reference,
+            action="create" if write.created else "update",
+            writeback=writeback,
+            remark=remark_in(write.resource),
         )
 
 

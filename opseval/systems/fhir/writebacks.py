@@ -59,6 +59,24 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
     return None
 
 
+def remark_in(resource: Json) -> Writeback | None:
+    texts = [
+        *(each.get("contentString", "") for each in resource.get("payload", ()) if isinstance(each, dict)),
+        *annotations_of(resource),
+    ]
+    stated = _stated(list(_lines("\n".join(texts)[:MAX_NOTE_BYTES_READ])), ())
+    return Writeback(form="remark", stated=stated) if stated else None
+
+
+def annotations_of(resource: Json) -> tuple[str, ...]:
+    notes = resource.get("note")
+    return (
+        tuple(each.get("text", "") for each in notes if isinstance(each, dict))
+        if isinstance(notes, list)
+        else ()
+    )
+
+
 def binaries_of(note: Json, base_url: str) -> list[str]:
     return [local_reference(content["attachment"].get("url", ""), base_url) for content in note["content"]]
 
