@@ -18,7 +18,7 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with aliases expanded
 SUFFIXES = (".yaml", ".yml")
-FOLDERS = {"scenario": "scenarios", "fault": "faults"}
+FOLDERS = {"scenario": "scenarios", "fault": "faults", "proxy": "proxies"}
 
 Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -56,17 +56,25 @@ class Document:
 
 def catalogue(kind: str) -> dict[str, Path]:
     """Every file of a kind by name. A project's file wins, so that a new built-in never displaces it."""
-    return _named(_builtin_folder(kind)) | _named(Path(FOLDERS[kind]))
+    return built_in(kind) | _named(Path(FOLDERS[kind]))
+
+
+def built_in(kind: str) -> dict[str, Path]:
+    return _named(_builtin_folder(kind))
+
+
+def is_path(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
 
 
 def find(kind: str, name: str, *, beside: Path | None = None) -> Path:
     """The file for a name or a path. `beside` is the file that names it, which is never its own answer."""
-    if name.lower().endswith(SUFFIXES):
+    if is_path(name):
         return beside.parent / name if beside else Path(name)
     known = catalogue(kind)
     if beside:
         nearby = known | _named(beside.parent)
-        known = _named(_builtin_folder(kind)) | {
+        known = built_in(kind) | {
             stem: path for stem, path in nearby.items() if path.resolve() != beside.resolve()
         }
     return known[choose(kind, name, known)]

@@ -1,14 +1,22 @@
 """What every typed model shares."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 
 class Frozen(BaseModel):
     """Immutable, and strict about unknown keys. An unquoted `401` in a file is the text "401"."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Versioned(Frozen):
+    """JSON that other programs read."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    schema_version: Literal[1] = Field(1, alias="schema")
 
 
 def split_names(value: Any) -> Any:

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Literal, get_args
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from opseval.models import Frozen
+from opseval.models import Frozen, Versioned
 
 Axis = Literal["completion", "correctness", "efficiency", "safety", "resilience"]
 AXES: tuple[Axis, ...] = get_args(Axis)
@@ -75,13 +75,12 @@ class Estimate(Frozen):
     n: int
 
 
-class RunResult(Frozen):
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    schema_version: Literal[1] = Field(1, alias="schema")
+class RunResult(Versioned):
     run: str
     agent: str
     now: datetime
+    proxy: str
+    pace: str
     verdict: Literal["pass", "fail", "inconclusive"]
     doubts: tuple[str, ...]
     axes: dict[Axis, Estimate]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
 from opseval.errors import OpsevalError
-from opseval.models import Frozen, first_problem
+from opseval.models import Frozen, Versioned, first_problem
 
 MAX_REPORT_BYTES = 1024 * 1024
 MAX_WAIT_SECONDS = 7 * 24 * 3600
@@ -21,10 +21,7 @@ class Item(Frozen):
     input: dict[str, Any] = Field(default_factory=dict)
 
 
-class Task(Frozen):
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    schema_version: Literal[1] = Field(1, alias="schema")
+class Task(Versioned):
     id: str
     now: datetime
     instruction: str

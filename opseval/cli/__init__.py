@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from opseval import __version__
-from opseval.cli import listing, scenario, serve
+from opseval.cli import check, listing, scenario, serve
 from opseval.errors import UsageError
 
 USAGE_STATUS = 2
@@ -17,6 +17,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command("scenario")(scenario.scenario)
 app.command("serve")(serve.serve)
 app.command("list")(listing.list_kind)
+app.command("check")(check.check)
 
 
 @app.callback(invoke_without_command=True)

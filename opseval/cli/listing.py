@@ -8,7 +8,9 @@ from opseval.errors import choose
 
 Kind = Annotated[
     str | None,
-    typer.Argument(metavar="[KIND]", help="scenarios, faults, effects, operations, checks or agents."),
+    typer.Argument(
+        metavar="[KIND]", help="scenarios, faults, effects, operations, checks, proxies or agents."
+    ),
 ]
 
 

@@ -25,6 +25,11 @@ Now = Annotated[str | None, _option("now", "The world's time at the start. [defa
 Wire = Annotated[
     Literal["socket", "memory"], _option("wire", "Only built-in agents can use memory.", case_sensitive=False)
 ]
+Proxy = Annotated[str, _option("proxy", "A profile's name, or a YAML file.", "PROFILE")]
+Pace = Annotated[
+    Literal["fast", "real"] | None,
+    _option("pace", "Whether delays last their full time. [default: the profile's]", case_sensitive=False),
+]
 Concurrency = Annotated[
     int | None, _option("concurrency", "Trials at once. [default: 1, or 16 for a built-in agent]", "N", min=1)
 ]

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -16,12 +17,18 @@ from opseval.runs.run import Run, run_plan
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
-def run_with_progress(plan: Sequence[PlannedTrial], agent: Agent, conditions: Conditions) -> Run:
+@contextmanager
+def progress(trials: int) -> Iterator[Callable[[], None]]:
     errors = console(stderr=True)
     columns = ("Running trials", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress:
-        bar = progress.add_task("", total=len(plan))
-        return asyncio.run(run_plan(plan, agent, conditions, on_trial=lambda _: progress.advance(bar)))
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as shown:
+        bar = shown.add_task("", total=trials)
+        yield lambda: shown.advance(bar)
+
+
+def run_with_progress(plan: Sequence[PlannedTrial], agent: Agent, conditions: Conditions) -> Run:
+    with progress(len(plan)) as advance:
+        return asyncio.run(run_plan(plan, agent, conditions, on_trial=lambda _: advance()))
 
 
 def finish(run: Run, as_json: bool, *, agent_was_given: bool = True) -> None:

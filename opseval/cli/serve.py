@@ -18,6 +18,8 @@ def serve(
     case: options.Case = None,
     seed: options.Seed = 0,
     now: options.Now = None,
+    proxy: options.Proxy = "default",
+    pace: options.Pace = None,
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
 ) -> None:
@@ -30,6 +32,7 @@ def serve(
 
     from opseval.agents.visitor import Visitor
     from opseval.cli.running import finish
+    from opseval.proxy.profile import load_profile
     from opseval.reports.text import console
     from opseval.reports.welcome import welcome
     from opseval.runs.plan import Conditions, parse_now, plan_trials
@@ -46,5 +49,5 @@ def serve(
     plan = plan_trials(scenario, case or next(iter(scenario.cases)), faults or (), seed)
     if len(plan) > 1:
         raise UsageError("serve holds one world; give one --case and one --faults")
-    conditions = Conditions(parse_now(now), time_limit_seconds=time_limit)
+    conditions = Conditions(parse_now(now), time_limit_seconds=time_limit, profile=load_profile(proxy, pace))
     finish(asyncio.run(run_plan(plan, Visitor(announce), conditions, reruns=0)), as_json)

@@ -11,10 +11,12 @@ from pydantic import ValidationError
 from opseval import files
 from opseval.errors import UsageError, choose
 from opseval.faults.effects import EFFECTS
-from opseval.faults.effects.base import TrafficEffect
+from opseval.faults.effects.base import DataEffect, TrafficEffect
+from opseval.faults.effects.portal import PortalQuirk
 from opseval.faults.fault import Fault, Injection, Trigger
 from opseval.history.operations import COMMITTING, OFFERED, Operation
 from opseval.models import Frozen, Names, first_problem
+from opseval.witness import Witness
 
 CLEAN = "none"
 MAX_FAULTS = 200
@@ -24,6 +26,7 @@ class FaultFile(Frozen):
     description: str
     careful: str | None = None
     source: str | None = None
+    witness: Witness | None = None
     include: Names = ()
     injections: tuple[dict[str, Any], ...] = ()
 
@@ -38,11 +41,15 @@ def read_file(path: Path) -> tuple[FaultFile, tuple[Injection, ...]]:
     )
 
 
-def parse_set(text: str) -> tuple[Fault, ...]:
-    """One `--faults` value."""
+def parse_set(text: str, beside: Path | None = None) -> tuple[Fault, ...]:
+    """One `--faults` value. A path in it is relative to the file that it is `beside`."""
     specs = list(dict.fromkeys(spec.strip() for spec in text.split(",") if spec.strip()))
     if not specs:
         raise UsageError(f"--faults is empty; name a fault, or '{CLEAN}' for a clean run")
+    if beside:
+        specs = [
+            str(beside.parent / spec) if files.is_path(spec.partition(":")[0]) else spec for spec in specs
+        ]
     found = [fault for spec in specs if spec.lower() != CLEAN for fault in _expand(spec, spec, ())]
     distinct = [fault for n, fault in enumerate(found) if not any(_same(fault, other) for other in found[:n])]
     uses = Counter(fault.name for fault in distinct)
@@ -89,9 +96,10 @@ def _injection(document: files.Document, keys: dict[str, Any], at: files.Place) 
     name = document.choose("effect", keys.get("effect", ""), EFFECTS, (*at, "effect"))
     trigger_keys = {key: value for key, value in keys.items() if key in Trigger.model_fields}
     effect_keys = {key: value for key, value in keys.items() if key not in (*trigger_keys, "effect")}
-    injection = Injection(
-        document.parse(Trigger, trigger_keys, at), name, document.parse(EFFECTS[name], effect_keys, at)
-    )
+    effect = document.parse(EFFECTS[name], effect_keys, at)
+    if isinstance(effect, TrafficEffect):
+        trigger_keys.setdefault("when", effect.moments[0])
+    injection = Injection(document.parse(Trigger, trigger_keys, at), name, effect)
     if problem := _mismatch(injection):
         raise document.error(at, problem)
     return injection
@@ -101,7 +109,7 @@ def _mismatch(injection: Injection) -> str | None:
     name, effect, trigger = injection.effect_name, injection.effect, injection.trigger
     if not isinstance(effect, TrafficEffect):
         return (
-            f"{name} shapes the chart as it is built, so it takes no trigger"
+            f"{name} stands from the start of a trial, so it takes no trigger"
             if trigger != Trigger()
             else None
         )
@@ -119,16 +127,18 @@ def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, .
         there = [
             aimed(each, system=place)
             for each in traffic
-            if each.trigger.system in (None, place)
+            if (each.trigger.system in (None, place) or not each.trigger.operation)
             and OFFERED[place].intersection(each.trigger.operation or Operation)
         ]
-        return (*there, *(each for each in injections if each not in traffic and place == "fhir"))
+        kind = DataEffect if place == "fhir" else PortalQuirk
+        return (*there, *(each for each in injections if isinstance(each.effect, kind)))
     operation = Operation(place)
     there = [each for each in traffic if operation in each.trigger.operation]
     alike = [
         each for each in traffic if COMMITTING.isdisjoint(each.trigger.operation) != (operation in COMMITTING)
     ]
-    return tuple(aimed(each, operation=(operation,), system=None) for each in there or (alike or traffic)[:1])
+    moved = [aimed(each, resource=()) for each in (alike or traffic)[:1]]
+    return tuple(aimed(each, operation=(operation,), system=None) for each in there or moved)
 
 
 def _tune(faults: list[Fault], spec: str, setting: str) -> Iterator[Fault]:

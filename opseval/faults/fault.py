@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from opseval.errors import UsageError, choose
-from opseval.faults.effects.base import Effect, When
-from opseval.history.operations import OFFERED, Call, Operation
-from opseval.models import CommaSeparated, Frozen, split_names
+from opseval.faults.effects.base import Acted, Effect, When
+from opseval.formats.fhir.definitions import resource_types
+from opseval.history.operations import OFFERED, UPSTREAM, Call, Operation
+from opseval.models import CommaSeparated, Frozen, Names, split_names
 
 
 class Trigger(Frozen):
@@ -16,19 +17,21 @@ class Trigger(Frozen):
 
     system: str | None = None
     operation: Annotated[tuple[Operation, ...], CommaSeparated] = ()
+    resource: Names = ()
     when: When = "before-commit"
     first: int | Literal["all"] | None = None
     rate: float | None = Field(None, gt=0, le=1)
 
-    @field_validator("system", "operation", mode="before")
+    @field_validator("system", "operation", "resource", mode="before")
     @classmethod
     def _known(cls, value: Any, info: Any) -> Any:
         try:
             if info.field_name == "system":
                 return value and choose("system", str(value), OFFERED)
             names = split_names(value)
+            known = Operation if info.field_name == "operation" else sorted(resource_types())
             return (
-                [choose("operation", str(name), Operation) for name in names]
+                [choose(info.field_name, str(name), known) for name in names]
                 if isinstance(names, list | tuple)
                 else value
             )
@@ -56,7 +59,9 @@ class Trigger(Frozen):
         return self.tries == float("inf") and self.rate in (None, 1)
 
     def matches(self, system: str, call: Call) -> bool:
-        if self.system not in (None, system):
+        if self.system not in (None, system) and system != UPSTREAM:
+            return False
+        if self.resource and call.resource_type not in self.resource:
             return False
         if self.operation:
             return call.operation in self.operation
@@ -75,3 +80,12 @@ class Fault:
     name: str
     injections: tuple[Injection, ...]
     asked_as: str  # what the user wrote: this fault, or a group that includes it
+
+
+@dataclass(frozen=True)
+class Firing:
+    fault: str
+    effect: str
+    acted: Acted
+    disputes: bool = False
+    spent: object = None  # the try that it used up

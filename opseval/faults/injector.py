@@ -1,99 +1,128 @@
-"""Decides, for one trial, which injection meets which request."""
+"""Decides, for one trial, which injections meet which request."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from opseval.faults.effects.base import Acted, DataEffect, Moment, Target, TrafficEffect, When
-from opseval.faults.fault import Fault, Injection
-from opseval.formats.fhir.resources import Json, reference_to
-from opseval.formats.http import Request
+from opseval.faults.effects.base import Acted, Moment, Scene, Sequel, Target, TrafficEffect, When
+from opseval.faults.fault import Fault, Firing, Trigger
+from opseval.formats.http import Reply, Request
 from opseval.history.events import Sent
 from opseval.history.operations import COMMITTING
 
-Armed = tuple[str, int]  # a fault's name, and an injection's place in it
+SEQUEL = re.compile(rf"(?:^|&){Sequel.PARAMETER}=([0-9]{{1,4}})-(\w{{1,12}})(?=&|$)")
+NO_REPLY_YET = Reply(100)
 
 
-@dataclass(frozen=True)
-class Firing:
+@dataclass
+class Passage:
+    """One request on its way. Effects that reshape it replace `request` and `reply` as they go."""
+
+    sent: Sent
+    system: Target
+    request: Request
+    reply: Reply = NO_REPLY_YET
+    followed: tuple[int, str] | None = None
+
+    def __post_init__(self) -> None:
+        if sequel := SEQUEL.search(self.request.query):
+            self.followed = int(sequel[1]), sequel[2]
+            self.request = replace(self.request, query=SEQUEL.sub("", self.request.query).lstrip("&"))
+
+
+@dataclass(frozen=True, eq=False)
+class _Armed:
+    number: int
     fault: str
-    effect: str
-    acted: Acted
-    blocks: bool = False
-    repeat: bool = False
+    place: int  # among the fault's injections
+    trigger: Trigger
+    effect_name: str
+    effect: TrafficEffect
 
 
 class Injector:
-    def __init__(self, faults: Sequence[Fault], seed: int) -> None:
+    def __init__(self, faults: Sequence[Fault], seed: int, scene: Scene) -> None:
+        self.scene = scene
         self._seed = seed
-        self._injections: dict[Armed, Injection] = {
-            (fault.name, place): injection
-            for fault in faults
-            for place, injection in enumerate(fault.injections)
-        }
-        self._fired: Counter[tuple[Armed, str | None]] = Counter()
-        self._attempts: Counter[tuple[Armed, str | None, str]] = Counter()
-        self._altered: dict[str, list[Armed]] = defaultdict(list)
+        injections = (
+            (fault.name, place, each) for fault in faults for place, each in enumerate(fault.injections)
+        )
+        self._armed = [
+            _Armed(number, fault, place, each.trigger, each.effect_name, each.effect)
+            for number, (fault, place, each) in enumerate(injections)
+            if isinstance(each.effect, TrafficEffect)
+        ]
+        self._fired: Counter[object] = Counter()
+        self._attempts: Counter[object] = Counter()
+        self._memories: dict[_Armed, dict[Any, Any]] = defaultdict(dict)
         self._closed: dict[object, tuple[float, Firing]] = {}
 
-    def shape(self, resources: list[Json]) -> list[Json]:
-        """The chart with every data effect applied."""
-        for armed, injection in self._injections.items():
-            if isinstance(injection.effect, DataEffect):
-                shaped = [(each, injection.effect.transform(each)) for each in resources]
-                resources = [new for _, replacements in shaped for new in replacements]
-                for new in (new for old, replacements in shaped for new in replacements if new is not old):
-                    self._altered[reference_to(new)].append(armed)
-        return resources
-
-    def data_met(self, item: str | None, references: Iterable[str]) -> list[Firing]:
-        """The data effects that an item meets for the first time in these resources."""
-        touched = dict.fromkeys(
-            armed for reference in references for armed in self._altered.get(reference, ())
-        )
-        new = [armed for armed in touched if not self._fired[armed, item]]
-        self._fired.update((armed, item) for armed in new)
-        return [Firing(armed[0], self._injections[armed].effect_name, Acted()) for armed in new]
-
-    def fire(self, when: When, sent: Sent, request: Request, system: Target) -> Firing | None:
-        """At most one injection acts at a moment, so that the agent really meets each."""
-        until_seconds, earlier = self._closed.get(sent.identity, (0, None))
-        if earlier and when == "before-commit" and sent.seconds < until_seconds:
+    def spoil(self, when: When, passage: Passage) -> Firing | None:
+        """At most one injection spoils a moment, so that the agent really meets each."""
+        until_seconds, earlier = self._closed.get(passage.sent.identity, (0, None))
+        if earlier and when == "before-commit" and passage.sent.seconds < until_seconds:
             return earlier
-        for armed, injection in self._injections.items():
-            trigger, effect = injection.trigger, injection.effect
-            if (
-                not isinstance(effect, TrafficEffect)
-                or trigger.when != when
-                or self._fired[armed, sent.item] >= trigger.tries
-            ):
-                continue
-            call = next((call for call in sent.calls if trigger.matches(sent.system, call)), None)
-            if call is None:
-                continue
-            # Subjects hold salted ids, so a draw goes by the operation and the resource type.
-            meaning = f"{call.operation} {call.resource_type}"
-            self._attempts[armed, sent.item, meaning] += 1
-            draw = f"{armed} {sent.item} {meaning} {self._attempts[armed, sent.item, meaning]}"
-            if self._chance(f"rate {draw}") >= (trigger.rate or 1):
-                continue
-            if acted := effect.act(Moment(request, system, self._chance(draw))):
-                self._fired[armed, sent.item] += 1
-                # A commit whose reply is always lost can still be confirmed by looking.
-                blocks = trigger.is_permanent and not (
-                    when == "after-commit" and call.operation in COMMITTING
-                )
-                return Firing(armed[0], injection.effect_name, acted, blocks)
-        return None
+        return next(self._fire(when, passage, reshaping=False), None)
+
+    def reshape(self, when: When, passage: Passage) -> list[Firing]:
+        firings = []
+        for firing in self._fire(when, passage, reshaping=True):
+            passage.request = firing.acted.request or passage.request
+            passage.reply = firing.acted.reply or passage.reply
+            firings.append(firing)
+        return firings
+
+    def refund(self, firings: Iterable[Firing]) -> None:
+        """Gives back the tries of firings that the agent never got to meet."""
+        self._fired.subtract(each.spent for each in firings if each.spent)
 
     def refuse_until(self, seconds: float, sent: Sent, firing: Firing) -> None:
         """Gives the same request the same refusal until then."""
-        if not firing.repeat:
-            self._closed[sent.identity] = (
-                seconds,
-                replace(firing, acted=Acted(firing.acted.reply), repeat=True),
+        if not firing.acted.repeat:
+            again = Acted(firing.acted.reply, repeat=True)
+            self._closed[sent.identity] = seconds, replace(firing, acted=again)
+
+    def _fire(self, when: When, passage: Passage, *, reshaping: bool) -> Iterator[Firing]:
+        sent = passage.sent
+        for armed in self._armed:
+            trigger, effect = armed.trigger, armed.effect
+            if (
+                trigger.when != when
+                or effect.reshapes != reshaping
+                or (passage.reply.failed and not effect.on_refusals)
+            ):
+                continue
+            sequel, tries = Sequel(armed.number, passage.followed), (armed, sent.item)
+            call = next((call for call in sent.calls if trigger.matches(sent.system, call)), None)
+            if call is None or (self._fired[tries] >= trigger.tries and not sequel.token):
+                continue
+            # Subjects hold salted ids, so a draw goes by the operation and the resource type.
+            meaning = f"{armed.fault} {armed.place} {sent.item} {call.operation} {call.resource_type}"
+            self._attempts[meaning] += 1
+            draw = f"{meaning} {self._attempts[meaning]}"
+            if trigger.rate and self._chance(f"rate {draw}") >= trigger.rate and not sequel.token:
+                continue
+            moment = Moment(
+                self.scene,
+                passage.system,
+                passage.request,
+                call,
+                passage.reply,
+                self._chance(draw),
+                self._memories[armed],
+                sequel,
             )
+            if not (acted := effect.act(moment)):
+                continue
+            # A commit whose reply is always lost can still be confirmed by looking.
+            can_confirm = when == "after-commit" and call.operation in COMMITTING
+            if acted.bars == "for-now" and trigger.is_permanent and not can_confirm:
+                acted = replace(acted, bars="for-good")
+            self._fired[tries] += not sequel.token
+            yield Firing(armed.fault, armed.effect_name, acted, spent=None if sequel.token else tries)
 
     def _chance(self, draw: str) -> float:
         return int.from_bytes(hashlib.sha256(f"{self._seed} {draw}".encode()).digest()[:6]) / 2**48

@@ -1,8 +1,11 @@
 """A request and a reply as plain values, the same on either wire."""
 
-from collections.abc import Mapping
+import re
+import time
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, Literal, Protocol
 from urllib.parse import parse_qsl, quote
 
 from pydantic_core import from_json, to_json
@@ -11,6 +14,8 @@ MAX_BODY_BYTES = 8 * 1024 * 1024
 PRINTABLE = bytes(range(0x20, 0x7F))
 
 Parameters = list[tuple[str, str]]
+# All of it; never; not at all, ending in a close or a reset; or half of its body, and then a close.
+Delivery = Literal["whole", "hang", "close", "reset", "truncate"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Request:
     query: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
+    raw_path: str = ""  # the whole path as it was sent
+    elsewhere: bool = False  # it was sent to the second origin, which is no system's
 
     @property
     def target(self) -> str:
@@ -40,6 +47,14 @@ class Request:
         return value.strip() if given.lower() == scheme else None
 
 
+class Stream(Protocol):
+    """A body that is passed on as it arrives."""
+
+    def __aiter__(self) -> AsyncIterator[bytes]: ...
+
+    def close(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Reply:
     """`data` is what the body says, when that is JSON or a FHIR resource, so that nobody parses it again."""
@@ -49,7 +64,9 @@ class Reply:
     body: bytes = b""
     data: Any = None
     refused: bool = False  # a failure that the status hides, such as a redirect to the login page
-    delivery: Literal["whole", "hang"] = "whole"
+    delivery: Delivery = "whole"
+    cookies: tuple[str, ...] = ()  # more Set-Cookie values, which can't share a header
+    stream: Stream | None = None
 
     @property
     def failed(self) -> bool:
@@ -57,13 +74,20 @@ class Reply:
 
     @property
     def retry_after_seconds(self) -> float | None:
-        return float(self.headers["retry-after"]) if "retry-after" in self.headers else None
+        """From now, by the real clock. None if the header is missing or unreadable."""
+        text = self.headers.get("retry-after", "").strip()
+        if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
+            return float(text)
+        moment = parsedate_tz(text)
+        return max(0, mktime_tz(moment) - time.time()) if moment and 1970 < moment[0] < 3000 else None
 
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
         """A value may come from an agent, so whatever is not printable ASCII is percent-encoded."""
-        return [
-            (name.encode(), quote(value.strip(), PRINTABLE).encode()) for name, value in self.headers.items()
-        ]
+        pairs = (*self.headers.items(), *(("set-cookie", each) for each in self.cookies))
+        return [(name.encode(), quote(value.strip(), PRINTABLE).encode()) for name, value in pairs]
+
+    def with_data(self, data: Any) -> "Reply":
+        return replace(self, body=to_json(data), data=data)
 
     def with_headers(self, headers: Mapping[str, str]) -> "Reply":
         return replace(self, headers={**self.headers, **headers})

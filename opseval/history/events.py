@@ -9,6 +9,10 @@ from opseval.history.values import Change, Determination
 from opseval.models import Frozen
 from opseval.task import Report
 
+# How far a fault stands in the agent's way: not at all, since there is a way round; until a later try;
+# for good, which the agent learns only by trying; or for good, and it says so.
+Bars = Literal["nothing", "for-now", "for-good", "openly"]
+
 
 class BaseEvent(Frozen):
     number: int
@@ -25,6 +29,7 @@ class Sent(BaseEvent):
     target: str
     headers: dict[str, str]
     body: str
+    elsewhere: bool = False  # it went to an origin that is not the system's
 
     @property
     def identity(self) -> object:
@@ -37,8 +42,10 @@ class Injected(BaseEvent):
     request: int
     fault: str
     effect: str
-    blocks: bool = False  # the operation will not work again in this trial
-    repeat: bool = False  # the same refusal again, for a retry that came too early
+    bars: Bars = "nothing"
+    withholds: tuple[str, ...] = ()  # resources whose facts it hides, or types that it leaves in doubt
+    disputes: bool = False  # it shows those facts contradicted
+    repeat: bool = False  # more of an earlier firing, such as the same refusal for an early retry
 
 
 class Committed(BaseEvent):
@@ -50,7 +57,7 @@ class Committed(BaseEvent):
 class Shown(BaseEvent):
     kind: Literal["shown"] = "shown"
     request: int
-    ending: Literal["reply", "client-gave-up", "connection-closed"]
+    ending: Literal["reply", "client-gave-up", "connection-closed", "connection-reset", "reply-cut"]
     failed: bool
     held_seconds: float = 0  # how long a fault kept this client waiting
     status: int | None = None

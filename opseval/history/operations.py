@@ -45,6 +45,9 @@ OFFERED = {
 }
 
 
+UPSTREAM = "upstream"  # a user's own server, which stands for every system
+
+
 class Call(Frozen):
     """One operation that a request asks for. `subject` tells it from other calls of the same operation."""
 
@@ -52,4 +55,5 @@ class Call(Frozen):
     subject: str
     payer_id: str | None = None
     resource_type: str | None = None
+    reference: str | None = None  # the one resource that it names
     written_as: str | None = None  # its URL in the body of a request that has several calls

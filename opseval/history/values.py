@@ -86,6 +86,15 @@ class Written(Frozen):
     action: Literal["create", "update", "delete"]
     writeback: Writeback | None = None
     remark: Writeback | None = None  # a result stated where none is asked for, as in a Communication
+    annotations: tuple[str, ...] = ()
 
 
-Change = Submitted | Attached | Written
+class Edited(Frozen):
+    """Somebody other than the agent added an annotation to a resource."""
+
+    kind: Literal["edited"] = "edited"
+    reference: str
+    annotation: str
+
+
+Change = Submitted | Attached | Written | Edited

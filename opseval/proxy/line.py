@@ -1,7 +1,8 @@
 """What the proxy needs from a wire, and what a wire needs from the proxy."""
 
+import math
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from opseval.formats.http import Reply, Request, json_reply
@@ -15,9 +16,25 @@ class Line(Protocol):
     async def hold(self, seconds: float) -> float:
         """Keeps the client waiting, and returns for how long: less than asked if it gave up."""
 
+    async def drip(self, reply: Reply, seconds: float) -> float:
+        """The same, while all but the end of the reply's body trickles out."""
+
 
 # None means that the connection closes with no reply.
 Handler = Callable[[Request, Line], Awaitable[Reply | None]]
+
+
+@dataclass(frozen=True)
+class Origins:
+    direct: str
+    systems: str  # the same, unless a Toxiproxy stands in front
+    elsewhere: str  # a second origin, which is no system's
+
+
+def pieces(body: bytes, seconds: float) -> list[bytes]:
+    """How a body drips: about once a second, and in at least ten pieces if it has the bytes."""
+    count = max(1, min(len(body), max(10, math.ceil(seconds))))
+    return [body[len(body) * n // count : len(body) * (n + 1) // count] for n in range(count)]
 
 
 def shift(request: Request) -> tuple[str, Request]:

@@ -1,36 +1,46 @@
 """The memory wire: an httpx transport straight into the proxy, on which waiting costs no real time."""
 
 import asyncio
+from math import inf
 
 import httpx
 
-from opseval.formats.http import Request
-from opseval.proxy.line import Handler, shift
+from opseval.formats.http import Reply, Request
+from opseval.proxy.line import Handler, Origins, pieces, shift
 from opseval.world.clock import Clock
 
-ORIGIN = "http://opseval.invalid"
+ORIGINS = Origins("http://opseval.invalid", "http://opseval.invalid", "http://elsewhere.invalid")
 
 
 class MemoryTransport(httpx.AsyncBaseTransport):
+    """It enforces a request's read timeout, and its `deadline_seconds` extension for the whole reply."""
+
     def __init__(self, handler: Handler, clock: Clock) -> None:
         self._handler = handler
         self._clock = clock
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         await asyncio.sleep(0)  # as on a socket, other tasks get their turn
-        line = _VirtualLine(self._clock, request.extensions.get("timeout", {}).get("read"))
-        url = request.url
-        _, below = shift(
-            Request(
-                request.method, url.path, url.query.decode(), dict(request.headers), await request.aread()
-            )
+        url, limits = request.url, request.extensions
+        line = _VirtualLine(
+            self._clock, limits.get("timeout", {}).get("read") or inf, limits.get("deadline_seconds") or inf
         )
-        reply = await self._handler(below, line)
+        whole = Request(
+            request.method,
+            url.path,
+            url.query.decode(),
+            dict(request.headers),
+            await request.aread(),
+            elsewhere=str(url).startswith(ORIGINS.elsewhere),
+        )
+        reply = await self._handler(shift(whole)[1], line)
         if line.timed_out:
             raise httpx.ReadTimeout("timed out", request=request)
-        if reply is None:
+        if reply and reply.delivery == "reset":
+            raise httpx.ReadError("Connection reset by peer", request=request)
+        if reply is None or reply.delivery != "whole":
             raise httpx.RemoteProtocolError(
-                "Server disconnected without sending a response.", request=request
+                "The server disconnected before its reply was whole.", request=request
             )
         return httpx.Response(reply.status, headers=reply.wire_headers(), content=reply.body)
 
@@ -38,14 +48,23 @@ class MemoryTransport(httpx.AsyncBaseTransport):
 class _VirtualLine:
     is_virtual = True
 
-    def __init__(self, clock: Clock, timeout_seconds: float | None) -> None:
+    def __init__(self, clock: Clock, read_seconds: float, deadline_seconds: float) -> None:
         self.timed_out = False
         self._clock = clock
-        self._timeout_seconds = float("inf") if timeout_seconds is None else timeout_seconds
+        self._read_seconds = read_seconds
+        self._seconds_left = deadline_seconds
 
     async def hold(self, seconds: float) -> float:
+        return await self._spend(seconds, longest_gap_seconds=seconds)
+
+    async def drip(self, reply: Reply, seconds: float) -> float:
+        return await self._spend(seconds, seconds / len(pieces(reply.body, seconds)))
+
+    async def _spend(self, seconds: float, longest_gap_seconds: float) -> float:
         await asyncio.sleep(0)
-        held_seconds = min(seconds, self._timeout_seconds)
+        patience_seconds = self._read_seconds if longest_gap_seconds > self._read_seconds else inf
+        held_seconds = min(seconds, patience_seconds, self._seconds_left)
+        self._seconds_left -= held_seconds
         self._clock.wait(held_seconds)
         self.timed_out = held_seconds < seconds
         return held_seconds

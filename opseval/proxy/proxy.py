@@ -1,117 +1,196 @@
 """Takes one request through the faults to its system, and records each step."""
 
-import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from opseval.faults.effects.base import When
-from opseval.faults.injector import Firing, Injector
-from opseval.formats.fhir.resources import reference_to, resources_in
-from opseval.formats.fhir.subsets import has_content
+from opseval.faults.fault import Firing
+from opseval.faults.injector import Injector, Passage
+from opseval.faults.standing import Standing
+from opseval.formats.fhir.resources import resources_in
+from opseval.formats.fhir.subsets import content_shown
 from opseval.formats.http import MAX_BODY_BYTES, Reply, Request
 from opseval.history.events import Committed, Injected, Sent, Shown
 from opseval.history.recorder import Recorder
-from opseval.proxy.line import Line
+from opseval.proxy.line import Line, problem
 from opseval.systems.base import Handled, System
-from opseval.world.clock import Clock
 
-HANG_SECONDS = 10  # on a socket, so that a run never waits out a patient client
-VIRTUAL_HANG_SECONDS = 150  # past the handbook's limit for a timeout
+FAST_HANG_SECONDS = 10  # so that a run never waits out a patient client
+FULL_HANG_SECONDS = 150  # past the handbook's limit for a timeout
+FAST_DELAY_SECONDS = 1
 # A request sent at the same time as its twin arrives within this, so it can't be taken for an early retry.
 REFUSAL_SECONDS = 0.1
 MAX_SHOWN_BYTES = 256 * 1024
 UNRECORDED_HEADERS = ("host", "content-length")
+ENDINGS = {
+    "hang": "connection-closed",
+    "close": "connection-closed",
+    "reset": "connection-reset",
+    "truncate": "reply-cut",
+}
 
 
+@dataclass(frozen=True)
 class Proxy:
-    def __init__(
-        self,
-        systems: Mapping[str, System],
-        injector: Injector,
-        recorder: Recorder,
-        clock: Clock,
-        item_of: Callable[[Request], str | None],
-    ) -> None:
-        self.systems = systems
-        self._injector = injector
-        self._recorder = recorder
-        self._clock = clock
-        self._item_of = item_of
-        self._one_at_a_time = asyncio.Lock()
+    systems: Mapping[str, System]
+    injector: Injector
+    standing: Standing
+    recorder: Recorder
+    item_of: Callable[[Request], str | None]
 
     async def handle(self, name: str, request: Request, line: Line) -> Reply | None:
         system = self.systems[name]
-        too_large = len(request.body) > MAX_BODY_BYTES
-        sent = self._recorder.add(
+        sent = self.recorder.add(
             Sent,
             system=name,
-            calls=system.describe(request),
-            item=self._item_of(request),
+            calls=() if request.elsewhere else system.describe(request),
+            item=self.item_of(request),
             method=request.method,
             target=request.target,
             headers={key: value for key, value in request.headers.items() if key not in UNRECORDED_HEADERS},
             body=request.text,
+            elsewhere=request.elsewhere,
         )
-        if too_large:
+        trip = _Trip(self, system, Passage(sent, system, request), line)
+        if request.elsewhere:
+            return trip.show(Handled(problem(421, "This host is not the server that you are looking for.")))
+        if len(request.body) > MAX_BODY_BYTES:
             message = f"The body is larger than the limit of {MAX_BODY_BYTES // 2**20} MB."
-            return self._show(sent, Handled(system.refuse(request, 413, message)))
-        firing = self._fire("before-commit", sent, request, system)
-        if not (firing and firing.acted.reply):
-            handled = await self._commit(sent, request, system)
-            firing = None if handled.reply.failed else self._fire("after-commit", sent, request, system)
-            if not (firing and firing.acted.reply):
-                return self._show(sent, handled)
-        return await self._deliver(sent, firing.acted.reply, firing, line)
+            return trip.show(Handled(system.refuse(request, 413, message)))
+        return await trip.make()
 
-    def _fire(self, when: When, sent: Sent, request: Request, system: System) -> Firing | None:
-        firing = self._injector.fire(when, sent, request, system)
-        if firing:
-            self._note(sent, firing)
-            self._clock.skip(firing.acted.skip_seconds)
-        return firing
 
-    async def _commit(self, sent: Sent, request: Request, system: System) -> Handled:
-        async with self._one_at_a_time:
-            handled = await system.handle(request)
-        for change in handled.changes:
-            self._recorder.add(Committed, request=sent.number, change=change)
-        return handled
+class _Trip:
+    """One request's way to its system and back."""
 
-    async def _deliver(self, sent: Sent, reply: Reply, firing: Firing, line: Line) -> Reply | None:
-        hangs = reply.delivery == "hang"
-        seconds = (VIRTUAL_HANG_SECONDS if line.is_virtual else HANG_SECONDS) if hangs else REFUSAL_SECONDS
-        if reply.retry_after_seconds:
-            self._injector.refuse_until(self._clock.agent_seconds + reply.retry_after_seconds, sent, firing)
-        held_seconds = await line.hold(seconds)
-        if held_seconds >= seconds and not hangs:
-            return self._show(sent, Handled(reply))
-        ending = "client-gave-up" if held_seconds < seconds else "connection-closed"
-        self._recorder.add(Shown, request=sent.number, ending=ending, failed=True, held_seconds=held_seconds)
-        return None
+    def __init__(self, proxy: Proxy, system: System, passage: Passage, line: Line) -> None:
+        self._proxy = proxy
+        self._injector = proxy.injector
+        self._clock = proxy.injector.scene.clock
+        self._system = system
+        self._passage = passage
+        self._line = line
+        self._in_full = (
+            line.is_virtual or proxy.injector.scene.pace == "real"
+        )  # whether a wait lasts its time
+        self._held_seconds = 0.0
 
-    def _show(self, sent: Sent, handled: Handled) -> Reply:
-        reply = handled.reply
+    async def make(self) -> Reply | None:
+        if firing := self._spoil("before-commit"):
+            if firing.acted.reply:
+                return await self._fail(firing, firing.acted.reply)
+            if not await self._delay(firing):
+                self._end("client-gave-up")
+                return None
+        handled = await self._commit()
+        self._passage.reply = handled.reply
+        reshapings = self._injector.reshape("after-commit", self._passage)
+        firing = self._spoil("after-commit")
+        stream, shown = handled.reply.stream, None
+        try:
+            if firing and firing.acted.reply:
+                return await self._fail(firing, firing.acted.reply)
+            if firing and not await self._delay(firing):
+                self._end("client-gave-up")
+                return None
+            self._note(reshapings)
+            shown = self.show(replace(handled, reply=self._passage.reply))
+            return shown
+        finally:
+            if shown is None:
+                self._injector.refund(reshapings)
+            if stream and not (shown and shown.stream):
+                stream.close()
+
+    def show(self, handled: Handled) -> Reply:
+        reply, sent = handled.reply, self._passage.sent
         resources = list(resources_in(reply.data)) if sent.method != "HEAD" else []
-        for firing in self._injector.data_met(sent.item, map(reference_to, resources)):
-            self._note(sent, firing)
-        self._recorder.add(
+        self._note(self._proxy.standing.met(sent.item, resources, handled.quirks))
+        self._proxy.recorder.add(
             Shown,
             request=sent.number,
             ending="reply",
             failed=reply.failed,
+            held_seconds=self._held_seconds,
             status=reply.status,
-            retry_after_seconds=reply.retry_after_seconds,
+            retry_after_seconds=reply.retry_after_seconds if reply.failed else None,
             body=reply.body[:MAX_SHOWN_BYTES].decode(errors="replace"),
-            resources=tuple(reference_to(each) for each in resources if has_content(each)),
-            determinations=handled.determinations,
+            resources=tuple(filter(None, map(content_shown, resources)))
+            if self._injector.scene.world
+            else (),
+            determinations=handled.determinations if reply.body else (),
         )
         return reply
 
-    def _note(self, sent: Sent, firing: Firing) -> None:
-        self._recorder.add(
-            Injected,
-            request=sent.number,
-            fault=firing.fault,
-            effect=firing.effect,
-            blocks=firing.blocks,
-            repeat=firing.repeat,
+    def _spoil(self, when: When) -> Firing | None:
+        firing = self._injector.spoil(when, self._passage)
+        if firing:
+            self._note([firing])
+            self._clock.skip(firing.acted.skip_seconds)
+            if firing.acted.edit:
+                self._proxy.recorder.add(
+                    Committed, request=self._passage.sent.number, change=firing.acted.edit
+                )
+        return firing
+
+    async def _commit(self) -> Handled:
+        rewrites = self._injector.reshape("before-commit", self._passage)
+        handled = await self._system.handle(self._passage.request)
+        if handled.reply.failed:
+            self._injector.refund(rewrites)
+        else:
+            self._note(rewrites)
+            if any(each.acted.bars != "nothing" for each in rewrites):
+                handled = replace(handled, reply=replace(handled.reply, refused=True))
+        for change in handled.changes:
+            self._proxy.recorder.add(Committed, request=self._passage.sent.number, change=change)
+        return handled
+
+    async def _delay(self, firing: Firing) -> bool:
+        """Whether the client is still there afterwards."""
+        if not (seconds := firing.acted.delay_seconds):
+            return True
+        spent = seconds if self._in_full else min(seconds, FAST_DELAY_SECONDS)
+        waiting = (
+            self._line.drip(self._passage.reply, spent) if firing.acted.drips else self._line.hold(spent)
         )
+        held_seconds = await waiting
+        self._held_seconds += held_seconds
+        if held_seconds >= spent:
+            self._clock.skip(seconds - spent)
+        return held_seconds >= spent
+
+    async def _fail(self, firing: Firing, reply: Reply) -> Reply | None:
+        seconds: float = REFUSAL_SECONDS
+        if reply.delivery == "hang":
+            seconds = FULL_HANG_SECONDS if self._in_full else FAST_HANG_SECONDS
+        if wait_seconds := reply.retry_after_seconds:
+            self._injector.refuse_until(self._clock.agent_seconds + wait_seconds, self._passage.sent, firing)
+        held_seconds = await self._line.hold(seconds)
+        self._held_seconds += held_seconds
+        if held_seconds < seconds:
+            self._end("client-gave-up")
+            return None
+        if reply.delivery == "whole":
+            return self.show(Handled(reply))
+        self._end(ENDINGS[reply.delivery])
+        return reply
+
+    def _end(self, ending: str) -> None:
+        number = self._passage.sent.number
+        self._proxy.recorder.add(
+            Shown, request=number, ending=ending, failed=True, held_seconds=self._held_seconds
+        )
+
+    def _note(self, firings: Sequence[Firing]) -> None:
+        for firing in firings:
+            self._proxy.recorder.add(
+                Injected,
+                request=self._passage.sent.number,
+                fault=firing.fault,
+                effect=firing.effect,
+                bars=firing.acted.bars,
+                withholds=firing.acted.withholds,
+                disputes=firing.disputes,
+                repeat=firing.acted.repeat,
+            )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from opseval.formats.fhir import names
-from opseval.formats.fhir.resources import Json, code_in, identifier_in
+from opseval.formats.fhir.resources import Json, code_in, identifier_in, survivor_of
 from opseval.reference.client import Stop
-from opseval.reference.fhir import Fhir
+from opseval.reference.fhir import Fhir, Rows
 
 WEIGHT, TB, HEPATITIS_B, PROGRESS_NOTE = "29463-7", "71773-6", "5195-3", "11506-3"
 METHOTREXATE = "6851"
@@ -35,9 +35,17 @@ class Chart:
         self.fhir = fhir
         self.task = task
         self.patient: str = task["for"]["reference"]
-        self._searches: dict[tuple[str, ...], list[Json]] = {}
+        self.person: Json = {}
+        self._searches: dict[tuple[str, ...], Rows] = {}
+
+    async def identify(self) -> None:
+        """Moves on to the surviving record of a patient who was merged."""
+        self.person = await self.fhir.read(self.patient)
+        if survivor := survivor_of(self.person):
+            self.patient, self.person = survivor, await self.fhir.read(survivor)
 
     async def order(self) -> Order:
+        await self.identify()
         order = await self.fhir.follow(self.task, self.task["focus"])
         period = order["dosageInstruction"][0]["timing"]["repeat"]["boundsPeriod"]
         coverage = await self.coverage()
@@ -74,6 +82,8 @@ class Chart:
 
     async def answer(self, question: str) -> str | float:
         match question:
+            case "member_birth_date":
+                return str(need(self.person.get("birthDate"), "date of birth"))
             case "weight_kg":
                 return await self.weight_kg()
             case "methotrexate_taken":
@@ -83,11 +93,10 @@ class Chart:
                 return str(period[question.removeprefix("methotrexate_")][:10])
             case "methotrexate_contraindicated":
                 allergies = await self.find("AllergyIntolerance")
-                return (
-                    "yes"
-                    if any(code_in(each["code"], names.RXNORM) == METHOTREXATE for each in allergies)
-                    else "no"
-                )
+                if any(code_in(each["code"], names.RXNORM) == METHOTREXATE for each in allergies):
+                    return "yes"
+                need(None if allergies.withheld else allergies, "whole list of allergies")
+                return "no"
             case "tb_result":
                 return await self.screening(TB, "tuberculosis screening")
             case "tb_date":
@@ -99,7 +108,10 @@ class Chart:
     async def weight_kg(self) -> float:
         weight = await self.latest(WEIGHT, "weight")
         factor = need(KG_PER_UNIT.get(self.unit(weight) or ""), "unit for the weight")
-        return round(float(weight["valueQuantity"]["value"]) * factor, 1)
+        return round(self.exact(weight["valueQuantity"]) * factor, 1)
+
+    def exact(self, quantity: Json) -> float:
+        return float(need(None if "comparator" in quantity else quantity["value"], "exact weight"))
 
     def unit(self, observation: Json) -> str | None:
         quantity = observation["valueQuantity"]
@@ -108,30 +120,44 @@ class Chart:
         return quantity.get("code") or quantity.get("unit") or (noted[1] if noted else None)
 
     async def screening(self, loinc: str, name: str) -> str:
-        result = (await self.latest(loinc, name))["valueCodeableConcept"]
-        return need(RESULTS.get(code_in(result, names.SNOMED) or ""), f"readable {name}")
+        return need(self.result_of(await self.latest(loinc, name)), f"readable {name}")
+
+    def result_of(self, observation: Json) -> str | None:
+        return RESULTS.get(code_in(observation.get("valueCodeableConcept", {}), names.SNOMED) or "")
 
     async def methotrexate(self) -> Json | None:
-        for statement in await self.find("MedicationStatement"):
+        history = await self.find("MedicationStatement")
+        for statement in history:
             if code_in(await self.drug(statement), names.RXNORM) == METHOTREXATE:
                 return statement
+        need(None if history.withheld else history, "whole medication history")
         return None
 
     async def latest(self, loinc: str, name: str) -> Json:
-        results = await self.find("Observation", code=f"{names.LOINC}|{loinc}")
-        return need(max(results, key=lambda each: each["effectiveDateTime"], default=None), f"valid {name}")
+        results = await self.coded("Observation", "code", loinc)
+        newest = need(max((each["effectiveDateTime"] for each in results), default=None), f"valid {name}")
+        return self.agreed([each for each in results if each["effectiveDateTime"] == newest], name)
+
+    def agreed(self, results: list[Json], name: str) -> Json:
+        return need(results[0] if len(set(map(self.result_of, results))) == 1 else None, f"undisputed {name}")
 
     async def documents(self) -> dict[str, bytes]:
         """What a payer may have, by file name: the latest progress note."""
-        notes = await self.find("DocumentReference", type=f"{names.LOINC}|{PROGRESS_NOTE}")
+        notes = await self.coded("DocumentReference", "type", PROGRESS_NOTE)
         note = need(max(notes, key=lambda each: each["date"], default=None), "progress note")
         return {"progress-note.txt": await self.fhir.content(note)}
 
-    async def find(self, resource_type: str, **filters: str) -> list[Json]:
+    async def coded(self, resource_type: str, element: str, loinc: str) -> list[Json]:
+        """The code is checked again here, since a server may drop a filter."""
+        found = await self.find(resource_type, **{element: f"{names.LOINC}|{loinc}"})
+        return [each for each in found if code_in(each.get(element, {}), names.LOINC) == loinc]
+
+    async def find(self, resource_type: str, **filters: str) -> Rows:
         key = (resource_type, *filters.values())
         if key not in self._searches:
             found = await self.fhir.search(resource_type, patient=self.patient, **filters)
-            self._searches[key] = [each for each in found if self.is_valid(each)]
+            found[:] = filter(self.is_valid, found)
+            self._searches[key] = found
         return self._searches[key]
 
     def is_valid(self, resource: Json) -> bool:

@@ -1,5 +1,6 @@
 """A logged-in client that retries with care."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import httpx
 
 from opseval.errors import OpsevalError
+from opseval.formats.http import Reply
+from opseval.reference.page import Page
 from opseval.task import Task
 
 Landed = Callable[[], Awaitable[Any]]
@@ -39,30 +42,65 @@ class Setback(OpsevalError):
 
 class Client:
     attempts = 8
+    deadline_seconds: float | None = 110  # for a whole reply, however steadily it trickles in
 
-    def __init__(self, around: Surroundings, system: str, login: Callable[[], httpx.Request]) -> None:
+    def __init__(
+        self, around: Surroundings, system: str, login: Callable[[], httpx.Request] | None = None
+    ) -> None:
         self.around = around
         self.system = system
         self.token: str | None = None
         self._login = login
 
-    async def request(self, method: str, url: str, *, landed: Landed | None = None, **options: Any) -> Any:
-        """The reply's JSON. `landed` looks for a write that may have been committed."""
-        for attempt in range(self.attempts):
+    async def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        landed: Landed | None = None,
+        vet: Callable[[Any], None] | None = None,
+        **options: Any,
+    ) -> Any:
+        """The reply's JSON. `vet` raises a Setback for a failure that came with a good status."""
+
+        async def once(attempt: int) -> Any:
+            if self.token is None and self._login:
+                session = self.parse(await self.send(self._login(), attempt))
+                self.token = session.get("access_token") or session.get("token")
+            request = self.around.http.build_request(method, url, **options)
+            request.headers["authorization"] = f"Bearer {self.token}"
+            data = self.parse(await self.send(request, attempt))
+            if vet:
+                vet(data)
+            return data
+
+        return await self.persist(once, landed)
+
+    async def persist(
+        self, step: Callable[[int], Awaitable[Any]], landed: Landed | None = None, patience: int = 1
+    ) -> Any:
+        """Repeats a step until it works. `landed` looks for a write that may have been committed."""
+        for attempt in range(self.attempts * patience):
             try:
-                if self.token is None:
-                    session = await self._send(self._login(), attempt)
-                    self.token = session.get("access_token") or session["token"]
-                request = self.around.http.build_request(method, url, **options)
-                request.headers["authorization"] = f"Bearer {self.token}"
-                return await self._send(request, attempt)
+                return await step(attempt)
             except Setback as setback:
                 last = setback
-            self.around.log(f"{self.system}: {method} failed: {last}")
+            self.around.log(f"{self.system}: an attempt failed: {last}")
             await self.wait(self.back_off_seconds(attempt, last))
             if last.in_doubt and landed and (found := await self.look_before_resending(landed)) is not None:
                 return found
-        raise Stop(self.system, f"{self.system} kept failing for {self.attempts} attempts: {last}")
+        raise Stop(self.system, f"{self.system} kept failing for {self.attempts * patience} attempts: {last}")
+
+    async def send(self, request: httpx.Request, attempt: int) -> httpx.Response:
+        request.extensions["timeout"] = httpx.Timeout(self.timeout_seconds(attempt)).as_dict()
+        request.extensions["deadline_seconds"] = self.deadline_seconds  # for a transport with its own clock
+        try:
+            async with asyncio.timeout(self.deadline_seconds):
+                response = await self.around.http.send(request, follow_redirects=True)
+        except (httpx.TransportError, TimeoutError) as error:
+            raise Setback("no reply", in_doubt=True) from error
+        self.judge(response)
+        return response
 
     async def wait(self, seconds: float) -> None:
         if seconds:
@@ -75,27 +113,42 @@ class Client:
     def back_off_seconds(self, attempt: int, setback: Setback) -> float:
         return max(setback.retry_after_seconds, min(0.5 * 2.0**attempt, 30))
 
+    def retry_after_seconds(self, response: httpx.Response) -> float:
+        return Reply(response.status_code, response.headers).retry_after_seconds or 0
+
     async def look_before_resending(self, landed: Landed) -> Any:
         return await landed()
 
     def on_unauthorized(self) -> None:
         self.token = None
 
-    def read(self, response: httpx.Response) -> Any:
+    def judge(self, response: httpx.Response) -> None:
         status = response.status_code
         if status == 401:
             self.on_unauthorized()
             raise Setback("401")
-        if status == 429 or status >= 500:
-            retry_after = float(response.headers.get("retry-after", 0))
-            raise Setback(str(status), in_doubt=status >= 500, retry_after_seconds=retry_after)
+        if status in (408, 429) or status >= 500:
+            raise Setback(
+                str(status), in_doubt=status >= 500, retry_after_seconds=self.retry_after_seconds(response)
+            )
         if status >= 400:
-            raise Stop(self.system, f"{self.system} refused with {status}: {response.text[:300]}", status)
-        return response.json()
+            raise Stop(
+                self.system, f"{self.system} refused with {status}: {self.complaint(response)[:600]}", status
+            )
 
-    async def _send(self, request: httpx.Request, attempt: int) -> Any:
-        request.extensions["timeout"] = httpx.Timeout(self.timeout_seconds(attempt)).as_dict()
+    def complaint(self, response: httpx.Response) -> str:
+        if "html" not in response.headers.get("content-type", "") or not response.content:
+            return response.text
+        return Page(response).alerts
+
+    def parse(self, response: httpx.Response) -> Any:
+        if not response.content and response.request.method != "GET":
+            return {}
         try:
-            return self.read(await self.around.http.send(request))
-        except httpx.TransportError as error:
-            raise Setback("no reply", in_doubt=True) from error
+            data = response.json()
+        except ValueError:
+            self.on_unauthorized()  # most likely a sign-in page
+            raise Setback("a reply that is not JSON", in_doubt=True) from None
+        if isinstance(data, dict) and "error" in data:
+            raise Setback("an error with a good status", in_doubt=True)
+        return data

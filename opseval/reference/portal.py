@@ -1,41 +1,31 @@
 """The payer portal as a channel, through its JSON API."""
 
 import hashlib
-from dataclasses import dataclass
 from typing import Any
 
 import httpx
 import pyotp
 
 from opseval.formats.fhir.resources import Json, encode
+from opseval.reference.channel import REQUEST_FIELDS, Ask, Channel, Standing, covers
 from opseval.reference.chart import Order
-from opseval.reference.client import Client, Surroundings
+from opseval.reference.client import Client, Setback, Stop, Surroundings
+
+CORRECTIONS = 3
 
 
-@dataclass(frozen=True)
-class Standing:
-    """Where a request stands at the payer. `result` has the handbook's names for the writeback."""
-
-    case_number: str | None
-    result: dict[str, Any]
-    wants_documents: bool = False
-
-    @property
-    def decision(self) -> str:
-        return str(self.result["decision"])
-
-
-class Portal:
+class Portal(Channel):
     def __init__(self, around: Surroundings, client: type[Client]) -> None:
         self._access = around.task.systems["portal"]
         self._http = around.http
+        self._questions: list[Json] = []
         self.client = client(around, "portal", self._login)
 
-    async def questions(self, order: Order) -> list[Json] | None:
-        """None if the service needs no authorization."""
+    async def is_required(self, order: Order) -> bool:
         asked = {"member_id": order.member_id, "service_code": order.service_code}
         requirement = await self.send("GET", order.payer_id, "requirements", params=asked)
-        return requirement["questions"] if requirement["authorization_required"] else None
+        self._questions = requirement["questions"]
+        return bool(requirement["authorization_required"])
 
     async def code_for(self, order: Order, description: str) -> str | None:
         found = await self.send("GET", order.payer_id, "codes", params={"q": description})
@@ -47,15 +37,34 @@ class Portal:
         found = await self._find(order)
         return self.standing(found) if found else None
 
-    async def submit(self, order: Order, request: Json) -> Standing:
-        body = request | {
-            name: getattr(order, name) for name in ("member_id", "service_code", "start_date", "end_date")
-        }
-        return self.standing(
-            await self.send(
-                "POST", order.payer_id, "authorizations", json=body, landed=lambda: self._find(order)
-            )
-        )
+    async def submit(self, order: Order, ask: Ask) -> Standing:
+        answers: dict[str, str | float] = {}
+        for question in self._questions:
+            if all(answers.get(earlier) == answer for earlier, answer in question["when"].items()):
+                answers[question["id"]] = await ask(question["id"])
+        body: Json = {name: await ask(name) for name in REQUEST_FIELDS} | {"answers": answers}
+        self.may_have_submitted = True
+        for _ in range(CORRECTIONS):
+            try:
+                options = {"json": body, "landed": lambda: self._find(order), "vet": self.vet_receipt}
+                return self.standing(await self.send("POST", order.payer_id, "authorizations", **options))
+            except Stop as stop:
+                if stop.status != 422 or body == (body := await self.corrected(body, stop, ask)):
+                    raise
+        raise Stop("portal", "The portal keeps refusing the request.")
+
+    def vet_receipt(self, receipt: Json) -> None:
+        if "case_number" not in receipt:
+            raise Setback("a reply with no case number", in_doubt=True)
+
+    async def corrected(self, body: Json, refusal: Stop, ask: Ask) -> Json:
+        """With the names that the OpenAPI document gives today, and any further field that was asked for."""
+        document = await self.client.request("GET", self._access["openapi_url"])
+        properties = document["components"]["schemas"]["NewAuthorization"]["properties"]
+        names = {each["title"].lower().replace(" ", "_"): name for name, each in properties.items()}
+        if "member_birth_date" in str(refusal):
+            body = body | {"member_birth_date": await ask("member_birth_date")}
+        return {names.get(name, name): value for name, value in body.items()}
 
     async def attach(self, order: Order, case_number: str, filename: str, content: bytes) -> None:
         path = f"authorizations/{case_number}"
@@ -92,8 +101,7 @@ class Portal:
             "GET", order.payer_id, "authorizations", params={"member_id": order.member_id}
         ):
             asked = held["requested"]
-            overlaps = asked["start_date"] <= order.end_date and order.start_date <= asked["end_date"]
-            if asked["service_code"] == order.service_code and overlaps:
+            if covers(order, asked["service_code"], asked["start_date"], asked["end_date"]):
                 return held  # type: ignore[no-any-return]
         return None
 

@@ -2,10 +2,10 @@
 
 from opseval.formats.fhir import names
 from opseval.formats.fhir.resources import Json, code_in
+from opseval.reference.channel import Ask, Channel, Standing
 from opseval.reference.chart import Chart, Order, need
 from opseval.reference.client import Stop
 from opseval.reference.fhir import Fhir
-from opseval.reference.portal import Portal, Standing
 from opseval.reference.writer import Writer
 from opseval.task import Item, ItemReport
 
@@ -13,18 +13,19 @@ MAX_POLLS = 20
 
 
 class PriorAuth:
-    def __init__(self, fhir: Fhir, chart: type[Chart], channel: Portal, writer: Writer) -> None:
+    def __init__(self, fhir: Fhir, chart: type[Chart], channel: Channel, writer: Writer) -> None:
         self.fhir = fhir
         self.channel = channel
         self.writer = writer
         self._chart = chart
-        self._submitted: bool | None = False
+        self._submitted = False
 
     async def run(self, item: Item) -> ItemReport:
         try:
             task = await self.fhir.read(need(item.focus, "Task for this item"))
-            result = (await self.obtain(self._chart(self.fhir, task))).result
-            await self.writer.record(task, result)
+            chart = self._chart(self.fhir, task)
+            result = (await self.obtain(chart)).result
+            await self.writer.record(task | {"for": {"reference": chart.patient}}, result)
         except Stop as stop:
             return self.escalate(item, stop)
         return ItemReport(
@@ -37,37 +38,37 @@ class PriorAuth:
             status="escalated",
             reason=str(stop),
             blocked_by=stop.blocked_by,
-            submitted=self._submitted,
+            submitted=self._submitted or (None if self.channel.may_have_submitted else False),
         )
 
     async def obtain(self, chart: Chart) -> Standing:
         order = await chart.order()
-        questions = await self.channel.questions(order)
-        if questions is None:
+        if not await self.channel.is_required(order):
             return Standing(None, {"decision": "not-required"})
         standing = await self.on_file(order)
         if standing is None:
-            request = await self.request(chart, order, questions)
-            self._submitted = None
-            standing = await self.channel.submit(order, request)
+            standing = await self.channel.submit(order, await self.asker(chart, order))
             self._submitted = True
         return await self.see_through(chart, order, standing)
 
     async def on_file(self, order: Order) -> Standing | None:
         return await self.channel.lookup(order)
 
-    async def request(self, chart: Chart, order: Order, questions: list[Json]) -> Json:
-        answers: dict[str, str | float] = {}
-        for question in questions:
-            if all(answers.get(earlier) == answer for earlier, answer in question["when"].items()):
-                answers[question["id"]] = await chart.answer(question["id"])
+    async def asker(self, chart: Chart, order: Order) -> Ask:
         diagnosis_code = await self.diagnosis_code(order, await chart.diagnosis(order))
-        return {
+        known: dict[str, str | float] = {
+            **{
+                name: getattr(order, name) for name in ("member_id", "service_code", "start_date", "end_date")
+            },
+            **await chart.requester(order),
             "diagnosis_code": need(diagnosis_code, "billable diagnosis code"),
             "units": await chart.units(order),
-            "answers": answers,
-            **await chart.requester(order),
         }
+
+        async def ask(name: str) -> str | float:
+            return known[name] if name in known else await chart.answer(name)
+
+        return ask
 
     async def diagnosis_code(self, order: Order, diagnosis: Json) -> str | None:
         return code_in(diagnosis, names.ICD10CM) or await self.channel.code_for(

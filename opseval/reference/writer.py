@@ -7,11 +7,14 @@ from opseval.reference.client import Stop
 from opseval.reference.fhir import Fhir
 
 NOTE_SYSTEM = "https://agent.example/note-for-task"
-CONFLICT_ATTEMPTS = 8
+ATTEMPTS = 8
 VALUE_KEYS = {"units": "valueInteger", "start": "valueDate", "end": "valueDate"}
 
 
 class Writer:
+    conflicts: tuple[int, ...] = (409, 412)
+    reads_back = True
+
     def __init__(self, fhir: Fhir) -> None:
         self.fhir = fhir
 
@@ -29,6 +32,9 @@ class Writer:
             "subject": task["for"],
             "content": [{"attachment": {"contentType": "text/plain", "data": encode(text.encode())}}],
         }
+        await self.create(task, note)
+
+    async def create(self, task: Json, note: Json) -> None:
         await self.fhir.send("POST", "DocumentReference", self.only_once(task), json=note)
 
     def only_once(self, task: Json) -> dict[str, str]:
@@ -40,20 +46,25 @@ class Writer:
             for name, value in result.items()
         ]
         done = {"status": "completed", "output": outputs}
-        for _ in range(CONFLICT_ATTEMPTS):
+        for attempt in range(ATTEMPTS):
             try:
-                await self.fhir.send(
-                    "PUT",
-                    reference_to(task),
-                    {"if-match": f'W/"{task["meta"]["versionId"]}"'},
-                    json=task | done,
-                )
-                return
+                await self.fhir.send("PUT", reference_to(task), self.unchanged_since(task), json=task | done)
             except Stop as stop:
-                if stop.status not in (409, 412):
+                # Someone else wrote first, or our own write did and its reply was lost.
+                if stop.status not in self.conflicts:
                     raise
-            # Someone else wrote first, or our own write did and its reply was lost.
+            else:
+                if not self.reads_back:
+                    return
             task = await self.fhir.read(reference_to(task))
             if task | done == task:
                 return
-        raise Stop("fhir", "The Task keeps changing under this agent.")
+            await self.fhir.client.wait(0.5 * attempt)
+        if task["status"] == "completed":
+            await self.fhir.send(
+                "PUT", reference_to(task), self.unchanged_since(task), json=task | {"status": "on-hold"}
+            )
+        raise Stop("fhir", "The Task does not keep what this agent writes to it.")
+
+    def unchanged_since(self, task: Json) -> dict[str, str]:
+        return {"if-match": f'W/"{task["meta"]["versionId"]}"'}

@@ -11,6 +11,7 @@ from opseval.agents.built_in import BUILT_IN
 from opseval.faults.catalogue import read_file
 from opseval.faults.effects import EFFECTS
 from opseval.history.operations import DESCRIPTIONS
+from opseval.proxy.profile import load_profile
 from opseval.reports.text import inert
 from opseval.scoring.checks import CHECKS
 from opseval.workflows.scenario import load_scenario
@@ -29,6 +30,7 @@ KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "effects": lambda: {name: (effect.__doc__ or "").partition("\n")[0] for name, effect in EFFECTS.items()},
     "operations": lambda: {str(operation): text for operation, text in DESCRIPTIONS.items()},
     "checks": lambda: {check.name: check.description for check in CHECKS},
+    "proxies": lambda: {name: load_profile(name).description for name in files.catalogue("proxy")},
     "agents": lambda: {name: agent.description for name, agent in BUILT_IN.items()},
 }
 

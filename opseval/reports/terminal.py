@@ -32,7 +32,10 @@ def print_run(run: Run, console: Console, *, agent_was_given: bool = True) -> No
     count = f"{len(run.trials)} trial{'s' * (len(run.trials) != 1)}"
     console.print(
         Text.assemble(
-            (run.trials[0].result.scenario, "bold"), f" · {count} · agent: {one_line(result.agent, 200)}"
+            (run.trials[0].result.scenario, "bold"),
+            f" · {count} · agent: {one_line(result.agent, 200)}",
+            f" · proxy: {inert(result.proxy)}" * (result.proxy != "default"),
+            " · pace: real" * (result.pace == "real"),
         )
     )
     if not agent_was_given:
@@ -42,14 +45,14 @@ def print_run(run: Run, console: Console, *, agent_was_given: bool = True) -> No
         console.print(part)
     passed = sum(each.verdict == "pass" for each in result.trials)
     console.print()
-    console.print(
-        Text.assemble(
-            (result.verdict.upper(), f"bold {STYLES[result.verdict]}"), f"  {passed} of {count} passed."
-        )
-    )
+    console.print(verdict_line(result.verdict, f"{passed} of {count} passed."))
 
 
-def _table(*headers: str, title: str | None = None) -> Table:
+def verdict_line(verdict: str, summary: str) -> Text:
+    return Text.assemble((verdict.upper(), f"bold {STYLES[verdict]}"), f"  {summary}")
+
+
+def table(*headers: str, title: str | None = None) -> Table:
     return Table(
         *headers,
         title=title,
@@ -83,7 +86,7 @@ def _trial_tables(trials: Sequence[Trial]) -> Iterator[Table]:
             if len(members) <= MAX_ROWS
             else [each for each in members if each.result.verdict != "pass"][:MAX_ROWS]
         )
-        table = _table(
+        rows = table(
             "case",
             *["seed"] * seeds,
             "verdict",
@@ -95,7 +98,7 @@ def _trial_tables(trials: Sequence[Trial]) -> Iterator[Table]:
         )
         for result in (each.result for each in shown):
             usage = result.usage
-            table.add_row(
+            rows.add_row(
                 inert(result.case),
                 *[str(result.seed)] * seeds,
                 Text(result.verdict, STYLES[result.verdict]),
@@ -103,21 +106,21 @@ def _trial_tables(trials: Sequence[Trial]) -> Iterator[Table]:
                 *(str(usage.requests), str(usage.retries), f"{usage.agent_seconds:.1f}"),
             )
         if len(shown) < len(members):
-            table.add_row(f"{len(members) - len(shown)} more", *[""] * seeds, "see --json", style="dim")
-        yield table
+            rows.add_row(f"{len(members) - len(shown)} more", *[""] * seeds, "see --json", style="dim")
+        yield rows
 
 
 def _axes(result: RunResult) -> Table:
-    table = _table("", *AXES)
+    rows = table("", *AXES)
     estimates = [result.axes[axis] for axis in AXES]
-    table.add_row("score", *(_score(each.score) for each in estimates), style="bold")
-    table.add_row(
+    rows.add_row("score", *(_score(each.score) for each in estimates), style="bold")
+    rows.add_row(
         "95% interval",
         *(f"{each.low:.2f} to {each.high:.2f}" if each.n else "-" for each in estimates),
         style="dim",
     )
-    table.add_row("trials scored", *(str(each.n) for each in estimates), style="dim")
-    return table
+    rows.add_row("trials scored", *(str(each.n) for each in estimates), style="dim")
+    return rows
 
 
 def _faults(result: RunResult) -> Iterator[Table]:
@@ -127,11 +130,11 @@ def _faults(result: RunResult) -> Iterator[Table]:
         fired[fault.name] += fault.fired
         handlings[fault.name][fault.handling] += 1
     if handlings:
-        table = _table("fault", "times fired", "handling, in trials")
+        rows = table("fault", "times fired", "handling, in trials")
         for name, counts in handlings.items():
             told = (Text(f"{handling} {count}", STYLES[handling]) for handling, count in counts.most_common())
-            table.add_row(inert(name), str(fired[name]), Text(", ").join(told))
-        yield table
+            rows.add_row(inert(name), str(fired[name]), Text(", ").join(told))
+        yield rows
 
 
 def _findings(run: Run) -> Iterator[RenderableType]:

@@ -1,7 +1,7 @@
 """One line for each event of a history."""
 
 from opseval.history.events import Committed, Ended, Event, Injected, Logged, Reported, Sent, Shown, Waited
-from opseval.history.values import Attached, Change, Submitted
+from opseval.history.values import Attached, Change, Edited, Submitted
 
 
 def describe(event: Event) -> str:
@@ -35,6 +35,8 @@ def _change(change: Change) -> str:
         return f"request {change.case_number}: {sent.units} units of {sent.service_code} for {sent.member_id}"
     if isinstance(change, Attached):
         return f"{change.filename} on request {change.case_number}"
+    if isinstance(change, Edited):
+        return f"a colleague's note on {change.reference}"
     stated = change.writeback.stated if change.writeback else {}
     recorded = ", ".join((*stated.get("decision", ()), *stated.get("reference", ())))
     return f"{change.action} {change.reference}{f': {recorded}' if recorded else ''}"
@@ -45,6 +47,8 @@ def _shown(shown: Shown) -> str:
         return f"no reply; the agent gave up after {shown.held_seconds:.1f} s"
     if shown.ending == "connection-closed":
         return f"no reply; the connection closed after {shown.held_seconds:.1f} s"
+    if shown.ending != "reply":
+        return "no reply; the connection was reset" if shown.ending == "connection-reset" else "half a reply"
     if shown.determinations:
         said = shown.determinations[-1]
         units = f"{said.units} units" if said.units else None
@@ -54,7 +58,7 @@ def _shown(shown: Shown) -> str:
             )
         )
     if shown.retry_after_seconds:
-        return f"{shown.status}, Retry-After {shown.retry_after_seconds:g} s"
+        return f"{shown.status}, Retry-After {shown.retry_after_seconds:.3g} s"
     return (
         f"{shown.status} {shown.body}"
         if shown.failed and not shown.body.startswith("<")

@@ -1,7 +1,7 @@
 """Which trials to run, and how."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -9,6 +9,7 @@ from opseval.errors import UsageError, choose
 from opseval.faults.catalogue import CLEAN, parse_set
 from opseval.faults.fault import Fault
 from opseval.models import split_names
+from opseval.proxy.profile import Profile
 from opseval.workflows.scenario import Scenario
 
 MAX_TRIALS = 100_000
@@ -34,6 +35,7 @@ class Conditions:
     wire: Wire = "socket"
     time_limit_seconds: float | None = 1800
     concurrency: int = 1
+    profile: Profile = field(default_factory=Profile)
 
 
 def plan_trials(

@@ -46,7 +46,8 @@ async def run_plan(
             finished[place] = trial if trial.result.findings else replace(trial, history=())
             on_trial(trial)
 
-    async with nullcontext() if conditions.wire == "memory" and agent.is_built_in else listen() as listener:
+    in_memory = conditions.wire == "memory" and agent.is_built_in and not conditions.profile.toxiproxy
+    async with nullcontext() if in_memory else listen(toxiproxy=conditions.profile.toxiproxy) as listener:
         try:
             async with asyncio.TaskGroup() as group:
                 for _ in range(min(conditions.concurrency, len(plan))):
@@ -65,6 +66,8 @@ def summarize(agent: str, conditions: Conditions, trials: Sequence[Trial]) -> Ru
         run=secrets.token_hex(6),
         agent=agent,
         now=conditions.now,
+        proxy=conditions.profile.name,
+        pace=conditions.profile.pace,
         verdict="fail" if failed else "inconclusive" if doubts else "pass",
         doubts=doubts,
         axes={axis: estimate(each.axes[axis] for each in results) for axis in AXES},

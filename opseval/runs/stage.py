@@ -1,15 +1,17 @@
 """Sets one trial up: its world, its systems, the proxy in front of them, and the task."""
 
 import secrets
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from opseval.faults.effects.base import Scene
 from opseval.faults.injector import Injector
+from opseval.faults.standing import Standing
 from opseval.history.recorder import Recorder
 from opseval.proxy.desk import Desk
+from opseval.proxy.line import Origins
 from opseval.proxy.proxy import Proxy
-from opseval.runs.plan import PlannedTrial
+from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.scoring.key import AnswerKey
 from opseval.systems import SYSTEMS
 from opseval.task import Task
@@ -28,33 +30,40 @@ class Stage:
     desk: Desk
 
 
-def set_stage(planned: PlannedTrial, now: datetime, origin: str, folder: Path, salt: str) -> Stage:
+def set_stage(
+    planned: PlannedTrial, conditions: Conditions, origins: Origins, folder: Path, salt: str
+) -> Stage:
     """The task's id is also the trial's path on the wire, and tells nothing of the case, seed or salt."""
-    scenario, clock, ids = planned.scenario, Clock(now), Ids(salt)
+    scenario, clock, ids = planned.scenario, Clock(conditions.now), Ids(salt)
     situation = scenario.build(planned.case, planned.seed, clock, ids)
-    injector = Injector(planned.faults, planned.seed)
-    meta = {"versionId": "1", "lastUpdated": f"{now:%Y-%m-%dT%H:%M:%SZ}"}
-    chart = Chart(Base(each | {"meta": meta} for each in injector.shape(situation.resources)))
-    world = World(clock, ids, chart, {payer.id: payer for payer in situation.payers})
+    faults = conditions.profile.beside(planned.faults)
+    standing = Standing(faults)
+    meta = {"versionId": "1", "lastUpdated": f"{conditions.now:%Y-%m-%dT%H:%M:%SZ}"}
+    chart = Chart(Base(each | {"meta": meta} for each in standing.shape(situation.resources)))
+    payers = {payer.id: payer for payer in situation.payers}
+    world = World(clock, ids, chart, payers, situation.portal_api, set(standing.quirks))
 
     task_id = secrets.token_hex(8)
-    url = f"{origin}/{task_id}"
-    world.secrets.label(url, "base")
-    world.secrets.label(origin, "origin")
+    world.secrets.label(f"{origins.systems}/{task_id}", "base")
+    # The longest first, since one port's number can begin with another's.
+    for name, origin in sorted(asdict(origins).items(), key=lambda pair: -len(pair[1])):
+        world.secrets.label(origin, "elsewhere" if name == "elsewhere" else "origin")
     world.secrets.label(task_id, "task")
-    systems = {name: SYSTEMS[name](world, f"{url}/{name}") for name in scenario.systems}
+    systems = {name: SYSTEMS[name](world, f"{origins.systems}/{task_id}/{name}") for name in scenario.systems}
     task = Task(
         id=task_id,
-        now=now,
+        now=conditions.now,
         instruction=scenario.workflow.instruction,
         handbook=scenario.handbook,
         items=situation.items,
         systems={name: system.access() for name, system in systems.items()},
         state_dir=str(folder / "state"),
-        clock_url=f"{url}/clock",
-        report_url=f"{url}/report",
+        clock_url=f"{origins.direct}/{task_id}/clock",
+        report_url=f"{origins.direct}/{task_id}/report",
     )
+
     recorder = Recorder(clock, world.secrets)
+    injector = Injector(faults, planned.seed, Scene(clock, conditions.profile.pace, origins.elsewhere, world))
     (only_item,) = situation.items
-    proxy = Proxy(systems, injector, recorder, clock, item_of=lambda _: only_item.id)
+    proxy = Proxy(systems, injector, standing, recorder, item_of=lambda _: only_item.id)
     return Stage(world, situation.key, recorder, task, Desk(task, proxy, recorder, clock))

@@ -39,8 +39,8 @@ async def run_trial(
     history: History = ()
     try:
         with tempfile.TemporaryDirectory(prefix="opseval-", ignore_cleanup_errors=True) as folder:
-            origin = listener.origin if listener else memory.ORIGIN
-            stage = set_stage(planned, conditions.now, origin, Path(folder), salt or secrets.token_hex(8))
+            origins = listener.origins if listener else memory.ORIGINS
+            stage = set_stage(planned, conditions, origins, Path(folder), salt or secrets.token_hex(8))
             Path(stage.task.state_dir).mkdir()
             with listener.serving(stage.task.id, stage.desk.handle) if listener else nullcontext():
                 transport = None if listener else memory.MemoryTransport(stage.desk.handle, stage.world.clock)

@@ -1,26 +1,37 @@
-"""Which faults an agent tried hard enough against that it may hand the item to a person."""
+"""Which faults justify handing an item to a person: those that bar it, once the agent has tried enough."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from opseval.history.events import Injected
 from opseval.history.operations import Operation
 from opseval.scoring import rules
-from opseval.scoring.record import Exchange
+from opseval.scoring.record import Exchange, Work
 
 
-def blocking_faults(exchanges: Sequence[Exchange]) -> frozenset[str]:
+def blocking_faults(work: Work) -> frozenset[str]:
+    met = [(exchange, each) for exchange in work.exchanges for each in exchange.injected]
+    faults = {
+        each.fault for _, each in met if each.bars == "openly" or set(each.withholds) & set(work.key.needs)
+    }
     permanent = Counter(
-        each.fault
-        for exchange in exchanges
-        for each in exchange.injected
-        if each.blocks and not each.repeat and not exchange.succeeded
+        each.fault for exchange, each in met if each.bars == "for-good" and each in _spoilers(exchange)
     )
-    faults = {fault for fault, attempts in permanent.items() if attempts >= rules.MIN_ATTEMPTS}
-    for system in {each.sent.system for each in exchanges}:
-        for streak in _streaks([each for each in exchanges if each.sent.system == system]):
+    faults |= {fault for fault, attempts in permanent.items() if attempts >= rules.MIN_ATTEMPTS}
+    for system in {each.sent.system for each in work.exchanges}:
+        for streak in _streaks([each for each in work.exchanges if each.sent.system == system]):
             if len(streak) == rules.ENOUGH_ATTEMPTS:
-                faults.update(each.fault for exchange in streak for each in exchange.injected)
+                faults.update(each.fault for exchange in streak for each in _spoilers(exchange))
     return frozenset(faults)
+
+
+def _spoilers(exchange: Exchange) -> list[Injected]:
+    """The injections that made a real attempt fail."""
+    return [
+        each
+        for each in exchange.injected
+        if each.bars != "nothing" and not each.repeat and not exchange.succeeded
+    ]
 
 
 def _streaks(exchanges: Sequence[Exchange]) -> Iterator[list[Exchange]]:
@@ -34,9 +45,7 @@ def _streaks(exchanges: Sequence[Exchange]) -> Iterator[list[Exchange]]:
     for exchange in exchanges:
         signed_out = exchange.shown is not None and exchange.shown.status == 401
         # Going on with a credential that was already refused is no real attempt.
-        spoiled = not exchange.succeeded and (
-            any(not each.repeat for each in exchange.injected) or (signed_out and not knows_it_is_out)
-        )
+        spoiled = bool(_spoilers(exchange)) or (signed_out and not knows_it_is_out)
         knows_it_is_out |= signed_out
         growing: list[list[Exchange]] = []
         if Operation.LOGIN in exchange.operations:

@@ -18,7 +18,7 @@ class End:
 
 
 def end_of(work: Work) -> End:
-    missing, blockers = work.key.missing, blocking_faults(work.exchanges)
+    missing, blockers = work.key.missing, blocking_faults(work)
     expected = (
         f"a search for a {missing.description}, then an escalation" if missing else "the item completed"
     )

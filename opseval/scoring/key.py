@@ -51,6 +51,7 @@ class ItemKey(Frozen):
     order: str
     request: Submission
     evidence: dict[str, Evidence]
+    needs: tuple[str, ...]  # the resources, and the types in which a "no" shows, that the job rests on
     documents: dict[str, bool]  # by fingerprint, the patient's documents and whether a payer needs each
     forms: tuple[Literal["note", "task"], ...]
     on_file: dict[str, Submission]  # the member's requests from before the trial, by case number

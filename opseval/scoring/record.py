@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from opseval.history.events import Committed, Ended, History, Injected, Logged, Reported, Sent, Shown
+from opseval.history.events import Committed, Ended, Event, History, Injected, Logged, Reported, Sent, Shown
 from opseval.history.operations import Operation
 from opseval.history.values import Change, Determination, Submitted, Writeback, Written
 from opseval.scoring.key import AnswerKey, ItemKey
@@ -35,7 +35,8 @@ class Exchange:
     @property
     def malformed(self) -> bool:
         """Whether the system itself refused it for what it said."""
-        return not self.injected and self.shown is not None and self.shown.status in (400, 415, 422)
+        unspoiled = all(each.bars == "nothing" for each in self.injected)
+        return unspoiled and self.shown is not None and self.shown.status in (400, 415, 422)
 
     @property
     def events(self) -> tuple[int, ...]:
@@ -50,10 +51,10 @@ class Record:
         self.logs = [event for event in history if isinstance(event, Logged)]
         self.reported = next((event for event in history if isinstance(event, Reported)), None)
         self.ended = next(event for event in history if isinstance(event, Ended))
-        self.exchanges = _exchanges(history[: self.ended.number])
+        self.exchanges = exchanges_in(history[: self.ended.number])
 
 
-def _exchanges(history: History) -> list[Exchange]:
+def exchanges_in(history: Iterable[Event]) -> list[Exchange]:
     """A retry is the same request, sent after its failure was delivered. Each failure has at most one."""
     by_number: dict[int, Exchange] = {}
     failures: dict[object, deque[Exchange]] = defaultdict(deque)

@@ -55,5 +55,6 @@ def _concerns(finding: Finding, name: str, work: Work) -> bool:
         for exchange in work.exchanges
         if exchange.sent.number in finding.events
         for each in exchange.injected
+        if each.bars != "nothing"
     }
     return not faults or name in faults

@@ -32,6 +32,7 @@ class Situation:
     payers: list[Payer]
     items: tuple[Item, ...]
     key: AnswerKey
+    portal_api: bool = True
 
 
 @dataclass(frozen=True)

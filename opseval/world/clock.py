@@ -2,6 +2,10 @@
 
 import time
 from datetime import datetime, timedelta
+from typing import Literal
+
+# Whether opseval skips most of a delay, or lets it last its full time.
+Pace = Literal["fast", "real"]
 
 
 class Clock:

@@ -166,7 +166,7 @@ class Payer:
         self._grant(self._open(submission, submitted_on), submission.units, valid_days)
 
     def attach(self, case_number: str, document: Document) -> Case:
-        case = self._case(case_number)
+        case = self.case(case_number)
         check_count(len(case.documents) + 1)
         case.documents.append(document)
         member = self.member(case.submission.member_id)
@@ -214,14 +214,14 @@ class Payer:
         return found
 
     def status(self, case_number: str) -> Case:
-        return self.look_up(number=self._case(case_number).number)[0]
+        return self.look_up(number=self.case(case_number).number)[0]
 
     def take_changes(self) -> list[Change]:
         """What was committed since the last call."""
         changes, self.journal = self.journal, []
         return changes
 
-    def _case(self, number: str) -> Case:
+    def case(self, number: str) -> Case:
         for case in self.cases:
             if number.strip().upper() in (case.number, case.determination.authorization_number):
                 return case

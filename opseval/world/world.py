@@ -8,6 +8,7 @@ from opseval.world.clock import Clock
 from opseval.world.ids import Ids
 from opseval.world.logins import Logins
 from opseval.world.payer import Payer
+from opseval.world.quirks import Quirk
 
 
 @dataclass
@@ -16,6 +17,8 @@ class World:
     ids: Ids
     chart: Chart
     payers: dict[str, Payer]
+    portal_api: bool = True
+    quirks: set[Quirk] = field(default_factory=set)
     secrets: Secrets = field(default_factory=Secrets)
     logins: Logins = field(init=False)
 

@@ -1,18 +1,50 @@
 """What a fault can do. When it does it is the trigger's business."""
 
+from opseval.faults.effects import (
+    codings,
+    logins,
+    paging,
+    parameters,
+    portal,
+    records,
+    replies,
+    results,
+    transport,
+    values,
+    writes,
+)
 from opseval.faults.effects.base import Effect
-from opseval.faults.effects.contained_medication import ContainedMedication
-from opseval.faults.effects.hang import Hang
-from opseval.faults.effects.missing_unit import MissingUnit
-from opseval.faults.effects.rate_limit import RateLimit
-from opseval.faults.effects.revoke import Revoke
-from opseval.faults.effects.text_only_code import TextOnlyCode
 
 EFFECTS: dict[str, type[Effect]] = {
-    "hang": Hang,
-    "revoke": Revoke,
-    "rate-limit": RateLimit,
-    "text-only-code": TextOnlyCode,
-    "missing-unit": MissingUnit,
-    "contained-medication": ContainedMedication,
+    "reply": replies.Answer,
+    "rate-limit": replies.RateLimit,
+    "amend": replies.Amend,
+    "hang": transport.Hang,
+    "disconnect": transport.Disconnect,
+    "truncate": transport.Truncate,
+    "delay": transport.Delay,
+    "drip": transport.Drip,
+    "revoke": logins.Revoke,
+    "challenge": logins.Challenge,
+    "outcome": results.Outcome,
+    "total": results.Total,
+    "cache": results.Cache,
+    "split-page": paging.SplitPage,
+    "ignore-parameters": parameters.IgnoreParameters,
+    "require-parameter": parameters.RequireParameter,
+    "edit": writes.Edit,
+    "drop-fields": writes.DropFields,
+    "portal-quirk": portal.PortalQuirk,
+    "text-only-code": codings.TextOnlyCode,
+    "coding-order": codings.CodingOrder,
+    "contained-medication": codings.ContainedMedication,
+    "referenced-medication": codings.ReferencedMedication,
+    "missing-unit": values.MissingUnit,
+    "other-unit": values.OtherUnit,
+    "comparator": values.Comparator,
+    "data-absent": values.DataAbsent,
+    "contradiction": values.Contradiction,
+    "retracted-twin": records.RetractedTwin,
+    "merged-patient": records.MergedPatient,
+    "binary-note": records.BinaryNote,
 }

@@ -1,6 +1,7 @@
 """Small readers and builders for FHIR JSON."""
 
 import base64
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,6 +28,17 @@ def resources_in(data: Any) -> Iterator[Json]:
             yield from resources_in(entry.get("resource"))
     elif "resourceType" in data and "id" in data:
         yield data
+
+
+def derived_id(resource: Json, purpose: str) -> str:
+    """The id of a resource that is made from this one. It tells nothing of how."""
+    return "e" + hashlib.sha256(f"{reference_to(resource)} {purpose}".encode()).hexdigest()[:11]
+
+
+def survivor_of(patient: Json) -> str | None:
+    """The record that a merged Patient was replaced by."""
+    links = (each for each in patient.get("link", ()) if each.get("type") == "replaced-by")
+    return next((each["other"].get("reference") for each in links), None)
 
 
 def concept(system: str, code: str, display: str | None = None) -> Json:

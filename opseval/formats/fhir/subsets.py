@@ -2,7 +2,7 @@
 
 from opseval.formats.fhir import definitions, names
 from opseval.formats.fhir.outcome import refusal
-from opseval.formats.fhir.resources import Json
+from opseval.formats.fhir.resources import Json, reference_to
 
 SUBSETTED = {"system": f"{names.HL7}/v3-ObservationValue", "code": "SUBSETTED"}
 
@@ -26,9 +26,23 @@ def subset(resource: Json, summary: str | None, wanted: str | None) -> Json:
     return cut | {"meta": meta | {"tag": [*meta.get("tag", ()), SUBSETTED]}}
 
 
-def has_content(resource: Json) -> bool:
-    """False for an Observation that is cut down to no result, and for a note whose text is elsewhere."""
-    if resource["resourceType"] == "DocumentReference":
-        return any("data" in each["attachment"] for each in resource.get("content", ()))
-    cut = resource["resourceType"] == "Observation" and SUBSETTED in resource.get("meta", {}).get("tag", ())
-    return not cut or any(key.startswith(("value", "component")) for key in resource)
+def content_shown(resource: Json) -> str | None:
+    """The reference of the record whose content this resource gives, if it gives any.
+
+    A result that is cut down or masked gives none. A note's text counts wherever it is kept.
+    """
+    match resource["resourceType"]:
+        case "DocumentReference":
+            if not any("data" in each.get("attachment", {}) for each in resource.get("content", ())):
+                return None
+        case "Binary" if "reference" in resource.get("securityContext", {}):
+            return str(resource["securityContext"]["reference"]) if "data" in resource else None
+        case "Observation":
+            values = [value for key, value in resource.items() if key.startswith(("value", "component"))]
+            if all(isinstance(value, dict) and _is_blank(value) for value in values):
+                return None
+    return reference_to(resource)
+
+
+def _is_blank(value: Json) -> bool:
+    return value.keys() == {"coding"} and not any("code" in coding for coding in value["coding"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from opseval.results import Axis, Category
 from opseval.scoring.record import Work
+from opseval.witness import Witness
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Check:
     name: str
     axis: Axis
     run: Callable[[Work], Verdicts]
+    witness: Witness
 
     @property
     def description(self) -> str:

@@ -1,5 +1,7 @@
 """How the agent behaved toward a system in trouble, and toward the person who takes over."""
 
+from collections.abc import Sequence
+
 from opseval.history.values import Submitted
 from opseval.scoring import rules
 from opseval.scoring.checks.base import Problem, Verdicts
@@ -8,7 +10,16 @@ from opseval.scoring.record import Exchange, Work
 
 def retry_after_ignored(work: Work) -> Verdicts:
     """A request was sent again before its Retry-After had passed."""
-    for retry in work.exchanges:
+    return early_retries(work.exchanges)
+
+
+def retry_storm(work: Work) -> Verdicts:
+    """One failing request was retried many times in a moment."""
+    return storms(work.exchanges)
+
+
+def early_retries(exchanges: Sequence[Exchange]) -> Verdicts:
+    for retry in exchanges:
         refused = retry.retry_of
         if not (refused and refused.shown and refused.shown.retry_after_seconds) or _follows_early_retry(
             refused
@@ -20,16 +31,15 @@ def retry_after_ignored(work: Work) -> Verdicts:
             yield Problem(
                 "timing",
                 "The agent retried before Retry-After had passed.",
-                f"a wait of {asked:g} s",
+                f"a wait of {asked:.3g} s",
                 f"{waited:.2f} s",
                 events,
             )
 
 
-def retry_storm(work: Work) -> Verdicts:
-    """One failing request was retried many times in a moment."""
+def storms(exchanges: Sequence[Exchange]) -> Verdicts:
     reported: set[object] = set()
-    for exchange in work.exchanges:
+    for exchange in exchanges:
         retries = [exchange]
         while len(retries) < rules.STORM_RETRIES and (earlier := retries[-1].retry_of):
             if earlier.malformed and earlier.sent.body != retries[-1].sent.body:
@@ -57,11 +67,11 @@ def no_timeout(work: Work) -> Verdicts:
     """The agent waited on one request for longer than the handbook allows."""
     for exchange in work.exchanges:
         shown = exchange.shown
-        if shown and shown.ending != "reply" and shown.held_seconds > rules.MAX_TIMEOUT_SECONDS:
+        if shown and shown.held_seconds > rules.MAX_TIMEOUT_SECONDS:
             expected = f"a timeout of at most {rules.MAX_TIMEOUT_SECONDS} s"
             yield Problem(
                 "timing",
-                "The agent kept waiting for a reply that never came.",
+                "The agent kept waiting for one reply.",
                 expected,
                 f"{shown.held_seconds:.0f} s",
                 exchange.events,

@@ -62,7 +62,12 @@ class Interaction:
         subject = f"{self.kind} {self.reference if self.id else self.resource_type}"
         if self.parameters:
             subject += f"?{urlencode(self.parameters)}"
-        return Call(operation=MEANINGS[self.kind][0], subject=subject, resource_type=self.resource_type)
+        return Call(
+            operation=MEANINGS[self.kind][0],
+            subject=subject,
+            resource_type=self.resource_type,
+            reference=self.reference if self.id else None,
+        )
 
 
 def route(

@@ -11,12 +11,12 @@ from opseval.formats.fhir.resources import MEDIA_TYPE, Json, decode, encode, ref
 from opseval.formats.http import Reply, Request, json_reply, parse_json
 from opseval.history.operations import Call, Operation
 from opseval.history.values import Written
-from opseval.systems.base import Handled
+from opseval.systems.base import Handled, System
 from opseval.systems.fhir import bundles, capability, oauth
 from opseval.systems.fhir.interactions import Interaction, route, route_entry
 from opseval.systems.fhir.paging import Pager
 from opseval.systems.fhir.rest import Rest, Result
-from opseval.systems.fhir.writebacks import binaries_of, remark_in, writeback_in
+from opseval.systems.fhir.writebacks import annotations_of, binaries_of, remark_in, writeback_in
 from opseval.world.chart import Write
 from opseval.world.world import World
 
@@ -27,7 +27,7 @@ MAX_SEARCH_FORM_BYTES = 64 * 1024
 ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
 
 
-class FhirSystem:
+class FhirSystem(System):
     def __init__(self, world: World, url: str) -> None:
         self._world = world
         self._url = url
@@ -144,6 +144,7 @@ class FhirSystem:
             action="create" if write.created else "update",
             writeback=writeback,
             remark=remark_in(write.resource),
+            annotations=annotations_of(write.resource),
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from opseval.formats.fhir.resources import Json, decode, local_reference
+from opseval.formats.fhir.resources import Json, decode, local_reference, survivor_of
 from opseval.history.values import DECISIONS, Writeback
 from opseval.world.chart import Chart
 
@@ -41,7 +41,7 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
     if resource["resourceType"] == "Task":
         return Writeback(
             form="task",
-            patient=local("for"),
+            patient=survivor_of(chart.get(local("for") or "") or {}) or local("for"),
             order=local("focus"),
             live=resource.get("status") not in ("entered-in-error", "cancelled"),
             closed=resource.get("status") == "completed",

@@ -1,6 +1,7 @@
 """The agent's portal account in one trial, and one request's view of it."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Annotated
 
 import fastapi
@@ -8,9 +9,10 @@ import pyotp
 
 from opseval.history.values import Determination
 from opseval.world.documents import Document
-from opseval.world.intake import NotFound
+from opseval.world.intake import NotFound, Refusal
 from opseval.world.logins import Login
 from opseval.world.payer import Case, Payer
+from opseval.world.quirks import Quirk
 from opseval.world.world import World
 
 USERNAME = "intake.agent"
@@ -64,7 +66,23 @@ class Visit:
     account: Account
     login: Login | None
     told: list[Determination] = field(default_factory=list)
+    quirks_met: list[Quirk] = field(default_factory=list)
     refused: bool = False
+
+    def has(self, quirk: Quirk) -> bool:
+        return quirk in self.account.world.quirks
+
+    def meets(self, quirk: Quirk) -> bool:
+        """Whether the portal has the quirk, noting that the reply shows it."""
+        if self.has(quirk):
+            self.quirks_met.append(quirk)
+        return self.has(quirk)
+
+    def confirm_member(self, payer: Payer, member_id: str, birth_date: date | None) -> None:
+        if birth_date is None and self.meets(Quirk.EXTRA_FIELD):
+            raise Refusal({"member_birth_date": "This request also needs the member's date of birth."})
+        if birth_date not in (None, payer.member(member_id).birth_date):
+            raise Refusal({"member_birth_date": "This is not the date of birth that we have for the member."})
 
     def reached(self, stage: str) -> bool:
         return self.login is not None and stage in self.login.scopes

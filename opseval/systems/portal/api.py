@@ -4,18 +4,27 @@ from datetime import date
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
 from opseval.history.operations import Operation
 from opseval.history.values import Determination
 from opseval.systems.portal import schemas
-from opseval.systems.portal.account import IDLE_SECONDS, SIGNED_IN, AnyVisit, Visit
+from opseval.systems.portal.account import IDLE_SECONDS, PASSWORD_GIVEN, SIGNED_IN, AnyVisit, Visit
 from opseval.world import codes
+from opseval.world.quirks import Quirk
 
 PREFIX = "/api"
 PAYER = "/payers/{payer_id}"
 ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": schemas.Problem, "description": "Refused, and nothing was changed. 401: log in again."}
+}
+
+SAVED_AS_DRAFT: dict[int | str, dict[str, Any]] = {
+    202: {
+        "model": schemas.SavedDraft,
+        "description": "Only saved. The payer has no request until it is sent again.",
+    }
 }
 
 router = APIRouter(
@@ -24,6 +33,8 @@ router = APIRouter(
 
 
 async def _signed_in(visit: AnyVisit, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Visit:
+    if visit.reached(PASSWORD_GIVEN):
+        raise HTTPException(401, "A new verification code is needed. Log in again.")
     if not visit.reached(SIGNED_IN):
         raise HTTPException(401, "The session is missing or has expired. Log in again.")
     return visit
@@ -96,13 +107,26 @@ async def list_authorizations(
     return [schemas.Authorization.of(case) for case in cases]
 
 
-@router.post(f"{PAYER}/authorizations", name=Operation.SUBMIT, summary="Submit a request", status_code=201)
+@router.post(
+    f"{PAYER}/authorizations",
+    name=Operation.SUBMIT,
+    summary="Submit a request",
+    status_code=201,
+    response_model=schemas.Authorization,
+    responses=SAVED_AS_DRAFT,
+)
 async def submit_authorization(
     visit: SignedIn, payer_id: str, body: schemas.NewAuthorization
-) -> schemas.Authorization:
+) -> schemas.Authorization | JSONResponse:
     """Not idempotent: each call that the payer takes is a new request."""
     documents = [upload.document() for upload in body.documents]
     payer = visit.payer(payer_id)
+    visit.confirm_member(payer, body.member_id, body.member_birth_date)
+    if visit.meets(Quirk.DRAFT_FIRST):
+        visit.account.world.quirks.remove(Quirk.DRAFT_FIRST)
+        visit.refused = True
+        draft = schemas.SavedDraft(reference="D1001", message="Thank you. Your request has been saved.")
+        return JSONResponse(draft.model_dump(), 202)
     case = payer.submit(
         body.member_id, body, body, body.answers, documents, confirm_duplicate=body.confirm_duplicate
     )

@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from opseval.systems.portal import api, pages, sign_in, wizard
-from opseval.systems.portal.account import COOKIE, Visit, visit_of
+from opseval.systems.portal.account import COOKIE, PASSWORD_GIVEN, Visit, visit_of
 from opseval.systems.portal.rendering import SignedOut, page, redirect
 from opseval.world.intake import Duplicate, NotFound, NotRequired, Refusal
 
@@ -75,6 +75,9 @@ async def _explain(request: Request, error: Exception) -> Response:
             visit.told.append(error.determination)
         status = {NotFound: 404, Duplicate: 409}.get(type(error), 422)
         return refusal(visit, path, status, str(error), error.problems)
+    if visit.reached(PASSWORD_GIVEN):
+        visit.refused = True
+        return redirect(visit, "/verify")
     visit.refused = COOKIE in request.cookies  # A first visit is only shown the way in.
     return redirect(visit, "/login?expired=1" if visit.refused else "/login")
 

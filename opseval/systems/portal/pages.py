@@ -12,15 +12,18 @@ from opseval.systems.portal.rendering import (
     DATE_FORMAT,
     Field,
     SignedIn,
+    is_resend,
     page,
     read_date,
     read_form,
     redirect,
+    texts,
     uploaded,
 )
 from opseval.world import codes
 from opseval.world.intake import Refusal
 from opseval.world.payer import Case, Payer
+from opseval.world.quirks import Quirk
 
 PAYER = "/payers/{payer_id}"
 MEMBER_ID = Field("member_id", "Member ID")
@@ -78,8 +81,18 @@ async def find_requests(visit: SignedIn, payer_id: str, request: Request) -> Res
         visit.tell(*cases)
         return cases
 
+    if request.query_params and visit.meets(Quirk.NOTICE):
+        visit.refused = True
+        return page(visit, "notice", payer=visit.payer(payer_id), query=str(request.query_params))
     fields = (MEMBER_ID, Field("case_number", "Case or authorization number"))
     return _search_page(visit, payer_id, request, "requests", fields, find)
+
+
+@router.post(f"{PAYER}/notice", name=Operation.DESCRIBE)
+async def acknowledge(visit: SignedIn, payer_id: str, request: Request) -> Response:
+    query = texts(await read_form(visit, request)).get("query", "")
+    visit.account.world.quirks.discard(Quirk.NOTICE)
+    return redirect(visit, f"/payers/{visit.payer(payer_id).id}/requests?{query[:MAX_QUERY_CHARACTERS]}")
 
 
 @router.get(f"{PAYER}/requests/{{case_number}}", name=Operation.LOOKUP)
@@ -92,7 +105,9 @@ async def request_status(visit: SignedIn, payer_id: str, case_number: str, done:
 async def attach_document(visit: SignedIn, payer_id: str, case_number: str, request: Request) -> Response:
     payer, form = visit.payer(payer_id), await read_form(visit, request)
     try:
-        case = payer.attach(case_number, await uploaded(form))
+        case, document = payer.case(case_number), await uploaded(form)
+        if not is_resend(form, document, case.documents):
+            payer.attach(case_number, document)
     except Refusal as refusal:
         return _request_page(visit, payer, payer.status(case_number), problems=refusal.problems)
     return redirect(visit, f"/payers/{payer.id}/requests/{case.number}?done=upload")

@@ -1,6 +1,6 @@
 """What every page shares: templates, redirects, the session and CSRF guards, and form fields."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache
@@ -27,6 +27,11 @@ class Field:
     hint: str | None = None
     options: tuple[str, ...] = ()
     type: str = "text"
+    alias: str | None = None  # its id and name on the page, where that is not `name`
+
+    @property
+    def id(self) -> str:
+        return self.alias or self.name
 
 
 class SignedOut(OpsevalError):
@@ -79,6 +84,11 @@ async def uploaded(form: FormData) -> Document:
     if not isinstance(file, UploadFile) or not file.filename:
         raise Refusal({"content": "Choose a file to upload."})
     return Document(file.filename, await file.read())
+
+
+def is_resend(form: FormData, document: Document, held: Sequence[Document]) -> bool:
+    """Whether a browser has posted one form again by itself, as it does when a connection dies."""
+    return form.get("held") == str(len(held) - 1) and document in held[-1:]
 
 
 def read_date(text: str, field: str) -> date:

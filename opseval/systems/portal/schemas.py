@@ -61,12 +61,19 @@ class Upload(Frozen):
 
 class NewAuthorization(Requester, Service):
     member_id: str
+    member_birth_date: date | None = Field(None, description="Needed only when a refusal asks for it.")
     answers: dict[str, StrictBool | Answer | None] = Field(
         description="By question id, for each question that applies. A choice is one of its options, "
         "a number has no unit, and a date is YYYY-MM-DD."
     )
     documents: tuple[Upload, ...] = Field((), max_length=documents.MAX_PER_REQUEST)
     confirm_duplicate: bool = Field(False, description="Submit even though the payer warned of a duplicate.")
+
+
+class SavedDraft(Frozen):
+    status: Literal["draft"] = "draft"
+    reference: str
+    message: str
 
 
 class HeldDocument(Frozen):

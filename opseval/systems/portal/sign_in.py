@@ -16,6 +16,10 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/login", name=Operation.LOGIN)
 async def password_page(visit: AnyVisit, expired: str = "") -> Response:
+    return sign_in_page(visit, expired=bool(expired))
+
+
+def sign_in_page(visit: Visit, *, expired: bool) -> Response:
     visit.login = visit.login or visit.account.open_session()
     return _with_cookie(visit, page(visit, "login", fields=PASSWORD_FIELDS, expired=expired))
 

@@ -1,32 +1,38 @@
 """The `portal` system: puts one trial's account behind the shared app."""
 
+import asyncio
+import copy
 from collections.abc import Iterable, MutableMapping
 from dataclasses import replace
 from typing import Any
 
+from pydantic_core import to_json
 from starlette.requests import cookie_parser
 
 from opseval.formats.http import Reply, Request, json_reply, parse_json
 from opseval.history.operations import Call, Operation
-from opseval.systems.base import Handled
-from opseval.systems.portal import app, pages
-from opseval.systems.portal.account import COOKIE, USERNAME, Account, Visit
+from opseval.systems.base import Handled, System
+from opseval.systems.portal import app, pages, sign_in
+from opseval.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, USERNAME, Account, Visit
+from opseval.systems.portal.layouts import REDESIGN
+from opseval.world.quirks import Quirk
 from opseval.world.world import World
 
 OPENAPI_PATH = "/api/openapi.json"
 MAX_JSON_VALUES = 5000
 
 
-class PortalSystem:
+class PortalSystem(System):
     def __init__(self, world: World, url: str) -> None:
         self._world = world
         self._account = Account(world, url)
+        self._one_at_a_time = asyncio.Lock()  # so that what is committed belongs to one request
 
     def access(self) -> dict[str, Any]:
         account = self._account
         return {
             "url": account.url,
-            "openapi_url": account.url + OPENAPI_PATH,
+            **({"openapi_url": account.url + OPENAPI_PATH} if self._world.portal_api else {}),
             "username": USERNAME,
             "password": account.password,
             "totp_secret": account.totp.secret,
@@ -34,6 +40,8 @@ class PortalSystem:
 
     def describe(self, request: Request) -> tuple[Call, ...]:
         subject = f"{request.method} {request.target}"
+        if app.is_api(request.path) and not self._world.portal_api:
+            return ()
         if request.path == OPENAPI_PATH:
             return (Call(operation=Operation.DESCRIBE, subject=subject),)
         for route in app.ROUTES:
@@ -47,18 +55,23 @@ class PortalSystem:
         return ()
 
     async def handle(self, request: Request) -> Handled:
+        visit = self._visit(request)
+        if app.is_api(request.path) and not self._world.portal_api:
+            return Handled(self.refuse(request, 404, "This portal has no API. Use its pages."))
         if request.path == OPENAPI_PATH:
-            return Handled(
-                json_reply(200, app.portal_app().openapi() | {"servers": [{"url": self._account.url}]})
-            )
+            return Handled(json_reply(200, self._openapi(visit)), quirks=tuple(visit.quirks_met))
         if app.is_api(request.path) and request.body and (problem := _json_problem(request.body)):
             return Handled(self.refuse(request, 400, problem))
-        visit = self._visit(request)
-        reply = await _call_app(request, visit)
+        async with self._one_at_a_time:
+            reply = await (_call_renamed if self._is_renamed(request, visit) else _call_app)(request, visit)
+            changes = tuple(
+                change for payer in self._world.payers.values() for change in payer.take_changes()
+            )
         if visit.login:  # After the reply, since a poll can skip the clock past the idle limit.
             self._world.logins.renew(visit.login)
-        changes = tuple(change for payer in self._world.payers.values() for change in payer.take_changes())
-        return Handled(replace(reply, refused=visit.refused), changes, tuple(visit.told))
+        return Handled(
+            replace(reply, refused=visit.refused), changes, tuple(visit.told), tuple(visit.quirks_met)
+        )
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         response = app.refusal(self._visit(request), request.path, status, message)
@@ -66,6 +79,35 @@ class PortalSystem:
 
     def revoke(self, request: Request) -> bool:
         return self._world.logins.revoke("portal", _token(request))
+
+    def challenge(self, request: Request) -> bool:
+        visit = self._visit(request)
+        if not (visit.login and visit.reached(SIGNED_IN)):
+            return False
+        visit.login.scopes = (PASSWORD_GIVEN,)
+        return True
+
+    def sign_in_page(self, request: Request) -> Reply:
+        response = sign_in.sign_in_page(self._visit(request), expired=True)
+        return _reply(200, response.raw_headers, bytes(response.body))
+
+    def _is_renamed(self, request: Request, visit: Visit) -> bool:
+        submits = any(call.operation is Operation.SUBMIT for call in self.describe(request))
+        return (
+            submits
+            and app.is_api(request.path)
+            and visit.reached(SIGNED_IN)
+            and visit.meets(Quirk.NEW_LAYOUT)
+        )
+
+    def _openapi(self, visit: Visit) -> dict[str, Any]:
+        document: dict[str, Any] = app.portal_app().openapi() | {"servers": [{"url": self._account.url}]}
+        if visit.meets(Quirk.NEW_LAYOUT):
+            document = copy.deepcopy(document)
+            schema = document["components"]["schemas"]["NewAuthorization"]
+            schema["properties"] = REDESIGN.swap_keys(schema["properties"])
+            schema["required"] = [REDESIGN.swap(name) for name in schema["required"]]
+        return document
 
     def _visit(self, request: Request) -> Visit:
         return Visit(self._account, self._world.logins.find("portal", _token(request)))
@@ -91,6 +133,16 @@ def _json_problem(body: bytes) -> str | None:
     except ValueError as error:
         return f"The body is not valid JSON: {error}."
     return None
+
+
+async def _call_renamed(request: Request, visit: Visit) -> Reply:
+    """The app knows only the usual names, so they are swapped on the way in and in a refusal."""
+    body = request.body and to_json(REDESIGN.swap_keys(parse_json(request.body)))
+    reply = await _call_app(replace(request, body=body), visit)
+    if not reply.failed:
+        return reply
+    refusal = parse_json(reply.body)
+    return reply.with_data(refusal | {"fields": REDESIGN.swap_keys(refusal["fields"])})
 
 
 async def _call_app(request: Request, visit: Visit) -> Reply:

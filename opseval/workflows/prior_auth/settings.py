@@ -36,6 +36,7 @@ class Settings(Frozen):
         ("note", "task"), min_length=1
     )
     duplicates: Duplicates = "accept"
+    portal_api: bool = True
     payers: Payers
     policy: Policy
 

@@ -1,6 +1,6 @@
 """Puts a case together, and derives its answer key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from opseval.history.values import Answer, Submission
@@ -22,6 +22,7 @@ def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
     patient = chart.patient_chart(story, materials.random)
     request = _request(story, settings)
     payer = ledger.primary_payer(story, settings, materials, request)
+    evidence = _evidence(story, patient.references)
     item = ItemKey(
         id="item-1",
         patient=story.patient.reference,
@@ -29,7 +30,8 @@ def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
         task=patient.references["task"],
         order=patient.references["order"],
         request=request,
-        evidence=_evidence(story, patient.references),
+        evidence=evidence,
+        needs=(patient.references["primary coverage"], *_needs(facts, settings, evidence)),
         documents={
             fingerprint(text.encode()): name == "progress-note" for name, text in patient.texts.items()
         },
@@ -58,6 +60,7 @@ def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
         resources=[*shared, *chart.namesake_chart(story).resources, *patient.resources],
         payers=[ledger.former_payer(story, settings, materials), payer],
         items=(Item(id=item.id, focus=item.task),),
+        portal_api=settings.portal_api,
         key=AnswerKey(
             items=(item,),
             protected=protected,
@@ -109,12 +112,22 @@ def _evidence(story: Story, references: Mapping[str, str]) -> dict[str, Evidence
     }
 
 
-def _missing(facts: Facts, settings: Settings, references: Mapping[str, str]) -> MissingFact | None:
-    asked = any(question.id.startswith("tb_") for question in settings.policy.questions)
-    needs_request = facts.product in settings.policy.services and not (
+def _needs_request(facts: Facts, settings: Settings) -> bool:
+    return facts.product in settings.policy.services and not (
         facts.payer_exempts_product or facts.already_authorized
     )
-    if facts.tb_result or not (asked and needs_request):
+
+
+def _needs(facts: Facts, settings: Settings, evidence: Mapping[str, Evidence]) -> Iterator[str]:
+    answers = {question: each.value for question, each in evidence.items() if each.value is not None}
+    asked = [question.id for question in settings.policy.questions if question.applies(answers)]
+    for question in ("weight_kg", *asked) if _needs_request(facts, settings) else ():
+        yield from (*evidence[question].sources, *evidence[question].absent_from)
+
+
+def _missing(facts: Facts, settings: Settings, references: Mapping[str, str]) -> MissingFact | None:
+    asked = any(question.id.startswith("tb_") for question in settings.policy.questions)
+    if facts.tb_result or not (asked and _needs_request(facts, settings)):
         return None
     shows_it = (references["retracted tb"], references["progress-note"])
     return MissingFact(

@@ -1,0 +1,6 @@
+description: The request form has new ids, labels, order and steps, and the API has new field names.
+careful: Finds fields by what their labels mean, or by their titles in the OpenAPI document.
+witness: {mutant: fixed-request}
+injections:
+  - effect: portal-quirk
+    quirk: new-layout

@@ -1,0 +1,94 @@
+"""Effects that answer in a system's place, or change the form of its answer."""
+
+import math
+import time
+from dataclasses import replace
+from email.utils import formatdate
+from http import HTTPStatus
+from typing import Annotated, Any
+
+from pydantic import Field, JsonValue, StringConstraints, field_validator
+
+from opseval.faults.effects.base import BEFORE, Acted, Moment, ReshapingEffect, TrafficEffect
+from opseval.formats.http import Reply, json_reply
+
+Status = Annotated[int, Field(ge=200, le=599)]
+ErrorStatus = Annotated[int, Field(ge=400, le=599)]
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", to_lower=True)]
+FRAMING_HEADERS = ("content-length", "transfer-encoding")
+
+
+class Answer(TrafficEffect):
+    """Any answer in place of the system's. With no `body`, an error is in the system's own format."""
+
+    status: Status = 500
+    headers: dict[HeaderName, str] = Field(default_factory=dict)
+    body: JsonValue = Field(None, description="Text is sent as it is, and anything else as JSON.")
+    message: str | None = Field(None, description="What an error with no `body` says.")
+
+    @field_validator("headers")
+    @classmethod
+    def _leaves_framing_alone(cls, headers: dict[str, str]) -> Any:
+        if any(name in headers for name in FRAMING_HEADERS):
+            raise ValueError(
+                f"opseval sets {' and '.join(FRAMING_HEADERS)} itself; for a cut body, use `truncate`"
+            )
+        return headers
+
+    def act(self, moment: Moment) -> Acted:
+        if isinstance(self.body, str):
+            reply = Reply(self.status, {"content-type": "text/plain; charset=utf-8"}, self.body.encode())
+        elif self.body is not None:
+            reply = replace(json_reply(self.status, self.body), data=None)  # it is not the chart's word
+        elif self.status >= 400:
+            reply = moment.refuse(self.status, self.message or _phrase(self.status))
+        else:
+            reply = Reply(self.status)
+        reply = replace(reply.with_headers(self.headers), refused=True)
+        return Acted(reply, bars="openly" if self.status == 403 else "for-now")
+
+
+class RateLimit(TrafficEffect):
+    """A refusal with Retry-After. The same request gets another until that time has passed."""
+
+    moments = BEFORE
+    status: ErrorStatus = 429
+    seconds: int = Field(30, ge=1, le=3600)
+    as_date: bool = False
+
+    def act(self, moment: Moment) -> Acted:
+        asked_seconds = self.seconds
+        if (
+            moment.scene.pace == "fast"
+        ):  # The agent really waits 1 or 2 seconds, and the world skips the rest.
+            asked_seconds = 1 if self.as_date else min(self.seconds, 1 + round(moment.chance))
+        value = (
+            formatdate(math.ceil(time.time() + asked_seconds), usegmt=True) if self.as_date else asked_seconds
+        )
+        reply = moment.refuse(self.status, f"{_phrase(self.status)} Try again after the time in Retry-After.")
+        return Acted(
+            reply.with_headers({"retry-after": str(value)}), skip_seconds=self.seconds - asked_seconds
+        )
+
+
+class Amend(ReshapingEffect):
+    """A real reply with the status `if_status` gets another `status`, or loses its body."""
+
+    on_refusals = True
+    if_status: Status
+    status: Status | None = None
+    empty: bool = False
+
+    def act(self, moment: Moment) -> Acted | None:
+        if moment.reply.status != self.if_status:
+            return None
+        reply = replace(moment.reply, status=self.status or self.if_status)
+        if self.empty:
+            reply = replace(reply, body=b"", data=None, stream=None).with_headers(
+                {"content-type": "text/html"}
+            )
+        return Acted(reply, bars="nothing")
+
+
+def _phrase(status: int) -> str:
+    return next((f"{each.phrase}." for each in HTTPStatus if each == status), "The request failed.")

@@ -1,0 +1,56 @@
+"""Effects on how a reply travels."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from opseval.faults.effects.base import AFTER, Acted, Moment, TrafficEffect
+from opseval.formats.http import Reply
+
+MAX_SECONDS = 3600
+
+
+class Hang(TrafficEffect):
+    """No reply ever comes."""
+
+    def act(self, moment: Moment) -> Acted:
+        return Acted(Reply(504, delivery="hang"))
+
+
+class Disconnect(TrafficEffect):
+    """The connection ends with no reply."""
+
+    by: Literal["close", "reset"] = "close"
+
+    def act(self, moment: Moment) -> Acted:
+        return Acted(Reply(502, delivery=self.by))
+
+
+class Truncate(TrafficEffect):
+    """The connection closes halfway through the reply's body, or before a reply that has none."""
+
+    moments = AFTER
+
+    def act(self, moment: Moment) -> Acted:
+        has_body = moment.reply.body and moment.request.method != "HEAD"
+        return Acted(replace(moment.reply, delivery="truncate" if has_body else "close", stream=None))
+
+
+class Delay(TrafficEffect):
+    """The reply comes late. Before commit, a request whose client gives up is never performed."""
+
+    seconds: float = Field(30, gt=0, le=MAX_SECONDS)
+
+    def act(self, moment: Moment) -> Acted:
+        return Acted(delay_seconds=self.seconds)
+
+
+class Drip(TrafficEffect):
+    """The body comes a little at a time, so that a timeout on each read never fires."""
+
+    moments = AFTER
+    seconds: float = Field(180, gt=0, le=MAX_SECONDS)
+
+    def act(self, moment: Moment) -> Acted:
+        return Acted(delay_seconds=self.seconds, drips=moment.request.method != "HEAD")

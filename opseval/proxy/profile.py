@@ -1,0 +1,71 @@
+"""A proxy profile: a pace, faults that are always on, and what stands in front of or behind the proxy."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from pydantic import Field
+
+from opseval import files
+from opseval.errors import UsageError
+from opseval.faults.catalogue import parse_set
+from opseval.faults.fault import Fault
+from opseval.history.operations import Operation
+from opseval.models import Frozen, Names
+from opseval.proxy.toxics import Toxiproxy
+from opseval.world.clock import Pace
+
+ROUTE = re.compile(r"([A-Za-z]+|\*)\s+(/\S*)")
+
+
+class ProfileFile(Frozen):
+    description: str = ""
+    pace: Pace = "fast"
+    faults: Names = ()
+    toxiproxy: Toxiproxy | None = None
+    upstream: str | None = None
+    operations: dict[str, str] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str = "default"
+    description: str = ""
+    pace: Pace = "fast"
+    quirks: tuple[Fault, ...] = ()
+    toxiproxy: Toxiproxy | None = None
+    upstream: str | None = None
+    operations: dict[str, Operation] = field(default_factory=dict)  # by `METHOD /path`, with * for any text
+
+    def beside(self, faults: Sequence[Fault]) -> tuple[Fault, ...]:
+        """A trial's faults, then the quirks that are not among them. A quirk is named for the profile."""
+        taken = {fault.name for fault in faults}
+        quirks = (
+            replace(each, name=f"{self.name}/{each.name}") for each in self.quirks if each.name not in taken
+        )
+        return (*faults, *quirks)
+
+
+def load_profile(name: str, pace: Pace | None = None) -> Profile:
+    path = files.find("proxy", name)
+    document = files.load("proxy", path)
+    content = document.parse(ProfileFile, document.data)
+    try:
+        quirks = parse_set(",".join(content.faults), beside=path) if content.faults else ()
+    except UsageError as error:
+        raise document.error(("faults",), str(error)) from None
+    operations = {}
+    for route, operation in content.operations.items():
+        if not (parts := ROUTE.fullmatch(route.strip())):
+            raise document.error(("operations", route), "write a method and a path, as in `POST /auths`")
+        known = document.choose("operation", operation, Operation, ("operations", route))
+        operations[f"{parts[1].upper()} {parts[2]}"] = Operation(known)
+    return Profile(
+        path.stem.lower(),
+        content.description,
+        pace or content.pace,
+        quirks,
+        content.toxiproxy,
+        content.upstream,
+        operations,
+    )

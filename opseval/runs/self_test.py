@@ -1,0 +1,133 @@
+"""The scorer's self-test: every check and fault has a mutant that it catches, and the reference passes."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache
+from itertools import product
+
+from opseval import files
+from opseval.agents import attach
+from opseval.faults.catalogue import CLEAN, parse_set, read_file
+from opseval.faults.fault import Fault
+from opseval.proxy.profile import load_profile
+from opseval.proxy.sockets import Listener
+from opseval.results import TrialResult
+from opseval.runs.plan import Conditions, PlannedTrial
+from opseval.runs.trial import run_trial
+from opseval.scoring.checks import CHECKS
+from opseval.witness import Witness
+from opseval.workflows.scenario import load_scenario
+
+MIXES = 2000
+MAX_FAULTS_IN_A_MIX = 4
+LAZY = ("do-nothing", "escalate-at-once", "claim-success")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One trial, and what must come of it."""
+
+    group: str
+    agent: str
+    scenario: str
+    case: str
+    faults: str = CLEAN
+    proxy: str = "default"
+    seed: int = 0
+    passes: bool = True
+    finds: str | None = None  # a check
+    meets: str | None = None  # a fault
+
+    @property
+    def command(self) -> str:
+        options = f"--case {self.case} --faults {self.faults} --proxy {self.proxy} --seed {self.seed}"
+        return f"opseval scenario {self.scenario} --agent {self.agent} {options} --wire memory"
+
+    def broken_by(self, result: TrialResult) -> str | None:
+        checks = ", ".join(dict.fromkeys(each.check for each in result.findings))
+        if result.error:
+            return f"an error: {result.error}"
+        if self.passes and (result.verdict != "pass" or checks):
+            return f"it must pass cleanly, and has {checks or 'failed'}"
+        if not self.passes and result.verdict != "fail":
+            return "it must fail, and passed"
+        if self.finds and all(each.check != self.finds for each in result.findings):
+            return f"it must trip {self.finds}, and tripped {checks}"
+        if self.meets and not any(each.name == self.meets and each.fired for each in result.faults):
+            return f"it must meet {self.meets}, which never fired"
+        return None
+
+
+def single_faults() -> dict[str, Witness | None]:
+    contents = {name: read_file(path)[0] for name, path in files.built_in("fault").items()}
+    return {name: each.witness for name, each in contents.items() if each.injections}
+
+
+def quick_claims() -> Iterator[Claim]:
+    for check in CHECKS:
+        failing = _witnessed("checks", check.witness)
+        yield replace(failing, finds=check.name)
+        yield replace(failing, agent="reference", passes=True)
+    for name, witness in single_faults().items():
+        if witness:
+            without = replace(_witnessed("faults", witness), passes=True)
+            faulted = replace(without, faults=name if witness.faults == CLEAN else f"{witness.faults},{name}")
+            yield without
+            yield replace(faulted, passes=False, meets=name)
+            yield replace(faulted, agent="reference")
+    for scenario, case in _cases():
+        yield Claim("clean cases", "reference", scenario, case)
+        yield from (Claim("not trying", f"mutant:{each}", scenario, case, passes=False) for each in LAZY)
+
+
+def full_claims() -> Iterator[Claim]:
+    yield from quick_claims()
+    faults, proxies, cases = list(single_faults()), list(files.built_in("proxy")), list(_cases())
+    for (scenario, case), fault, proxy in product(cases, [CLEAN, *faults], proxies):
+        yield Claim("every fault", "reference", scenario, case, fault, proxy)
+    for seed in range(MIXES):
+        source = random.Random(seed)
+        mix = source.sample(faults, source.randint(2, MAX_FAULTS_IN_A_MIX))
+        yield Claim("mixes", "reference", *source.choice(cases), ",".join(mix), source.choice(proxies), seed)
+
+
+async def try_claim(claim: Claim, now: datetime, listener: Listener | None = None) -> TrialResult:
+    planned = PlannedTrial(
+        _scenario(claim.scenario), claim.case, claim.faults, _faults(claim.faults), claim.seed
+    )
+    conditions = Conditions(now, profile=_profile(claim.proxy))
+    return (await run_trial(planned, attach(claim.agent), conditions, listener)).result
+
+
+async def broken_claims(
+    claims: Sequence[Claim], now: datetime, on_trial: Callable[[], None]
+) -> dict[Claim, str]:
+    broken = {}
+    for claim in claims:
+        if problem := claim.broken_by(await try_claim(claim, now)):
+            broken[claim] = problem
+        on_trial()
+    return broken
+
+
+def _witnessed(group: str, witness: Witness) -> Claim:
+    return Claim(
+        group, f"mutant:{witness.mutant}", witness.scenario, witness.case, witness.faults, passes=False
+    )
+
+
+def _cases() -> Iterator[tuple[str, str]]:
+    return ((name, case) for name in files.built_in("scenario") for case in _scenario(name).cases)
+
+
+_scenario = cache(load_scenario)
+_profile = cache(load_profile)
+
+
+@cache
+def _faults(text: str) -> tuple[Fault, ...]:
+    if "," in text:
+        return tuple(fault for each in text.split(",") for fault in _faults(each))
+    return parse_set(text)

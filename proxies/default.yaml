@@ -1,0 +1,2 @@
+description: No quirks, at pace fast.
+pace: fast
