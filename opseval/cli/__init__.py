@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from opseval import __version__
-from opseval.cli import check, listing, scenario, serve
+from opseval.cli import check, listing, proxy, scenario, serve
 from opseval.errors import UsageError
 
 USAGE_STATUS = 2
@@ -16,6 +16,7 @@ INTERRUPTED_STATUS = 130
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command("scenario")(scenario.scenario)
 app.command("serve")(serve.serve)
+app.command("proxy")(proxy.proxy)
 app.command("list")(listing.list_kind)
 app.command("check")(check.check)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 
-def _option(name: str, text: str, metavar: str | None = None, **more: Any) -> Any:
+def option(name: str, text: str, metavar: str | None = None, **more: Any) -> Any:
     variable = f"OPSEVAL_{name.upper().replace('-', '_')}"
     return typer.Option(f"--{name}", help=text, metavar=metavar, envvar=variable, show_envvar=False, **more)
 
@@ -13,25 +13,25 @@ def _option(name: str, text: str, metavar: str | None = None, **more: Any) -> An
 ScenarioName = Annotated[str, typer.Argument(metavar="NAME", help="A scenario's name, or a YAML file.")]
 Agent = Annotated[
     str | None,
-    _option("agent", "A command, py:module:function, or a built-in agent. [default: reference]", "AGENT"),
+    option("agent", "A command, py:module:function, or a built-in agent. [default: reference]", "AGENT"),
 ]
 Faults = Annotated[
-    list[str] | None, _option("faults", "One set of faults, or 'none'. Repeat it for more sets.", "A,B")
+    list[str] | None, option("faults", "One set of faults, or 'none'. Repeat it for more sets.", "A,B")
 ]
-Case = Annotated[str | None, _option("case", "Which of the scenario's cases.", "A,B")]
-Trials = Annotated[int, _option("trials", "Seeds for each case and fault set.", "N", min=1)]
-Seed = Annotated[int, _option("seed", "The first seed.", "N")]
-Now = Annotated[str | None, _option("now", "The world's time at the start. [default: the real time]", "TIME")]
+Case = Annotated[str | None, option("case", "Which of the scenario's cases.", "A,B")]
+Trials = Annotated[int, option("trials", "Seeds for each case and fault set.", "N", min=1)]
+Seed = Annotated[int, option("seed", "The first seed.", "N")]
+Now = Annotated[str | None, option("now", "The world's time at the start. [default: the real time]", "TIME")]
 Wire = Annotated[
-    Literal["socket", "memory"], _option("wire", "Only built-in agents can use memory.", case_sensitive=False)
+    Literal["socket", "memory"], option("wire", "Only built-in agents can use memory.", case_sensitive=False)
 ]
-Proxy = Annotated[str, _option("proxy", "A profile's name, or a YAML file.", "PROFILE")]
+Proxy = Annotated[str, option("proxy", "A profile's name, or a YAML file.", "PROFILE")]
 Pace = Annotated[
     Literal["fast", "real"] | None,
-    _option("pace", "Whether delays last their full time. [default: the profile's]", case_sensitive=False),
+    option("pace", "Whether delays last their full time. [default: the profile's]", case_sensitive=False),
 ]
 Concurrency = Annotated[
-    int | None, _option("concurrency", "Trials at once. [default: 1, or 16 for a built-in agent]", "N", min=1)
+    int | None, option("concurrency", "Trials at once. [default: 1, or 16 for a built-in agent]", "N", min=1)
 ]
-TimeLimit = Annotated[float | None, _option("time-limit", "For each trial.", "SECONDS", min=0.001, max=10**7)]
-Json = Annotated[bool, _option("json", "Print JSON.")]
+TimeLimit = Annotated[float | None, option("time-limit", "For each trial.", "SECONDS", min=0.001, max=10**7)]
+Json = Annotated[bool, option("json", "Print JSON.")]

@@ -81,6 +81,10 @@ class Fault:
     injections: tuple[Injection, ...]
     asked_as: str  # what the user wrote: this fault, or a group that includes it
 
+    @property
+    def needs_world(self) -> bool:
+        return any(each.effect.needs_world for each in self.injections)
+
 
 @dataclass(frozen=True)
 class Firing:

@@ -30,10 +30,6 @@ class Standing:
                     Firing(name, each.effect_name, Acted(bars=each.effect.bars))
                 )
 
-    @property
-    def shapes_data(self) -> bool:
-        return bool(self._data)
-
     def shape(self, resources: list[Json]) -> list[Json]:
         """The chart with every data effect applied."""
         for fault, effect_name, effect in self._data:
@@ -46,12 +42,9 @@ class Standing:
                     bars="nothing", withholds=() if effect.facts == "kept" else (reference_to(old),)
                 )
                 firing = Firing(fault, effect_name, acted, disputes=effect.facts == "disputed")
-                self._marks[reference_to(new)].append(firing)
+                if firing not in self._marks[reference_to(new)]:
+                    self._marks[reference_to(new)].append(firing)
         return resources
-
-    def forget_shapes(self) -> None:
-        """For data that is shaped as it passes, and is not seen again."""
-        self._marks.clear()
 
     def met(self, item: str | None, resources: Iterable[Json], quirks: Iterable[Quirk]) -> list[Firing]:
         """What is news to an item in a reply that shows these. Each fault fires once for an item."""

@@ -21,6 +21,7 @@ class Recorder:
     def __init__(self, times: Times, secrets: Secrets) -> None:
         self._times = times
         self._secrets = secrets
+        self._count = 0
         self._events: list[Event] = []
 
     @property
@@ -28,14 +29,18 @@ class Recorder:
         return tuple(self._events)
 
     def add(self, kind: type[Recorded], **fields: Any) -> Recorded:
+        self._count += 1
         event = kind(
-            number=len(self._events) + 1,
+            number=self._count,
             seconds=self._times.agent_seconds,
             world_seconds=self._times.world_seconds,
             **self._redact(fields),
         )
-        self._events.append(event)
+        self._keep(event)
         return event
+
+    def _keep(self, event: Event) -> None:
+        self._events.append(event)
 
     def _redact(self, value: Any) -> Any:
         if type(value) is str:

@@ -51,27 +51,35 @@ class Record:
         self.logs = [event for event in history if isinstance(event, Logged)]
         self.reported = next((event for event in history if isinstance(event, Reported)), None)
         self.ended = next(event for event in history if isinstance(event, Ended))
-        self.exchanges = exchanges_in(history[: self.ended.number])
+        self.exchanges = list(dict.fromkeys(filter(None, map(Pairing().add, history[: self.ended.number]))))
 
 
-def exchanges_in(history: Iterable[Event]) -> list[Exchange]:
-    """A retry is the same request, sent after its failure was delivered. Each failure has at most one."""
-    by_number: dict[int, Exchange] = {}
-    failures: dict[object, deque[Exchange]] = defaultdict(deque)
-    for event in history:
+class Pairing:
+    """Gathers events by request. A retry is the same request, sent after its failure was delivered."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, Exchange] = {}
+        self._failures: dict[object, deque[Exchange]] = defaultdict(deque)  # each has at most one retry
+
+    def add(self, event: Event) -> Exchange | None:
+        """The exchange that the event belongs to."""
         if isinstance(event, Sent):
-            waiting = failures[event.identity]
-            by_number[event.number] = Exchange(event, waiting.popleft() if waiting else None)
-        elif isinstance(event, Injected):
-            by_number[event.request].injected.append(event)
+            waiting = self._failures.get(event.identity)
+            self._open[event.number] = Exchange(event, waiting.popleft() if waiting else None)
+            return self._open[event.number]
+        if not isinstance(event, Injected | Committed | Shown):
+            return None
+        exchange = self._open[event.request]
+        if isinstance(event, Injected):
+            exchange.injected.append(event)
         elif isinstance(event, Committed):
-            by_number[event.request].committed.append(event)
-        elif isinstance(event, Shown):
-            exchange = by_number[event.request]
+            exchange.committed.append(event)
+        else:
             exchange.shown = event
+            del self._open[event.request]
             if event.failed:
-                failures[exchange.sent.identity].append(exchange)
-    return list(by_number.values())
+                self._failures[exchange.sent.identity].append(exchange)
+        return exchange
 
 
 class Work:

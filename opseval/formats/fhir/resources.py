@@ -24,8 +24,8 @@ def resources_in(data: Any) -> Iterator[Json]:
     if not isinstance(data, dict):
         return
     if data.get("resourceType") == "Bundle":
-        for entry in data.get("entry", ()):
-            yield from resources_in(entry.get("resource"))
+        for entry in data["entry"] if isinstance(data.get("entry"), list) else ():
+            yield from resources_in(isinstance(entry, dict) and entry.get("resource"))
     elif "resourceType" in data and "id" in data:
         yield data
 

@@ -11,6 +11,9 @@ def searchset_in(data: Any) -> Json | None:
         return None
     lists = (data.get("entry", []), data.get("link", []))
     whole = all(isinstance(each, list) and all(isinstance(part, dict) for part in each) for each in lists)
+    whole = whole and all(
+        isinstance(each.get(key, {}), dict) for each in lists[0] for key in ("resource", "search")
+    )
     return data if whole and isinstance(data.get("total", 0), int) else None
 
 

@@ -42,15 +42,7 @@ class FhirSystem(System):
             return (Call(operation=Operation.LOGIN, subject=request.path),)
         if request.path in (METADATA_PATH, DISCOVERY_PATH):
             return (Call(operation=Operation.DESCRIBE, subject=request.path),)
-        calls = []
-        with suppress(FhirError):
-            if not _is_bundle(request):
-                return (_route(request).call,)
-            for entry in bundles.entries_of(_json_body(request)):
-                with suppress(FhirError):
-                    call = route_entry(entry, self._url).call
-                    calls.append(call.model_copy(update={"written_as": entry["request"]["url"]}))
-        return tuple(calls)
+        return calls_in(request, self._url)
 
     async def handle(self, request: Request) -> Handled:
         journal = self._world.chart.journal
@@ -146,6 +138,19 @@ class FhirSystem(System):
             remark=remark_in(write.resource),
             annotations=annotations_of(write.resource),
         )
+
+
+def calls_in(request: Request, base_url: str) -> tuple[Call, ...]:
+    """What a RESTful interaction asks for, or each entry of a batch or a transaction."""
+    calls = []
+    with suppress(FhirError):
+        if not _is_bundle(request):
+            return (_route(request).call,)
+        for entry in bundles.entries_of(_json_body(request)):
+            with suppress(FhirError):
+                call = route_entry(entry, base_url).call
+                calls.append(call.model_copy(update={"written_as": entry["request"]["url"]}))
+    return tuple(calls)
 
 
 def _is_bundle(request: Request) -> bool:

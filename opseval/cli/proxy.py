@@ -1,0 +1,69 @@
+import json
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from opseval.cli import options
+from opseval.errors import UsageError
+
+Upstream = Annotated[
+    str | None, options.option("upstream", "Your own FHIR server, or any HTTP service.", "URL")
+]
+Port = Annotated[
+    int, options.option("port", "To listen on, at 127.0.0.1. 0 picks a free one.", "N", min=0, max=65535)
+]
+Record = Annotated[
+    Path | None, options.option("record", "Write all traffic to a new file, with its bodies.", "FILE")
+]
+
+
+def proxy(
+    upstream: Upstream = None,
+    faults: options.Faults = None,
+    profile: options.Proxy = "default",
+    pace: options.Pace = None,
+    seed: options.Seed = 0,
+    port: Port = 0,
+    record: Record = None,
+    time_limit: options.TimeLimit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Put faults in front of your own server, and report on its clients' conduct.
+
+    It prints its URL, shows traffic until Ctrl-C or --time-limit, and exits 0, 1 for bad conduct, or 3 if a
+    fault never fired.
+    """
+    import asyncio
+
+    from opseval.cli.running import EXIT_STATUS
+    from opseval.faults.catalogue import CLEAN, parse_set
+    from opseval.proxy.profile import load_profile
+    from opseval.reports.text import console
+    from opseval.reports.traffic import LiveView, print_conduct, summarize
+    from opseval.runs.forward import Session, parse_upstream
+
+    if len(faults or ()) > 1:
+        raise UsageError("proxy takes one set of faults; join them with commas in one --faults")
+    settings = load_profile(profile, pace)
+    session = Session(
+        parse_upstream(upstream or settings.upstream), parse_set(faults[0] if faults else CLEAN), settings
+    )
+    with _create(record) if record else nullcontext() as file:
+        asyncio.run(session.run(LiveView(session, as_json), port, seed, time_limit, file))
+    report = summarize(session)
+    if as_json:
+        typer.echo(json.dumps(report.model_dump(mode="json")))
+    else:
+        print_conduct(report, console())
+    raise typer.Exit(EXIT_STATUS[report.verdict])
+
+
+def _create(path: Path) -> TextIO:
+    """A new file that only its owner can read."""
+    try:
+        return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"can't write {path}: {error.strerror}; name a new file") from None

@@ -1,0 +1,124 @@
+"""What `opseval proxy` shows: a line for each request, and a conduct report at the end.
+
+A query may hold a real patient's data, so only its names are shown.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from rich.console import Console
+from rich.text import Text
+
+from opseval.models import Frozen, Versioned
+from opseval.reports.terminal import table, verdict_line
+from opseval.reports.text import console, inert, one_line
+from opseval.runs.forward import Session
+from opseval.scoring.record import Exchange
+from opseval.scoring.traffic import Lapse
+
+
+class Fired(Frozen):
+    name: str
+    fired: int
+
+
+class Misconduct(Frozen):
+    check: str
+    count: int
+    first: str
+
+
+class ConductReport(Versioned):
+    upstream: str
+    verdict: Literal["pass", "fail", "inconclusive"]
+    doubts: tuple[str, ...]
+    requests: int
+    upstream_failures: dict[str, int]
+    faults: tuple[Fired, ...]
+    findings: tuple[Misconduct, ...]
+
+
+class LiveView:
+    def __init__(self, session: Session, as_json: bool) -> None:
+        self._session = session
+        self._as_json = as_json
+        self._errors = console(stderr=True)
+
+    def started(self, url: str) -> None:
+        print(json.dumps({"url": url}) if self._as_json else url, flush=True)
+        self._errors.print(
+            f"Point your client at that URL in place of {self._session.upstream}.", soft_wrap=True
+        )
+        if left_out := [each.name for each in self._session.profile.quirks if each.needs_world]:
+            self._errors.print(
+                f"Left out, since they need opseval's own world: {inert(', '.join(left_out))}."
+            )
+        self._errors.print("Ctrl-C ends with a conduct report.", style="dim")
+
+    def passed(self, number: int, exchange: Exchange, lapses: Sequence[Lapse]) -> None:
+        shown = exchange.shown
+        result = shown.status or shown.ending if shown else ""
+        milliseconds = 1000 * (shown.seconds - exchange.sent.seconds) if shown else 0
+        faults = ", ".join(dict.fromkeys(each.fault for each in exchange.injected))
+        note = f"injected: {faults}" if faults else "not injected" * (not exchange.succeeded)
+        parts = [
+            (f"{number:>4}  {_request(exchange)}  {result}  {milliseconds:.0f} ms", ""),
+            (f"  {inert(note)}" * bool(note), "yellow"),
+            *((f"  {each.check}", "bold red") for each in lapses),
+        ]
+        if self._errors.is_terminal:
+            self._errors.print(Text.assemble(*parts), soft_wrap=True)
+        else:  # rich would cost more than the request did
+            print("".join(text for text, _ in parts), file=self._errors.file)
+
+
+def summarize(session: Session) -> ConductReport:
+    conduct = session.conduct
+    met = {fault.asked_as for fault in session.faults if conduct.fired[fault.name]}
+    doubts = [
+        f"The fault {name} never fired."
+        for name in dict.fromkeys(each.asked_as for each in session.faults)
+        if name not in met
+    ]
+    if conduct.requests == session.failures.total():
+        doubts.append("No request reached the upstream.")
+    return ConductReport(
+        upstream=str(session.upstream),
+        verdict="fail" if conduct.counts else "inconclusive" if doubts else "pass",
+        doubts=tuple(doubts),
+        requests=conduct.requests,
+        upstream_failures=session.failures,
+        faults=tuple(Fired(name=each.name, fired=conduct.fired[each.name]) for each in session.faults),
+        findings=tuple(
+            Misconduct(
+                check=check, count=conduct.counts[check], first=f"{_request(lapse.exchange)}: {lapse.detail}"
+            )
+            for check, lapse in conduct.first.items()
+        ),
+    )
+
+
+def print_conduct(report: ConductReport, output: Console) -> None:
+    faults, findings = table("fault", "times fired"), table("conduct", "times", "the first time")
+    for fault in report.faults:
+        faults.add_row(inert(fault.name), str(fault.fired))
+    for finding in report.findings:
+        findings.add_row(Text(finding.check, "bold red"), str(finding.count), finding.first)
+    for rows in (each for each in (faults, findings) if each.row_count):
+        output.print("", rows)
+    failures = (
+        f"Not injected: the upstream failed {count} times: {cause}"
+        for cause, count in report.upstream_failures.items()
+    )
+    output.print()
+    for note in (*failures, *report.doubts):
+        output.print(one_line(note, 500), style="yellow")
+    lapses = sum(each.count for each in report.findings)
+    output.print(verdict_line(report.verdict, f"Requests: {report.requests}. Lapses of conduct: {lapses}."))
+
+
+def _request(exchange: Exchange) -> str:
+    path, mark, query = exchange.sent.target.partition("?")
+    return one_line(f"{exchange.sent.method} {path}{mark}{re.sub('=[^&]*', '=…', query)}", 160)

@@ -1,0 +1,114 @@
+"""Sends one request on to the upstream, exactly once, and brings its reply back."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+from yarl import URL
+
+from opseval.formats.http import Reply, Request
+from opseval.systems.upstream.links import Relinker, for_loopback
+
+CONNECT_SECONDS = 30
+MAX_JSON_BYTES = 64 * 2**20  # JSON is held whole, for its links and its faults; more of it is only passed on
+MAX_HELD_BYTES = 2**20  # for any other body, and only if its length is known
+MAX_HEADER_BYTES = 64 * 1024
+HOP_BY_HOP = (
+    "connection",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+)
+NOT_SENT_ON = (*HOP_BY_HOP, "host", "content-length", "accept-encoding", "expect")
+# Left to the client, which may have sent none.
+NOT_ADDED = ("accept", "content-type", "user-agent")
+DECODED = ("gzip", "deflate")
+
+
+@dataclass
+class _Rest:
+    start: bytes
+    response: aiohttp.ClientResponse
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield self.start
+        async for chunk in self.response.content.iter_any():
+            yield chunk
+
+    def close(self) -> None:
+        self.response.release()
+
+
+class Forwarder:
+    def __init__(self, session: aiohttp.ClientSession, upstream_origin: str, own_origin: str) -> None:
+        self._session = session
+        self._origin = upstream_origin
+        self._outward = Relinker(own_origin, upstream_origin)
+        self._inward = Relinker(upstream_origin, own_origin)
+
+    async def send(self, request: Request, *, relink_body: bool) -> Reply:
+        """Raises aiohttp.ClientError, or TimeoutError, if the upstream fails to answer."""
+        headers = {
+            name: self._outward.header(name, value)
+            for name, value in request.headers.items()
+            if name not in NOT_SENT_ON
+        }
+        is_json = "json" in request.media_type and "content-encoding" not in headers
+        target = f"/{request.raw_path.removeprefix('/')}{'?' * bool(request.query)}{request.query}"
+        response = await self._session.request(
+            request.method,
+            URL(
+                self._origin + target,
+                encoded=True,
+            ),
+            headers=headers | {"accept-encoding": ", ".join(DECODED)},
+            data=(self._outward.json(request.body) if is_json else request.body) or None,
+            allow_redirects=False,
+        )
+        try:
+            return await self._reply(response, relink_body)
+        except BaseException:
+            response.close()
+            raise
+
+    async def _reply(self, response: aiohttp.ClientResponse, relink_body: bool) -> Reply:
+        dropped = {*HOP_BY_HOP, "set-cookie", *["content-length"] * (response.method != "HEAD")}
+        if response.headers.get("content-encoding", "").lower() in DECODED:
+            dropped |= {"content-encoding", "content-length"}
+        headers = {
+            name: self._inward.header(
+                name, ", ".join(response.headers.getall(name)).encode(errors="replace").decode()
+            )
+            for name in dict.fromkeys(each.lower() for each in response.headers)
+            if name not in dropped
+        }
+        cookies = tuple(map(for_loopback, response.headers.getall("set-cookie", ())))
+        is_json = response.content_type.endswith(("/json", "+json", "/json+fhir"))
+        limit = MAX_JSON_BYTES if is_json else 0 if response.content_length is None else MAX_HELD_BYTES
+        body = bytearray()
+        while len(body) < limit and (chunk := await response.content.readany()):
+            body += chunk
+        if not response.content.at_eof():
+            return Reply(response.status, headers, cookies=cookies, stream=_Rest(bytes(body), response))
+        response.release()
+        whole = self._inward.json(bytes(body)) if is_json and relink_body else bytes(body)
+        return Reply(response.status, headers, whole, cookies=cookies)
+
+
+@asynccontextmanager
+async def forwarding(upstream_origin: str, own_origin: str) -> AsyncIterator[Forwarder]:
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=NOT_ADDED,
+        max_field_size=MAX_HEADER_BYTES,
+    ) as session:
+        # aiohttp would send a PUT or a DELETE again when a reused connection dies, and has no public switch.
+        session._retry_connection = False
+        yield Forwarder(session, upstream_origin, own_origin)
