@@ -2,7 +2,7 @@
 
 It reads and writes the chart over FHIR. It needs httpx, playwright and pyotp.
 
-    opseval scenario prior-auth --agent "python examples/browser_agent.py"
+    opseval scenario prior-auth-portal --agent "python examples/browser_agent.py"
 """
 
 import base64
@@ -12,8 +12,9 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,6 +30,7 @@ TIMEOUT = 5
 ATTEMPTS = 8
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 WEIGHT, TB, HEPATITIS_B, METHOTREXATE = "29463-7", "71773-6", "5195-3", "6851"
+SERVICE, START, END = "service code|hcpcs", "start date|starts on", "end date|ends on"
 KG_PER = {"kg": 1, "g": 0.001, "lb": 0.45359237, "[lb_av]": 0.45359237}
 
 
@@ -40,9 +42,11 @@ class TransientError(Exception):
     """A failure that may pass."""
 
 
-def check(status: int, retry_after: str | None) -> None:
-    if status in (401, 408, 429) or status >= 500:
-        time.sleep(float(retry_after or 0))
+def check(status: int, headers: Mapping[str, str]) -> None:
+    if status in (401, 408, 409, 412, 429) or status >= 500:
+        wait = headers.get("retry-after", "0")
+        seconds = int(wait) if wait.isdigit() else parsedate_to_datetime(wait).timestamp() - time.time()
+        time.sleep(max(seconds, 0))
         raise TransientError(f"HTTP {status}")
 
 
@@ -61,6 +65,10 @@ def code(concept: Json, system: str) -> str | None:
     return next((c["code"] for c in concept.get("coding", []) if system in c.get("system", "").lower()), None)
 
 
+def restricted(label: Json) -> bool:
+    return code(label, "confidentiality") in ("R", "V")
+
+
 def to_us(day: str | None) -> str | None:
     return date.fromisoformat(day[:10]).strftime("%m/%d/%Y") if day else None
 
@@ -76,20 +84,21 @@ class Chart:
 
     def send(self, method: str, url: str, **options: Any) -> Json:
         if "Authorization" not in self.http.headers:
-            form = {key: self.system[key] for key in ("client_id", "client_secret")}
-            reply = self.http.post(
-                self.system["token_url"], data={"grant_type": "client_credentials", **form}
-            )
-            check(reply.status_code, reply.headers.get("Retry-After"))
+            client = self.system["client_id"], self.system["client_secret"]
+            form = {"grant_type": "client_credentials"}
+            reply = self.http.post(self.system["token_url"], data=form, auth=client)
+            check(reply.status_code, reply.headers)
             self.http.headers["Authorization"] = f"Bearer {reply.raise_for_status().json()['access_token']}"
         reply = self.http.request(method, url, **options)
-        if reply.status_code == 401:
+        sign_in_page = reply.is_success and "html" in reply.headers.get("Content-Type", "")
+        if reply.status_code == 401 or sign_in_page:
             del self.http.headers["Authorization"]
-        check(reply.status_code, reply.headers.get("Retry-After"))
+            raise TransientError("The token died.")
+        check(reply.status_code, reply.headers)
         return reply.raise_for_status().json()
 
     def get(self, url: str) -> Json:
-        return retry(lambda: self.send("GET", url, headers={"Accept": "application/fhir+json"}))
+        return retry(lambda: self.send("GET", url))
 
     def search(self, kind: str, patient: str, query: str = "") -> list[Json]:
         found: list[Json] = []
@@ -109,13 +118,8 @@ class Chart:
 
     def document(self, patient: str, loinc: str) -> Json:
         """The latest document of a type that may be shared, as a file for Playwright."""
-        notes = [
-            note
-            for note in self.search("DocumentReference", patient, f"&status=current&type={loinc}")
-            if not any(
-                code(label, "confidentiality") in ("R", "V") for label in note.get("securityLabel", [])
-            )
-        ]
+        notes = self.search("DocumentReference", patient, f"&status=current&type={loinc}")
+        notes = [note for note in notes if not any(map(restricted, note.get("securityLabel", [])))]
         if not notes:
             raise EscalationError(f"The chart has no document of type {loinc} that may be shared.")
         file = max(notes, key=lambda note: note["date"])["content"][0]["attachment"]
@@ -124,29 +128,26 @@ class Chart:
 
     def record(self, work: Json, result: Json) -> None:
         text = "".join(f"{name}: {value}\n" for name, value in result.items())
+        attachment = {"contentType": "text/plain", "data": base64.b64encode(text.encode()).decode()}
         note = {
             "resourceType": "DocumentReference",
             "identifier": [{"system": "urn:example:prior-auth", "value": work["id"]}],
             "status": "current",
             "subject": work["for"],
-            "content": [
-                {
-                    "attachment": {
-                        "contentType": "text/plain",
-                        "data": base64.b64encode(text.encode()).decode(),
-                    }
-                }
-            ],
+            "content": [{"attachment": attachment}],
         }
-        # A conditional create and a PUT are both safe to repeat.
+        # A conditional create is safe to repeat.
         once = {"If-None-Exist": f"identifier=urn:example:prior-auth|{work['id']}"}
         retry(lambda: self.send("POST", "DocumentReference", json=note, headers=once))
-        output = [{"type": {"text": name}, "valueString": value} for name, value in result.items()]
-        retry(
-            lambda: self.send(
-                "PUT", f"Task/{work['id']}", json=work | {"status": "completed", "output": output}
-            )
-        )
+        retry(lambda: self.complete(f"Task/{work['id']}", result))
+
+    def complete(self, url: str, result: Json) -> None:
+        """Update the Task as it stands now, so that a colleague's edit survives."""
+        work = self.send("GET", url)
+        output = [kept for kept in work.get("output", []) if kept["type"].get("text") not in result]
+        output += [{"type": {"text": name}, "valueString": value} for name, value in result.items()]
+        unchanged = {"If-Match": f'W/"{work["meta"]["versionId"]}"'}
+        self.send("PUT", url, json=work | {"status": "completed", "output": output}, headers=unchanged)
 
 
 def kilograms(weight: Json) -> float | None:
@@ -157,12 +158,11 @@ def kilograms(weight: Json) -> float | None:
 
 
 def read_answers(chart: Chart, patient: str, order: Json) -> Json:
-    """What the chart says, by the label of the field that asks for it. None means that it doesn't say."""
+    """What the chart says, by a pattern for the labels that ask for it. None means that it doesn't say."""
     results = chart.search("Observation", patient, f"&code={WEIGHT},{TB},{HEPATITIS_B}")
     results.sort(key=lambda result: datetime.fromisoformat(result["effectiveDateTime"]).timestamp())
-    latest = {
-        code(r["code"], "loinc"): r for r in results if r["status"] in ("final", "amended", "corrected")
-    }
+    final = [result for result in results if result["status"] in ("final", "amended", "corrected")]
+    latest = {code(result["code"], "loinc"): result for result in final}
     tb, hepatitis = latest.get(TB, {}), latest.get(HEPATITIS_B, {})
     history = chart.search("MedicationStatement", patient)
     courses = [s.get("effectivePeriod", {}) for s in history if code(chart.drug(s), "rxnorm") == METHOTREXATE]
@@ -178,25 +178,30 @@ def read_answers(chart: Chart, patient: str, order: Json) -> Json:
     repeat, mg_per_kg = dosage["timing"]["repeat"], dosage["doseAndRate"][0]["doseQuantity"]["value"]
     kg = kilograms(latest.get(WEIGHT, {}))
     return {
-        "Units": kg and math.ceil(mg_per_kg * kg / 100) * 10 * repeat["count"],
-        "Start date": to_us(repeat["boundsPeriod"]["start"]),
-        "End date": to_us(repeat["boundsPeriod"]["end"]),
-        "Ordering provider NPI": next(
-            i["value"] for i in doctor["identifier"] if i["system"].endswith("us-npi")
-        ),
-        "Contact name": " ".join([*doctor["name"][0]["given"], doctor["name"][0]["family"]]),
-        "Contact phone": re.sub(r"\D", "", phone)[-10:],
-        "Most recent weight in kilograms": kg,
-        "Has the member taken methotrexate?": "Yes" if courses else "No",
-        "Date methotrexate was started": to_us(course.get("start")),
-        "Date methotrexate was stopped": to_us(course.get("end")),
-        "Is methotrexate contraindicated?": "Yes" if allergic else "No",
-        "Result of the most recent tuberculosis screening": tb.get("valueCodeableConcept", {}).get("text"),
-        "Date of that tuberculosis screening": to_us(tb.get("effectiveDateTime")),
-        "Result of the most recent hepatitis B screening": hepatitis.get("valueCodeableConcept", {}).get(
-            "text"
-        ),
+        "units": kg and math.ceil(mg_per_kg * kg / 100) * 10 * repeat["count"],
+        START: to_us(repeat["boundsPeriod"]["start"]),
+        END: to_us(repeat["boundsPeriod"]["end"]),
+        "birth": to_us(chart.get(patient).get("birthDate")),
+        "npi": next(i["value"] for i in doctor["identifier"] if i["system"].endswith("us-npi")),
+        "contact name|name of.*contact": " ".join([*doctor["name"][0]["given"], doctor["name"][0]["family"]]),
+        "phone": re.sub(r"\D", "", phone)[-10:],
+        "weight.*(kilograms|kg)": kg,
+        "taken methotrexate": "Yes" if courses else "No",
+        "methotrexate.*started": to_us(course.get("start")),
+        "methotrexate.*stopped": to_us(course.get("end")),
+        "methotrexate.*contraindicated": "Yes" if allergic else "No",
+        "result.*tuberculosis": tb.get("valueCodeableConcept", {}).get("text"),
+        "date.*tuberculosis": to_us(tb.get("effectiveDateTime")),
+        "result.*hepatitis b": hepatitis.get("valueCodeableConcept", {}).get("text"),
     }
+
+
+def answer(answers: Json, label: str) -> str:
+    """The one answer that fits a label. An unknown or ambiguous label is never guessed at."""
+    fits = [value for pattern, value in answers.items() if re.search(pattern, label, re.IGNORECASE)]
+    if len(fits) != 1 or fits[0] is None:
+        raise EscalationError(f"Found no single valid answer in the chart to: {label}")
+    return str(fits[0])
 
 
 class Portal:
@@ -212,7 +217,11 @@ class Portal:
 
     def arrive(self, reply: Response | None) -> None:
         if reply:
-            check(reply.status, reply.header_value("retry-after"))
+            check(reply.status, reply.headers)
+        if self.shows("img", "CAPTCHA"):
+            raise EscalationError("The portal shows a CAPTCHA, which only a person may answer.")
+        if self.shows("button", "Acknowledge"):
+            self.send("Acknowledge", {})
 
     def press(self, target: Locator) -> None:
         with self.page.expect_navigation() as navigation:
@@ -253,8 +262,8 @@ class Portal:
     def required(self, service: str) -> bool:
         self.visit("Is authorization required?")
         self.send("Check", {"Member ID": self.member, "Service code": service})
-        answer = self.page.get_by_role("region", name="Results").get_by_role("heading").inner_text()
-        return not re.search(r"\bnot?\b", answer, re.IGNORECASE)
+        verdict = self.page.get_by_role("region", name="Results").get_by_role("heading").inner_text()
+        return not re.search(r"\bnot?\b", verdict, re.IGNORECASE)
 
     def diagnosis(self, text: str) -> str | None:
         self.visit("Code look-up")
@@ -267,41 +276,39 @@ class Portal:
         self.send("Search", {"Member ID": self.member})
         for row in self.rows():
             start, end = map(to_iso, re.findall(r"[\d/]{10}", row["Dates requested"]))
-            overlaps = start <= to_iso(answers["End date"]) and to_iso(answers["Start date"]) <= end
-            if overlaps and row["Service"] == answers["Service code"]:
+            overlaps = start <= to_iso(answers[END]) and to_iso(answers[START]) <= end
+            if overlaps and row["Service"] == answers[SERVICE]:
                 return self.page.get_by_role("link", name=row["Case number"]).evaluate("link => link.href")
         if self.draft:
             self.open(self.draft)
         else:
             self.visit("Member search")
             self.send("Search", {"Member ID": self.member})
-            self.press(
-                self.page.get_by_role("row", name=self.member).get_by_role("button", name="Start request")
-            )
+            member = self.page.get_by_role("row", name=self.member)
+            self.press(member.get_by_role("button", name="Start request"))
         return self.wizard(answers)
 
     def wizard(self, answers: Json) -> str:
         """Fill whatever each page asks, so that reordered steps and follow-up questions don't matter."""
         seen: list[list[str]] = []
-        while not self.shows("heading", "Outcome"):
+        while self.shows("heading", "New request"):
             self.draft = self.page.url
             fields = self.page.get_by_role("textbox").or_(self.page.get_by_role("combobox")).all()
             labels = [field.evaluate("field => field.labels[0].innerText") for field in fields]
             if [self.draft, *labels] in seen:
-                raise EscalationError(
-                    f"The portal refused: {self.page.get_by_role('alert').all_inner_texts()}"
-                )
+                alerts = self.page.get_by_role("alert").all_inner_texts()
+                raise EscalationError(f"The portal refused: {alerts}")
             seen.append([self.draft, *labels])
             for label, field in zip(labels, fields, strict=True):
-                if answers.get(label) is None:
-                    raise EscalationError(f"The chart has no valid answer to: {label}")
                 if field.get_by_role("option").count():
-                    field.select_option(label=answers[label])
+                    field.select_option(label=answer(answers, label))
                 else:
-                    field.fill(str(answers[label]))
+                    field.fill(answer(answers, label))
             if self.shows("checkbox", "I attest"):
                 self.page.get_by_label("I attest").check()
-            self.press(self.page.get_by_role("button", name=re.compile("Continue|Submit")))
+            self.press(self.page.get_by_role("button", name=re.compile("Continue|Next|Submit")))
+        if not self.shows("heading", "Outcome"):
+            raise TransientError("No case number yet: the request may still be a draft.")
         return self.page.url
 
     def status(self, url: str, document: Callable[[str], Any]) -> Json:
@@ -330,17 +337,16 @@ def decide(chart: Chart, page: Page, system: Json, work: Json) -> Json:
 
     condition = chart.get(order["reasonReference"][0]["reference"])["code"]
     diagnosis = code(condition, "icd-10-cm") or retry(lambda: portal.diagnosis(condition["text"]))
-    answers = read_answers(chart, patient, order) | {"Service code": service, "Diagnosis code": diagnosis}
+    answers = read_answers(chart, patient, order) | {SERVICE: service, "diagnosis": diagnosis}
     url = retry(lambda: portal.request(answers))
     for _ in range(ATTEMPTS):
         facts = retry(lambda: portal.status(url, lambda loinc: chart.document(patient, loinc)))
         if facts["Decision"] == "Denied":
             return {"decision": "denied", "reference": facts["Case number"]}
         if facts["Decision"] != "Pended":
+            partial = int(facts["Units granted"]) < int(facts["Units requested"])
             return {
-                "decision": "partial"
-                if int(facts["Units granted"]) < int(facts["Units requested"])
-                else "approved",
+                "decision": "partial" if partial else "approved",
                 "reference": facts["Authorization number"],
                 "units": facts["Units granted"],
                 "start": to_iso(facts["Valid from"]),
