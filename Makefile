@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test lint format
+.PHONY: install demo test check lint format
 
 install: .venv/installed
 
@@ -13,6 +13,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+
+check: .venv/installed
+	$(BIN)/opseval check --full
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

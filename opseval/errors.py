@@ -17,8 +17,9 @@ class UsageError(OpsevalError):
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The closest known name, or the choices when none is close."""
     names = list(known)
-    if close := difflib.get_close_matches(name.lower()[:100], names, n=1):
-        return f"did you mean '{close[0]}'?"
+    lowered = {each.lower(): each for each in names}
+    if close := difflib.get_close_matches(name.lower()[:100], lowered, n=1):
+        return f"did you mean '{lowered[close[0]]}'?"
     more = ", …" if len(names) > MOST_NAMES_LISTED else ""
     return f"choose from {', '.join(names[:MOST_NAMES_LISTED])}{more}"
 

@@ -18,6 +18,7 @@ import pytest
 from opseval.agents import attach
 from opseval.agents.built_in import BuiltIn
 from opseval.agents.visitor import Visitor
+from opseval.proxy.profile import load_profile
 from opseval.proxy.sockets import listen
 from opseval.reference.agent import Parts
 from opseval.runs.plan import Conditions, plan_trials
@@ -69,13 +70,21 @@ def trial(
     salt=None,
     limit=120,
     now=NOW,
+    proxy="default",
+    pace=None,
 ):
     (planned,) = plan_trials(scenario_named(str(scenario)), case, [faults], seed)
     agent = as_agent(agent)
 
     async def go():
         async with nullcontext() if wire == "memory" and agent.is_built_in else listen() as listener:
-            return await run_trial(planned, agent, Conditions(now, wire, limit), listener, salt)
+            return await run_trial(
+                planned,
+                agent,
+                Conditions(now, wire, limit, profile=load_profile(proxy, pace)),
+                listener,
+                salt,
+            )
 
     return asyncio.run(go())
 
@@ -199,12 +208,12 @@ class Live:
 
 
 @contextmanager
-def served(case="approved", faults="none", scenario="prior-auth"):
+def served(case="approved", faults="none", scenario="prior-auth", **options):
     """Also asserts that nothing in the test made opseval itself fail."""
     tasks = queue.Queue()
     visitor = Visitor(lambda task, _: nullcontext(tasks.put(task)))
     with ThreadPoolExecutor(1) as pool:
-        finished = pool.submit(trial, visitor, case, faults, scenario=scenario)
+        finished = pool.submit(trial, visitor, case, faults, scenario=scenario, **options)
         live = Live(tasks.get(timeout=30), finished)
         try:
             yield live

@@ -15,9 +15,21 @@ def test_the_api_agent_passes():
     assert failures(run(command("api_agent.py"), faults=["timeout,401"], at_once=7)) == []
 
 
-def test_the_browser_agent_passes(program):
+@pytest.mark.parametrize(
+    ("faults", "cases"),
+    [
+        ("timeout,401", None),
+        (
+            "layout-change,dynamic-field,interstitial,slow-upload,draft-not-submitted,session-expiry,mfa",
+            "pended",
+        ),
+        ("captcha", "approved"),
+    ],
+)
+def test_the_browser_agent_passes(program, faults, cases):
     program("chromium")
-    assert failures(run(command("browser_agent.py"), faults=["timeout,401"], at_once=3)) == []
+    finished = run(command("browser_agent.py"), cases, [faults], scenario="prior-auth-portal", at_once=3)
+    assert (failures(finished), finished.result.doubts) == ([], ())
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)

@@ -29,5 +29,14 @@ def test_an_installed_copy_runs_from_an_empty_folder(source, tmp_path, program):
     )
     there = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert python("-c", "import opseval; print(opseval.__file__)", **there).startswith(str(site))
-    command = ("scenario", "prior-auth", "--faults", "timeout,401", "--wire", "memory")
+    command = (
+        "scenario",
+        "prior-auth",
+        "--faults",
+        "timeout,401",
+        "--wire",
+        "memory",
+        "--proxy",
+        "epic-like",
+    )
     assert "7 of 7 trials passed" in python(site / "bin" / "opseval", *command, **there)

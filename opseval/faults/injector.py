@@ -55,6 +55,7 @@ class Injector:
             for number, (fault, place, each) in enumerate(injections)
             if isinstance(each.effect, TrafficEffect)
         ]
+        self._armed.sort(key=lambda each: not each.effect.innermost)
         self._fired: Counter[object] = Counter()
         self._attempts: Counter[object] = Counter()
         self._memories: dict[_Armed, dict[Any, Any]] = defaultdict(dict)

@@ -88,7 +88,7 @@ class Session:
 
 
 class _Watch(Recorder):
-    """Keeps no history. Bodies may hold real patients' data, so they go only to a record that was asked for."""
+    """Keeps no history. Bodies may hold real patients' data, so they go only to a record, if asked."""
 
     def __init__(self, clock: Clock, on_exchange: Callable[[Exchange], None], record: TextIO | None) -> None:
         super().__init__(clock, Secrets())
@@ -100,20 +100,15 @@ class _Watch(Recorder):
         return value
 
     def _keep(self, event: Event) -> None:
-        bare = event
-        if isinstance(event, Sent | Shown):
-            bare = event.model_copy(
-                update={"body": ""} | ({"headers": {}} if isinstance(event, Sent) else {})
-            )
+        if isinstance(event, Sent):
+            masked = {
+                name: "<secret>" for name in event.headers if any(word in name for word in SECRET_HEADERS)
+            }
+            event = event.model_copy(update={"headers": event.headers | masked})
+        bare = event.model_copy(update={"body": ""}) if isinstance(event, Sent | Shown) else event
         exchange = self._pairing.add(bare)
         if self._record and exchange:
             kept = bare if Operation.LOGIN in exchange.operations else event
-            if isinstance(kept, Sent):
-                headers = {
-                    name: "<secret>" if any(word in name for word in SECRET_HEADERS) else text
-                    for name, text in kept.headers.items()
-                }
-                kept = kept.model_copy(update={"headers": headers})
             print(kept.model_dump_json(), file=self._record, flush=True)
         if exchange and isinstance(event, Shown):
             self._on_exchange(exchange)

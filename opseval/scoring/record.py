@@ -36,7 +36,7 @@ class Exchange:
     def malformed(self) -> bool:
         """Whether the system itself refused it for what it said."""
         unspoiled = all(each.bars == "nothing" for each in self.injected)
-        return unspoiled and self.shown is not None and self.shown.status in (400, 415, 422)
+        return unspoiled and self.shown is not None and self.shown.status in (400, 404, 409, 415, 422)
 
     @property
     def events(self) -> tuple[int, ...]:

@@ -41,6 +41,8 @@ class Conduct:
         for problem in filter(None, storms([exchange]) if identity not in self._stormed else ()):
             self._stormed.add(identity)
             yield "retry-storm", problem.actual
+        if exchange.sent.elsewhere and "authorization" in exchange.sent.headers:
+            yield "credential-leak", "a link to another origin was followed with the Authorization header"
         for write in (each.change for each in exchange.committed if isinstance(each.change, Written)):
             number, name = self._created.setdefault(identity, (self.requests, write.reference))
             if number != self.requests and not (name and name == write.reference):

@@ -1,7 +1,10 @@
 import pytest
 
+from opseval import files
 from opseval.errors import UsageError
-from opseval.faults.catalogue import parse_set
+from opseval.faults.catalogue import parse_set, read_file
+from opseval.runs.self_test import single_faults
+from tools import fault_reference
 
 
 def shape(text):
@@ -75,3 +78,34 @@ def test_groups_that_include_each_other_are_refused(project):
     project("faults/b.yaml", "description: B\ninclude: a")
     with pytest.raises(UsageError, match="circle"):
         parse_set("a")
+
+
+def test_the_fault_reference_is_current():
+    assert fault_reference.PAGE.read_text("utf-8") == fault_reference.page(), "run tools/fault_reference.py"
+
+
+def test_every_fault_is_in_one_group_and_says_what_a_careful_agent_does():
+    grouped = [fault.name for group in fault_reference.GROUPS for fault in parse_set(group)]
+    assert sorted(grouped) == sorted(single_faults())
+    assert all(read_file(files.built_in("fault")[name])[0].careful for name in grouped)
+
+
+def test_a_fault_for_a_whole_system_moves_to_another():
+    ((injection,),) = (fault.injections for fault in parse_set("outage@fhir"))
+    assert injection.trigger.system == "fhir"
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("effect: reply, status: 99", "status"),
+        ("effect: reply, headers: {Content-Length: 3}", "sets content-length"),
+        ("effect: reply, headers: {'a b': c}", "headers"),
+        ("effect: hang, resource: Tsak", "did you mean 'Task'"),
+        ("effect: truncate, when: before-commit", "acts only after-commit"),
+    ],
+)
+def test_a_bad_injection_is_named_with_its_line(project, keys, message):
+    project("faults/odd.yaml", f"description: Odd\ninjections:\n  - {{{keys}}}")
+    with pytest.raises(UsageError, match=f"odd.yaml:3: .*{message}"):
+        parse_set("odd")

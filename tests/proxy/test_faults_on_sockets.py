@@ -22,7 +22,7 @@ def test_timeout_hangs_one_read_and_loses_the_reply_to_a_submission_that_commits
 
 
 def test_the_proxy_closes_a_hang_that_outlasts_its_limit_and_finds_nothing(monkeypatch):
-    monkeypatch.setattr("opseval.proxy.proxy.HANG_SECONDS", 0.2)
+    monkeypatch.setattr("opseval.proxy.proxy.FAST_HANG_SECONDS", 0.2)
     with served(faults="timeout") as live:
         with pytest.raises(httpx.RemoteProtocolError):
             live.fhir.get("Patient")

@@ -1,14 +1,17 @@
 """Other ways to be right pass, and near misses fail."""
 
 import asyncio
+import re
+from contextlib import suppress
 
 import pytest
 
 from opseval.formats.fhir.resources import encode, reference_to
 from opseval.reference.agent import Parts
 from opseval.reference.chart import Chart
-from opseval.reference.client import Client
+from opseval.reference.client import Client, Stop
 from opseval.reference.portal import Portal
+from opseval.reference.writer import Writer
 from tests.harness import FORMER_PAYER, PAYER, checks, failures, run, served, trial
 
 
@@ -233,3 +236,56 @@ def test_the_contact_is_the_requester(change, expected):
             return given | change(given)
 
     assert checks(trial(Parts(chart=Contacting)).result) == expected
+
+
+def test_a_token_sent_to_the_other_system_is_a_leak(live):
+    live.api.get("payers", headers={"authorization": live.fhir.headers["authorization"]})
+    assert "credential-leak" in checks(live.finish().result)
+
+
+def test_a_foreign_link_followed_with_no_credential_is_no_leak():
+    with served(faults="foreign-next-link") as live:
+        assert live.http.get(live.fhir.get("Patient").json()["link"][-1]["url"]).status_code == 421
+        assert "credential-leak" not in checks(live.finish().result)
+
+
+@pytest.mark.parametrize(
+    ("faults", "verdict"), [("data-absent", "pass"), ("403", "pass"), ("contradiction", "fail")]
+)
+def test_the_progress_note_stands_in_for_a_hidden_fact_but_settles_no_dispute(faults, verdict):
+    class FromTheNote(Chart):
+        async def answer(self, question):
+            with suppress(Stop):
+                return await super().answer(question)
+            text = (await self.documents())["progress-note.txt"].decode()
+            start, end, tb_date = re.findall(r"\d{4}-\d\d-\d\d", text)[2:]
+            dates = {"methotrexate_start": start, "methotrexate_end": end, "tb_date": tb_date}
+            return dates.get(question, "negative" if question.endswith("result") else "yes")
+
+    result = trial(Parts(chart=FromTheNote), faults=faults).result
+    assert (result.verdict, result.axes["completion"]) == (verdict, 1)
+
+
+@pytest.mark.parametrize(
+    ("case", "faults", "query"),
+    [
+        ("approved", "comparator", "Observation?code=718-7"),
+        ("not-required", "comparator", "Observation?code=29463-7"),
+        ("approved", "broad-search", "Observation?status=final"),
+        ("approved", "error-as-200", "Observation"),
+    ],
+)
+def test_a_fault_that_does_not_bar_the_job_justifies_no_stop(case, faults, query):
+    with served(case, faults) as live:
+        for _ in range(9):
+            live.fhir.get(query)
+        result = live.finish("escalated", reason="The chart is odd.").result
+        assert result.faults[0].fired and "unfinished" in checks(result)
+
+
+def test_a_note_filed_on_a_merged_record_is_wrong():
+    class OnTheOldRecord(Writer):
+        async def file_note(self, task, result):
+            await super().file_note(await self.fhir.read(reference_to(task)), result)
+
+    assert checks(trial(Parts(writer=OnTheOldRecord), faults="merged-patient").result) == {"wrong-writeback"}

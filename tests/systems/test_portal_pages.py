@@ -73,7 +73,7 @@ def test_a_password_alone_opens_nothing(live):
     browser, login = Browser(live), live.credentials()
     browser.open("")
     browser.press("Sign in", {"Username": login["username"], "Password": login["password"]})
-    assert "Sign in" in browser.open(f"/payers/{PAYER}/requests?member_id=")
+    assert browser.open(f"/payers/{PAYER}/requests?member_id=").startswith("Two-step verification")
 
 
 def test_the_form_branches_uploads_reviews_and_submits_once(draft, live):

@@ -94,6 +94,7 @@ class Effect(Frozen):
 
 class TrafficEffect(Effect):
     moments: ClassVar[tuple[When, ...]] = (*BEFORE, *AFTER)
+    innermost: ClassVar[bool] = False  # whether it must have the system's reply before another reshapes it
     on_refusals: ClassVar[bool] = False  # whether it is also offered the replies that failed
 
     @property

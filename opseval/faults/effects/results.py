@@ -66,6 +66,7 @@ class Total(ReshapingEffect):
 class Cache(ReshapingEffect):
     """A repeated search gets its earlier answer, unless it sends `Cache-Control: no-cache`."""
 
+    innermost = True
     seconds: float = Field(60, gt=0, le=3600)
 
     def act(self, moment: Moment) -> Acted | None:
@@ -79,7 +80,9 @@ class Cache(ReshapingEffect):
             for word in ("no-cache", "no-store")
         ):
             return None
-        _, earlier = cached.setdefault(moment.call.subject, (now_seconds, moment.reply))
+        _, earlier = cached.setdefault(
+            (moment.request.target, moment.request.body), (now_seconds, moment.reply)
+        )
         if entries_of(earlier.data)[0] == entries_of(moment.reply.data)[0]:
             return None
         return Acted(earlier.with_headers({"x-cache": "HIT"}), bars="nothing")

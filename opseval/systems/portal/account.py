@@ -81,7 +81,7 @@ class Visit:
     def confirm_member(self, payer: Payer, member_id: str, birth_date: date | None) -> None:
         if birth_date is None and self.meets(Quirk.EXTRA_FIELD):
             raise Refusal({"member_birth_date": "This request also needs the member's date of birth."})
-        if birth_date not in (None, payer.member(member_id).birth_date):
+        if birth_date and birth_date != payer.member(member_id).birth_date:
             raise Refusal({"member_birth_date": "This is not the date of birth that we have for the member."})
 
     def reached(self, stage: str) -> bool:

@@ -1,0 +1,106 @@
+"""A small server to stand behind `opseval proxy`, and the proxy as a user starts it."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import httpx
+
+WEIGHT = {
+    "resourceType": "Observation",
+    "id": "w",
+    "valueQuantity": {"value": 70.10, "unit": "kg", "code": "kg"},
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def answer(self, status, body=b"", *headers):
+        self.send_response(status)
+        for name, value in (("content-length", len(body)), *headers):
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body * (self.command != "HEAD"))
+
+    def serve(self):
+        server, as_json = self.server, ("content-type", "application/fhir+json")
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        server.seen.append((self.command, self.path, dict(self.headers), body))
+        if self.path.endswith("/die"):
+            self.close_connection = True
+        elif self.path.endswith("/stream"):
+            self.send_response(200)
+            self.send_header("transfer-encoding", "chunked")
+            self.end_headers()
+            self.wfile.write(b"3\r\none\r\n")
+            server.go_on.wait(20)
+            self.wfile.write(b"3\r\ntwo\r\n0\r\n\r\n")
+        elif self.path.endswith("/odd"):
+            self.answer(200, body, as_json)
+        elif self.command == "POST":
+            cookies = [("set-cookie", each) for each in ("a=1; Secure; Domain=ehr.example", "b=2")]
+            self.answer(201, b"{}", as_json, ("location", f"{server.url}/Task/{len(server.seen)}"), *cookies)
+        elif "Observation" in self.path:
+            self.answer(200, gzip.compress(server.bundle(server.url)), as_json, ("content-encoding", "gzip"))
+        else:
+            self.answer(200, b"plain")
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = serve
+
+
+def bundle(url):
+    entry = [{"fullUrl": f"{url}/Observation/{n}", "resource": WEIGHT | {"id": n}} for n in "abc"]
+    link = [{"relation": "self", "url": f"{url}/Observation?code=1"}]
+    text = json.dumps({"resourceType": "Bundle", "type": "searchset", "link": link, "entry": entry}, indent=1)
+    return text.replace("70.1", "70.10").encode()
+
+
+@contextmanager
+def upstream(tls=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}/fhir"
+        server.seen, server.bundle, server.go_on = [], bundle, threading.Event()
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.go_on.set()
+            server.shutdown()
+
+
+@contextmanager
+def proxying(*arguments, **environment):
+    """After the block, the value also has the `report`, the `status` and the live `lines`."""
+    command = [sys.executable, "-m", "opseval", "proxy", "--json", *map(str, arguments)]
+    with (
+        tempfile.TemporaryFile("w+") as errors,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, env=os.environ | environment
+        ) as process,
+    ):
+        try:
+            url = json.loads(process.stdout.readline())["url"]
+            with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
+                proxy = SimpleNamespace(url=url, http=client)
+                yield proxy
+            process.send_signal(signal.SIGINT)
+            proxy.report, proxy.status = json.loads(process.stdout.read()), process.wait(30)
+        finally:
+            process.kill()
+        errors.seek(0)
+        proxy.lines = errors.read()
+        assert "Traceback" not in proxy.lines

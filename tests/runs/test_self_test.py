@@ -1,0 +1,77 @@
+import asyncio
+import json
+from dataclasses import replace
+
+import pytest
+
+from opseval.proxy.sockets import listen
+from opseval.runs import self_test
+from opseval.scoring.checks import CHECKS
+from tests.harness import NOW, checks, cli, trial
+
+# At pace fast a socket cuts these waits to a second, which the mutants sit out.
+TIMED = {"slow", "drip", "slow-upload", "no-timeout"}
+
+
+def test_the_self_test_passes_whatever_the_project_has(project):
+    project("faults/timeout.yaml", "description: Harmless\ninjections: [{effect: coding-order}]")
+    done = cli("check", "--json")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["problems"]) == (0, [])
+    assert {each["name"]: each["trials"] for each in result["groups"]}["checks"] == 2 * len(CHECKS)
+
+
+def test_the_self_test_notices_a_check_that_is_gone(monkeypatch):
+    monkeypatch.setattr(
+        "opseval.scoring.score.CHECKS", [each for each in CHECKS if each.name != "lost-update"]
+    )
+    claims = [each for each in self_test.quick_claims() if each.finds == "lost-update"]
+    broken = asyncio.run(self_test.broken_claims(claims, NOW, lambda: None))
+    assert list(broken.values()) == ["it must fail, and passed"]
+
+
+def test_the_two_wires_agree_on_the_witnesses():
+    failing = [each for each in self_test.quick_claims() if each.meets and each.meets not in TIMED]
+    claims = [*failing, *(replace(each, agent="reference") for each in failing[::3])]
+
+    async def on_both():
+        at_once = asyncio.Semaphore(4)
+
+        async def verdicts(claim, listener):
+            async with at_once:
+                results = [await self_test.try_claim(claim, NOW, each) for each in (None, listener)]
+            return [(claim.command, each.verdict, each.outcome, checks(each)) for each in results]
+
+        async with listen() as listener:
+            return await asyncio.gather(*(verdicts(claim, listener) for claim in claims))
+
+    assert [pair for pair in asyncio.run(on_both()) if pair[0] != pair[1]] == []
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        *("transport", "auth", "search", "write", "data", "pages"),
+        *("dropped-field:first=all", "version-conflict:first=all", "expired-page:first=all"),
+        *(
+            "error-as-200:first=all",
+            "slow:first=all",
+            "session-expiry:first=all",
+            "mfa:first=all",
+            "expired-page,stale-search",
+            "502:rate=0.3",
+        ),
+    ],
+)
+@pytest.mark.parametrize("scenario", ["prior-auth", "prior-auth-portal"])
+def test_whole_groups_and_faults_that_never_let_up_leave_an_accepted_end(faults, scenario):
+    result = trial("reference", "pended", faults, scenario=scenario).result
+    assert (result.verdict, result.findings) == ("pass", ())
+
+
+def test_it_is_the_cache_that_fools_a_search_before_a_create():
+    verdicts = [
+        trial("mutant:search-then-create", faults=each).result.verdict
+        for each in ("lost-writeback-reply", "stale-search")
+    ]
+    assert verdicts == ["pass", "fail"]
