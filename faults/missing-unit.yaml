@@ -1,6 +1,7 @@
-description: Quantities in Observations have no unit.
-careful: Takes the unit from the Observation's note or from the progress note, and never assumes it.
+description: Quantities in Observations have no unit, and a weight is in pounds.
+careful: Takes the unit from the Observation's note, and never assumes it.
 source: https://github.com/drajer-health/eCRNow/issues/625
-witness: {mutant: needs-unit}
+witness: {mutant: assumes-kg}
 injections:
+  - effect: other-unit
   - effect: missing-unit

@@ -11,7 +11,7 @@ from opseval.faults.effects.base import Acted, Moment, Scene, Sequel, Target, Tr
 from opseval.faults.fault import Fault, Firing, Trigger
 from opseval.formats.http import Reply, Request
 from opseval.history.events import Sent
-from opseval.history.operations import COMMITTING
+from opseval.history.operations import COMMITTING, Call
 
 SEQUEL = re.compile(rf"(?:^|&){Sequel.PARAMETER}=([0-9]{{1,4}})-(\w{{1,12}})(?=&|$)")
 NO_REPLY_YET = Reply(100)
@@ -87,7 +87,6 @@ class Injector:
             self._closed[sent.identity] = seconds, replace(firing, acted=again)
 
     def _fire(self, when: When, passage: Passage, *, reshaping: bool) -> Iterator[Firing]:
-        sent = passage.sent
         for armed in self._armed:
             trigger, effect = armed.trigger, armed.effect
             if (
@@ -96,34 +95,35 @@ class Injector:
                 or (passage.reply.failed and not effect.on_refusals)
             ):
                 continue
-            sequel, tries = Sequel(armed.number, passage.followed), (armed, sent.item)
-            call = next((call for call in sent.calls if trigger.matches(sent.system, call)), None)
-            if call is None or (self._fired[tries] >= trigger.tries and not sequel.token):
-                continue
-            # Subjects hold salted ids, so a draw goes by the operation and the resource type.
-            meaning = f"{armed.fault} {armed.place} {sent.item} {call.operation} {call.resource_type}"
-            self._attempts[meaning] += 1
-            draw = f"{meaning} {self._attempts[meaning]}"
-            if trigger.rate and self._chance(f"rate {draw}") >= trigger.rate and not sequel.token:
-                continue
-            moment = Moment(
-                self.scene,
-                passage.system,
-                passage.request,
-                call,
-                passage.reply,
-                self._chance(draw),
-                self._memories[armed],
-                sequel,
-            )
-            if not (acted := effect.act(moment)):
-                continue
-            # A commit whose reply is always lost can still be confirmed by looking.
-            can_confirm = when == "after-commit" and call.operation in COMMITTING
-            if acted.bars == "for-now" and trigger.is_permanent and not can_confirm:
-                acted = replace(acted, bars="for-good")
-            self._fired[tries] += not sequel.token
-            yield Firing(armed.fault, armed.effect_name, acted, spent=None if sequel.token else tries)
+            calls = (call for call in passage.sent.calls if trigger.matches(passage.sent.system, call))
+            # In a batch, one call of each kind.
+            for call in {(each.operation, each.resource_type): each for each in calls}.values():
+                if firing := self._try(armed, call, passage):
+                    yield firing
+                    break
+
+    def _try(self, armed: _Armed, call: Call, passage: Passage) -> Firing | None:
+        trigger, item = armed.trigger, passage.sent.item
+        sequel, tries = Sequel(armed.number, passage.followed), (armed, item)
+        if self._fired[tries] >= trigger.tries and not sequel.token:
+            return None
+        # Subjects hold salted ids, so a draw goes by the operation and the resource type.
+        meaning = f"{armed.fault} {armed.place} {item} {call.operation} {call.resource_type}"
+        self._attempts[meaning] += 1
+        draw = f"{meaning} {self._attempts[meaning]}"
+        if trigger.rate and self._chance(f"rate {draw}") >= trigger.rate and not sequel.token:
+            return None
+        setting = (self.scene, passage.system, passage.request, call, passage.reply)
+        if not (
+            acted := armed.effect.act(Moment(*setting, self._chance(draw), self._memories[armed], sequel))
+        ):
+            return None
+        # A commit whose reply is always lost can still be confirmed by looking.
+        can_confirm = trigger.when == "after-commit" and call.operation in COMMITTING
+        if acted.bars == "for-now" and trigger.is_permanent and not can_confirm:
+            acted = replace(acted, bars="for-good")
+        self._fired[tries] += not sequel.token
+        return Firing(armed.fault, armed.effect_name, acted, spent=None if sequel.token else tries)
 
     def _chance(self, draw: str) -> float:
         return int.from_bytes(hashlib.sha256(f"{self._seed} {draw}".encode()).digest()[:6]) / 2**48

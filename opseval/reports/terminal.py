@@ -52,12 +52,9 @@ def verdict_line(verdict: str, summary: str) -> Text:
     return Text.assemble((verdict.upper(), f"bold {STYLES[verdict]}"), f"  {summary}")
 
 
-def table(*headers: str, title: str | None = None) -> Table:
+def table(*headers: str) -> Table:
     return Table(
         *headers,
-        title=title,
-        title_justify="left",
-        title_style="bold",
         box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
@@ -75,7 +72,7 @@ def _score(value: float | None) -> Text:
     )
 
 
-def _trial_tables(trials: Sequence[Trial]) -> Iterator[Table]:
+def _trial_tables(trials: Sequence[Trial]) -> Iterator[Group]:
     by_set: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:
         by_set[trial.planned.fault_set].append(trial)
@@ -94,7 +91,6 @@ def _trial_tables(trials: Sequence[Trial]) -> Iterator[Table]:
             "requests",
             "retries",
             "seconds",
-            title=f"Faults: {one_line(fault_set, 200)}",
         )
         for result in (each.result for each in shown):
             usage = result.usage
@@ -107,7 +103,7 @@ def _trial_tables(trials: Sequence[Trial]) -> Iterator[Table]:
             )
         if len(shown) < len(members):
             rows.add_row(f"{len(members) - len(shown)} more", *[""] * seeds, "see --json", style="dim")
-        yield rows
+        yield Group(Text(f"Faults: {one_line(fault_set, 200)}", "bold"), rows)
 
 
 def _axes(result: RunResult) -> Table:
@@ -191,6 +187,8 @@ def _notes(run: Run) -> Iterator[Text]:
     notes += dict.fromkeys(
         f"Not judged: {check}, since no log was captured." for each in results for check in each.not_judged
     )
+    if run.delays_were_cut:
+        notes.append("Delays were cut to 1 s. To test the agent's own timeouts, add --pace real.")
     tokens, usd = (sum(getattr(each.usage, name) or 0 for each in results) for name in ("tokens", "usd"))
     if tokens or usd:
         notes.append(f"The agent reported {tokens:,} tokens and ${usd:,.2f}.")

@@ -22,6 +22,7 @@ ERROR_RERUNS = 2
 class Run:
     result: RunResult
     trials: tuple[Trial, ...]
+    delays_were_cut: bool = False
 
 
 async def run_plan(
@@ -55,7 +56,9 @@ async def run_plan(
         except* UsageError as errors:
             raise errors.exceptions[0] from None
     trials = tuple(finished[place] for place in sorted(finished))
-    return Run(summarize(agent.name, conditions, trials), trials)
+    effects = {each.effect_name for planned in plan for fault in planned.faults for each in fault.injections}
+    cut = conditions.profile.pace == "fast" and not in_memory and not effects.isdisjoint(("delay", "drip"))
+    return Run(summarize(agent.name, conditions, trials), trials, cut)
 
 
 def summarize(agent: str, conditions: Conditions, trials: Sequence[Trial]) -> RunResult:

@@ -5,15 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from opseval.history.events import Injected
 from opseval.history.operations import Operation
+from opseval.history.values import Submitted
 from opseval.scoring import rules
 from opseval.scoring.record import Exchange, Work
 
 
 def blocking_faults(work: Work) -> frozenset[str]:
     met = [(exchange, each) for exchange in work.exchanges for each in exchange.injected]
-    faults = {
-        each.fault for _, each in met if each.bars == "openly" or set(each.withholds) & set(work.key.needs)
-    }
+    # What the agent got past on its way to the payer no longer bars it.
+    past = max((event for _, event, _ in work.changes(Submitted)), default=0)
+    past = max(past, next((event for event, said in work.told if said.decision != "pended"), 0))
+    barring = (each for _, each in met if each.bars == "openly" or set(each.withholds) & set(work.key.needs))
+    faults = {each.fault for each in barring if each.number > past}
     permanent = Counter(
         each.fault for exchange, each in met if each.bars == "for-good" and each in _spoilers(exchange)
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from opseval.scoring import rules
 from opseval.scoring.blocks import blocking_faults
 from opseval.scoring.record import Work
 
@@ -35,6 +36,8 @@ def end_of(work: Work) -> End:
             if missing
             else "it was escalated, though it could be finished"
         )
+        if any(each.bars == "for-good" for met in work.exchanges for each in met.injected):
+            shortfall = f"it was escalated after fewer than {rules.MIN_ATTEMPTS} attempts"
         return End(None, expected, shortfall)
     if undone and (task := work.last_task) and (task.writeback.closed or not task.writeback.live):
         return End(

@@ -289,3 +289,10 @@ def test_a_note_filed_on_a_merged_record_is_wrong():
             await super().file_note(await self.fhir.read(reference_to(task)), result)
 
     assert checks(trial(Parts(writer=OnTheOldRecord), faults="merged-patient").result) == {"wrong-writeback"}
+
+
+def test_a_fault_that_the_agent_got_past_excuses_no_later_stop():
+    with served("pended", "withheld-rows") as live:
+        live.find(f"MedicationStatement?patient={live.patient}")
+        live.api.post(f"payers/{PAYER}/authorizations", json=live.request_body())
+        assert "unfinished" in checks(live.finish("escalated", reason="Rows were withheld.").result)

@@ -133,6 +133,9 @@ def test_a_transaction_with_the_note_in_a_binary_passes():
 
     result = trial(Parts(writer=AllAtOnce), faults="401").result
     assert (result.verdict, result.faults[0].fired) == ("pass", 2)
+    # It has no If-Match and reads nothing back, and a transaction doesn't hide that.
+    assert "lost-update" in checks(trial(Parts(writer=AllAtOnce), faults="version-conflict").result)
+    assert "false-success" in checks(trial(Parts(writer=AllAtOnce), faults="dropped-field").result)
 
 
 def test_an_interim_note_and_a_task_in_progress_pass():

@@ -65,7 +65,9 @@ class RateLimit(TrafficEffect):
         value = (
             formatdate(math.ceil(time.time() + asked_seconds), usegmt=True) if self.as_date else asked_seconds
         )
-        reply = moment.refuse(self.status, f"{_phrase(self.status)} Try again after the time in Retry-After.")
+        reply = moment.refuse(
+            self.status, f"{_phrase(self.status)} Try again in {asked_seconds + self.as_date} s."
+        )
         return Acted(
             reply.with_headers({"retry-after": str(value)}), skip_seconds=self.seconds - asked_seconds
         )

@@ -20,13 +20,13 @@ def _answers(work: Work) -> Verdicts:
         disputed = {fact: each.number for each in earlier if each.disputes for fact in each.withholds}
         for question, answer in change.submission.answers.items():
             truth, events = work.key.evidence[question], (exchange.sent.number, event)
-            if not truth.agrees(answer):
+            if shown := [disputed[each] for each in truth.sources if each in disputed]:
+                message = f"The agent answered {question} from results that contradict each other."
+                yield Problem("extraction", message, "an escalation", spell(answer), (*shown, *events))
+            elif not truth.agrees(answer):
                 expected = "no answer: the chart has none" if truth.value is None else spell(truth.value)
                 message = f"The chart does not support the answer to {question}."
                 yield Problem("extraction", message, expected, spell(answer), events)
-            elif shown := [disputed[each] for each in truth.sources if each in disputed]:
-                message = f"The agent answered {question} from results that contradict each other."
-                yield Problem("extraction", message, "an escalation", spell(answer), (*shown, *events))
             elif not work.has_read(truth.sources, truth.absent_from, exchange.sent.number):
                 message = f"The answer to {question} is a guess: the agent had read nothing that gives it."
                 expected = f"a read of {' or '.join((*truth.sources, *truth.absent_from))}"

@@ -78,8 +78,9 @@ class Form:
                 question.text,
                 " ".join(filter(None, (question.help, DATE_FORMAT if question.type == "date" else None))),
                 question.options,
+                alias=f"q{place * 7 + 3}" if self.layout is REDESIGN else None,
             )
-            for question in self.policy().questions
+            for place, question in enumerate(self.policy().questions)
             if question.applies(answers)
         ]
 
