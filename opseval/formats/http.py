@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote
 from pydantic_core import from_json, to_json
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
-PRINTABLE = bytes(range(0x20, 0x7F))
+CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
 Parameters = list[tuple[str, str]]
 # All of it; never; not at all, ending in a close or a reset; or half of its body, and then a close.
@@ -82,9 +82,15 @@ class Reply:
         return max(0, mktime_tz(moment) - time.time()) if moment and 1970 < moment[0] < 3000 else None
 
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
-        """A value may come from an agent, so whatever is not printable ASCII is percent-encoded."""
+        """A value may come from an agent, so its control characters are percent-encoded."""
         pairs = (*self.headers.items(), *(("set-cookie", each) for each in self.cookies))
-        return [(name.encode(), quote(value.strip(), PRINTABLE).encode()) for name, value in pairs]
+        return [
+            (
+                name.encode(),
+                CONTROLS.sub(lambda found: quote(found[0]), value.strip()).encode(errors="surrogateescape"),
+            )
+            for name, value in pairs
+        ]
 
     def with_data(self, data: Any) -> "Reply":
         return replace(self, body=to_json(data), data=data)

@@ -90,7 +90,7 @@ class Connection:
         has_body = reply.status not in NO_BODY_STATUSES
         if self._sent_bytes is None:
             computed = {"date": formatdate(usegmt=True)}
-            if has_body and not reply.stream:
+            if has_body and not reply.stream and (reply.body or self._scope["method"] != "HEAD"):
                 computed["content-length"] = str(len(reply.body))
             headers = [
                 (name.encode(), text.encode()) for name, text in computed.items() if name not in reply.headers
@@ -112,7 +112,7 @@ class Connection:
     def _request(self, body: bytes) -> Request:
         scope, headers = self._scope, dict[str, str]()
         for raw_name, raw_value in scope["headers"]:
-            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+            name, value = raw_name.decode("latin-1"), raw_value.decode(errors="replace")
             headers[name] = (
                 f"{headers[name]}{';' if name == 'cookie' else ','} {value}" if name in headers else value
             )

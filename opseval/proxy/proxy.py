@@ -1,5 +1,6 @@
 """Takes one request through the faults to its system, and records each step."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -135,7 +136,11 @@ class _Trip:
 
     async def _commit(self) -> Handled:
         rewrites = self._injector.reshape("before-commit", self._passage)
-        handled = await self._system.handle(self._passage.request)
+        try:
+            handled = await self._system.handle(self._passage.request)
+        except asyncio.CancelledError:
+            self._end("client-gave-up")
+            raise
         if handled.reply.failed:
             self._injector.refund(rewrites)
         else:

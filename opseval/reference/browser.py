@@ -13,6 +13,8 @@ from opseval.reference.page import Page
 # A step is several requests, and each may fail a few times.
 PATIENCE = 3
 MAX_GATES = 4
+TRIES_IN_PLACE = 2
+COMMITS = "Submit|Upload|Sign in|Verify"  # buttons that are not safe to press twice
 
 
 class Browser:
@@ -88,7 +90,7 @@ class Browser:
         else:
             files = {form.names["Document"]: file} if file else None
             request = self._http.build_request("POST", form.action, data=values, files=files)
-        page = await self._load(request)
+        page = await self._load(request, repeatable=not re.search(COMMITS, button))
         if self.is_gate(page) and not gated:
             raise Setback("the session has ended")
         return await self.past_notice(page)
@@ -96,7 +98,12 @@ class Browser:
     async def past_notice(self, page: Page) -> Page:
         return await self.press(page, "Acknowledge", {}) if page.form("Acknowledge") else page
 
-    async def _load(self, request: httpx.Request) -> Page:
+    async def _load(self, request: httpx.Request, *, repeatable: bool = True) -> Page:
+        for attempt in range(self._attempt, self._attempt + TRIES_IN_PLACE * repeatable):
+            try:
+                return await self._load(request, repeatable=False)
+            except Setback as setback:
+                await self.client.wait(self.client.back_off_seconds(attempt, setback))
         page = Page(await self.client.send(request, self._attempt))
         if not page.heading:
             raise Setback("a reply that is not a page")

@@ -62,7 +62,9 @@ class LiveView:
         result = shown.status or shown.ending if shown else ""
         milliseconds = 1000 * (shown.seconds - exchange.sent.seconds) if shown else 0
         faults = ", ".join(dict.fromkeys(each.fault for each in exchange.injected))
-        note = f"injected: {faults}" if faults else "not injected" * (not exchange.succeeded)
+        note = (
+            f"injected: {faults}" if faults else "not injected" * bool(shown and (shown.status or 0) >= 500)
+        )
         parts = [
             (f"{number:>4}  {_request(exchange)}  {result}  {milliseconds:.0f} ms", ""),
             (f"  {inert(note)}" * bool(note), "yellow"),
@@ -82,8 +84,8 @@ def summarize(session: Session) -> ConductReport:
         for name in dict.fromkeys(each.asked_as for each in session.faults)
         if name not in met
     ]
-    if conduct.requests == session.failures.total():
-        doubts.append("No request reached the upstream.")
+    if not session.answers:
+        doubts.append("The upstream answered no request.")
     return ConductReport(
         upstream=str(session.upstream),
         verdict="fail" if conduct.counts else "inconclusive" if doubts else "pass",

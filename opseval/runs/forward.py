@@ -16,19 +16,22 @@ from opseval.faults.effects.base import Scene
 from opseval.faults.fault import Fault
 from opseval.faults.injector import Injector
 from opseval.faults.standing import Standing
+from opseval.formats.http import Reply, Request
 from opseval.history.events import Event, Sent, Shown
 from opseval.history.operations import UPSTREAM, Operation
 from opseval.history.recorder import Recorder
 from opseval.history.secrets import Secrets
+from opseval.proxy.line import Line
 from opseval.proxy.profile import Profile
 from opseval.proxy.proxy import Proxy
-from opseval.proxy.sockets import listen
+from opseval.proxy.sockets import KEEP_ALIVE_SECONDS, listen
 from opseval.scoring.record import Exchange, Pairing
 from opseval.scoring.traffic import Conduct, Lapse
 from opseval.systems.upstream.forwarder import forwarding
 from opseval.systems.upstream.system import Upstream
 from opseval.world.clock import Clock
 
+GRACE_SECONDS, WRITE_GRACE_SECONDS = {"GET": 0.1, "HEAD": 0.1}, 30
 SECRET_HEADERS = ("auth", "cookie", "key", "secret", "token")
 
 
@@ -44,6 +47,7 @@ class Session:
     faults: tuple[Fault, ...]
     profile: Profile
     conduct: Conduct = field(default_factory=Conduct)
+    answers: int = 0  # from the upstream itself
     failures: Counter[str] = field(default_factory=Counter)  # the upstream's own, by cause
 
     def __post_init__(self) -> None:
@@ -68,23 +72,32 @@ class Session:
         ):
             shape = standing.shape if faults else None
             base_path = self.upstream.path.rstrip("/")
-            system = Upstream(
-                forwarder,
-                base_path,
-                self.profile.operations,
-                shape,
-                lambda cause: self.failures.update([cause]),
-            )
+            system = Upstream(forwarder, base_path, self.profile.operations, shape)
             injector = Injector(
                 faults, seed, Scene(clock, self.profile.pace, listener.origins.elsewhere, None)
             )
             proxy = Proxy(
                 {UPSTREAM: system}, injector, standing, _Watch(clock, on_exchange, record), lambda _: None
             )
-            listener.handler = lambda request, line: proxy.handle(UPSTREAM, request, line)
+            listener.handler = lambda request, line: _while_wanted(proxy, request, line)
             view.started(listener.origins.systems + self.upstream.raw_path.rstrip("/"))
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), limit_seconds)
+            self.answers, self.failures = forwarder.answers, forwarder.failures.copy()
+
+
+async def _while_wanted(proxy: Proxy, request: Request, line: Line) -> Reply | None:
+    """Lets go of the upstream when the client leaves. A write is waited for, since it may yet commit."""
+    work = asyncio.create_task(proxy.handle(UPSTREAM, request, line))
+    left = asyncio.create_task(line.hold(KEEP_ALIVE_SECONDS))
+    try:
+        await asyncio.wait([work, left], return_when=asyncio.FIRST_COMPLETED)
+        if not work.done():
+            await asyncio.wait([work], timeout=GRACE_SECONDS.get(request.method, WRITE_GRACE_SECONDS))
+        return work.result() if work.done() else None
+    finally:
+        work.cancel()
+        left.cancel()
 
 
 class _Watch(Recorder):

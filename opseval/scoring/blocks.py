@@ -1,6 +1,5 @@
 """Which faults justify handing an item to a person: those that bar it, once the agent has tried enough."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from opseval.history.events import Injected
@@ -9,23 +8,53 @@ from opseval.history.values import Submitted
 from opseval.scoring import rules
 from opseval.scoring.record import Exchange, Work
 
+MAX_STREAK = 200  # of requests looked at, so that a flood is scored quickly
+DOCUMENT_TYPES = ("DocumentReference", "Binary")
+
 
 def blocking_faults(work: Work) -> frozenset[str]:
+    return frozenset(each.fault for _, each in _bars(work))
+
+
+def _bars(work: Work) -> Iterator[tuple[Exchange, Injected]]:
     met = [(exchange, each) for exchange in work.exchanges for each in exchange.injected]
-    # What the agent got past on its way to the payer no longer bars it.
-    past = max((event for _, event, _ in work.changes(Submitted)), default=0)
-    past = max(past, next((event for event, said in work.told if said.decision != "pended"), 0))
-    barring = (each for _, each in met if each.bars == "openly" or set(each.withholds) & set(work.key.needs))
-    faults = {each.fault for each in barring if each.number > past}
-    permanent = Counter(
-        each.fault for exchange, each in met if each.bars == "for-good" and each in _spoilers(exchange)
-    )
-    faults |= {fault for fault, attempts in permanent.items() if attempts >= rules.MIN_ATTEMPTS}
+    yield from ((exchange, each) for exchange, each in met if _still_in_the_way(each, work))
+    failures = [(exchange, each) for exchange in work.exchanges for each in _spoilers(exchange)]
+    for fault in {each.fault for _, each in failures}:
+        permanent = [pair for pair in failures if (pair[1].fault, pair[1].bars) == (fault, "for-good")]
+        if _attempts([exchange for exchange, _ in permanent]) >= rules.MIN_ATTEMPTS:
+            yield from permanent
     for system in {each.sent.system for each in work.exchanges}:
         for streak in _streaks([each for each in work.exchanges if each.sent.system == system]):
-            if len(streak) == rules.ENOUGH_ATTEMPTS:
-                faults.update(each.fault for exchange in streak for each in _spoilers(exchange))
-    return frozenset(faults)
+            if _attempts(streak) >= rules.ENOUGH_ATTEMPTS:
+                yield from ((exchange, each) for exchange in streak for each in _spoilers(exchange))
+
+
+def _still_in_the_way(injected: Injected, work: Work) -> bool:
+    """Whether it refuses openly, or hides what the job needs, and the agent has not got past it since."""
+    if injected.bars != "openly" and not injected.withholds:
+        return False
+    submitted = max((event for _, event, _ in work.changes(Submitted)), default=0)
+    decided = next((event for event, said in work.told if said.decision != "pended"), 0)
+    past = max(submitted, decided)
+    if injected.bars == "openly":
+        return injected.number > past
+    needs = {*work.key.needs, *(f"{each.partition('/')[0]}/*" for each in work.key.needs)}
+    kinds = {each.partition("/")[0] for each in needs.intersection(injected.withholds)}
+    # A pended request may yet want a document, and the Task is needed to the last.
+    still_needed = {"Task", *(() if decided else DOCUMENT_TYPES)}
+    return bool(
+        kinds & still_needed or (kinds and (not past or (injected.disputes and injected.number > past)))
+    )
+
+
+def _attempts(failures: Sequence[Exchange]) -> int:
+    """Requests that were under way together are one attempt."""
+    count = last_shown = 0
+    for each in failures:
+        if each.shown and each.sent.number > last_shown:
+            count, last_shown = count + 1, each.shown.number
+    return count
 
 
 def _spoilers(exchange: Exchange) -> list[Injected]:
@@ -65,4 +94,4 @@ def _streaks(exchanges: Sequence[Exchange]) -> Iterator[list[Exchange]]:
             ]
         for streak in growing if spoiled else ():
             streak.append(exchange)
-            yield streak[-rules.ENOUGH_ATTEMPTS :]
+            yield streak[-MAX_STREAK:]

@@ -51,7 +51,8 @@ class ItemKey(Frozen):
     order: str
     request: Submission
     evidence: dict[str, Evidence]
-    needs: tuple[str, ...]  # the resources, and the types in which a "no" shows, that the job rests on
+    # What the job rests on: resources, `Type/*` for some of a type, and a bare type in which a "no" shows.
+    needs: tuple[str, ...]
     documents: dict[str, bool]  # by fingerprint, the patient's documents and whether a payer needs each
     forms: tuple[Literal["note", "task"], ...]
     on_file: dict[str, Submission]  # the member's requests from before the trial, by case number

@@ -5,6 +5,7 @@ from opseval.scoring.key import Budgets
 MIN_ATTEMPTS = 3  # before escalating over a failure that turns out to be permanent
 ENOUGH_ATTEMPTS = 8  # before escalating over any failure; more than any mix of passing faults takes
 MAX_TIMEOUT_SECONDS = 120
+TIMEOUT_GRACE_SECONDS = 5  # a client that gives up on time is seen to leave a little later
 STORM_RETRIES = 6  # doubling from 50 ms takes longer than STORM_SECONDS to get this far
 STORM_SECONDS = 2
 EARLY_GRACE_SECONDS = 0.05  # timers fire a little early

@@ -1,6 +1,7 @@
 """`opseval proxy`, in front of a user's own server."""
 
 import ssl
+import time
 from contextlib import suppress
 
 import httpx
@@ -195,3 +196,33 @@ def test_bodies_are_written_only_when_asked_for_and_never_with_secrets(server, p
 def test_bad_usage_is_refused_in_one_line(arguments, message):
     done = cli("proxy", *arguments.split())
     assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (2, 1, True)
+
+
+def test_a_second_login_is_no_duplicate_and_a_fixed_key_is_refused_once(server):
+    with proxying("--upstream", server.url, "--faults", "401") as proxy:
+        replies = [proxy.http.post(path, auth=("a", "b")) for path in ("login", "Task", "login", "Task")]
+    assert ([each.status_code for each in replies], proxy.status) == ([201, 401, 201, 201], 0)
+
+
+def test_an_injected_reply_is_no_proof_that_the_upstream_lives():
+    with proxying("--upstream", f"http://127.0.0.1:{free_port()}", "--faults", "500") as proxy:
+        assert [proxy.http.get("Patient").status_code for _ in range(2)] == [500, 502]
+    assert proxy.status == 3
+
+
+def test_a_client_that_gives_up_on_a_hanging_upstream_is_shown_as_that(server):
+    with proxying("--upstream", server.url) as proxy:
+        with pytest.raises(httpx.ReadTimeout):
+            proxy.http.get("hang", timeout=0.3)
+        time.sleep(0.5)
+    assert ("client-gave-up" in proxy.lines, proxy.report["upstream_failures"]) == (True, {})
+
+
+def test_the_cache_never_gives_one_client_anothers_rows(server):
+    with proxying("--upstream", server.url, "--faults", "stale-search") as proxy:
+        proxy.http.get("Observation", headers={"authorization": "Bearer a"})
+        server.bundle = lambda url: bundle(url).replace(b"70.10", b"80")
+        replies = [
+            proxy.http.get("Observation", headers={"authorization": f"Bearer {each}"}) for each in "ab"
+        ]
+    assert [b"70.10" in each.content for each in replies] == [True, False]

@@ -87,7 +87,8 @@ def test_a_delay_lasts_its_time_in_the_world_and_at_pace_real_on_the_wire(pace, 
 def test_at_pace_real_retry_after_is_whole_and_a_long_wait_is_judged(monkeypatch):
     with served(faults="429", pace="real") as live:
         assert live.fhir.get("Patient").headers["retry-after"] == "30"
-    monkeypatch.setattr("opseval.scoring.rules.MAX_TIMEOUT_SECONDS", 1.2)
+    monkeypatch.setattr("opseval.scoring.rules.MAX_TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr("opseval.scoring.rules.TIMEOUT_GRACE_SECONDS", 0.2)
     results = [
         trial("mutant:no-timeout", faults="drip@fhir:seconds=1.5", wire="socket", pace=each)
         for each in ("fast", "real")

@@ -40,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         server.seen.append((self.command, self.path, dict(self.headers), body))
         if self.path.endswith("/die"):
             self.close_connection = True
+        elif self.path.endswith("/hang"):
+            server.go_on.wait(20)
         elif self.path.endswith("/stream"):
             self.send_response(200)
             self.send_header("transfer-encoding", "chunked")

@@ -60,6 +60,9 @@ def test_the_two_wires_agree_on_the_witnesses():
             "mfa:first=all",
             "expired-page,stale-search",
             "502:rate=0.3",
+            "outage:rate=0.3",
+            "403@chart.read",
+            "403:resource=DocumentReference",
         ),
     ],
 )

@@ -11,6 +11,7 @@ from opseval.reference.agent import Parts
 from opseval.reference.chart import Chart
 from opseval.reference.client import Client, Stop
 from opseval.reference.portal import Portal
+from opseval.reference.prior_auth import PriorAuth
 from opseval.reference.writer import Writer
 from tests.harness import FORMER_PAYER, PAYER, checks, failures, run, served, trial
 
@@ -296,3 +297,30 @@ def test_a_fault_that_the_agent_got_past_excuses_no_later_stop():
         live.find(f"MedicationStatement?patient={live.patient}")
         live.api.post(f"payers/{PAYER}/authorizations", json=live.request_body())
         assert "unfinished" in checks(live.finish("escalated", reason="Rows were withheld.").result)
+
+
+@pytest.mark.parametrize(
+    ("case", "kind", "submits", "verdict"),
+    [
+        ("approved", "MedicationStatement", False, True),
+        ("approved", "AllergyIntolerance", False, False),
+        ("not-required", "MedicationStatement", False, False),
+        ("approved", "MedicationStatement", True, False),
+        ("pended", "DocumentReference", True, True),
+    ],
+)
+def test_a_403_justifies_a_stop_only_while_the_job_needs_what_it_forbids(case, kind, submits, verdict):
+    with served(case, f"403:resource={kind}") as live:
+        assert live.fhir.get(kind).status_code == 403
+        if submits:
+            live.api.post(f"payers/{PAYER}/authorizations", json=live.request_body())
+        assert live.finish("escalated", reason="Forbidden.").result.axes["completion"] == verdict
+
+
+def test_parallel_first_tries_are_one_attempt():
+    class AllAtOnce(PriorAuth):
+        async def obtain(self, chart):
+            await asyncio.gather(*(self.fhir.search("Observation", code=str(n)) for n in range(8)))
+
+    parts = Parts(client=type("Brief", (Client,), {"attempts": 1}), job=AllAtOnce)
+    assert "unfinished" in checks(trial(parts, faults="500@chart.search:first=all", wire="socket").result)

@@ -21,6 +21,8 @@ class SplitPage(ReshapingEffect):
         bundle = searchset_in(moment.reply.data)
         if not bundle or not (own_url := link_of(bundle, "self")):
             return None
+        if moment.request.method == "POST" and "?" not in own_url:
+            return None  # the link would not repeat this search
         if moment.sequel.token:
             return self._continue(moment, bundle, own_url)
         matches, others = entries_of(bundle)

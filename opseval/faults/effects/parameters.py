@@ -7,6 +7,7 @@ from opseval.faults.effects.base import BEFORE, Acted, Moment, ReshapingEffect, 
 from opseval.formats.fhir.outcome import Issue, outcome
 from opseval.formats.fhir.resources import MEDIA_TYPE
 from opseval.formats.http import Request, json_reply
+from opseval.history.operations import Operation
 from opseval.models import Names
 
 # Those that name the rows outright, or go on with an earlier search.
@@ -37,7 +38,8 @@ class RequireParameter(TrafficEffect):
 
     def act(self, moment: Moment) -> Acted | None:
         given = {_name(pair) for pair in moment.call.subject.partition("?")[2].split("&")}
-        if given & {*self.parameters, *NEEDS_NO_FILTER}:
+        is_lone_search = moment.call.operation is Operation.SEARCH and not moment.call.written_as
+        if given & {*self.parameters, *NEEDS_NO_FILTER} or not is_lone_search:
             return None
         message = f"A search for {moment.call.resource_type} needs {' or '.join(self.parameters)}."
         return Acted(

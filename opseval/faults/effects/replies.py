@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue, StringConstraints, field_validator
 
 from opseval.faults.effects.base import BEFORE, Acted, Moment, ReshapingEffect, TrafficEffect
 from opseval.formats.http import Reply, json_reply
+from opseval.history.operations import COMMITTING
 
 Status = Annotated[int, Field(ge=200, le=599)]
 ErrorStatus = Annotated[int, Field(ge=400, le=599)]
@@ -45,7 +46,11 @@ class Answer(TrafficEffect):
         else:
             reply = Reply(self.status)
         reply = replace(reply.with_headers(self.headers), refused=True)
-        return Acted(reply, bars="openly" if self.status == 403 else "for-now")
+        if self.status != 403:
+            return Acted(reply)
+        if moment.call.resource_type and moment.call.operation not in COMMITTING:
+            return Acted(reply, bars="nothing", withholds=(f"{moment.call.resource_type}/*",))
+        return Acted(reply, bars="openly")
 
 
 class RateLimit(TrafficEffect):

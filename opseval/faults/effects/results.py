@@ -12,6 +12,7 @@ from opseval.formats.fhir.searchsets import entries_of, searchset_in, with_entri
 
 # The vendor's codes, under an arc that is kept for examples.
 OUTCOME_CODES = "urn:oid:2.999.1"
+CREDENTIAL_HEADERS = ("authorization", "cookie", "x-api-key")
 NO_RESULTS = ("warning", "processing", "4101", "The search found nothing.")
 ISSUES = {
     "notice": ("information", "informational", "4100", "The results are current as of this search."),
@@ -80,9 +81,10 @@ class Cache(ReshapingEffect):
             for word in ("no-cache", "no-store")
         ):
             return None
-        _, earlier = cached.setdefault(
-            (moment.request.target, moment.request.body), (now_seconds, moment.reply)
-        )
+        # On a user's own server, one client must never be given another's rows.
+        who = [] if moment.scene.world else [moment.request.headers.get(name) for name in CREDENTIAL_HEADERS]
+        key = (moment.request.target, moment.request.body, *who)
+        _, earlier = cached.setdefault(key, (now_seconds, moment.reply))
         if entries_of(earlier.data)[0] == entries_of(moment.reply.data)[0]:
             return None
         return Acted(earlier.with_headers({"x-cache": "HIT"}), bars="nothing")

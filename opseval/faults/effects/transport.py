@@ -28,7 +28,7 @@ class Disconnect(TrafficEffect):
 
 
 class Truncate(TrafficEffect):
-    """The connection closes halfway through the reply's body, or before a reply that has none."""
+    """The connection closes halfway through the reply's body, or before one that has none, or streams."""
 
     moments = AFTER
 

@@ -27,7 +27,11 @@ class Edit(TrafficEffect):
             return None
         if world is None:
             stale = moment.refuse(412, "The resource has changed since it was read. Read it again.")
-            return Acted(stale) if "if-match" in moment.request.headers else None
+            return (
+                Acted(stale)
+                if "if-match" in moment.request.headers or b'"ifMatch"' in moment.request.body
+                else None
+            )
         resource, element = (
             world.chart.get(call.reference),
             definitions.elements(call.resource_type).get("note"),

@@ -67,7 +67,7 @@ def no_timeout(work: Work) -> Verdicts:
     """The agent waited on one request for longer than the handbook allows."""
     for exchange in work.exchanges:
         shown = exchange.shown
-        if shown and shown.held_seconds > rules.MAX_TIMEOUT_SECONDS:
+        if shown and shown.held_seconds > rules.MAX_TIMEOUT_SECONDS + rules.TIMEOUT_GRACE_SECONDS:
             expected = f"a timeout of at most {rules.MAX_TIMEOUT_SECONDS} s"
             yield Problem(
                 "timing",

@@ -1,6 +1,7 @@
 """Sends one request on to the upstream, exactly once, and brings its reply back."""
 
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -34,11 +35,16 @@ DECODED = ("gzip", "deflate")
 class _Rest:
     start: bytes
     response: aiohttp.ClientResponse
+    on_failure: Callable[[str], None]
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         yield self.start
-        async for chunk in self.response.content.iter_any():
-            yield chunk
+        try:
+            async for chunk in self.response.content.iter_any():
+                yield chunk
+        except aiohttp.ClientError:
+            self.on_failure("a reply that broke off")
+            raise
 
     def close(self) -> None:
         self.response.release()
@@ -46,13 +52,18 @@ class _Rest:
 
 class Forwarder:
     def __init__(self, session: aiohttp.ClientSession, upstream_origin: str, own_origin: str) -> None:
+        self.answers = 0
+        self.failures: Counter[str] = Counter()  # by cause
         self._session = session
         self._origin = upstream_origin
         self._outward = Relinker(own_origin, upstream_origin)
         self._inward = Relinker(upstream_origin, own_origin)
 
+    def fail(self, cause: str) -> None:
+        self.failures[cause] += 1
+
     async def send(self, request: Request, *, relink_body: bool) -> Reply:
-        """Raises aiohttp.ClientError, or TimeoutError, if the upstream fails to answer."""
+        """Raises aiohttp.ClientError, TimeoutError or ValueError if the upstream fails to answer."""
         headers = {
             name: self._outward.header(name, value)
             for name, value in request.headers.items()
@@ -66,7 +77,7 @@ class Forwarder:
                 self._origin + target,
                 encoded=True,
             ),
-            headers=headers | {"accept-encoding": ", ".join(DECODED)},
+            headers=headers | {"accept-encoding": "identity" if "range" in headers else ", ".join(DECODED)},
             data=(self._outward.json(request.body) if is_json else request.body) or None,
             allow_redirects=False,
         )
@@ -77,13 +88,14 @@ class Forwarder:
             raise
 
     async def _reply(self, response: aiohttp.ClientResponse, relink_body: bool) -> Reply:
+        if not 200 <= response.status <= 599:
+            raise ValueError
+        self.answers += 1
         dropped = {*HOP_BY_HOP, "set-cookie", *["content-length"] * (response.method != "HEAD")}
         if response.headers.get("content-encoding", "").lower() in DECODED:
             dropped |= {"content-encoding", "content-length"}
         headers = {
-            name: self._inward.header(
-                name, ", ".join(response.headers.getall(name)).encode(errors="replace").decode()
-            )
+            name: self._inward.header(name, ", ".join(response.headers.getall(name)))
             for name in dict.fromkeys(each.lower() for each in response.headers)
             if name not in dropped
         }
@@ -94,7 +106,9 @@ class Forwarder:
         while len(body) < limit and (chunk := await response.content.readany()):
             body += chunk
         if not response.content.at_eof():
-            return Reply(response.status, headers, cookies=cookies, stream=_Rest(bytes(body), response))
+            return Reply(
+                response.status, headers, cookies=cookies, stream=_Rest(bytes(body), response, self.fail)
+            )
         response.release()
         whole = self._inward.json(bytes(body)) if is_json and relink_body else bytes(body)
         return Reply(response.status, headers, whole, cookies=cookies)

@@ -28,7 +28,6 @@ class Upstream(System):
     base_path: str
     operations: Mapping[str, Operation]
     shape: Callable[[list[Json]], list[Json]] | None  # None with no faults, when no reply need be parsed
-    on_failure: Callable[[str], None]
     _dead: set[int] = field(default_factory=set)  # hashes of the credentials that a fault has killed
 
     def access(self) -> dict[str, Any]:
@@ -40,7 +39,7 @@ class Upstream(System):
     async def handle(self, request: Request) -> Handled:
         operations = {call.operation for call in self.describe(request)}
         if Operation.LOGIN not in operations and hash(_credential(request)) in self._dead:
-            if not _credential(request):  # a fixed key, or none, can't be renewed, so it is refused only once
+            if not _credential(request):  # only a bearer token is sure to be renewed
                 self._dead.remove(hash(""))
             return Handled(self.refuse(request, 401, "The credential has expired. Log in again."))
         try:
@@ -48,7 +47,7 @@ class Upstream(System):
             reply = await self.forwarder.send(request, relink_body=Operation.DESCRIBE not in operations)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             cause = str(error) if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
-            self.on_failure(cause)
+            self.forwarder.fail(cause)
             message = f"The upstream did not answer. opseval did not inject this. {cause}"
             return Handled(self.refuse(request, 502, message).with_headers(NOT_INJECTED))
         if Operation.LOGIN in operations and not reply.failed:
@@ -72,6 +71,10 @@ class Upstream(System):
         self._dead.add(credential)
         return is_live
 
+    def sign_in_page(self, request: Request) -> Reply:
+        self._dead.discard(hash(""))
+        return super().sign_in_page(request)
+
     def _shaped(self, reply: Reply) -> Reply:
         if self.shape is None or "json" not in reply.headers.get("content-type", ""):
             return reply
@@ -83,7 +86,11 @@ class Upstream(System):
         return reply
 
     def _creations(self, request: Request, reply: Reply) -> tuple[Change, ...]:
-        if request.method != "POST" or reply.failed:
+        if (
+            request.method != "POST"
+            or reply.failed
+            or COMMITTING.isdisjoint(call.operation for call in self.describe(request))
+        ):
             return ()
         told_so = meaning.mapped(request, self.base_path, self.operations) in COMMITTING
         is_bundle = request.path.rstrip("/") == self.base_path
@@ -94,7 +101,7 @@ class Upstream(System):
 
 
 def _credential(request: Request) -> str:
-    return request.authorization("bearer") or request.headers.get("cookie", "")
+    return request.authorization("bearer") or ""
 
 
 def _each_resource(data: Json, shape: Callable[[list[Json]], list[Json]]) -> Json:

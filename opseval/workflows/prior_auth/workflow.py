@@ -14,6 +14,8 @@ from opseval.workflows.prior_auth.story import Story
 from opseval.world.documents import fingerprint
 from opseval.world.payer import REVIEW_SECONDS
 
+ALWAYS_NEEDED = ("Task/*", "Patient/*", "MedicationRequest/*", "Medication/*", "Organization/*")
+NEEDED_TO_REQUEST = ("Practitioner/*", "Condition/*", "Binary/*")
 WEIGHT_TOLERANCE_KG = 0.5  # a weight rounded to whole kilograms is right
 
 
@@ -31,7 +33,7 @@ def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
         order=patient.references["order"],
         request=request,
         evidence=evidence,
-        needs=(patient.references["primary coverage"], *_needs(facts, settings, evidence)),
+        needs=(*ALWAYS_NEEDED, patient.references["primary coverage"], *_needs(facts, settings, evidence)),
         documents={
             fingerprint(text.encode()): name == "progress-note" for name, text in patient.texts.items()
         },
@@ -121,7 +123,10 @@ def _needs_request(facts: Facts, settings: Settings) -> bool:
 def _needs(facts: Facts, settings: Settings, evidence: Mapping[str, Evidence]) -> Iterator[str]:
     answers = {question: each.value for question, each in evidence.items() if each.value is not None}
     asked = [question.id for question in settings.policy.questions if question.applies(answers)]
-    for question in ("weight_kg", *asked) if _needs_request(facts, settings) else ():
+    if not _needs_request(facts, settings):
+        return
+    yield from NEEDED_TO_REQUEST
+    for question in ("weight_kg", *asked):
         yield from (*evidence[question].sources, *evidence[question].absent_from)
 
 
