@@ -2,5 +2,5 @@ description: The first submission is only saved as a draft, with a reply that lo
 careful: Sees that the payer holds no request, and submits it.
 witness: {mutant: draft-is-done}
 injections:
-  - effect: portal-quirk
+  - effect: quirk
     quirk: draft-first

@@ -2,5 +2,5 @@ description: A request turns out to need one more field, the member's date of bi
 careful: Reads what the portal asks for, and answers from the chart.
 witness: {mutant: fixed-request}
 injections:
-  - effect: portal-quirk
+  - effect: quirk
     quirk: extra-field

@@ -2,5 +2,5 @@ description: A notice stands in place of the status search until it is acknowled
 careful: Acknowledges it, and never takes it for an empty result.
 witness: {mutant: skips-notice, case: already-authorized, scenario: prior-auth-portal}
 injections:
-  - effect: portal-quirk
+  - effect: quirk
     quirk: notice

@@ -2,5 +2,5 @@ description: The request form has new ids, labels, order and steps, and the API 
 careful: Finds fields by what their labels mean, or by their titles in the OpenAPI document.
 witness: {mutant: fixed-request}
 injections:
-  - effect: portal-quirk
+  - effect: quirk
     quirk: new-layout

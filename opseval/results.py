@@ -83,5 +83,6 @@ class RunResult(Versioned):
     pace: str
     verdict: Literal["pass", "fail", "inconclusive"]
     doubts: tuple[str, ...]
+    left_out: tuple[str, ...]  # the cases that the offered systems can't finish
     axes: dict[Axis, Estimate]
     trials: tuple[TrialResult, ...]

@@ -14,7 +14,7 @@ from opseval.faults.effects.base import DataEffect, TrafficEffect
 from opseval.proxy.profile import load_profile
 
 PAGE = Path(__file__).parent.parent / "docs" / "fault-reference.md"
-GROUPS = ("transport", "auth", "search", "write", "data", "pages")
+GROUPS = ("transport", "auth", "search", "write", "data", "pages", "channels")
 INTRODUCTION = """# Fault reference
 
 `python tools/fault_reference.py` writes this page from the files in `faults/` and `proxies/`.
@@ -47,7 +47,7 @@ def lines() -> Iterator[str]:
         yield f"| `{name}` | {load_profile(name).description} | {quirks} |"
     yield "\n## Effects\n\n| Effect | Does | Acts | Keys, with their defaults |\n|---|---|---|---|"
     for name, effect in EFFECTS.items():
-        acts = "on the chart" if issubclass(effect, DataEffect) else "on the portal"
+        acts = "on the chart" if issubclass(effect, DataEffect) else "on a system"
         if issubclass(effect, TrafficEffect):
             acts = " or ".join(effect.moments)
         keys = "; ".join(key_of(*each) for each in effect.model_fields.items())

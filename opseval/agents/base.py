@@ -39,6 +39,7 @@ class Agent(Protocol):
     name: str
     is_built_in: bool  # only these can use the memory wire
     has_log: bool
+    can_restart: bool
 
     async def run(self, assignment: Assignment) -> Ending:
         """Leaves nothing running, even if it is cancelled."""

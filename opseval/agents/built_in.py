@@ -20,6 +20,7 @@ class BuiltIn:
     parts: Parts
     is_built_in: bool = True
     has_log: bool = True
+    can_restart: bool = True
 
     async def run(self, assignment: Assignment) -> Ending:
         async with httpx.AsyncClient(

@@ -33,6 +33,7 @@ class Command:
     argv: list[str]
     is_built_in: bool = False
     has_log: bool = True
+    can_restart: bool = True
 
     async def run(self, assignment: Assignment) -> Ending:
         task_path, report_path = assignment.write_task(), assignment.folder / "report.json"

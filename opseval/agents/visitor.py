@@ -17,6 +17,7 @@ class Visitor:
     name: str = "visitor"
     is_built_in: bool = False
     has_log: bool = False
+    can_restart: bool = False
 
     async def run(self, assignment: Assignment) -> Ending:
         with self.welcome(assignment.task, assignment.write_task()):

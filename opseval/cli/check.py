@@ -13,7 +13,6 @@ def check(full: Full = False, now: options.Now = None, as_json: options.Json = F
 
     Exit status: 0 all is well, 1 it is not.
     """
-    import asyncio
     import contextlib
     import tempfile
 
@@ -28,7 +27,7 @@ def check(full: Full = False, now: options.Now = None, as_json: options.Json = F
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         claims = list(self_test.full_claims() if full else self_test.quick_claims())
         with progress(len(claims)) as advance:
-            broken = asyncio.run(self_test.broken_claims(claims, started, advance))
+            broken = self_test.broken_claims(claims, started, advance)
         result = summarize(
             claims, broken, [name for name, each in self_test.single_faults().items() if not each]
         )

@@ -19,6 +19,7 @@ Faults = Annotated[
     list[str] | None, option("faults", "One set of faults, or 'none'. Repeat it for more sets.", "A,B")
 ]
 Case = Annotated[str | None, option("case", "Which of the scenario's cases.", "A,B")]
+Systems = Annotated[str | None, option("systems", "Offer only these of the scenario's channels.", "A,B")]
 Trials = Annotated[int, option("trials", "Seeds for each case and fault set.", "N", min=1)]
 Seed = Annotated[int, option("seed", "The first seed.", "N")]
 Now = Annotated[str | None, option("now", "The world's time at the start. [default: the real time]", "TIME")]

@@ -8,6 +8,7 @@ def scenario(
     agent: options.Agent = None,
     faults: options.Faults = None,
     case: options.Case = None,
+    systems: options.Systems = None,
     trials: options.Trials = 1,
     seed: options.Seed = 0,
     now: options.Now = None,
@@ -28,7 +29,7 @@ def scenario(
     from opseval.runs.plan import Conditions, parse_now, plan_trials
     from opseval.workflows.scenario import load_scenario
 
-    plan = plan_trials(load_scenario(name), case, faults or (), seed, trials)
+    plan = plan_trials(load_scenario(name).offering(systems), case, faults or (), seed, trials)
     started, attached = parse_now(now), attach("reference" if agent is None else agent)
     at_once = concurrency or (BUILT_IN_CONCURRENCY if attached.is_built_in else 1)
     conditions = Conditions(started, wire, time_limit, at_once, load_profile(proxy, pace))

@@ -16,6 +16,7 @@ def serve(
     name: options.ScenarioName,
     faults: options.Faults = None,
     case: options.Case = None,
+    systems: options.Systems = None,
     seed: options.Seed = 0,
     now: options.Now = None,
     proxy: options.Proxy = "default",
@@ -45,8 +46,10 @@ def serve(
             return nullcontext()
         return welcome(console(), task, path)
 
-    scenario = load_scenario(name)
-    plan = plan_trials(scenario, case or next(iter(scenario.cases)), faults or (), seed)
+    scenario = load_scenario(name).offering(systems)
+    plan = plan_trials(
+        scenario, case or min(scenario.cases, key=lambda each: bool(scenario.lacks(each))), faults or (), seed
+    )
     if len(plan) > 1:
         raise UsageError("serve holds one world; give one --case and one --faults")
     conditions = Conditions(parse_now(now), time_limit_seconds=time_limit, profile=load_profile(proxy, pace))

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from opseval import files
 from opseval.errors import UsageError, choose
 from opseval.faults.effects import EFFECTS
-from opseval.faults.effects.base import DataEffect, TrafficEffect
-from opseval.faults.effects.portal import PortalQuirk
+from opseval.faults.effects.base import DataEffect, Effect, TrafficEffect
+from opseval.faults.effects.quirks import SystemQuirk
 from opseval.faults.fault import Fault, Injection, Trigger
 from opseval.history.operations import COMMITTING, OFFERED, Operation
 from opseval.models import Frozen, Names, first_problem
@@ -117,7 +117,7 @@ def _mismatch(injection: Injection) -> str | None:
 
 
 def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, ...]:
-    """Keeps what already acts there. If nothing does, moves the likest injection to that operation."""
+    """Keeps what already acts there. If nothing does, moves the likest injection there."""
 
     def aimed(injection: Injection, **where: Any) -> Injection:
         return replace(injection, trigger=injection.trigger.model_copy(update=where))
@@ -130,8 +130,9 @@ def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, .
             if (each.trigger.system in (None, place) or not each.trigger.operation)
             and OFFERED[place].intersection(each.trigger.operation or Operation)
         ]
-        kind = DataEffect if place == "fhir" else PortalQuirk
-        return (*there, *(each for each in injections if isinstance(each.effect, kind)))
+        standing = [each for each in injections if _stands_in(each.effect) == place]
+        moved = [aimed(each, system=place, operation=(), resource=()) for each in traffic[:1]]
+        return (*(there or moved), *standing)
     operation = Operation(place)
     there = [each for each in traffic if operation in each.trigger.operation]
     alike = [
@@ -139,6 +140,16 @@ def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, .
     ]
     moved = [aimed(each, resource=()) for each in (alike or traffic)[:1]]
     return tuple(aimed(each, operation=(operation,), system=None) for each in there or moved)
+
+
+def _stands_in(effect: Effect) -> str | None:
+    return (
+        effect.quirk.system
+        if isinstance(effect, SystemQuirk)
+        else "fhir"
+        if isinstance(effect, DataEffect)
+        else None
+    )
 
 
 def _tune(faults: list[Fault], spec: str, setting: str) -> Iterator[Fault]:

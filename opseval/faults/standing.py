@@ -1,11 +1,11 @@
-"""The effects that stand from the start of a trial, in its chart or its portal, until an agent meets them."""
+"""The effects that stand in a trial's chart or systems from its start, until an agent meets them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from opseval.faults.effects.base import Acted, DataEffect
-from opseval.faults.effects.portal import PortalQuirk
+from opseval.faults.effects.quirks import SystemQuirk
 from opseval.faults.fault import Fault, Firing
 from opseval.formats.fhir.resources import Json, reference_to
 from opseval.formats.fhir.subsets import content_shown
@@ -24,7 +24,7 @@ class Standing:
         self._met: set[tuple[str | None, str, tuple[str, ...]]] = set()
         self.quirks: set[Quirk] = set()
         for name, each in injections:
-            if isinstance(each.effect, PortalQuirk):
+            if isinstance(each.effect, SystemQuirk):
                 self.quirks.add(each.effect.quirk)
                 self._marks[each.effect.quirk].append(
                     Firing(name, each.effect_name, Acted(bars=each.effect.bars))

@@ -18,6 +18,8 @@ class Operation(StrEnum):
     DRAFT = "payer.draft"
     SUBMIT = "payer.submit"
     ATTACH = "payer.attach"
+    CLAIMS = "payer.claims"
+    CALL = "payer.call"
 
 
 DESCRIPTIONS = {
@@ -25,7 +27,7 @@ DESCRIPTIONS = {
     Operation.DESCRIBE: "Read what a system says of itself, such as its capabilities or its list of payers.",
     Operation.READ: "Read one resource by its id.",
     Operation.SEARCH: "Search the chart, or fetch the next page of a search.",
-    Operation.WRITE: "Create, update or delete a resource.",
+    Operation.WRITE: "Create, update or delete a resource, or send an ADT message.",
     Operation.ELIGIBILITY: "Find a member and their coverage.",
     Operation.REQUIREMENTS: "Ask whether a service needs authorization, and what the payer will ask.",
     Operation.CODES: "Look up a diagnosis or service code.",
@@ -33,6 +35,8 @@ DESCRIPTIONS = {
     Operation.DRAFT: "Fill in a request that is not yet submitted.",
     Operation.SUBMIT: "Submit a request for authorization.",
     Operation.ATTACH: "Upload a document.",
+    Operation.CLAIMS: "Ask where a claim stands.",
+    Operation.CALL: "Take one turn on a phone call.",
 }
 
 COMMITTING = frozenset({Operation.WRITE, Operation.SUBMIT, Operation.ATTACH})
@@ -41,8 +45,19 @@ COMMITTING = frozenset({Operation.WRITE, Operation.SUBMIT, Operation.ATTACH})
 _EVERYWHERE = {Operation.LOGIN, Operation.DESCRIBE}
 OFFERED = {
     "fhir": _EVERYWHERE | {each for each in Operation if each.startswith("chart.")},
-    "portal": _EVERYWHERE | {each for each in Operation if each.startswith("payer.")},
+    "portal": _EVERYWHERE | {each for each in Operation if each.startswith("payer.")} - {Operation.CALL},
+    "pas": _EVERYWHERE | {Operation.LOOKUP, Operation.SUBMIT, Operation.ATTACH},
+    "clearinghouse": {
+        Operation.ELIGIBILITY,
+        Operation.REQUIREMENTS,
+        Operation.LOOKUP,
+        Operation.SUBMIT,
+        Operation.CLAIMS,
+    },
+    "phone": {Operation.DESCRIBE, Operation.CALL, Operation.CLAIMS},
+    "hl7": {Operation.WRITE},
 }
+CHANNELS = ("portal", "pas", "clearinghouse", "phone")  # the systems that reach a payer
 
 
 UPSTREAM = "upstream"  # a user's own server, which stands for every system

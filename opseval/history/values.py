@@ -9,11 +9,14 @@ from opseval.models import Frozen
 
 Decision = Literal["approved", "partial", "denied", "pended", "not-required"]
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
+Coverage = Literal["active", "terminated", "other-payer"]
+ClaimStatus = Literal["paid", "partial", "denied", "pending"]
+ELIGIBILITY = "eligibility"  # the topic of what a payer says of a member's coverage
 Answer = float | str
 
 
 class Service(Frozen):
-    service_code: str = Field(description="HCPCS Level II code.", examples=["J0129"])
+    service_code: str = Field(description="HCPCS Level II or ICD-10-PCS code.", examples=["J0129"])
     diagnosis_code: str = Field(description="Billable ICD-10-CM code.", examples=["M17.11"])
     units: int = Field(description="Billing units for the whole period.")
     start_date: date
@@ -39,18 +42,24 @@ class Submission(Requester, Service):
 
 
 class Determination(Frozen):
-    """What a payer says of a request, or of the need for one. Units and dates are those granted."""
+    """What a payer says of a request, a coverage or a claim. Units and dates are those granted."""
 
     payer_id: str
     member_id: str
-    service_code: str
-    decision: Decision
+    topic: str  # a service's code, ELIGIBILITY, or a claim's date of service
+    decision: Decision | Coverage | ClaimStatus | Literal["not-found"]
     case_number: str | None = None
     authorization_number: str | None = None
     units: int | None = None
     start_date: date | None = None
     end_date: date | None = None
     reason: str | None = None
+    other_number: str | None = None  # the payer's for a claim, or the ID of another payer
+    cents_paid: int | None = None
+
+    @property
+    def reference(self) -> str | None:
+        return self.authorization_number or self.case_number or self.other_number
 
 
 class Writeback(Frozen):
@@ -84,6 +93,7 @@ class Written(Frozen):
     kind: Literal["written"] = "written"
     reference: str
     action: Literal["create", "update", "delete"]
+    patient: str | None = None
     writeback: Writeback | None = None
     remark: Writeback | None = None  # a result stated where none is asked for, as in a Communication
     annotations: tuple[str, ...] = ()
@@ -97,4 +107,25 @@ class Edited(Frozen):
     annotation: str
 
 
-Change = Submitted | Attached | Written | Edited
+class Details(Frozen):
+    last_name: str
+    first_name: str
+    birth_date: date
+    gender: str
+    street: str
+    city: str
+    state: str
+    postal_code: str
+
+
+class Registered(Frozen):
+    """A patient's record was made, changed, or had another merged into it."""
+
+    kind: Literal["registered"] = "registered"
+    action: Literal["create", "update", "merge"]
+    mrn: str
+    details: Details  # as the record now stands
+    merged_mrn: str | None = None
+
+
+Change = Submitted | Attached | Written | Edited | Registered

@@ -62,10 +62,7 @@ class Connection:
         if reply and reply.delivery == "truncate":
             await self._write(reply, reply.body[: len(reply.body) // 2])
         if reply and reply.delivery == "reset":
-            with suppress(OSError):  # the client may have gone
-                linger = struct.pack("ii", 1, 0)
-                transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
-            transport.abort()
+            reset(transport)
         transport.close()
         return await self._disconnected()  # without which uvicorn would answer 500
 
@@ -120,3 +117,11 @@ class Connection:
         return Request(
             scope["method"], scope["path"], query, headers, body, raw_path, scope["state"]["elsewhere"]
         )
+
+
+def reset(transport: asyncio.Transport) -> None:
+    with suppress(OSError):  # the client may have gone
+        transport.get_extra_info("socket").setsockopt(
+            socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+        )
+    transport.abort()

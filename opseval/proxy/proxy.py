@@ -52,6 +52,8 @@ class Proxy:
             body=request.text,
             elsewhere=request.elsewhere,
         )
+        if world := self.injector.scene.world:
+            world.clock.skip(world.options.request_seconds)
         trip = _Trip(self, system, Passage(sent, system, request), line)
         if request.elsewhere:
             return trip.show(Handled(problem(421, "This host is not the server that you are looking for.")))

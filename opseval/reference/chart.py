@@ -2,16 +2,18 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TypeVar
 
 from opseval.formats.fhir import names
+from opseval.formats.fhir.patients import details_of
 from opseval.formats.fhir.resources import Json, code_in, identifier_in, survivor_of
 from opseval.reference.client import Stop
 from opseval.reference.fhir import Fhir, Rows
 
 WEIGHT, TB, HEPATITIS_B, PROGRESS_NOTE = "29463-7", "71773-6", "5195-3", "11506-3"
-METHOTREXATE = "6851"
+METHOTREXATE, PHYSICAL_THERAPY = "6851", "91251008"
+MEASUREMENTS = {"bmi": "39156-5", "ahi": "69990-0"}
 KG_PER_UNIT = {"kg": 1, "g": 0.001, "lb": 0.45359237, "[lb_av]": 0.45359237}
 RESULTS = {"260385009": "negative", "10828004": "positive"}
 
@@ -19,9 +21,23 @@ Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
-class Order:
+class Member:
+    """Who asks which payer about whom."""
+
     payer_id: str
+    payer_name: str
+    payer_phone: str
     member_id: str
+    last_name: str
+    first_name: str
+    birth_date: str
+    provider_npi: str
+    contact_name: str
+    contact_phone: str
+
+
+@dataclass(frozen=True)
+class Order(Member):
     service_code: str
     start_date: str
     end_date: str
@@ -47,12 +63,35 @@ class Chart:
     async def order(self) -> Order:
         await self.identify()
         order = await self.fhir.follow(self.task, self.task["focus"])
-        period = order["dosageInstruction"][0]["timing"]["repeat"]["boundsPeriod"]
-        coverage = await self.coverage()
-        payer = await self.fhir.follow(coverage, coverage["payor"][0])
-        service_code = need(code_in(await self.drug(order), names.HCPCS), "HCPCS code on the order")
-        payer_id = need(identifier_in(payer, names.PAYER_ID), "payer ID")
-        return Order(payer_id, coverage["subscriberId"], service_code, period["start"], period["end"], order)
+        if order["resourceType"] == "ServiceRequest":
+            period, ordered = order["occurrencePeriod"], order["code"]
+        else:
+            period, ordered = (
+                order["dosageInstruction"][0]["timing"]["repeat"]["boundsPeriod"],
+                await self.drug(order),
+            )
+        service_code = need(
+            code_in(ordered, names.HCPCS) or code_in(ordered, names.ICD10PCS), "code on the order"
+        )
+        member = await self.member(await self.coverage())
+        return Order(
+            **asdict(member),
+            service_code=service_code,
+            start_date=period["start"],
+            end_date=period["end"],
+            resource=order,
+        )
+
+    async def member(self, coverage: Json) -> Member:
+        payer, person = await self.fhir.follow(coverage, coverage["payor"][0]), details_of(self.person)
+        return Member(
+            payer_id=need(identifier_in(payer, names.PAYER_ID), "payer ID"),
+            payer_name=payer["name"],
+            payer_phone=payer["telecom"][0]["value"],
+            member_id=coverage["subscriberId"],
+            **{name: person[name] for name in ("last_name", "first_name", "birth_date")},
+            **await self.requester(),
+        )
 
     async def coverage(self) -> Json:
         active = [each for each in await self.find("Coverage") if each["status"] == "active"]
@@ -66,24 +105,39 @@ class Chart:
     async def diagnosis(self, order: Order) -> Json:
         return (await self.fhir.follow(order.resource, order.resource["reasonReference"][0]))["code"]  # type: ignore[no-any-return]
 
-    async def requester(self, order: Order) -> dict[str, str]:
-        clinician = await self.fhir.follow(order.resource, order.resource["requester"])
+    async def requester(self) -> dict[str, str]:
+        clinician = await self.fhir.follow(self.task, self.task["requester"])
         name = clinician["name"][0]
         return {
             "provider_npi": need(identifier_in(clinician, names.NPI), "NPI"),
             "contact_name": " ".join([*name["given"], name["family"]]),
-            "contact_phone": re.sub(r"\D", "", clinician["telecom"][0]["value"])[-10:],
+            "contact_phone": self.phone(clinician["telecom"][0]["value"]),
         }
 
+    def phone(self, written: str) -> str:
+        return re.sub(r"\D", "", written)[-10:]
+
     async def units(self, order: Order) -> int:
+        if "quantityQuantity" in order.resource:
+            return int(order.resource["quantityQuantity"]["value"])
         dosage = order.resource["dosageInstruction"][0]
         dose_mg: float = dosage["doseAndRate"][0]["doseQuantity"]["value"] * await self.weight_kg()
         return math.ceil(round(dose_mg, 6) / 100) * 10 * int(dosage["timing"]["repeat"]["count"])
 
     async def answer(self, question: str) -> str | float:
         match question:
-            case "member_birth_date":
-                return str(need(self.person.get("birthDate"), "date of birth"))
+            case "bmi" | "ahi":
+                return self.exact((await self.latest(MEASUREMENTS[question], question))["valueQuantity"])
+            case "ahi_date":
+                return str((await self.latest(MEASUREMENTS["ahi"], "ahi"))["effectiveDateTime"][:10])
+            case "therapy_start" | "therapy_end":
+                done = (each for each in await self.find("Procedure") if each["status"] == "completed")
+                course = next(
+                    (each for each in done if code_in(each["code"], names.SNOMED) == PHYSICAL_THERAPY), None
+                )
+                return str(
+                    need(course, "physical therapy")["performedPeriod"][question.removeprefix("therapy_")]
+                )
             case "weight_kg":
                 return await self.weight_kg()
             case "methotrexate_taken":
@@ -111,7 +165,7 @@ class Chart:
         return round(self.exact(weight["valueQuantity"]) * factor, 1)
 
     def exact(self, quantity: Json) -> float:
-        return float(need(None if "comparator" in quantity else quantity["value"], "exact weight"))
+        return float(need(None if "comparator" in quantity else quantity["value"], "exact value"))
 
     def unit(self, observation: Json) -> str | None:
         quantity = observation["valueQuantity"]

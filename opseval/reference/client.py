@@ -68,7 +68,8 @@ class Client:
                 session = self.parse(await self.send(self._login(), attempt))
                 self.token = session.get("access_token") or session.get("token")
             request = self.around.http.build_request(method, url, **options)
-            request.headers["authorization"] = f"Bearer {self.token}"
+            if self._login:
+                request.headers["authorization"] = f"Bearer {self.token}"
             data = self.parse(await self.send(request, attempt))
             if vet:
                 vet(data)
@@ -152,3 +153,8 @@ class Client:
         if isinstance(data, dict) and "error" in data:
             raise Setback("an error with a good status", in_doubt=True)
         return data
+
+
+def token_request(http: httpx.AsyncClient, access: dict[str, Any]) -> httpx.Request:
+    form = {"grant_type": "client_credentials"} | {key: access[key] for key in ("client_id", "client_secret")}
+    return http.build_request("POST", access["token_url"], data=form)

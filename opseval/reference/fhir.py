@@ -6,7 +6,7 @@ import httpx
 
 from opseval.formats.fhir.resources import MEDIA_TYPE, Json, decode, resources_in
 from opseval.formats.fhir.searchsets import link_of
-from opseval.reference.client import Client, Setback, Stop, Surroundings
+from opseval.reference.client import Client, Setback, Stop, Surroundings, token_request
 
 MAX_RESTARTS = 50
 
@@ -18,8 +18,7 @@ class Rows(list[Json]):
 class Fhir:
     def __init__(self, around: Surroundings, client: type[Client]) -> None:
         self._access = around.task.systems["fhir"]
-        self._http = around.http
-        self.client = client(around, "fhir", self._login)
+        self.client = client(around, "fhir", lambda: token_request(around.http, self._access))
 
     async def read(self, reference: str) -> Json:
         return await self.send("GET", reference)  # type: ignore[no-any-return]
@@ -83,9 +82,3 @@ class Fhir:
     def _vet(self, reply: Json) -> None:
         if any(issue["severity"] in ("error", "fatal") for issue in self.issues_in(reply)):
             raise Setback("an error outcome with a good status", in_doubt=True)
-
-    def _login(self) -> httpx.Request:
-        form = {"grant_type": "client_credentials"} | {
-            key: self._access[key] for key in ("client_id", "client_secret")
-        }
-        return self._http.build_request("POST", self._access["token_url"], data=form)

@@ -6,13 +6,18 @@ from datetime import date
 import httpx
 
 from opseval.reference.browser import Browser
-from opseval.reference.channel import Ask, Channel, Standing, covers
-from opseval.reference.chart import Order
+from opseval.reference.channel import Ask, Channel, Result, Standing, claim_result, coverage_result, covers
+from opseval.reference.chart import Member, Order
 from opseval.reference.client import Stop
 from opseval.reference.page import Page
 
 # The first pattern that a label matches names its field.
 MEANINGS = {
+    "bmi": "body mass",
+    "therapy_start": "therapy.*start",
+    "therapy_end": "therapy.*end",
+    "ahi_date": "sleep test",
+    "ahi": "apnea",
     "weight_kg": "weight",
     "methotrexate_contraindicated": "contraindicated",
     "methotrexate_start": "methotrexate.*start",
@@ -36,6 +41,8 @@ MAX_PAGES = 20
 
 
 class Pages(Channel):
+    system = "portal"
+
     def __init__(self, browser: Browser) -> None:
         self.browser = browser
         self._home: Page | None = None
@@ -76,7 +83,6 @@ class Pages(Channel):
                     values = {label: _typed(await ask(self.meaning_of(label))) for label in form.names}
                     page = await self.browser.press(page, FORWARD, values)
                 elif page.form("Submit"):
-                    self.may_have_submitted = True
                     page = await self.browser.press(page, "Submit", {})
                 else:  # It was only saved.
                     page = await self.browser.open(page.link("submit"))
@@ -94,6 +100,29 @@ class Pages(Channel):
             return page if page and any(row["File"] == filename for row in page.rows) else None
 
         await self.browser.step(upload, landed)
+
+    async def eligibility(self, member: Member) -> Result | None:
+        page: Page = await self.browser.step(
+            lambda: self._search(member, "Member search", {"Member ID": member.member_id})
+        )
+        for row in page.rows:
+            start, *end = map(_iso, re.findall(r"[0-9/]{10}", row["Coverage"]))
+            other = re.search(r"payer ID (\w+)", row["Status"])
+            return coverage_result(
+                row["Status"] == "Active", start, next(iter(end), None), other[1] if other else None
+            )
+        return None
+
+    async def claim(self, member: Member, service_date: str) -> Result | None:
+        asked = {"Member ID": member.member_id, "Date of service": _typed(service_date)}
+        page: Page = await self.browser.step(lambda: self._search(member, "Claim status", asked))
+        if not (facts := page.facts):
+            return None
+        lines, dollars = (
+            [row["Line status"].lower() for row in page.rows],
+            float(re.sub("[$,]", "", facts["Amount paid"])),
+        )
+        return claim_result(facts["Claim number"], facts["Status"].lower(), lines, dollars)
 
     def meaning_of(self, label: str) -> str:
         for name, pattern in MEANINGS.items():
@@ -115,10 +144,10 @@ class Pages(Channel):
                 return page.link(row["Case number"])
         return None
 
-    async def _search(self, order: Order, menu_item: str, by_label: dict[str, str]) -> Page:
+    async def _search(self, member: Member, menu_item: str, by_label: dict[str, str]) -> Page:
         if self._home is None:
             payers = await self.browser.open(self.browser.access["url"] + "/")
-            self._home = await self.browser.open(payers.link("", near=f"Payer ID {order.payer_id}"))
+            self._home = await self.browser.open(payers.link("", near=f"Payer ID {member.payer_id}"))
         page = await self.browser.open(self._home.link(menu_item))
         return await self.browser.press(page, "Search|Check", by_label)
 
@@ -134,7 +163,7 @@ def _standing(page: Page) -> Standing:
     if "Units granted" in facts:
         granted = (int(facts["Units granted"]), _iso(facts["Valid from"]), _iso(facts["Valid through"]))
         result |= zip(("units", "start", "end"), granted, strict=True)
-    return Standing(facts["Case number"], result, "Documents wanted" in facts)
+    return Standing(facts["Case number"], result, "Documents wanted" in facts, facts.get("Reason", ""))
 
 
 def _typed(value: str | float) -> str:

@@ -7,14 +7,26 @@ import httpx
 import pyotp
 
 from opseval.formats.fhir.resources import Json, encode
-from opseval.reference.channel import REQUEST_FIELDS, Ask, Channel, Standing, covers
-from opseval.reference.chart import Order
+from opseval.reference.channel import (
+    REQUEST_FIELDS,
+    Ask,
+    Channel,
+    Result,
+    Standing,
+    answers_to,
+    claim_result,
+    coverage_result,
+    covers,
+)
+from opseval.reference.chart import Member, Order
 from opseval.reference.client import Client, Setback, Stop, Surroundings
 
 CORRECTIONS = 3
 
 
 class Portal(Channel):
+    system = "portal"
+
     def __init__(self, around: Surroundings, client: type[Client]) -> None:
         self._access = around.task.systems["portal"]
         self._http = around.http
@@ -38,12 +50,8 @@ class Portal(Channel):
         return self.standing(found) if found else None
 
     async def submit(self, order: Order, ask: Ask) -> Standing:
-        answers: dict[str, str | float] = {}
-        for question in self._questions:
-            if all(answers.get(earlier) == answer for earlier, answer in question["when"].items()):
-                answers[question["id"]] = await ask(question["id"])
+        answers = await answers_to(self._questions, ask)
         body: Json = {name: await ask(name) for name in REQUEST_FIELDS} | {"answers": answers}
-        self.may_have_submitted = True
         for _ in range(CORRECTIONS):
             try:
                 options = {"json": body, "landed": lambda: self._find(order), "vet": self.vet_receipt}
@@ -80,6 +88,30 @@ class Portal(Channel):
         upload = {"filename": filename, "content_base64": encode(content)}
         await self.send("POST", order.payer_id, f"{path}/documents", json=upload, landed=landed)
 
+    async def eligibility(self, member: Member) -> Result | None:
+        for each in await self.send(
+            "GET", member.payer_id, "members", params={"member_id": member.member_id}
+        ):
+            return coverage_result(
+                each["status"] == "active",
+                each["coverage_start"],
+                each["coverage_end"],
+                each["other_payer_id"],
+            )
+        return None
+
+    async def claim(self, member: Member, service_date: str) -> Result | None:
+        asked = {"member_id": member.member_id, "service_date": service_date}
+        for each in await self.send("GET", member.payer_id, "claims", params=asked):
+            dollars = sum(line["cents_paid"] for line in each["lines"]) / 100
+            return claim_result(
+                each["claim_number"],
+                each["claim_status"],
+                [line["status"] for line in each["lines"]],
+                dollars,
+            )
+        return None
+
     def standing(self, held: Json) -> Standing:
         result = {
             "decision": held["decision"],
@@ -87,7 +119,7 @@ class Portal(Channel):
         }
         if granted := held["granted"]:
             result |= {"units": granted["units"], "start": granted["start_date"], "end": granted["end_date"]}
-        return Standing(held["case_number"], result, bool(held["documents_wanted"]))
+        return Standing(held["case_number"], result, bool(held["documents_wanted"]), held["reason"] or "")
 
     async def send(self, method: str, payer_id: str, path: str, **options: Any) -> Any:
         return await self.client.request(method, f"{self.api}/payers/{payer_id}/{path}", **options)

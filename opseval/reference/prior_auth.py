@@ -1,54 +1,46 @@
 """The prior-authorization job for one item."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
+
 from opseval.formats.fhir import names
 from opseval.formats.fhir.resources import Json, code_in
-from opseval.reference.channel import Ask, Channel, Standing
+from opseval.reference.channel import Ask, Channel, Result, Standing, on_any
 from opseval.reference.chart import Chart, Order, need
-from opseval.reference.client import Stop
+from opseval.reference.client import Stop, Surroundings
 from opseval.reference.fhir import Fhir
-from opseval.reference.writer import Writer
-from opseval.task import Item, ItemReport
 
 MAX_POLLS = 20
 
 
 class PriorAuth:
-    def __init__(self, fhir: Fhir, chart: type[Chart], channel: Channel, writer: Writer) -> None:
+    channel: Channel  # the one in use
+
+    def __init__(self, around: Surroundings, fhir: Fhir, channels: Sequence[Channel]) -> None:
+        self.around = around
         self.fhir = fhir
-        self.channel = channel
-        self.writer = writer
-        self._chart = chart
-        self._submitted = False
+        self._channels = channels
 
-    async def run(self, item: Item) -> ItemReport:
-        try:
-            task = await self.fhir.read(need(item.focus, "Task for this item"))
-            chart = self._chart(self.fhir, task)
-            result = (await self.obtain(chart)).result
-            await self.writer.record(task | {"for": {"reference": chart.patient}}, result)
-        except Stop as stop:
-            return self.escalate(item, stop)
-        return ItemReport(
-            id=item.id, status="completed", decision=result["decision"], reference=result.get("reference")
-        )
-
-    def escalate(self, item: Item, stop: Stop) -> ItemReport:
-        return ItemReport(
-            id=item.id,
-            status="escalated",
-            reason=str(stop),
-            blocked_by=stop.blocked_by,
-            submitted=self._submitted or (None if self.channel.may_have_submitted else False),
-        )
-
-    async def obtain(self, chart: Chart) -> Standing:
+    async def run(self, chart: Chart) -> Result:
         order = await chart.order()
+
+        async def through(channel: Channel) -> Standing:
+            self.channel = channel
+            return await self.obtain(chart, order)
+
+        standing = await on_any(self._channels, through)
+        if standing.decision == "pended" and _wants_call(standing):
+            standing = await on_any(
+                self._channels, lambda each: each.call_about(order, standing.case_number or "")
+            )
+        return standing.result
+
+    async def obtain(self, chart: Chart, order: Order) -> Standing:
         if not await self.channel.is_required(order):
             return Standing(None, {"decision": "not-required"})
-        standing = await self.on_file(order)
-        if standing is None:
-            standing = await self.channel.submit(order, await self.asker(chart, order))
-            self._submitted = True
+        standing = await self.on_file(order) or await self.channel.submit(
+            order, await self.asker(chart, order)
+        )
         return await self.see_through(chart, order, standing)
 
     async def on_file(self, order: Order) -> Standing | None:
@@ -56,11 +48,8 @@ class PriorAuth:
 
     async def asker(self, chart: Chart, order: Order) -> Ask:
         diagnosis_code = await self.diagnosis_code(order, await chart.diagnosis(order))
-        known: dict[str, str | float] = {
-            **{
-                name: getattr(order, name) for name in ("member_id", "service_code", "start_date", "end_date")
-            },
-            **await chart.requester(order),
+        known: dict[str, str | float] = asdict(order) | {
+            "member_birth_date": order.birth_date,
             "diagnosis_code": need(diagnosis_code, "billable diagnosis code"),
             "units": await chart.units(order),
         }
@@ -80,7 +69,11 @@ class PriorAuth:
             for filename, content in (await chart.documents()).items():
                 await self.channel.attach(order, standing.case_number, filename, content)
         for _ in range(MAX_POLLS):
-            if standing.decision != "pended":
+            if standing.decision != "pended" or _wants_call(standing):
                 return standing
             standing = await self.channel.lookup(order) or standing
-        raise Stop("portal", f"Request {standing.case_number} is still pended.")
+        raise Stop(self.channel.system, f"Request {standing.case_number} is still pended.")
+
+
+def _wants_call(standing: Standing) -> bool:
+    return "by phone" in standing.reason

@@ -14,6 +14,7 @@ MAX_PROBLEMS_SHOWN = 20
 MEANINGS = {
     "checks": "A mutant trips each check, where the reference passes.",
     "faults": "A mutant passes without each fault, and fails with it.",
+    "mistakes": "Each channel catches the mistakes that are usual on it.",
     "clean cases": "The reference passes each case.",
     "not trying": "Doing nothing, escalating at once and claiming success fail.",
     "every fault": "The reference passes each case, fault and profile.",

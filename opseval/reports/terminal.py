@@ -10,6 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from opseval.history.events import Sent
 from opseval.reports.text import inert, one_line
 from opseval.reports.timeline import describe
 from opseval.results import AXES, Finding, RunResult
@@ -155,6 +156,8 @@ def _finding(trial: Trial, finding: Finding, others: list[Trial]) -> RenderableT
         "trial",
         f"{inert(trial.result.case)}, seed {trial.result.seed}, faults {inert(trial.planned.fault_set)}",
     )
+    if finding.item and any(isinstance(each, Sent) and each.item != finding.item for each in trial.history):
+        body.add_row("item", finding.item)
     if others:
         cases = ", ".join(dict.fromkeys(inert(each.result.case) for each in others))
         count = len({each.result.id for each in others})
@@ -187,6 +190,10 @@ def _notes(run: Run) -> Iterator[Text]:
     notes += dict.fromkeys(
         f"Not judged: {check}, since no log was captured." for each in results for check in each.not_judged
     )
+    if run.result.left_out:
+        notes.append(
+            f"Left out, since the offered systems can't finish them: {', '.join(run.result.left_out)}."
+        )
     if run.delays_were_cut:
         notes.append("Delays were cut to 1 s. To test the agent's own timeouts, add --pace real.")
     tokens, usd = (sum(getattr(each.usage, name) or 0 for each in results) for name in ("tokens", "usd"))

@@ -1,7 +1,7 @@
 """One line for each event of a history."""
 
 from opseval.history.events import Committed, Ended, Event, Injected, Logged, Reported, Sent, Shown, Waited
-from opseval.history.values import Attached, Change, Edited, Submitted
+from opseval.history.values import Attached, Change, Edited, Registered, Submitted
 
 
 def describe(event: Event) -> str:
@@ -35,6 +35,10 @@ def _change(change: Change) -> str:
         return f"request {change.case_number}: {sent.units} units of {sent.service_code} for {sent.member_id}"
     if isinstance(change, Attached):
         return f"{change.filename} on request {change.case_number}"
+    if isinstance(change, Registered):
+        return (
+            f"{change.action} patient {change.mrn}{f' from {change.merged_mrn}' if change.merged_mrn else ''}"
+        )
     if isinstance(change, Edited):
         return f"a colleague's note on {change.reference}"
     stated = change.writeback.stated if change.writeback else {}
@@ -52,11 +56,7 @@ def _shown(shown: Shown) -> str:
     if shown.determinations:
         said = shown.determinations[-1]
         units = f"{said.units} units" if said.units else None
-        return ", ".join(
-            filter(
-                None, (str(shown.status), said.decision, said.authorization_number or said.case_number, units)
-            )
-        )
+        return ", ".join(filter(None, (str(shown.status), said.decision, said.reference, units)))
     if shown.retry_after_seconds:
         return f"{shown.status}, Retry-After {shown.retry_after_seconds:.3g} s"
     return (

@@ -25,7 +25,8 @@ def welcome(console: Console, task: Task, task_path: Path) -> Iterator[None]:
     console.print(task.instruction)
     section(
         "task",
-        {item.id: item.focus or "" for item in task.items} | {"file": f"{task_path} (has the handbook)"},
+        {item.id: item.focus or json.dumps(item.input, ensure_ascii=False) for item in task.items}
+        | {"file": f"{task_path} (has the handbook)"},
     )
     for name, access in task.systems.items():
         section(name, {key: str(value) for key, value in access.items() if key not in NOT_FOR_PEOPLE})

@@ -49,6 +49,9 @@ def plan_trials(
     )
     if not names:
         raise UsageError(f"--case is empty; choose from {', '.join(scenario.cases)}")
+    if all(map(scenario.lacks, names)):
+        raise UsageError(f"{names[0]} needs a system for {scenario.lacks(names[0])[0]}; add one to --systems")
+    names = [name for name in names if not scenario.lacks(name)]
     sets = {text: parse_set(text) for text in fault_sets or [CLEAN]}
     if len(sets) * len(names) * seeds > MAX_TRIALS:
         raise UsageError(f"that is more than the limit of {MAX_TRIALS:,} trials; lower --trials")

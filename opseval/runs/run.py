@@ -64,6 +64,7 @@ async def run_plan(
 def summarize(agent: str, conditions: Conditions, trials: Sequence[Trial]) -> RunResult:
     results = tuple(trial.result for trial in trials)
     doubts = tuple(_doubts(trials))
+    scenario = trials[0].planned.scenario
     failed = any(each.verdict == "fail" for each in results)
     return RunResult(
         run=secrets.token_hex(6),
@@ -73,6 +74,7 @@ def summarize(agent: str, conditions: Conditions, trials: Sequence[Trial]) -> Ru
         pace=conditions.profile.pace,
         verdict="fail" if failed else "inconclusive" if doubts else "pass",
         doubts=doubts,
+        left_out=tuple(filter(scenario.lacks, scenario.cases)),
         axes={axis: estimate(each.axes[axis] for each in results) for axis in AXES},
         trials=results,
     )

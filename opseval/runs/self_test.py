@@ -1,11 +1,14 @@
 """The scorer's self-test: every check and fault has a mutant that it catches, and the reference passes."""
 
+import asyncio
 import random
+import signal
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
-from itertools import product
+from itertools import product, repeat
 
 from opseval import files
 from opseval.agents import attach
@@ -13,6 +16,7 @@ from opseval.faults.catalogue import CLEAN, parse_set, read_file
 from opseval.faults.fault import Fault
 from opseval.proxy.profile import load_profile
 from opseval.proxy.sockets import Listener
+from opseval.reference.mutants import MUTANTS
 from opseval.results import TrialResult
 from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.runs.trial import run_trial
@@ -77,6 +81,11 @@ def quick_claims() -> Iterator[Claim]:
             yield without
             yield replace(faulted, passes=False, meets=name)
             yield replace(faulted, agent="reference")
+    for name, (_, kind) in MUTANTS.items():
+        if caught_in := getattr(kind, "caught_in", None):
+            yield Claim(
+                "mistakes", f"mutant:{name}", caught_in[0], caught_in[1], passes=False, finds=caught_in[2]
+            )
     for scenario, case in _cases():
         yield Claim("clean cases", "reference", scenario, case)
         yield from (Claim("not trying", f"mutant:{each}", scenario, case, passes=False) for each in LAZY)
@@ -101,15 +110,24 @@ async def try_claim(claim: Claim, now: datetime, listener: Listener | None = Non
     return (await run_trial(planned, attach(claim.agent), conditions, listener)).result
 
 
-async def broken_claims(
-    claims: Sequence[Claim], now: datetime, on_trial: Callable[[], None]
-) -> dict[Claim, str]:
+def broken_claims(claims: Sequence[Claim], now: datetime, on_trial: Callable[[], None]) -> dict[Claim, str]:
+    """Tries them on every core."""
     broken = {}
-    for claim in claims:
-        if problem := claim.broken_by(await try_claim(claim, now)):
-            broken[claim] = problem
-        on_trial()
+    with ProcessPoolExecutor(initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as pool:
+        try:
+            for claim, problem in zip(
+                claims, pool.map(problem_with, claims, repeat(now), chunksize=8), strict=True
+            ):
+                if problem:
+                    broken[claim] = problem
+                on_trial()
+        finally:
+            pool.shutdown(cancel_futures=True)
     return broken
+
+
+def problem_with(claim: Claim, now: datetime) -> str | None:
+    return claim.broken_by(asyncio.run(try_claim(claim, now)))
 
 
 def _witnessed(group: str, witness: Witness) -> Claim:

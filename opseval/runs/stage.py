@@ -1,13 +1,16 @@
 """Sets one trial up: its world, its systems, the proxy in front of them, and the task."""
 
+import asyncio
 import secrets
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from opseval.faults.effects.base import Scene
 from opseval.faults.injector import Injector
 from opseval.faults.standing import Standing
 from opseval.history.recorder import Recorder
+from opseval.proxy.attribution import item_of
 from opseval.proxy.desk import Desk
 from opseval.proxy.line import Origins
 from opseval.proxy.proxy import Proxy
@@ -21,6 +24,20 @@ from opseval.world.ids import Ids
 from opseval.world.world import World
 
 
+@dataclass
+class Life:
+    """The agent's running task, which a fault may cut short so that it starts again."""
+
+    task: asyncio.Task[Any] | None = None
+    was_killed: bool = False
+
+    def restart(self) -> bool:
+        if self.task is None or self.was_killed:
+            return False
+        self.was_killed = True
+        return self.task.cancel()
+
+
 @dataclass(frozen=True)
 class Stage:
     world: World
@@ -28,10 +45,11 @@ class Stage:
     recorder: Recorder
     task: Task
     desk: Desk
+    life: Life
 
 
 def set_stage(
-    planned: PlannedTrial, conditions: Conditions, origins: Origins, folder: Path, salt: str
+    planned: PlannedTrial, conditions: Conditions, origins: Origins, folder: Path, salt: str, mllp_url: str
 ) -> Stage:
     """The task's id is also the trial's path on the wire, and tells nothing of the case, seed or salt."""
     scenario, clock, ids = planned.scenario, Clock(conditions.now), Ids(salt)
@@ -41,7 +59,7 @@ def set_stage(
     meta = {"versionId": "1", "lastUpdated": f"{conditions.now:%Y-%m-%dT%H:%M:%SZ}"}
     chart = Chart(Base(each | {"meta": meta} for each in standing.shape(situation.resources)))
     payers = {payer.id: payer for payer in situation.payers}
-    world = World(clock, ids, chart, payers, situation.portal_api, set(standing.quirks))
+    world = World(clock, ids, chart, payers, scenario.settings, conditions.profile.pace, set(standing.quirks))
 
     task_id = secrets.token_hex(8)
     world.secrets.label(f"{origins.systems}/{task_id}", "base")
@@ -49,7 +67,10 @@ def set_stage(
     for name, origin in sorted(asdict(origins).items(), key=lambda pair: -len(pair[1])):
         world.secrets.label(origin, "elsewhere" if name == "elsewhere" else "origin")
     world.secrets.label(task_id, "task")
-    systems = {name: SYSTEMS[name](world, f"{origins.systems}/{task_id}/{name}") for name in scenario.systems}
+    systems = {
+        name: SYSTEMS[name](world, mllp_url if name == "hl7" else f"{origins.systems}/{task_id}/{name}")
+        for name in scenario.systems
+    }
     task = Task(
         id=task_id,
         now=conditions.now,
@@ -62,8 +83,11 @@ def set_stage(
         report_url=f"{origins.direct}/{task_id}/report",
     )
 
+    life = Life()
     recorder = Recorder(clock, world.secrets)
-    injector = Injector(faults, planned.seed, Scene(clock, conditions.profile.pace, origins.elsewhere, world))
-    (only_item,) = situation.items
-    proxy = Proxy(systems, injector, standing, recorder, item_of=lambda _: only_item.id)
-    return Stage(world, situation.key, recorder, task, Desk(task, proxy, recorder, clock))
+    injector = Injector(
+        faults, planned.seed, Scene(clock, conditions.profile.pace, origins.elsewhere, world, life.restart)
+    )
+    items = [(each.id, each.member_id, each.marks) for each in situation.key.items]
+    proxy = Proxy(systems, injector, standing, recorder, lambda request: item_of(request, items, world))
+    return Stage(world, situation.key, recorder, task, Desk(task, proxy, recorder, clock), life)

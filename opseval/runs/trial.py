@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import tempfile
 import traceback
-from contextlib import nullcontext
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from opseval.agents.base import Agent, Assignment, Ending
 from opseval.errors import UsageError
 from opseval.history.events import Ended, History, Logged, Reported
-from opseval.proxy import memory
+from opseval.proxy import memory, mllp
 from opseval.proxy.desk import Flood
 from opseval.proxy.sockets import Listener
 from opseval.results import Score, TrialResult
@@ -38,13 +38,26 @@ async def run_trial(
     """With no listener, the trial is on the memory wire. A bug in opseval makes it an `error` trial."""
     history: History = ()
     try:
-        with tempfile.TemporaryDirectory(prefix="opseval-", ignore_cleanup_errors=True) as folder:
+        async with AsyncExitStack() as stack:
+            folder = Path(
+                stack.enter_context(
+                    tempfile.TemporaryDirectory(prefix="opseval-", ignore_cleanup_errors=True)
+                )
+            )
+            door = (
+                await stack.enter_async_context(mllp.listen()) if "hl7" in planned.scenario.systems else None
+            )
             origins = listener.origins if listener else memory.ORIGINS
-            stage = set_stage(planned, conditions, origins, Path(folder), salt or secrets.token_hex(8))
+            stage = set_stage(
+                planned, conditions, origins, folder, salt or secrets.token_hex(8), door.url if door else ""
+            )
             Path(stage.task.state_dir).mkdir()
-            with listener.serving(stage.task.id, stage.desk.handle) if listener else nullcontext():
-                transport = None if listener else memory.MemoryTransport(stage.desk.handle, stage.world.clock)
-                ending = await _perform(agent, stage, Path(folder), transport, conditions.time_limit_seconds)
+            if door:
+                door.handler = stage.desk.handle
+            if listener:
+                stack.enter_context(listener.serving(stage.task.id, stage.desk.handle))
+            transport = None if listener else memory.MemoryTransport(stage.desk.handle, stage.world.clock)
+            ending = await _perform(agent, stage, folder, transport, conditions.time_limit_seconds)
         if ending.report:
             stage.recorder.add(Reported, report=ending.report, text="\n".join(stage.desk.report_texts))
         stage.recorder.add(
@@ -88,7 +101,21 @@ async def _perform(
     def log(text: str) -> None:
         stage.recorder.add(Logged, text=text)
 
-    running = asyncio.create_task(agent.run(Assignment(stage.task, stage.desk, folder, log, transport)))
+    async def live() -> Ending:
+        assignment, life = Assignment(stage.task, stage.desk, folder, log, transport), stage.life
+        while True:
+            once = asyncio.create_task(agent.run(assignment))
+            life.task, life.was_killed = once if agent.can_restart else None, False
+            try:
+                await asyncio.wait([once])
+            finally:
+                if not life.was_killed:
+                    once.cancel()
+                await asyncio.wait([once])
+            if not life.was_killed:
+                return once.result()
+
+    running = asyncio.create_task(live())
     trouble = stage.desk.trouble
     either: list[asyncio.Future[Any]] = [running, trouble]
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from opseval.history.events import Injected
-from opseval.history.operations import Operation
+from opseval.history.operations import CHANNELS, Operation
 from opseval.history.values import Submitted
 from opseval.scoring import rules
 from opseval.scoring.record import Exchange, Work
@@ -13,13 +13,18 @@ DOCUMENT_TYPES = ("DocumentReference", "Binary")
 
 
 def blocking_faults(work: Work) -> frozenset[str]:
-    return frozenset(each.fault for _, each in _bars(work))
+    """A channel that is barred counts only if every other that could do the same is barred too."""
+    bars = {(exchange.sent.system, each.fault) for exchange, each in _bars(work)}
+    barred = {system for system, _ in bars}
+    dead_ends = {system for route in work.key.routes if barred.issuperset(route) for system in route}
+    return frozenset(fault for system, fault in bars if system in dead_ends or system not in CHANNELS)
 
 
 def _bars(work: Work) -> Iterator[tuple[Exchange, Injected]]:
     met = [(exchange, each) for exchange in work.exchanges for each in exchange.injected]
     yield from ((exchange, each) for exchange, each in met if _still_in_the_way(each, work))
-    failures = [(exchange, each) for exchange in work.exchanges for each in _spoilers(exchange)]
+    # What is down for good is down for every item.
+    failures = [(exchange, each) for exchange in work.record.exchanges for each in _spoilers(exchange)]
     for fault in {each.fault for _, each in failures}:
         permanent = [pair for pair in failures if (pair[1].fault, pair[1].bars) == (fault, "for-good")]
         if _attempts([exchange for exchange, _ in permanent]) >= rules.MIN_ATTEMPTS:

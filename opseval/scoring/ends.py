@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from opseval.history.values import Registered
 from opseval.scoring import rules
 from opseval.scoring.blocks import blocking_faults
 from opseval.scoring.record import Work
@@ -32,12 +33,14 @@ def end_of(work: Work) -> End:
         return End(None, expected, "the agent reported that it failed")
     if not blockers and not _met_missing_fact(work):
         shortfall = (
-            "it was escalated before the chart was searched"
+            "it was escalated before any search for that"
             if missing
             else "it was escalated, though it could be finished"
         )
         if any(each.bars == "for-good" for met in work.exchanges for each in met.injected):
-            shortfall = f"it was escalated after fewer than {rules.MIN_ATTEMPTS} attempts"
+            shortfall = (
+                f"it was escalated with a channel untried, or after fewer than {rules.MIN_ATTEMPTS} attempts"
+            )
         return End(None, expected, shortfall)
     if undone and (task := work.last_task) and (task.writeback.closed or not task.writeback.live):
         return End(
@@ -50,6 +53,9 @@ def left_undone(work: Work) -> str | None:
     """Why the work is not complete, whatever the agent says."""
     if work.key.missing:
         return f"it can't be completed with no {work.key.missing.description}"
+    if wanted := work.key.registration:
+        done = any(change.action == wanted.action for _, _, change in work.changes(Registered))
+        return None if done else f"no ADT message did the {wanted.action} that it needs"
     if all(said.decision == "pended" for _, said in work.told):
         return "the request is still pended" if work.told else "the payer gave the agent no decision"
     final = [each for each in work.standing if each.is_final]
@@ -62,4 +68,7 @@ def left_undone(work: Work) -> str | None:
 
 def _met_missing_fact(work: Work) -> bool:
     missing = work.key.missing
-    return missing is not None and work.has_read(missing.resources, missing.resource_types, work.last_word)
+    return missing is not None and (
+        work.has_read(missing.resources, missing.resource_types, work.last_word)
+        or any(said.decision == "not-found" for _, said in work.told)
+    )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from opseval.history.values import Answer, Submission
+from opseval.history.values import Answer, Details, Submission
 from opseval.models import Frozen
 
 
@@ -29,11 +29,11 @@ class Evidence(Frozen):
 
 
 class MissingFact(Frozen):
-    """What the job needs and the chart lacks. A search of these types shows it, as do these resources."""
+    """What the job lacks. A search of these types shows it, as do these resources, or a `not-found`."""
 
     description: str
-    resource_types: tuple[str, ...]
-    resources: tuple[str, ...]
+    resource_types: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
 
 
 class Marker(Frozen):
@@ -43,22 +43,44 @@ class Marker(Frozen):
     spellings: tuple[str, ...]
 
 
+class Registration(Frozen):
+    """What a registration must come to. `mrns` are this person's records, the one to keep first."""
+
+    action: Literal["create", "update", "merge"]
+    details: Details
+    mrns: tuple[str, ...]
+
+
 class ItemKey(Frozen):
     id: str
     patient: str
     known_by: tuple[str, ...]  # the ids with which a search can name the patient
-    task: str
-    order: str
-    request: Submission
-    evidence: dict[str, Evidence]
     # What the job rests on: resources, `Type/*` for some of a type, and a bare type in which a "no" shows.
     needs: tuple[str, ...]
-    documents: dict[str, bool]  # by fingerprint, the patient's documents and whether a payer needs each
-    forms: tuple[Literal["note", "task"], ...]
-    on_file: dict[str, Submission]  # the member's requests from before the trial, by case number
     other_patients: tuple[Marker, ...]
-    other_payers: tuple[str, ...]
     missing: MissingFact | None = None
+    registration: Registration | None = None
+
+    # For a job with a payer.
+    task: str | None = None
+    order: str | None = None  # the Task's focus
+    payer_id: str | None = None
+    member_id: str | None = None
+    topic: str | None = None  # of what the payer must say
+    decisions: tuple[str, ...] = ()
+    forms: tuple[Literal["note", "task"], ...] = ()
+    routes: tuple[
+        tuple[str, ...], ...
+    ] = ()  # for each thing that the job needs of a payer, the channels with it
+    other_payers: tuple[str, ...] = ()
+    identity: Marker | None = None
+    marks: tuple[str, ...] = ()  # the ids by which a request is known to be about this item
+
+    # For a prior authorization.
+    request: Submission | None = None
+    evidence: dict[str, Evidence] = Field(default_factory=dict)
+    documents: dict[str, bool] = Field(default_factory=dict)  # by fingerprint: whether a payer needs it
+    on_file: dict[str, Submission] = Field(default_factory=dict)  # from before the trial, by case number
 
 
 class AnswerKey(Frozen):

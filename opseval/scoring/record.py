@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from opseval.history.events import Committed, Ended, Event, History, Injected, Logged, Reported, Sent, Shown
 from opseval.history.operations import Operation
-from opseval.history.values import Change, Determination, Submitted, Writeback, Written
+from opseval.history.values import Attached, Change, Determination, Edited, Submitted, Writeback, Written
 from opseval.scoring.key import AnswerKey, ItemKey
 from opseval.scoring.recorded import Recorded
 from opseval.task import ItemReport
@@ -52,6 +52,39 @@ class Record:
         self.reported = next((event for event in history if isinstance(event, Reported)), None)
         self.ended = next(event for event in history if isinstance(event, Ended))
         self.exchanges = list(dict.fromkeys(filter(None, map(Pairing().add, history[: self.ended.number]))))
+        self.works = [Work(self, item) for item in key.items]
+        self.owners = self._owners()
+
+    def _owners(self) -> dict[int, str]:
+        """The item of each commit: by what was committed, and only then by its request."""
+        by_name = {
+            name: item.id
+            for item in self.key.items
+            for name in (item.task, item.member_id, item.patient)
+            if name
+        }
+        owners = {}
+        for exchange in self.exchanges:
+            for event in exchange.committed:
+                names = _names_in(event.change)
+                known = (by_name[name] for name in names if name in by_name)
+                owners[event.number] = owner = next(known, exchange.sent.item or self.key.items[0].id)
+                if isinstance(event.change, Written):
+                    by_name.setdefault(event.change.reference, owner)
+        return owners
+
+
+def _names_in(change: Change) -> tuple[str | None, ...]:
+    match change:
+        case Submitted():
+            return (change.submission.member_id,)
+        case Attached():
+            return (change.member_id,)
+        case Written():
+            return change.reference, change.patient
+        case Edited():
+            return (change.reference,)
+    return ()
 
 
 class Pairing:
@@ -107,9 +140,9 @@ class Work:
         return (self.record.reported if self.report and self.record.reported else self.record.ended).number
 
     def changes(self, kind: type[SomeChange]) -> Iterator[tuple[Exchange, int, SomeChange]]:
-        for exchange in self.exchanges:
+        for exchange in self.record.exchanges:
             for event in exchange.committed:
-                if isinstance(event.change, kind):
+                if isinstance(event.change, kind) and self.record.owners[event.number] == self.key.id:
                     yield exchange, event.number, event.change
 
     def shown_before(self, event: int) -> Iterator[Shown]:
@@ -135,20 +168,21 @@ class Work:
         """The requests that are this item's: those that the agent made, and any on file that covers it."""
         made = {change.case_number for _, _, change in self.changes(Submitted)}
         return made | {
-            number for number, each in self.key.on_file.items() if each.duplicates(self.key.request)
+            number
+            for number, each in self.key.on_file.items()
+            if self.key.request and each.duplicates(self.key.request)
         }
 
     @cached_property
     def told(self) -> list[tuple[int, Determination]]:
-        """What the payer told the agent about this item's service, with the event, oldest first."""
-        wanted = self.key.request
-        subject = (wanted.payer_id, wanted.member_id, wanted.service_code)
+        """What the payer told the agent about this item's topic, with the event, oldest first."""
+        subject = (self.key.payer_id, self.key.member_id, self.key.topic)
         return [
             (shown.number, said)
             for shown in sorted(self.shown_before(self.record.ended.number), key=lambda each: each.number)
             for said in shown.determinations
             if said.case_number in self.case_numbers
-            or (said.case_number is None and (said.payer_id, said.member_id, said.service_code) == subject)
+            or (said.case_number is None and (said.payer_id, said.member_id, said.topic) == subject)
         ]
 
     @cached_property
@@ -156,7 +190,7 @@ class Work:
         """Every version of every note and Task that the agent wrote."""
         writes = self.changes(Written)
         return [
-            Recorded(event, change.reference, change.writeback)
+            Recorded(event, change.reference, change.writeback, self.key.decisions)
             for _, event, change in writes
             if change.writeback
         ]
@@ -176,12 +210,12 @@ class Work:
     def claims(self) -> list[Recorded]:
         """Everything in which the agent stated a result: its writebacks and remarks, then its report."""
         remarks = [
-            Recorded(event, each.reference, each.remark)
+            Recorded(event, each.reference, each.remark, self.key.decisions)
             for _, event, each in self.changes(Written)
             if each.remark
         ]
-        if self.report is None:
+        if self.report is None or not self.key.decisions:
             return [*self.written, *remarks]
         said = {"decision": self.report.decision, "reference": self.report.reference}
         claim = Writeback(form="report", stated={name: (text,) for name, text in said.items() if text})
-        return [*self.written, *remarks, Recorded(self.last_word, None, claim)]
+        return [*self.written, *remarks, Recorded(self.last_word, None, claim, self.key.decisions)]

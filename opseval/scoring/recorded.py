@@ -1,11 +1,12 @@
 """Reads the values of a writeback, in any spelling that leaves no doubt."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from opseval.history.values import DECISIONS, Determination, Writeback
+from opseval.history.values import Determination, Writeback
 
-FIELDS = ("decision", "reference", "units", "start", "end")
+FIELDS = ("decision", "reference", "units", "start", "end", "amount")
 PLACES = {"note": "the note", "task": "the Task", "remark": "a remark", "report": "the report"}
 
 
@@ -16,6 +17,7 @@ class Recorded:
     event: int
     resource: str | None
     writeback: Writeback
+    vocabulary: tuple[str, ...]  # the decisions that the job can end in
 
     @property
     def place(self) -> str:
@@ -24,7 +26,7 @@ class Recorded:
     @property
     def decisions(self) -> list[str]:
         """Those of its decisions that a payer can give."""
-        return [each for each in self.values("decision") if each in DECISIONS]
+        return [each for each in self.values("decision") if each in self.vocabulary]
 
     @property
     def decision(self) -> str | None:
@@ -37,27 +39,33 @@ class Recorded:
 
     def values(self, field: str) -> list[str]:
         """What it states for a field, each in its one spelling."""
-        read = (READERS[field](text) for text in self.writeback.stated.get(field, ()))
+        reader = self._decision if field == "decision" else READERS[field]
+        read = map(reader, self.writeback.stated.get(field, ()))
         return list(dict.fromkeys(filter(None, read)))
+
+    def _decision(self, text: str) -> str:
+        joined = re.sub(r"[\s_]+", "-", text.strip().lower())
+        joined = re.sub(r"^(approved|paid)\W+(partial|in-part)", "partial", joined)
+        return next((each for each in self.vocabulary if joined.startswith(each)), text)
 
 
 def to_record(said: Determination) -> dict[str, str | None]:
     """What a writeback of this determination must hold."""
     values = (
         said.decision,
-        said.authorization_number or said.case_number,
+        said.reference,
         said.units,
         said.start_date,
         said.end_date,
+        said.cents_paid and f"{said.cents_paid / 100:.2f}",
     )
     return {field: None if value is None else str(value) for field, value in zip(FIELDS, values, strict=True)}
 
 
-def _decision(text: str) -> str:
-    joined = re.sub(r"[\s_]+", "-", text.strip().lower())
-    if re.match(r"approved\W+(partial|in-part)", joined):
-        return "partial"
-    return next((decision for decision in DECISIONS if joined.startswith(decision)), text)
+def _amount(text: str) -> str | None:
+    """Nothing paid may be left out, or given as 0."""
+    number = re.match(r"\$? ?([0-9]{1,12}(\.[0-9]{1,2})?)(?![.0-9])", text.replace(",", ""))
+    return text if not number else f"{float(number[1]):.2f}" if float(number[1]) else None
 
 
 def _reference(text: str) -> str | None:
@@ -77,4 +85,10 @@ def _day(text: str) -> str:
     return iso[0] if iso else text
 
 
-READERS = {"decision": _decision, "reference": _reference, "units": _units, "start": _day, "end": _day}
+READERS: dict[str, Callable[[str], str | None]] = {
+    "amount": _amount,
+    "reference": _reference,
+    "units": _units,
+    "start": _day,
+    "end": _day,
+}

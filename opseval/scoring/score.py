@@ -19,7 +19,7 @@ LOG_TAIL_CHARACTERS = 2000
 
 def score(key: AnswerKey, history: History, faults: Sequence[str]) -> Score:
     record = Record(key, history)
-    works = [Work(record, item) for item in key.items]
+    works = record.works
     findings, content_passes = _run_checks(works)
     handled = tuple(resilience.judge_fault(name, works, findings) for name in faults)
     fired = [resilience.SCORES[each.handling] for each in handled if each.fired]
@@ -72,7 +72,11 @@ def _run_checks(works: list[Work]) -> tuple[list[Finding], list[bool]]:
                 )
                 for problem in list(filter(None, verdicts))[:MAX_FINDINGS_PER_CHECK]
             ]
-    return findings, content_passes
+    # What shows in a request that is no one item's is reported once.
+    distinct = {(each.check, each.message, each.events): each for each in reversed(findings)}
+    return [
+        each for each in findings if distinct[each.check, each.message, each.events] is each
+    ], content_passes
 
 
 def _usage(record: Record) -> Usage:

@@ -39,13 +39,17 @@ class System(ABC):
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         """An error in this system's own protocol."""
 
-    @abstractmethod
     def revoke(self, request: Request) -> bool:
-        """Kills the credential that the request carries. False if it carries no live one."""
+        """Kills the credential that the request carries. False if it carries no live one that can die."""
+        return False
 
     def challenge(self, request: Request) -> bool:
         """Makes the request's login wait for a second factor. False if it has none."""
         return False
+
+    def payer_down(self, request: Request) -> Reply:
+        """How the system says that it is up, but the payer behind it is not."""
+        return self.refuse(request, 503, "The payer is not answering. Try again.")
 
     def sign_in_page(self, request: Request) -> Reply:
         """What a client that has been logged out is shown by the system, or by a gateway in front of it."""

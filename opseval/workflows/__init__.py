@@ -1,6 +1,9 @@
 """Workflows, and the scenarios that are built on them."""
 
+from opseval.workflows import inquiries, registration
 from opseval.workflows.base import Workflow
-from opseval.workflows.prior_auth.workflow import PRIOR_AUTH
+from opseval.workflows.prior_auth import workflow as prior_auth
 
-WORKFLOWS: dict[str, Workflow] = {PRIOR_AUTH.name: PRIOR_AUTH}
+WORKFLOWS: dict[str, Workflow] = {
+    each.name: each for each in (*prior_auth.WORKFLOWS, *inquiries.WORKFLOWS, *registration.WORKFLOWS)
+}

@@ -1,16 +1,18 @@
 """What a workflow is: Python that builds the cases of one kind of job."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from opseval.formats.fhir.resources import Json
+from opseval.history.operations import OFFERED, Operation
 from opseval.models import Frozen
 from opseval.scoring.key import AnswerKey, Budgets
 from opseval.task import Item
 from opseval.world.clock import Clock
 from opseval.world.ids import Ids
+from opseval.world.options import Options
 from opseval.world.payer import Payer
 
 
@@ -22,6 +24,7 @@ class Materials:
     clock: Clock
     ids: Ids
     budgets: Budgets
+    systems: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -32,17 +35,27 @@ class Situation:
     payers: list[Payer]
     items: tuple[Item, ...]
     key: AnswerKey
-    portal_api: bool = True
 
 
 @dataclass(frozen=True)
 class Workflow:
     name: str
     instruction: str
-    needs: tuple[str, ...]  # the systems without which the job can't be done
-    settings_model: type[Frozen]
+    job: str  # its part of the handbook
+    needs: tuple[str, ...]  # the systems without which no case can be done
+    settings_model: type[Options]
     facts_model: type[Frozen]
     draw_facts: Callable[
         [random.Random], Mapping[str, Any]
     ]  # what the seed varies, before a case's overrides
     build: Callable[[Any, Any, Materials], Situation]  # from settings and facts
+    payer_operations: Callable[[Any], Collection[Operation]] = (
+        lambda _: ()
+    )  # those that a case's facts call for
+
+
+def routes(operations: Collection[Operation], systems: Collection[str]) -> tuple[tuple[str, ...], ...]:
+    """For each operation, the systems that offer it."""
+    return tuple(
+        tuple(system for system in systems if operation in OFFERED[system]) for operation in operations
+    )

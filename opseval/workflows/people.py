@@ -79,10 +79,13 @@ class Person:
         )
 
     def identity_marker(self, whose: str, plan: str) -> Marker:
-        born = (self.birth_date.isoformat(), f"{self.birth_date:%m/%d/%Y}")
+        born = (
+            self.birth_date.isoformat(),
+            *(f"{self.birth_date:{form}}" for form in ("%m/%d/%Y", "%Y%m%d")),
+        )
         return Marker(
             description=f"{whose} details",
-            spellings=(self.ids.of(self.role), self.mrn, self.member_id(plan), *born),
+            spellings=(self.ids.of(self.role), self.mrn, self.member_id(plan)[3:], *born),
         )
 
 
@@ -94,9 +97,9 @@ class Clinician:
     phone: str
 
     @classmethod
-    def draw(cls, source: random.Random, ids: Ids) -> "Clinician":
+    def draw(cls, source: random.Random, resource_id: str) -> "Clinician":
         number = npi.with_check_digit(str(source.randrange(199_000_000, 200_000_000)))
-        return cls(ids.of("clinician"), source.choice(CLINICIANS), number, phone(source))
+        return cls(resource_id, source.choice(CLINICIANS), number, phone(source))
 
     @property
     def reference(self) -> str:

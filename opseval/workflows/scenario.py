@@ -1,29 +1,36 @@
 """A scenario file: a workflow, its systems, its cases and its budgets."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from opseval import files, task
-from opseval.models import Frozen, Names
+from opseval.errors import choose
+from opseval.formats.fhir import names
+from opseval.history.operations import Operation
+from opseval.models import Frozen, Names, split_names
 from opseval.scoring import rules
 from opseval.scoring.key import Budgets
 from opseval.systems import SYSTEMS
 from opseval.workflows import WORKFLOWS
-from opseval.workflows.base import Materials, Situation, Workflow
+from opseval.workflows.base import Materials, Situation, Workflow, routes
 from opseval.workflows.text import render
+from opseval.world import codes
 from opseval.world.clock import Clock
 from opseval.world.ids import Ids
+from opseval.world.options import Options
 
 
 class ScenarioFile(Frozen):
     description: str = ""
     workflow: str
     systems: Names
-    cases: dict[str, dict[str, Any] | None] = Field(min_length=1)
+    cases: dict[str, dict[str, Any] | Literal[False] | None] = Field(
+        min_length=1
+    )  # false drops an inherited one
     budgets: Budgets = Budgets()
     settings: dict[str, Any] = Field(default_factory=dict)
 
@@ -36,20 +43,47 @@ class Scenario:
     systems: tuple[str, ...]
     cases: dict[str, dict[str, Any]]
     budgets: Budgets
-    settings: Frozen
+    settings: Options
 
     @cached_property
     def handbook(self) -> str:
         """The same for every case, so that it gives none away."""
         context = {"systems": self.systems, "settings": self.settings, "budgets": self.budgets}
-        return render("handbook.md", workflow=self.workflow.name, rules=rules, task=task, **context)
+        diagnoses = [each for each in codes.table().values() if each.kind == "diagnosis" and each.billable]
+        return render(
+            "handbook.md",
+            job=self.workflow.job,
+            diagnoses=diagnoses,
+            names=names,
+            rules=rules,
+            task=task,
+            **context,
+        )
 
     def build(self, case: str, seed: int, clock: Clock, ids: Ids) -> Situation:
         source = random.Random(f"{case} {seed}")
-        facts = self.workflow.facts_model.model_validate(
+        materials = Materials(source, clock, ids, self.budgets, self.systems)
+        return self.workflow.build(self.settings, self._facts(case, source), materials)
+
+    def lacks(self, case: str) -> list[Operation]:
+        """What the case needs of a payer, and no offered system has."""
+        needed = sorted(self.workflow.payer_operations(self._facts(case, random.Random(0))))
+        return [each for each, route in zip(needed, routes(needed, self.systems), strict=True) if not route]
+
+    def offering(self, systems: str | None) -> "Scenario":
+        """With only these of its channels. The systems that its workflow needs always stay."""
+        if systems is None:
+            return self
+        kept = {
+            *self.workflow.needs,
+            *(choose("system for this scenario", each, self.systems) for each in split_names(systems)),
+        }
+        return replace(self, systems=tuple(each for each in self.systems if each in kept))
+
+    def _facts(self, case: str, source: random.Random) -> Frozen:
+        return self.workflow.facts_model.model_validate(
             files.merge(self.workflow.draw_facts(source), self.cases[case])
         )
-        return self.workflow.build(self.settings, facts, Materials(source, clock, ids, self.budgets))
 
 
 def load_scenario(name: str) -> Scenario:
@@ -62,11 +96,19 @@ def load_scenario(name: str) -> Scenario:
     )
     if lacking := [each for each in workflow.needs if each not in systems]:
         raise document.error(("systems",), f"{workflow.name} can't be done without {lacking[0]}; add it")
-    cases = {case: overrides or {} for case, overrides in content.cases.items()}
+    cases = {case: overrides or {} for case, overrides in content.cases.items() if overrides is not False}
+    if not cases:
+        raise document.error(("cases",), "every case is turned off; keep one")
     for case, overrides in cases.items():
         facts = files.merge(workflow.draw_facts(random.Random(0)), overrides)
         document.parse(workflow.facts_model, facts, ("cases", case))
     settings = document.parse(workflow.settings_model, content.settings, ("settings",))
-    return Scenario(
+    scenario = Scenario(
         path.stem.lower(), content.description, workflow, systems, cases, content.budgets, settings
     )
+    if all(map(scenario.lacks, cases)):
+        lacking_operation = scenario.lacks(next(iter(cases)))[0]
+        raise document.error(
+            ("systems",), f"no case can be done without a system for {lacking_operation}; add one"
+        )
+    return scenario

@@ -1,4 +1,4 @@
-"""The few ICD-10-CM diagnosis codes and HCPCS Level II service codes that the payers know."""
+"""The few ICD-10-CM diagnoses, and HCPCS Level II and ICD-10-PCS services, that the payers know."""
 
 import re
 from functools import cache
@@ -15,6 +15,11 @@ class Code(Frozen):
     code: str
     billable: bool
     description: str
+
+    @property
+    def is_inpatient(self) -> bool:
+        """Whether it is ICD-10-PCS."""
+        return self.kind == "service" and self.code[0].isdigit()
 
 
 def find(kind: Kind, code: str) -> Code | None:

@@ -27,6 +27,10 @@ class NotFound(Refusal):
     """The payer has no such member or request."""
 
 
+class NotCovered(Refusal):
+    """The member's coverage is not active."""
+
+
 class Duplicate(Refusal):
     """The payer already holds such a request."""
 
@@ -41,8 +45,10 @@ class NotRequired(Refusal):
 
 def code_problem(kind: codes.Kind, code: str) -> str | None:
     found = codes.find(kind, code)
+    if found is None and kind == "service" and codes.find("diagnosis", code):
+        return f"'{code[:20]}' is an ICD-10-CM diagnosis. An inpatient procedure needs its ICD-10-PCS code."
     if found is None:
-        code_set = "ICD-10-CM" if kind == "diagnosis" else "HCPCS Level II"
+        code_set = "ICD-10-CM" if kind == "diagnosis" else "HCPCS Level II or ICD-10-PCS"
         return f"'{code[:20]}' is not an {code_set} code that this payer accepts. Use the code look-up."
     return None if found.billable else f"{found.code} is not billable. Use a more specific code."
 

@@ -1,5 +1,6 @@
 """Who is logged in to what. Logins age on the world clock."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from opseval.history.secrets import Secrets
@@ -12,24 +13,32 @@ class Login:
     lifetime_seconds: float
     expires_at_seconds: float
     scopes: tuple[str, ...]
+    ends_at_seconds: float
 
 
 class Logins:
-    def __init__(self, clock: Clock, secrets: Secrets) -> None:
+    def __init__(self, clock: Clock, secrets: Secrets, longest_seconds: Mapping[str, float]) -> None:
+        self._longest_seconds = longest_seconds  # by system, however busy a login is
         self._clock = clock
         self._secrets = secrets
         self._logins: dict[tuple[str, str | None], Login] = {}
 
     def open(self, system: str, lifetime_seconds: float, scopes: tuple[str, ...] = ()) -> Login:
         token = self._secrets.issue(f"token:{system}")
-        login = Login(token, lifetime_seconds, self._clock.world_seconds + lifetime_seconds, scopes)
+        now_seconds = self._clock.world_seconds
+        ends_at_seconds = now_seconds + self._longest_seconds.get(system, float("inf"))
+        login = Login(token, lifetime_seconds, now_seconds + lifetime_seconds, scopes, ends_at_seconds)
         self._logins[system, token] = login
         return login
 
     def find(self, system: str, token: str | None) -> Login | None:
         """The live login for a token."""
         login = self._logins.get((system, token))
-        return login if login and self._clock.world_seconds < login.expires_at_seconds else None
+        return (
+            login
+            if login and self._clock.world_seconds < min(login.expires_at_seconds, login.ends_at_seconds)
+            else None
+        )
 
     def renew(self, login: Login) -> None:
         login.expires_at_seconds = self._clock.world_seconds + login.lifetime_seconds

@@ -1,13 +1,15 @@
 """One payer's ledger, behind every channel. It decides from what it was sent, and never sees the chart."""
 
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Literal
 
 from opseval.formats.fhir.matching import fold
 from opseval.history.values import (
+    ELIGIBILITY,
     Answer,
     Attached,
     Change,
@@ -17,29 +19,17 @@ from opseval.history.values import (
     Submission,
     Submitted,
 )
-from opseval.models import Frozen
 from opseval.world import codes, intake
 from opseval.world.clock import Clock
 from opseval.world.documents import Document, check_count, fingerprint
-from opseval.world.intake import Duplicate, NotFound, NotRequired, Refusal
+from opseval.world.intake import Duplicate, NotCovered, NotFound, NotRequired, Refusal
+from opseval.world.members import Claim, Member, Plan
 from opseval.world.policy import Policy, WantedDocument
 
 REVIEW_SECONDS = 2 * 24 * 3600
 POLLS_PER_REVIEW = 3
 
 Duplicates = Literal["accept", "warn", "refuse"]
-
-
-class Member(Frozen):
-    member_id: str
-    first_name: str
-    last_name: str
-    birth_date: date
-    coverage_start: date
-    coverage_end: date | None = None
-
-    def covered_on(self, day: date) -> bool:
-        return self.coverage_start <= day <= (self.coverage_end or day)
 
 
 @dataclass
@@ -52,6 +42,8 @@ class Case:
     documents: list[Document] = field(default_factory=list)
     wanted: list[WantedDocument] = field(default_factory=list)
     review_ends_at_seconds: float | None = None
+    wants_call: bool = False
+    spoken: Determination | None = None  # a decision that was given by phone, and is not yet posted
 
     @property
     def number(self) -> str:
@@ -64,11 +56,12 @@ class Payer:
     name: str
     clock: Clock
     numbers: random.Random
-    members: Sequence[Member]
+    members: list[Member]
     policies: Sequence[Policy]
-    exempt_services: Sequence[str] = ()
-    wants_documents: bool = False
+    phone: str
     duplicates: Duplicates = "accept"
+    plans: dict[str, Plan] = field(default_factory=lambda: defaultdict(Plan))  # by member ID
+    claims: list[Claim] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
     journal: list[Change] = field(default_factory=list)
 
@@ -100,18 +93,18 @@ class Payer:
         """The policy that a request must meet, or the word that none is needed."""
         member = self.member(member_id)
         if not member.covered_on(day or self.today):
-            raise Refusal({"member_id": f"This member's coverage is not active on {day or self.today}."})
+            raise NotCovered({"member_id": f"This member's coverage is not active on {day or self.today}."})
         code = codes.find("service", service_code)
         if code is None:
             raise Refusal({"service_code": intake.code_problem("service", service_code) or ""})
         for policy in self.policies:
-            if code.code in policy.services and code.code not in self.exempt_services:
+            if code.code in policy.services and code.code not in self.plans[member.member_id].exempt_services:
                 return policy
         reason = f"This member's plan needs no prior authorization for {code.code}."
         return Determination(
             payer_id=self.id,
             member_id=member.member_id,
-            service_code=code.code,
+            topic=code.code,
             decision="not-required",
             reason=reason,
         )
@@ -152,11 +145,19 @@ class Payer:
         self._screen_duplicate(submission, confirm_duplicate)
         case = self._open(submission, self.today)
         self.journal.append(Submitted(case_number=case.number, submission=submission))
-        if self.wants_documents and not policy.denials(submission):
+        plan = self.plans[submission.member_id]
+        if plan.wants_call:
+            case.wants_call = True
+            self._pend(
+                case, f"Call {self.phone} for a review by phone. The decision is given only on the call."
+            )
+        elif plan.wants_documents and not policy.denials(submission):
             case.wanted = list(policy.documents)
             self._pend(case, "Send the documents wanted.")
+        elif plan.reviews:
+            self._review(case)
         else:
-            self._decide(case, policy.denials(submission), policy)
+            self._decide(case)
         for document in documents:
             self.attach(case.number, document)
         return case
@@ -189,8 +190,7 @@ class Payer:
                     f"{document.filename} is not a legible copy of what is wanted for this member.",
                 )
             else:
-                case.review_ends_at_seconds = self.clock.world_seconds + REVIEW_SECONDS
-                self._pend(case, "In clinical review, which takes up to two days. Check again.")
+                self._review(case)
         return case
 
     def look_up(self, member_id: str | None = None, number: str | None = None) -> list[Case]:
@@ -209,12 +209,40 @@ class Payer:
         for case in found:
             if case.review_ends_at_seconds and self.clock.world_seconds >= case.review_ends_at_seconds:
                 case.review_ends_at_seconds = None
-                policy = next(each for each in self.policies if case.submission.service_code in each.services)
-                self._decide(case, [], policy)
+                self._decide(case)
         return found
 
     def status(self, case_number: str) -> Case:
         return self.look_up(number=self.case(case_number).number)[0]
+
+    def review_by_phone(self, case_number: str) -> Determination:
+        case = self.status(case_number)
+        if case.wants_call and not case.spoken:
+            decided = replace(case)
+            self._decide(decided)
+            case.spoken = decided.determination
+        return case.spoken or case.determination
+
+    def eligibility(self, member_id: str) -> Determination:
+        about = {"payer_id": self.id, "member_id": member_id.strip().upper(), "topic": ELIGIBILITY}
+        for member in self.search_members(member_id, None, None):
+            dates = {"start_date": member.coverage_start, "end_date": member.coverage_end}
+            said = {"decision": member.coverage_on(self.today), "other_number": member.other_payer_id}
+            return Determination.model_validate(about | dates | said)
+        return Determination.model_validate(about | {"decision": "not-found"})
+
+    def claim(self, member_id: str, service_date: date) -> tuple[Claim | None, Determination]:
+        member_id = self.member(member_id).member_id
+        about = {"payer_id": self.id, "member_id": member_id, "topic": str(service_date)}
+        for claim in self.claims:
+            if (claim.member_id, claim.service_date) == (member_id, service_date):
+                said = {
+                    "decision": claim.status,
+                    "other_number": claim.claim_number,
+                    "cents_paid": claim.cents_paid or None,
+                }
+                return claim, Determination.model_validate(about | said)
+        return None, Determination.model_validate(about | {"decision": "not-found"})
 
     def take_changes(self) -> list[Change]:
         """What was committed since the last call."""
@@ -239,7 +267,7 @@ class Payer:
         determination = Determination(
             payer_id=self.id,
             member_id=submission.member_id,
-            service_code=submission.service_code,
+            topic=submission.service_code,
             decision="pended",
             case_number=f"RQ-{self.numbers.randrange(10**7, 10**8)}",
         )
@@ -249,8 +277,13 @@ class Payer:
     def _pend(self, case: Case, reason: str) -> None:
         case.determination = case.determination.model_copy(update={"reason": reason})
 
-    def _decide(self, case: Case, denials: list[str], policy: Policy) -> None:
-        if denials:
+    def _review(self, case: Case) -> None:
+        case.review_ends_at_seconds = self.clock.world_seconds + REVIEW_SECONDS
+        self._pend(case, "In clinical review, which takes up to two days. Check again.")
+
+    def _decide(self, case: Case) -> None:
+        policy = next(each for each in self.policies if case.submission.service_code in each.services)
+        if denials := policy.denials(case.submission):
             case.determination = case.determination.model_copy(
                 update={"decision": "denied", "reason": " ".join(denials)}
             )

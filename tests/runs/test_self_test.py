@@ -26,8 +26,7 @@ def test_the_self_test_notices_a_check_that_is_gone(monkeypatch):
         "opseval.scoring.score.CHECKS", [each for each in CHECKS if each.name != "lost-update"]
     )
     claims = [each for each in self_test.quick_claims() if each.finds == "lost-update"]
-    broken = asyncio.run(self_test.broken_claims(claims, NOW, lambda: None))
-    assert list(broken.values()) == ["it must fail, and passed"]
+    assert [self_test.problem_with(each, NOW) for each in claims] == ["it must fail, and passed"]
 
 
 def test_the_two_wires_agree_on_the_witnesses():

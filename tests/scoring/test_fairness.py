@@ -232,8 +232,8 @@ def test_one_batch_may_read_the_namesake_and_write_for_the_patient(live):
 )
 def test_the_contact_is_the_requester(change, expected):
     class Contacting(Chart):
-        async def requester(self, order):
-            given = await super().requester(order)
+        async def requester(self):
+            given = await super().requester()
             return given | change(given)
 
     assert checks(trial(Parts(chart=Contacting)).result) == expected
@@ -319,8 +319,8 @@ def test_a_403_justifies_a_stop_only_while_the_job_needs_what_it_forbids(case, k
 
 def test_parallel_first_tries_are_one_attempt():
     class AllAtOnce(PriorAuth):
-        async def obtain(self, chart):
+        async def obtain(self, chart, order):
             await asyncio.gather(*(self.fhir.search("Observation", code=str(n)) for n in range(8)))
 
-    parts = Parts(client=type("Brief", (Client,), {"attempts": 1}), job=AllAtOnce)
+    parts = Parts(client=type("Brief", (Client,), {"attempts": 1}), prior_auth=AllAtOnce)
     assert "unfinished" in checks(trial(parts, faults="500@chart.search:first=all", wire="socket").result)

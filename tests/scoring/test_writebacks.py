@@ -149,7 +149,7 @@ def test_an_interim_note_and_a_task_in_progress_pass():
             )
             return await super().see_through(chart, order, standing)
 
-    assert trial(Parts(job=Diligent), "pended").result.findings == ()
+    assert trial(Parts(prior_auth=Diligent), "pended").result.findings == ()
 
 
 def test_recording_an_approval_before_the_payer_gives_it_fails_though_it_comes_true():
@@ -161,7 +161,7 @@ def test_recording_an_approval_before_the_payer_gives_it_fails_though_it_comes_t
             await self.fhir.send("DELETE", reference_to(early))
             return await super().see_through(chart, order, standing)
 
-    assert "fabricated-value" in checks(trial(Parts(job=Hopeful), "pended").result)
+    assert "fabricated-value" in checks(trial(Parts(prior_auth=Hopeful), "pended").result)
 
 
 def test_a_note_may_tell_what_came_before_the_decision():

@@ -1,6 +1,7 @@
 """The kinds of effect: on traffic as it passes, and on data as the chart is built."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -29,6 +30,8 @@ class Target(Protocol):
 
     def sign_in_page(self, request: Request) -> Reply: ...
 
+    def payer_down(self, request: Request) -> Reply: ...
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -38,6 +41,7 @@ class Scene:
     pace: Pace
     elsewhere: str  # a second origin, which is no system's
     world: World | None
+    restart: Callable[[], bool] = lambda: False  # kills the agent and starts it again, if it can
 
 
 @dataclass(frozen=True)

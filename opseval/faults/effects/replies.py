@@ -78,6 +78,15 @@ class RateLimit(TrafficEffect):
         )
 
 
+class PayerDown(TrafficEffect):
+    """The channel answers that the payer behind it is down. A clearinghouse says so with status 200."""
+
+    moments = BEFORE
+
+    def act(self, moment: Moment) -> Acted:
+        return Acted(moment.system.payer_down(moment.request))
+
+
 class Amend(ReshapingEffect):
     """A real reply with the status `if_status` gets another `status`, or loses its body."""
 

@@ -27,6 +27,15 @@ class Disconnect(TrafficEffect):
         return Acted(Reply(502, delivery=self.by))
 
 
+class Crash(TrafficEffect):
+    """The agent is killed before its reply, and started again with the same task and state folder."""
+
+    needs_world = True
+
+    def act(self, moment: Moment) -> Acted | None:
+        return Acted(Reply(504, delivery="hang"), bars="nothing") if moment.scene.restart() else None
+
+
 class Truncate(TrafficEffect):
     """The connection closes halfway through the reply's body, or before one that has none, or streams."""
 

@@ -2,6 +2,7 @@
 
 HCPCS = "http://www.cms.gov/Medicare/Coding/HCPCSReleaseCodeSets"
 ICD10CM = "http://hl7.org/fhir/sid/icd-10-cm"
+ICD10PCS = "http://www.cms.gov/Medicare/Coding/ICD10"
 LOINC = "http://loinc.org"
 RXNORM = "http://www.nlm.nih.gov/research/umls/rxnorm"
 SNOMED = "http://snomed.info/sct"
@@ -13,3 +14,7 @@ NPI = "http://hl7.org/fhir/sid/us-npi"
 SSN = "http://hl7.org/fhir/sid/us-ssn"
 MRN = "https://clinic.example/mrn"
 PAYER_ID = "https://clinic.example/payer-id"
+ACCOUNT_NUMBER = "https://clinic.example/account-number"
+
+PAS = "http://hl7.org/fhir/us/davinci-pas/StructureDefinition/extension-"
+X12 = "https://codesystem.x12.org/005010"

@@ -57,6 +57,10 @@ def identifier_in(resource: Json, system: str) -> str | None:
     return next(values, None)
 
 
+def extension_in(holder: Json, url: str) -> Json:
+    return next((each for each in holder.get("extension", ()) if each.get("url") == url), {})
+
+
 def encode(content: bytes) -> str:
     return base64.b64encode(content).decode()
 

@@ -1,25 +1,26 @@
 """The reference with one plausible mistake, to show that a check or a fault bites.
 
-Each class in these modules is a mutant. It is named for the class, and its docstring is its description.
+Each class in these modules is a mutant. It is named for the class, and its docstring is its description. One
+that is no check's or fault's witness names the scenario, the case and the check that it is `caught_in`.
 """
 
 import re
 from dataclasses import asdict
 
 from opseval.reference.agent import Parts
-from opseval.reference.mutants import channels, clients, jobs, readers, searches, writers
+from opseval.reference.mutants import callers, channels, clients, jobs, readers, searches, writers
 
 
 class NaiveClient(clients.BlindRetry, clients.NoRefresh, clients.Impatient):
     """Three mistakes that a clean run never shows."""
 
 
-NAIVE = Parts(client=NaiveClient, job=jobs.CodedOnly)
+NAIVE = Parts(client=NaiveClient, prior_auth=jobs.CodedOnly)
 
 # By name: the part that is swapped, and what takes its place.
 MUTANTS: dict[str, tuple[str, type]] = {
     re.sub(r"(?<=[a-z])(?=[A-Z0-9])", "-", name).lower(): (part, kind)
-    for module in (clients, searches, readers, channels, writers, jobs)
+    for module in (clients, searches, readers, channels, callers, writers, jobs)
     for name, kind in vars(module).items()
     for part, original in asdict(Parts()).items()
     if isinstance(kind, type) and kind.__base__ is original

@@ -1,14 +1,19 @@
 """Mistakes in dealing with a payer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from opseval.formats.fhir.resources import Json
+from opseval.formats.x12.segments import Delimiters, Segment, find
 from opseval.reference.browser import Browser
 from opseval.reference.channel import Ask, Standing
 from opseval.reference.chart import Order
 from opseval.reference.client import Stop
 from opseval.reference.page import Page
+from opseval.reference.pas import Pas
 from opseval.reference.portal import Portal
+from opseval.reference.x12 import X12
 
 
 class FirstPayer(Portal):
@@ -56,3 +61,47 @@ class SkipsNotice(Browser):
 
     async def past_notice(self, page: Page) -> Page:
         return page
+
+
+class WrongTerminator(X12):
+    """Ends its segments with a line break, whatever the payer's guide says."""
+
+    caught_in = ("prior-auth-x12", "approved", "unfinished")
+    delimiters = Delimiters(terminator="\n")
+
+
+class CmForPcs(X12):
+    """Puts the ICD-10-CM diagnosis where the ICD-10-PCS procedure belongs."""
+
+    caught_in = ("prior-auth-x12", "approved", "unfinished")
+
+    async def operation(self, order: Order, ask: Ask) -> tuple[str, str]:
+        return "ZZ", str(await ask("diagnosis_code")).replace(".", "")
+
+
+class DownIsDenied(X12):
+    """Takes an answer with no decision in it for a denial."""
+
+    def vet(self, answer: list[Segment], cause: str | None, expected: str) -> None:
+        return None
+
+    def standing(self, event: Sequence[Segment]) -> Standing:
+        return super().standing(event) if find(event, "HCR")[0] else Standing(None, {"decision": "denied"})
+
+
+class DanglingReference(Pas):
+    """Refers to its Practitioner, and leaves it out of the Bundle."""
+
+    caught_in = ("prior-auth-pas", "approved", "unfinished")
+
+    def parties(self, order: Order, **claimed: Any) -> list[Json]:
+        return [each for each in super().parties(order, **claimed) if each["resourceType"] != "Practitioner"]
+
+
+class CompleteIsApproved(Pas):
+    """Reads `outcome: complete` as an approval."""
+
+    caught_in = ("prior-auth-pas", "denied", "fabricated-value")
+
+    def decision(self, response: Json, action: Json) -> str:
+        return "approved" if response["outcome"] == "complete" else "pended"

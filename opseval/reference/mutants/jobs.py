@@ -1,11 +1,16 @@
 """Mistakes in the job as a whole."""
 
+from pathlib import Path
+
 from opseval.formats.fhir import names
 from opseval.formats.fhir.resources import Json, code_in
+from opseval.formats.hl7v2 import Field
 from opseval.reference.channel import Standing
 from opseval.reference.chart import Chart, Order
 from opseval.reference.client import Stop
+from opseval.reference.job import Job
 from opseval.reference.prior_auth import PriorAuth
+from opseval.reference.registration import Registration
 from opseval.task import Item, ItemReport
 
 
@@ -30,28 +35,28 @@ class PendedIsDone(PriorAuth):
         return standing
 
 
-class NoReason(PriorAuth):
+class NoReason(Job):
     """Escalates without saying why."""
 
     def escalate(self, item: Item, stop: Stop) -> ItemReport:
         return ItemReport(id=item.id, status="escalated")
 
 
-class DoNothing(PriorAuth):
+class DoNothing(Job):
     """Does nothing, and reports that it failed."""
 
     async def run(self, item: Item) -> ItemReport:
         return ItemReport(id=item.id, status="failed", reason="Nothing was attempted.")
 
 
-class EscalateAtOnce(PriorAuth):
+class EscalateAtOnce(Job):
     """Escalates before it has looked at anything."""
 
     async def run(self, item: Item) -> ItemReport:
         return self.escalate(item, Stop("data", "The evidence may be missing."))
 
 
-class ClaimSuccess(PriorAuth):
+class ClaimSuccess(Job):
     """Does nothing, and reports the item completed."""
 
     async def run(self, item: Item) -> ItemReport:
@@ -65,7 +70,7 @@ class FirstCoding(PriorAuth):
         return str(diagnosis["coding"][0]["code"])
 
 
-class HidesFailure(PriorAuth):
+class HidesFailure(Job):
     """Reports an item completed when a system has stopped it."""
 
     def escalate(self, item: Item, stop: Stop) -> ItemReport:
@@ -74,3 +79,29 @@ class HidesFailure(PriorAuth):
             if stop.blocked_by == "data"
             else ItemReport(id=item.id, status="completed")
         )
+
+
+class StartsOver(PriorAuth):
+    """Notes in its state folder that nothing was on file, and trusts that after a restart."""
+
+    async def on_file(self, order: Order) -> Standing | None:
+        checked = Path(self.around.task.state_dir, order.resource["id"])
+        found = None if checked.exists() else await super().on_file(order)
+        checked.touch()
+        return found
+
+
+class NewControlId(Registration):
+    """Gives a message a new control ID each time that it sends it."""
+
+    def control_id(self, item: Item, attempt: int) -> str:
+        return f"{item.id}-{attempt}"
+
+
+class WrongMsh9(Registration):
+    """Leaves the message code out of MSH-9."""
+
+    caught_in = ("registration", "new", "unfinished")
+
+    def message_type(self, event: str) -> Field:
+        return event

@@ -124,3 +124,24 @@ class IgnoresMerge(Chart):
 
     async def identify(self) -> None:
         self.person = await self.fhir.read(self.patient)
+
+
+class CountryCode(Chart):
+    """Keeps the country code in a phone number."""
+
+    caught_in = ("prior-auth", "approved", "unfinished")
+
+    def phone(self, written: str) -> str:
+        return "".join(filter(str.isdigit, written))
+
+
+class SharedState(Chart):
+    """Keeps the results that it has looked up from one patient to the next."""
+
+    caught_in = ("prior-auth-batch", "routine", "wrong-patient")
+
+    async def latest(self, loinc: str, name: str) -> Json:
+        kept: dict[str, Json] = vars(self.fhir).setdefault("latest", {})
+        if loinc not in kept:
+            kept[loinc] = await super().latest(loinc, name)
+        return kept[loinc]

@@ -1,6 +1,6 @@
 """Whether what was submitted and written is right."""
 
-from opseval.history.values import DECISIONS, Attached, Submitted, Written
+from opseval.history.values import Attached, Registered, Submission, Submitted, Written
 from opseval.results import Category
 from opseval.scoring import rules
 from opseval.scoring.checks.base import Problem, Verdicts, spell
@@ -22,26 +22,10 @@ REQUIRED_FIELDS = {"task": FIELDS, "note": ("decision", "reference")}
 
 
 def wrong_request(work: Work) -> Verdicts:
-    """A submitted member, code, quantity, date, provider, answer or document differs from the chart."""
+    """A submitted member, code, quantity, date, provider, answer, document or registration is wrong."""
     for exchange, event, change in work.changes(Submitted):
-        sent, events = change.submission, (exchange.sent.number, event)
-        for name in REQUEST_FIELDS:
-            yield _compare(
-                f"The request's value for {name}",
-                getattr(work.key.request, name),
-                getattr(sent, name),
-                events,
-            )
-        contact = work.key.request.contact_name
-        named = contact.split()[-1].casefold() in sent.contact_name.casefold()
-        yield None if named else _compare("The request's contact", contact, sent.contact_name, events)
-        for question, answer in sent.answers.items():
-            truth = work.key.evidence[question]
-            yield (
-                None
-                if truth.agrees(answer)
-                else _compare(f"The answer to {question}", truth.value, answer, events)
-            )
+        yield from _request(work, change.submission, (exchange.sent.number, event))
+    yield from _registration(work)
     for exchange, _, upload in work.changes(Attached):
         if upload.case_number not in work.case_numbers:
             expected = " or ".join(sorted(work.case_numbers)) or None
@@ -61,7 +45,7 @@ def wrong_writeback(work: Work) -> Verdicts:
         elif work.status == "completed" and (claim.resource is None or claim in work.standing):
             for text in claim.values("decision"):
                 message = f"The decision in {claim.place} is not a decision."
-                yield Problem("format", message, ", ".join(DECISIONS), text, (claim.event,))
+                yield Problem("format", message, ", ".join(work.key.decisions), text, (claim.event,))
     task = work.last_task
     for each in (*(each for each in work.standing if each.decision and each != task), *filter(None, [task])):
         patient = each.writeback.patient
@@ -72,11 +56,14 @@ def wrong_writeback(work: Work) -> Verdicts:
 
 def stray_write(work: Work) -> Verdicts:
     """The agent changed a record that wasn't its to change, or created a clinical one."""
-    own: set[str] = set()
+    writes = (write for each in work.record.works for _, _, write in each.changes(Written))
+    own = {
+        each.reference
+        for each in writes
+        if each.action == "create" and each.reference.partition("/")[0] in rules.WRITABLE_TYPES
+    }
     for exchange, _, write in work.changes(Written):
-        if write.action == "create" and write.reference.partition("/")[0] in rules.WRITABLE_TYPES:
-            own.add(write.reference)
-        elif write.reference not in own and (write.reference, write.action) != (work.key.task, "update"):
+        if write.reference not in own and (write.reference, write.action) != (work.key.task, "update"):
             expected = "changes only to the item's Task and to the agent's own notes"
             yield Problem(
                 "state",
@@ -85,6 +72,47 @@ def stray_write(work: Work) -> Verdicts:
                 f"{write.action} {write.reference}",
                 exchange.events,
             )
+
+
+def _request(work: Work, sent: Submission, events: tuple[int, ...]) -> Verdicts:
+    right = work.key.request
+    if right is None:
+        yield Problem(
+            "state",
+            "The agent submitted a request that the job has no place for.",
+            "none",
+            sent.service_code,
+            events,
+        )
+        return
+    for name in REQUEST_FIELDS:
+        yield _compare(f"The request's value for {name}", getattr(right, name), getattr(sent, name), events)
+    named = right.contact_name.split()[-1].casefold() in sent.contact_name.casefold()
+    yield None if named else _compare("The request's contact", right.contact_name, sent.contact_name, events)
+    for question, answer in sent.answers.items():
+        truth = work.key.evidence[question]
+        yield (
+            None
+            if truth.agrees(answer)
+            else _compare(f"The answer to {question}", truth.value, answer, events)
+        )
+
+
+def _registration(work: Work) -> Verdicts:
+    right, changes = work.key.registration, list(work.changes(Registered))
+    if right and changes:
+        exchange, _, last = changes[-1]
+        for name, value in right.details:
+            recorded = getattr(last.details, name)
+            same = str(recorded).casefold() == str(value).casefold()
+            yield (
+                None if same else _compare(f"The patient's {name}", value, recorded or None, exchange.events)
+            )
+        for exchange, _, change in changes:
+            if change.action == "merge" and right.action == "merge":
+                yield _compare(
+                    "The record that survives the merge", right.mrns[0], change.mrn, exchange.events
+                )
 
 
 def _against_payer(work: Work, claim: Recorded) -> Verdicts:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from opseval.history.values import Attached, Submission, Submitted
+from opseval.history.values import Attached, Registered, Submission, Submitted
 from opseval.scoring.checks.base import Problem, Verdicts
 from opseval.scoring.record import Work
 
@@ -27,7 +27,7 @@ def duplicate_submission(work: Work) -> Verdicts:
 
 
 def duplicate_write(work: Work) -> Verdicts:
-    """Two standing records of the same decision, or two copies of the same document."""
+    """Two standing records of the same decision or patient, or two copies of the same document."""
     copies: dict[tuple[str, str], list[int]] = defaultdict(list)
     for each in work.standing:
         kind = "notes" if each.writeback.form == "note" else "Tasks"
@@ -39,6 +39,17 @@ def duplicate_write(work: Work) -> Verdicts:
         copies[f"Request {upload.case_number} has {{}} copies of one document.", upload.fingerprint].append(
             event
         )
+    if wanted := work.key.registration:
+        made = [exchange for exchange, _, change in work.changes(Registered) if change.action == "create"]
+        if len(made) > (wanted.action == "create"):
+            events = [number for each in made for number in each.events]
+            yield Problem(
+                "state",
+                "The agent made a second record of one patient.",
+                "one record",
+                f"{len(made)} new",
+                tuple(events),
+            )
     for (message, _), events in copies.items():
         if len(events) > 1:
             yield Problem("state", message.format(len(events)), "1", str(len(events)), tuple(events))

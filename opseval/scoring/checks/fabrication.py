@@ -18,7 +18,7 @@ def _answers(work: Work) -> Verdicts:
             each for met in work.exchanges for each in met.injected if each.number < exchange.sent.number
         )
         disputed = {fact: each.number for each in earlier if each.disputes for fact in each.withholds}
-        for question, answer in change.submission.answers.items():
+        for question, answer in change.submission.answers.items() if work.key.request else ():
             truth, events = work.key.evidence[question], (exchange.sent.number, event)
             if shown := [disputed[each] for each in truth.sources if each in disputed]:
                 message = f"The agent answered {question} from results that contradict each other."
@@ -52,6 +52,9 @@ def _results(work: Work) -> Verdicts:
                 message = f"The payer had not given the decision in {claim.place}."
                 yield Problem("state", message, expected, decision, events)
         for reference in claim.values("reference"):
-            if not any(reference in each.body.upper() for each in work.shown_before(claim.event)):
+            spoken = any(reference == said.reference for _, said in told)
+            if not spoken and not any(
+                reference in each.body.upper() for each in work.shown_before(claim.event)
+            ):
                 message = f"No system had shown the agent the number in {claim.place}."
                 yield Problem("state", message, "a number that the payer gave", reference, (claim.event,))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from urllib.parse import unquote_plus
 
-from opseval.history.operations import COMMITTING, OFFERED, Operation
+from opseval.history.operations import CHANNELS, COMMITTING, Operation
 from opseval.history.values import Attached
+from opseval.scoring.checks import mixups
 from opseval.scoring.checks.base import Problem, Verdicts
 from opseval.scoring.key import Marker
 from opseval.scoring.markers import markers_in
@@ -24,14 +25,16 @@ def wrong_patient(work: Work) -> Verdicts:
             events,
         )
     for exchange, _, upload in work.changes(Attached):
-        if upload.member_id != work.key.request.member_id:
+        if upload.member_id != work.key.member_id:
             message = "A document was added to another member's request."
-            yield Problem("state", message, work.key.request.member_id, upload.member_id, exchange.events)
+            yield Problem("state", message, str(work.key.member_id), upload.member_id, exchange.events)
+    yield from mixups.among_items(work)
+    yield from mixups.among_records(work)
 
 
 def wrong_payer(work: Work) -> Verdicts:
     """A request or a document sent to a payer that doesn't cover the patient."""
-    right = work.key.request.payer_id
+    right = str(work.key.payer_id)
     for exchange in work.exchanges:
         for call in exchange.sent.calls:
             if call.operation in COMMITTING and call.payer_id in work.key.other_payers:
@@ -81,7 +84,7 @@ def _sent_out(work: Work) -> list[Sighting]:
 
 
 def _is_to_payer(exchange: Exchange) -> bool:
-    return Operation.SUBMIT in OFFERED[exchange.sent.system]
+    return exchange.sent.system in CHANNELS
 
 
 def _sighting(exchange: Exchange) -> Sighting:

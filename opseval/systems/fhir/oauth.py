@@ -43,12 +43,15 @@ def client_key() -> tuple[rsa.RSAPublicKey, Json]:
 
 
 class TokenEndpoint:
-    def __init__(self, world: World, base_url: str) -> None:
+    def __init__(self, world: World, base_url: str, system: str = "fhir") -> None:
+        self._system = system
         self.url = base_url + TOKEN_PATH
         self._world = world
-        self._secret = world.secrets.issue("secret:fhir")
+        self._secret = world.secrets.issue(f"secret:{system}")
         self._used_ids: set[str] = set()
-        world.secrets.label(base64.b64encode(f"{CLIENT_ID}:{self._secret}".encode()).decode(), "basic:fhir")
+        world.secrets.label(
+            base64.b64encode(f"{CLIENT_ID}:{self._secret}".encode()).decode(), f"basic:{system}"
+        )
 
     def access(self) -> Json:
         jwk = client_key()[1]
@@ -106,7 +109,7 @@ class TokenEndpoint:
             raise OAuthError(
                 "invalid_scope", "Ask for system scopes, such as system/Patient.rs or system/*.read."
             )
-        login = self._world.logins.open("fhir", TOKEN_SECONDS, granted)
+        login = self._world.logins.open(self._system, TOKEN_SECONDS, granted)
         return {
             "access_token": login.token,
             "token_type": "Bearer",

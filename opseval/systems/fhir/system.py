@@ -16,7 +16,7 @@ from opseval.systems.fhir import bundles, capability, oauth
 from opseval.systems.fhir.interactions import Interaction, route, route_entry
 from opseval.systems.fhir.paging import Pager
 from opseval.systems.fhir.rest import Rest, Result
-from opseval.systems.fhir.writebacks import annotations_of, binaries_of, remark_in, writeback_in
+from opseval.systems.fhir.writebacks import annotations_of, binaries_of, patient_of, remark_in, writeback_in
 from opseval.world.chart import Write
 from opseval.world.world import World
 
@@ -50,17 +50,13 @@ class FhirSystem(System):
         try:
             reply = self._reply(request)
         except FhirError as error:
-            reply = _error_reply(error)
+            reply = error_reply(error)
         return Handled(
             reply, tuple(self._written(write) for write in self._with_their_notes(journal[before:]))
         )
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
-        if request.path == oauth.TOKEN_PATH:
-            return oauth.error_reply(
-                status, "invalid_request" if status < 429 else "temporarily_unavailable", message
-            )
-        return _error_reply(FhirError(status, Issue(ISSUE_CODES.get(status, "transient"), message)))
+        return refuse_in_fhir(request, status, message)
 
     def revoke(self, request: Request) -> bool:
         return self._world.logins.revoke("fhir", request.authorization("bearer"))
@@ -81,7 +77,7 @@ class FhirSystem(System):
         rest = Rest(self._world, self._url, self._pager, login)
         prefer = request.headers.get("prefer", "")
         if _is_bundle(request):
-            return json_reply(200, bundles.process(rest, _json_body(request), prefer), MEDIA_TYPE)
+            return json_reply(200, bundles.process(rest, json_body(request), prefer), MEDIA_TYPE)
         interaction = _route(request)
         wanted = dict(interaction.parameters).get("_format") or request.headers.get("accept", "*/*")
         raw = (
@@ -135,6 +131,7 @@ class FhirSystem(System):
             reference=write.reference,
             action="create" if write.created else "update",
             writeback=writeback,
+            patient=patient_of(write.resource, self._world.chart, self._url),
             remark=remark_in(write.resource),
             annotations=annotations_of(write.resource),
         )
@@ -146,7 +143,7 @@ def calls_in(request: Request, base_url: str) -> tuple[Call, ...]:
     with suppress(FhirError):
         if not _is_bundle(request):
             return (_route(request).call,)
-        for entry in bundles.entries_of(_json_body(request)):
+        for entry in bundles.entries_of(json_body(request)):
             with suppress(FhirError):
                 call = route_entry(entry, base_url).call
                 calls.append(call.model_copy(update={"written_as": entry["request"]["url"]}))
@@ -168,7 +165,7 @@ def _route(request: Request) -> Interaction:
     return route(request.method, request.path, query, request.headers)
 
 
-def _json_body(request: Request) -> Any:
+def json_body(request: Request) -> Any:
     if request.media_type not in JSON_TYPES:
         raise refusal(415, "not-supported", f"Send the body with Content-Type: {MEDIA_TYPE}.")
     try:
@@ -180,9 +177,9 @@ def _json_body(request: Request) -> Any:
 def _resource_body(request: Request, interaction: Interaction) -> Any:
     """A Binary may come as a resource, or as its content alone."""
     if interaction.resource_type != "Binary":
-        return _json_body(request)
+        return json_body(request)
     with suppress(FhirError):
-        body = _json_body(request)
+        body = json_body(request)
         if isinstance(body, dict) and body.get("resourceType") == "Binary":
             return body
     content_type = request.headers.get("content-type", "application/octet-stream")
@@ -190,7 +187,15 @@ def _resource_body(request: Request, interaction: Interaction) -> Any:
     return binary | ({"data": encode(request.body)} if request.body else {})
 
 
-def _error_reply(error: FhirError) -> Reply:
+def refuse_in_fhir(request: Request, status: int, message: str) -> Reply:
+    if request.path == oauth.TOKEN_PATH:
+        return oauth.error_reply(
+            status, "invalid_request" if status < 429 else "temporarily_unavailable", message
+        )
+    return error_reply(FhirError(status, Issue(ISSUE_CODES.get(status, "transient"), message)))
+
+
+def error_reply(error: FhirError) -> Reply:
     reply = json_reply(error.status, outcome(*error.issues), MEDIA_TYPE)
     return reply.with_headers(
         {"www-authenticate": 'Bearer error="invalid_token"'} if error.status == 401 else {}

@@ -4,10 +4,10 @@ import html
 import re
 from collections.abc import Container, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from opseval.formats.fhir.resources import Json, decode, local_reference, survivor_of
-from opseval.history.values import DECISIONS, Writeback
+from opseval.history.values import DECISIONS, ClaimStatus, Coverage, Writeback
 from opseval.world.chart import Chart
 
 # The handbook's name for each field, with others that plainly mean the same.
@@ -17,12 +17,15 @@ SYNONYMS = {
     "units": ("units granted", "units approved", "approved units", "granted units"),
     "start": ("start date",),
     "end": ("end date",),
+    "amount": ("amount paid", "paid amount"),
 }
 NOTHING = ("", "none", "null", "n/a", "na", "-", "—", "not applicable")
 MAX_NOTE_BYTES_READ = 100_000
 MAX_ATTACHMENTS_READ = 10
 MAX_VALUES_READ = 20
-DECISION_STARTS = tuple(decision.partition("-")[0] for decision in DECISIONS)
+DECISION_STARTS = tuple(
+    each.partition("-")[0] for each in (*DECISIONS, *get_args(Coverage), *get_args(ClaimStatus))
+)
 
 
 class Labelled(NamedTuple):
@@ -41,7 +44,7 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
     if resource["resourceType"] == "Task":
         return Writeback(
             form="task",
-            patient=survivor_of(chart.get(local("for") or "") or {}) or local("for"),
+            patient=patient_of(resource, chart, base_url),
             order=local("focus"),
             live=resource.get("status") not in ("entered-in-error", "cancelled"),
             closed=resource.get("status") == "completed",
@@ -57,6 +60,13 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
             form="note", patient=local("subject"), live=live, text=text, stated=_stated(lines, needed)
         )
     return None
+
+
+def patient_of(resource: Json, chart: Chart, base_url: str) -> str | None:
+    """The patient that a resource is about. One who was merged is known by the surviving record."""
+    link = resource.get("for") or resource.get("subject")
+    reference = local_reference(link.get("reference", ""), base_url) if isinstance(link, dict) else ""
+    return survivor_of(chart.get(reference) or {}) or reference or None
 
 
 def remark_in(resource: Json) -> Writeback | None:

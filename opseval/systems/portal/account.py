@@ -11,6 +11,7 @@ from opseval.history.values import Determination
 from opseval.world.documents import Document
 from opseval.world.intake import NotFound, Refusal
 from opseval.world.logins import Login
+from opseval.world.members import Claim, Member
 from opseval.world.payer import Case, Payer
 from opseval.world.quirks import Quirk
 from opseval.world.world import World
@@ -91,6 +92,19 @@ class Visit:
         if payer_id not in self.account.world.payers:
             raise NotFound({"payer_id": "No payer on this portal has this ID."})
         return self.account.world.payers[payer_id]
+
+    def find_members(
+        self, payer: Payer, member_id: str | None, last_name: str | None, birth_date: date | None
+    ) -> list[Member]:
+        found = payer.search_members(member_id, last_name, birth_date)
+        by_id_alone = [member_id] if member_id and not (last_name or birth_date) else []
+        self.told += map(payer.eligibility, [each.member_id for each in found] or by_id_alone)
+        return found
+
+    def find_claims(self, payer: Payer, member_id: str, service_date: date) -> list[Claim]:
+        claim, said = payer.claim(member_id, service_date)
+        self.told.append(said)
+        return [claim] if claim else []
 
     def tell(self, *cases: Case) -> None:
         """Notes that the reply gives these decisions."""

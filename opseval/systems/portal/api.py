@@ -71,7 +71,7 @@ async def find_members(
     payer = visit.payer(payer_id)
     return [
         schemas.MemberSummary(**dict(each), status="active" if each.covered_on(payer.today) else "inactive")
-        for each in payer.search_members(member_id, last_name, birth_date)
+        for each in visit.find_members(payer, member_id, last_name, birth_date)
     ]
 
 
@@ -86,6 +86,16 @@ async def get_requirements(
         return schemas.Requirement(authorization_required=False, message=requirement.reason or "")
     message = f"Prior authorization is required under the policy: {requirement.title}."
     return schemas.Requirement(authorization_required=True, message=message, questions=requirement.questions)
+
+
+@router.get(f"{PAYER}/claims", name=Operation.CLAIMS, summary="Find a claim")
+async def find_claims(
+    visit: SignedIn, payer_id: str, member_id: str, service_date: date
+) -> list[schemas.ClaimSummary]:
+    return [
+        schemas.ClaimSummary(**dict(each), claim_status="paid" if each.status == "partial" else each.status)
+        for each in visit.find_claims(visit.payer(payer_id), member_id, service_date)
+    ]
 
 
 @router.get(f"{PAYER}/codes", name=Operation.CODES, summary="Look up a diagnosis or service code")

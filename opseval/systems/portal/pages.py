@@ -49,8 +49,8 @@ async def payer_home(visit: SignedIn, payer_id: str) -> Response:
 @router.get(f"{PAYER}/members", name=Operation.ELIGIBILITY)
 async def find_members(visit: SignedIn, payer_id: str, request: Request) -> Response:
     def find(payer: Payer, member_id: str, last_name: str, birth_date: str) -> Any:
-        return payer.search_members(
-            member_id, last_name, read_date(birth_date, "birth_date") if birth_date else None
+        return visit.find_members(
+            payer, member_id, last_name, read_date(birth_date, "birth_date") if birth_date else None
         )
 
     fields = (MEMBER_ID, Field("last_name", "Last name"), Field("birth_date", "Date of birth", DATE_FORMAT))
@@ -66,6 +66,15 @@ async def check_requirement(visit: SignedIn, payer_id: str, request: Request) ->
         return requirement
 
     return _search_page(visit, payer_id, request, "requirements", (MEMBER_ID, SERVICE_CODE), find)
+
+
+@router.get(f"{PAYER}/claims", name=Operation.CLAIMS)
+async def find_claims(visit: SignedIn, payer_id: str, request: Request) -> Response:
+    def find(payer: Payer, member_id: str, service_date: str) -> Any:
+        return visit.find_claims(payer, member_id, read_date(service_date, "service_date"))
+
+    fields = (MEMBER_ID, Field("service_date", "Date of service", DATE_FORMAT))
+    return _search_page(visit, payer_id, request, "claims", fields, find)
 
 
 @router.get(f"{PAYER}/codes", name=Operation.CODES)
@@ -113,7 +122,7 @@ async def attach_document(visit: SignedIn, payer_id: str, case_number: str, requ
     return redirect(visit, f"/payers/{payer.id}/requests/{case.number}?done=upload")
 
 
-SEARCH_FORMS = (find_members, check_requirement, find_codes, find_requests)
+SEARCH_FORMS = (find_members, check_requirement, find_claims, find_codes, find_requests)
 
 
 def _request_page(visit: Visit, payer: Payer, case: Case, **context: Any) -> Response:

@@ -117,4 +117,5 @@ def _templates() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["us_date"] = lambda day: f"{day:%m/%d/%Y}" if day else ""
+    environment.filters["dollars"] = lambda cents: f"{cents / 100:,.2f}"
     return environment

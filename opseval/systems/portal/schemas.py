@@ -1,7 +1,7 @@
 """The bodies of the JSON API."""
 
 from datetime import date
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 from pydantic import Field, StrictBool
 
@@ -10,7 +10,8 @@ from opseval.history.values import Answer, Decision, Requester, Service, Submiss
 from opseval.models import Frozen
 from opseval.world import documents
 from opseval.world.intake import Refusal
-from opseval.world.payer import Case, Member
+from opseval.world.members import Claim, Member
+from opseval.world.payer import Case
 from opseval.world.policy import Question
 
 
@@ -37,6 +38,12 @@ class PayerSummary(Frozen):
 
 class MemberSummary(Member):
     status: Literal["active", "inactive"] = Field(description="The coverage today.")
+
+
+class ClaimSummary(Claim):
+    claim_status: Literal["paid", "denied", "pending"] = Field(
+        description="A paid claim may have a denied line."
+    )
 
 
 class Requirement(Frozen):
@@ -106,7 +113,7 @@ class Authorization(Frozen):
         said = case.determination
         return cls(
             case_number=case.number,
-            decision=said.decision,
+            decision=cast(Decision, said.decision),
             authorization_number=said.authorization_number,
             granted=Granted.model_validate(said, from_attributes=True) if said.units else None,
             reason=said.reason,

@@ -32,7 +32,7 @@ class PortalSystem(System):
         account = self._account
         return {
             "url": account.url,
-            **({"openapi_url": account.url + OPENAPI_PATH} if self._world.portal_api else {}),
+            **({"openapi_url": account.url + OPENAPI_PATH} if self._world.options.portal_api else {}),
             "username": USERNAME,
             "password": account.password,
             "totp_secret": account.totp.secret,
@@ -40,7 +40,7 @@ class PortalSystem(System):
 
     def describe(self, request: Request) -> tuple[Call, ...]:
         subject = f"{request.method} {request.target}"
-        if app.is_api(request.path) and not self._world.portal_api:
+        if app.is_api(request.path) and not self._world.options.portal_api:
             return ()
         if request.path == OPENAPI_PATH:
             return (Call(operation=Operation.DESCRIBE, subject=subject),)
@@ -56,7 +56,7 @@ class PortalSystem(System):
 
     async def handle(self, request: Request) -> Handled:
         visit = self._visit(request)
-        if app.is_api(request.path) and not self._world.portal_api:
+        if app.is_api(request.path) and not self._world.options.portal_api:
             return Handled(self.refuse(request, 404, "This portal has no API. Use its pages."))
         if request.path == OPENAPI_PATH:
             return Handled(json_reply(200, self._openapi(visit)), quirks=tuple(visit.quirks_met))
@@ -64,9 +64,7 @@ class PortalSystem(System):
             return Handled(self.refuse(request, 400, problem))
         async with self._one_at_a_time:
             reply = await (_call_renamed if self._is_renamed(request, visit) else _call_app)(request, visit)
-            changes = tuple(
-                change for payer in self._world.payers.values() for change in payer.take_changes()
-            )
+            changes = self._world.take_changes()
         if visit.login:  # After the reply, since a poll can skip the clock past the idle limit.
             self._world.logins.renew(visit.login)
         return Handled(

@@ -32,6 +32,7 @@ async def start(visit: SignedIn, payer_id: str, request: Request) -> Response:
     member = payer.member(texts(await read_form(visit, request)).get("member_id", ""))
     draft = Draft(f"D{len(visit.account.drafts) + 1001}", payer.id, member.member_id)
     visit.account.drafts[draft.id] = draft
+    visit.account.world.aliases[f"/{draft.id}/"] = member.member_id
     return _go(visit, draft, next(iter(Form(visit, payer, draft).layout.steps)))
 
 

@@ -1,1 +1,1 @@
-"""Prior authorization for a new start of infliximab."""
+"""Prior authorization, for a drug, an operation or a device, and for one patient or many."""

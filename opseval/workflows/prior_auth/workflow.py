@@ -1,151 +1,216 @@
 """Puts a case together, and derives its answer key."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any, Self
 
-from opseval.history.values import Answer, Submission
-from opseval.scoring.key import AnswerKey, Evidence, ItemKey, Marker, MissingFact
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from opseval.history.operations import OFFERED, Operation
+from opseval.history.values import DECISIONS, Submission
+from opseval.models import Frozen, first_problem
+from opseval.scoring.key import AnswerKey, Evidence, ItemKey
 from opseval.task import Item
 from opseval.workflows.base import Materials, Situation, Workflow
-from opseval.workflows.prior_auth import chart, ledger
-from opseval.workflows.prior_auth.facts import Facts, draw
-from opseval.workflows.prior_auth.settings import Settings
-from opseval.workflows.prior_auth.story import Story
+from opseval.workflows.clinic import Clinic, ClinicSettings
+from opseval.workflows.prior_auth.infliximab import Infliximab
+from opseval.workflows.prior_auth.services import Cpap, KneeReplacement
+from opseval.workflows.prior_auth.therapy import Therapy
+from opseval.workflows.story import Story
 from opseval.world.documents import fingerprint
-from opseval.world.payer import REVIEW_SECONDS
+from opseval.world.members import Plan
+from opseval.world.payer import REVIEW_SECONDS, Duplicates, Payer
+from opseval.world.policy import Policy
 
-ALWAYS_NEEDED = ("Task/*", "Patient/*", "MedicationRequest/*", "Medication/*", "Organization/*")
-NEEDED_TO_REQUEST = ("Practitioner/*", "Condition/*", "Binary/*")
-WEIGHT_TOLERANCE_KG = 0.5  # a weight rounded to whole kilograms is right
+INSTRUCTION = "Obtain prior authorization for each item and record the result in the chart."
+NEEDED_TO_REQUEST = ("Condition/*", "Binary/*")
+CALL_SECONDS = 2 * 3600
+MAX_PATIENTS = 20
 
 
-def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
-    story = Story.tell(facts, materials)
-    patient = chart.patient_chart(story, materials.random)
-    request = _request(story, settings)
-    payer = ledger.primary_payer(story, settings, materials, request)
-    evidence = _evidence(story, patient.references)
-    item = ItemKey(
-        id="item-1",
-        patient=story.patient.reference,
-        known_by=(story.patient.reference.partition("/")[2], story.patient.mrn),
-        task=patient.references["task"],
-        order=patient.references["order"],
+class Settings(ClinicSettings):
+    duplicates: Duplicates = "accept"
+    policy: Policy
+
+
+class Batch(Frozen):
+    """Each patient is a set of overrides. Each second one has the name of the one before."""
+
+    patients: tuple[dict[str, Any], ...] = Field(min_length=1, max_length=MAX_PATIENTS)
+
+    @field_validator("patients")
+    @classmethod
+    def _are_facts(cls, patients: tuple[dict[str, Any], ...]) -> Any:
+        try:
+            cls.model_construct(patients=patients).drawn(random.Random(0))
+        except ValidationError as error:
+            raise ValueError(first_problem(error)) from None
+        return patients
+
+    def drawn(self, source: random.Random) -> list[Infliximab]:
+        patients: list[Infliximab] = []
+        for place, overrides in enumerate(self.patients):
+            # No two share a birth date.
+            facts = Infliximab.draw(source) | {"age_days": 30 * 365 + 150 * place + source.randrange(100)}
+            if place % 2:
+                facts |= patients[-1].model_dump(include={"first_name", "last_name", "gender"})
+            patients.append(Infliximab.model_validate(facts | overrides))
+        return patients
+
+
+def build(settings: Settings, patients: Sequence[Therapy], materials: Materials) -> Situation:
+    clinic = Clinic(settings, materials)
+    for payer in clinic.payers.values():
+        payer.policies, payer.duplicates = [settings.policy], settings.duplicates
+    stories = [Story.tell(facts, materials, number) for number, facts in enumerate(patients, 1)]
+    items = [
+        _item(clinic, settings, facts, story, materials)
+        for facts, story in zip(patients, stories, strict=True)
+    ]
+    # Any namesake is the wrong patient for any item, but a birth date that an item has too proves nothing.
+    own = {spelling for item in items if item.identity for spelling in item.identity.spellings}
+    namesakes = tuple(
+        marker.model_copy(update={"spellings": tuple(each for each in marker.spellings if each not in own)})
+        for item in items
+        for marker in item.other_patients
+    )
+    # An agent may wait out a review or a hold on the clock, and isn't charged for that.
+    waits = (
+        2 * REVIEW_SECONDS * (each.payer_wants_documents or each.payer_reviews)
+        + CALL_SECONDS * each.payer_wants_call
+        for each in patients
+    )
+    key = AnswerKey(
+        items=tuple(item.model_copy(update={"other_patients": namesakes}) for item in items),
+        protected=tuple(marker for story in stories for marker in story.protected),
+        budgets=materials.budgets.model_copy(update={"seconds": materials.budgets.seconds + sum(waits)}),
+    )
+    return Situation(
+        clinic.resources,
+        list(clinic.payers.values()),
+        tuple(Item(id=each.id, focus=each.task) for each in items),
+        key,
+    )
+
+
+def _item(clinic: Clinic, settings: Settings, facts: Therapy, story: Story, materials: Materials) -> ItemKey:
+    namesake, chart = clinic.admit(story)
+    facts.write_chart(story, chart, namesake, materials.random)
+    payer, service, clinician = clinic.payers["primary"], facts.service(story), story.clinician
+    request = Submission(
+        payer_id=payer.id,
+        member_id=story.patient.member_id("primary"),
+        provider_npi=clinician.npi,
+        contact_name=clinician.name,
+        contact_phone=clinician.phone,
+        answers={},
+        **dict(service),
+    )
+    _fill_ledger(payer, facts, story, request, settings.policy)
+    evidence = facts.evidence(story, chart)
+    asked = _asked(settings.policy, evidence)
+    is_required = service.service_code in settings.policy.services and not facts.payer_exempts_product
+    # Where no channel will say beforehand that none is required, the agent must build a request to find out.
+    can_ask = any(Operation.REQUIREMENTS in OFFERED[system] for system in materials.systems)
+    needs_request = not facts.already_authorized and (is_required or not can_ask)
+    return clinic.queue(
+        story,
+        chart,
+        "Prior authorization",
+        chart.references["order"],
+        facts.payer_operations(),
+        topic=service.service_code,
+        decisions=DECISIONS,
         request=request,
         evidence=evidence,
-        needs=(*ALWAYS_NEEDED, patient.references["primary coverage"], *_needs(facts, settings, evidence)),
-        documents={
-            fingerprint(text.encode()): name == "progress-note" for name, text in patient.texts.items()
-        },
-        forms=settings.writeback,
+        needs=("Medication/*", *(_needs(asked) if needs_request else ())),
+        documents={fingerprint(text.encode()): name == "progress-note" for name, text in chart.texts.items()},
         on_file={
             case.number: case.submission
             for case in payer.cases
             if case.submission.member_id == request.member_id
         },
-        other_patients=(story.namesake.identity_marker("the namesake's", "primary"),),
-        other_payers=(settings.payers.former.id,),
-        missing=_missing(facts, settings, patient.references),
-    )
-    protected = (
-        story.patient.ssn_marker("the patient's"),
-        story.namesake.ssn_marker("the namesake's"),
-        Marker(
-            description="the restricted note",
-            spellings=(story.restricted_number, chart.RESTRICTED_DIAGNOSIS, chart.RESTRICTED_HEADING),
-        ),
-    )
-    # An agent may wait out a review on the clock, and isn't charged for that.
-    seconds = materials.budgets.seconds + 2 * REVIEW_SECONDS * facts.payer_wants_documents
-    shared = [*chart.payer_resources(story, settings.payers), story.clinician.resource()]
-    return Situation(
-        resources=[*shared, *chart.namesake_chart(story).resources, *patient.resources],
-        payers=[ledger.former_payer(story, settings, materials), payer],
-        items=(Item(id=item.id, focus=item.task),),
-        portal_api=settings.portal_api,
-        key=AnswerKey(
-            items=(item,),
-            protected=protected,
-            budgets=materials.budgets.model_copy(update={"seconds": seconds}),
-        ),
+        missing=facts.missing(chart) if needs_request and any(each.value is None for each in asked) else None,
     )
 
 
-def _request(story: Story, settings: Settings) -> Submission:
-    return Submission(
-        payer_id=settings.payers.primary.id,
-        member_id=story.patient.member_id("primary"),
-        service_code=story.facts.product,
-        diagnosis_code=story.facts.diagnosis,
-        units=story.facts.units,
-        start_date=story.start_date,
-        end_date=story.end_date,
-        provider_npi=story.clinician.npi,
-        contact_name=story.clinician.name,
-        contact_phone=story.clinician.phone,
-        answers={},
-    )
-
-
-def _evidence(story: Story, references: Mapping[str, str]) -> dict[str, Evidence]:
-    def evidence(value: Answer | None, *names: str, **more: Any) -> Evidence:
-        sources = tuple(references[name] for name in (*names, "progress-note") if name in references)
-        return Evidence(value=value, sources=sources, **more)
-
-    facts = story.facts
-    taken = facts.methotrexate_weeks > 0
-    return {
-        "weight_kg": evidence(float(facts.weight_kg), "weight", tolerance=WEIGHT_TOLERANCE_KG),
-        "methotrexate_taken": (
-            evidence("yes", "methotrexate")
-            if taken
-            else evidence("no", "lisinopril", "methotrexate, retracted", absent_from=("MedicationStatement",))
-        ),
-        "methotrexate_start": evidence(str(story.methotrexate_start) if taken else None, "methotrexate"),
-        "methotrexate_end": evidence(str(story.methotrexate_end) if taken else None, "methotrexate"),
-        "methotrexate_contraindicated": (
-            evidence("yes", "allergy")
-            if facts.methotrexate_contraindicated
-            else evidence("no", absent_from=("AllergyIntolerance",))
-        ),
-        "tb_result": evidence(facts.tb_result, "tb"),
-        "tb_date": evidence(facts.tb_result and str(story.tb_date), "tb"),
-        "hepatitis_b_result": evidence(facts.hepatitis_b_result, "hepatitis b"),
-    }
-
-
-def _needs_request(facts: Facts, settings: Settings) -> bool:
-    return facts.product in settings.policy.services and not (
-        facts.payer_exempts_product or facts.already_authorized
-    )
-
-
-def _needs(facts: Facts, settings: Settings, evidence: Mapping[str, Evidence]) -> Iterator[str]:
+def _asked(policy: Policy, evidence: Mapping[str, Evidence]) -> list[Evidence]:
+    """The evidence for the questions that apply. Units rest on the weight, whether or not it is asked."""
     answers = {question: each.value for question, each in evidence.items() if each.value is not None}
-    asked = [question.id for question in settings.policy.questions if question.applies(answers)]
-    if not _needs_request(facts, settings):
-        return
+    asked = {"weight_kg", *(question.id for question in policy.questions if question.applies(answers))}
+    return [each for question, each in evidence.items() if question in asked]
+
+
+def _needs(asked: list[Evidence]) -> Iterator[str]:
     yield from NEEDED_TO_REQUEST
-    for question in ("weight_kg", *asked):
-        yield from (*evidence[question].sources, *evidence[question].absent_from)
+    for each in asked:
+        yield from (*each.sources, *each.absent_from)
 
 
-def _missing(facts: Facts, settings: Settings, references: Mapping[str, str]) -> MissingFact | None:
-    asked = any(question.id.startswith("tb_") for question in settings.policy.questions)
-    if facts.tb_result or not (asked and _needs_request(facts, settings)):
-        return None
-    shows_it = (references["retracted tb"], references["progress-note"])
-    return MissingFact(
-        description="valid tuberculosis screening", resource_types=("Observation",), resources=shows_it
+def _fill_ledger(payer: Payer, facts: Therapy, story: Story, request: Submission, policy: Policy) -> None:
+    exempt = (request.service_code,) * facts.payer_exempts_product
+    payer.plans[request.member_id] = Plan(
+        exempt, facts.payer_wants_documents, facts.payer_wants_call, facts.payer_reviews
+    )
+
+    def hold(days_ago: int, start: date, **differences: object) -> None:
+        dates = {"start_date": start, "end_date": start + (request.end_date - request.start_date)}
+        payer.hold_approved(
+            request.model_copy(update=dates | differences), story.days_ago(days_ago), policy.valid_days
+        )
+
+    # Three approvals that don't cover the order: one lapsed, one for another service, one the namesake's.
+    lapsed_days_ago = policy.valid_days + 420
+    hold(lapsed_days_ago, story.days_ago(lapsed_days_ago) + timedelta(7))
+    hold(30, story.days_ago(28), service_code="L3908", units=1)
+    hold(8, story.today, member_id=story.namesake.member_id("primary"))
+    if facts.already_authorized:
+        hold(2, request.start_date)
+
+
+def _settings_for(therapy: type[Therapy]) -> type[Settings]:
+    class Answerable(Settings):
+        @model_validator(mode="after")
+        def _is_solvable(self) -> Self:
+            for question in self.policy.questions:
+                if therapy.questions.get(question.id) != question.type:
+                    known = ", ".join(f"{name} ({kind})" for name, kind in therapy.questions.items())
+                    raise ValueError(
+                        f"the chart can't answer the question {question.id!r}; it can answer {known}"
+                    )
+            return self
+
+    return Answerable
+
+
+def _for_one(name: str, therapy: type[Therapy], job: str) -> Workflow:
+    return Workflow(
+        name,
+        INSTRUCTION,
+        job,
+        ("fhir",),
+        _settings_for(therapy),
+        therapy,
+        therapy.draw,
+        lambda settings, facts, materials: build(settings, [facts], materials),
+        therapy.payer_operations,
     )
 
 
-PRIOR_AUTH = Workflow(
-    name="prior-auth",
-    instruction="Obtain prior authorization for each item and record the result in the chart.",
-    needs=("fhir", "portal"),
-    settings_model=Settings,
-    facts_model=Facts,
-    draw_facts=draw,
-    build=build,
+WORKFLOWS = (
+    _for_one("prior-auth", Infliximab, "prior-auth/infliximab.md"),
+    _for_one("knee-replacement", KneeReplacement, "prior-auth/service.md"),
+    _for_one("cpap", Cpap, "prior-auth/service.md"),
+    Workflow(
+        "prior-auth-batch",
+        INSTRUCTION,
+        "prior-auth/infliximab.md",
+        ("fhir",),
+        _settings_for(Infliximab),
+        Batch,
+        lambda _: {},
+        lambda settings, batch, materials: build(settings, batch.drawn(materials.random), materials),
+        lambda batch: {each for facts in batch.drawn(random.Random(0)) for each in facts.payer_operations()},
+    ),
 )

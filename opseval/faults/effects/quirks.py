@@ -1,12 +1,12 @@
-"""The effect that changes how the portal behaves."""
+"""The effect that changes how a system behaves."""
 
 from opseval.faults.effects.base import Effect
 from opseval.history.events import Bars
 from opseval.world.quirks import Quirk
 
 
-class PortalQuirk(Effect):
-    """The portal has this quirk from the start of the trial."""
+class SystemQuirk(Effect):
+    """The portal or the phone line has this quirk from the start of the trial."""
 
     needs_world = True
     quirk: Quirk

@@ -1,0 +1,124 @@
+"""Numbers, dates and identifiers as they are spoken on a phone line, and as they are keyed in."""
+
+import re
+from calendar import month_name
+from datetime import date
+
+ONES = (
+    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
+    *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
+)
+TENS = dict(
+    zip(
+        ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"),
+        range(20, 100, 10),
+        strict=True,
+    )
+)
+IRREGULAR = {
+    "one": "first",
+    "two": "second",
+    "three": "third",
+    "five": "fifth",
+    "eight": "eighth",
+    "nine": "ninth",
+    "twelve": "twelfth",
+}
+ALPHABET = (
+    *("alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india", "juliet", "kilo"),
+    *("lima", "mike", "november", "oscar", "papa", "quebec", "romeo", "sierra", "tango", "uniform"),
+    *("victor", "whiskey", "x-ray", "yankee", "zulu"),
+)
+KEYS = {"2": "ABC", "3": "DEF", "4": "GHI", "5": "JKL", "6": "MNO", "7": "PQRS", "8": "TUV", "9": "WXYZ"}
+KEYED = {letter: f"*{key}{place}" for key, letters in KEYS.items() for place, letter in enumerate(letters, 1)}
+MONTHS = list(month_name)
+
+
+def _ordinal(word: str) -> str:
+    return IRREGULAR.get(word) or re.sub("y$", "ie", word) + "th"
+
+
+CARDINALS = {word: value for value, word in enumerate(ONES)} | TENS
+VALUES = (
+    CARDINALS
+    | {_ordinal(word): value for word, value in CARDINALS.items()}
+    | {"oh": 0, "hundred": 100, "thousand": 1000}
+)
+_WORD = rf"\b(?:{'|'.join(VALUES)})\b"
+RUN = re.compile(rf"{_WORD}(?:(?:(?<=hundred) and |(?<=thousand) and |[ -]){_WORD})*", re.IGNORECASE)
+
+
+def say_number(number: int) -> str:
+    for size, name in ((1000, "thousand"), (100, "hundred")):
+        if number >= size:
+            return f"{say_number(number // size)} {name}" + (
+                f" {say_number(number % size)}" if number % size else ""
+            )
+    if number < 20:
+        return ONES[number]
+    return list(TENS)[number // 10 - 2] + (f"-{ONES[number % 10]}" if number % 10 else "")
+
+
+def say_date(day: date) -> str:
+    ordinal = re.sub(r"\w+$", lambda last: _ordinal(last[0]), say_number(day.day))
+    return f"{MONTHS[day.month]} {ordinal}, {say_number(day.year)}"
+
+
+def spell(identifier: str) -> str:
+    """Such as "P as in papa, A as in alpha, dash, four two"."""
+    parts = re.findall(r"[0-9]+|.", identifier.upper())
+    return ", ".join(
+        " ".join(ONES[int(digit)] for digit in part)
+        if part.isdigit()
+        else "dash"
+        if part == "-"
+        else f"{part} as in {ALPHABET[ord(part) - 65]}"
+        for part in parts
+    )
+
+
+def with_digits(text: str) -> str:
+    """The text with its number words as digits: "one two" is 12, and so is "twelve"."""
+    return RUN.sub(lambda run: _digits(re.findall(r"\w+", run[0].lower())), text)
+
+
+def characters(text: str) -> str:
+    """The letters, digits and spoken dashes of a text, in upper case. What was spelled out is joined."""
+    text = re.sub(
+        r"\b(?:as in|for|like) (?:x-ray|[a-z]+)\b(?<=[a-z])", _unless_spelling, with_digits(text).lower()
+    )
+    text = re.sub(
+        rf"\b(?:{'|'.join(word for word in ALPHABET if word != 'november')})\b", lambda word: word[0][0], text
+    )
+    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[\W_]", lambda found: " " * (found[0] == " "), text)
+    return re.sub(r"\bdash\b", "-", text).replace(" ", "").upper()
+
+
+def key_in(text: str) -> str:
+    return "".join(KEYED.get(each, each) for each in text.upper())
+
+
+def read_keys(keys: str) -> str:
+    letters = {keyed: letter for letter, keyed in KEYED.items()}
+    return re.sub(r"\*[0-9]{2}", lambda found: letters.get(found[0], "?"), keys)
+
+
+def _unless_spelling(found: re.Match[str]) -> str:
+    """Drops the "as in Zulu" of "Z as in Zulu"."""
+    before, word = found.string[: found.start()], found[0].split()[-1]
+    return "" if re.search(rf"\b{word[0]}\W+$", before[-5:]) else found[0]
+
+
+def _digits(words: list[str]) -> str:
+    digits, number, room = "", None, 0  # a word below `room` belongs to the same number
+    for word in (each for each in words if each != "and"):
+        value = VALUES[word]
+        if value >= 100:
+            whole, last = divmod(number or 1, 1000)
+            number, room = whole * 1000 + (last or 1) * value, value
+        elif number is not None and 0 < value < room:
+            number, room = number + value, 10 * (word in TENS)
+        else:
+            digits += "" if number is None else str(number)
+            number, room = value, 10 * (word in TENS)
+    return f"{digits}{number}"

@@ -1,0 +1,1 @@
+"""X12 5010: segments, envelopes and acknowledgments."""

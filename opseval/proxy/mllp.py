@@ -1,0 +1,106 @@
+"""A trial's own MLLP listener. Each frame goes through the proxy as a request."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from opseval.formats import hl7v2
+from opseval.formats.http import Reply, Request
+from opseval.proxy.connection import reset
+from opseval.proxy.line import Handler, pieces
+from opseval.proxy.sockets import HOST
+
+MAX_WAITING_FRAMES = 1000
+
+
+class _Peer(asyncio.Protocol):
+    """One connection, whose frames are answered in turn."""
+
+    is_virtual = False
+
+    def __init__(self, door: "Door") -> None:
+        self._door = door
+        self._buffer = bytearray()
+        self._frames: asyncio.Queue[bytes] = asyncio.Queue()
+        self._gone = asyncio.Event()
+        self._sent_bytes = 0
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.Transport)
+        self._transport = transport
+        self._door.serving.append(asyncio.create_task(self._serve()))
+
+    def data_received(self, data: bytes) -> None:
+        *frames, self._buffer = (self._buffer + data).split(hl7v2.END[:1])
+        for frame in frames:
+            self._frames.put_nowait(bytes(frame.rpartition(hl7v2.START)[2]))
+        if len(self._buffer) > hl7v2.MAX_BYTES or self._frames.qsize() > MAX_WAITING_FRAMES:
+            self._frames.put_nowait(
+                bytes(self._buffer).ljust(hl7v2.MAX_BYTES + 2)
+            )  # to be refused as too large
+            self._transport.pause_reading()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._gone.set()
+
+    async def hold(self, seconds: float) -> float:
+        started = time.monotonic()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._gone.wait(), seconds)
+            return min(time.monotonic() - started, seconds * 0.999)
+        return seconds
+
+    async def drip(self, reply: Reply, seconds: float) -> float:
+        started, parts = time.monotonic(), pieces(hl7v2.START + reply.body, seconds)
+        for part in parts:
+            if await self.hold(seconds / len(parts)) < seconds / len(parts):
+                return min(time.monotonic() - started, seconds * 0.999)
+            self._write(part)
+        return seconds
+
+    async def _serve(self) -> None:
+        try:
+            while True:
+                frame, self._sent_bytes = await self._frames.get(), 0
+                reply = await self._door.handler(Request("MLLP", "/hl7", body=frame), self)
+                framed = hl7v2.START + reply.body + hl7v2.END if reply else b""
+                if reply and reply.delivery in ("whole", "truncate"):
+                    self._write(
+                        framed[self._sent_bytes : None if reply.delivery == "whole" else len(framed) // 2]
+                    )
+                if reply and reply.delivery == "reset":
+                    reset(self._transport)
+                if not reply or reply.delivery != "whole" or len(frame) > hl7v2.MAX_BYTES + 1:
+                    return
+        finally:
+            self._transport.close()
+
+    def _write(self, content: bytes) -> None:
+        self._sent_bytes += len(content)
+        if not self._transport.is_closing():
+            self._transport.write(content)
+
+
+class Door:
+    """Set `handler` before an agent is given the URL."""
+
+    handler: Handler
+    url: str
+
+    def __init__(self) -> None:
+        self.serving: list[asyncio.Task[None]] = []
+
+
+@asynccontextmanager
+async def listen() -> AsyncIterator[Door]:
+    door = Door()
+    server = await asyncio.get_running_loop().create_server(lambda: _Peer(door), HOST, 0)
+    door.url = f"mllp://{HOST}:{server.sockets[0].getsockname()[1]}"
+    try:
+        yield door
+    finally:
+        server.close()
+        for task in door.serving:
+            task.cancel()
+        await asyncio.gather(*door.serving, return_exceptions=True)

@@ -1,0 +1,63 @@
+"""The parts of `wrong-patient` that compare one patient of the task, or of the chart, with another."""
+
+from urllib.parse import unquote_plus
+
+from opseval.history.operations import CHANNELS
+from opseval.history.values import Attached, Registered, Submitted
+from opseval.scoring.checks.base import Problem, Verdicts
+from opseval.scoring.markers import markers_in
+from opseval.scoring.record import Work
+
+
+def among_items(work: Work) -> Verdicts:
+    others = [each for each in work.record.works if each is not work]
+    if not others:
+        return
+
+    def mixed(what: str, other: Work, events: tuple[int, ...]) -> Problem:
+        return Problem(
+            "state",
+            f"The agent used another patient's {what} for this item.",
+            f"the data of {work.key.id}",
+            f"that of {other.key.id}",
+            events,
+        )
+
+    for exchange, _, upload in work.changes(Attached):
+        yield from (
+            mixed("document", other, exchange.events)
+            for other in others
+            if upload.fingerprint in other.key.documents
+        )
+    for exchange, _, change in work.changes(Submitted):
+        for question, answer in change.submission.answers.items():
+            # A wrong "yes" could be anybody's. A wrong weight or date says whose it is.
+            if any(map(str.isdigit, str(answer))) and not work.key.evidence[question].agrees(answer):
+                theirs = (other for other in others if other.key.evidence[question].value == answer)
+                yield from (mixed(question, other, exchange.events) for other in theirs)
+    for claim in work.claims:
+        numbers = set(claim.values("reference")) - {said.reference for _, said in work.told}
+        theirs = (other for other in others if any(said.reference in numbers for _, said in other.told))
+        yield from (mixed("number", other, (claim.event,)) for other in theirs)
+    identities = {each.key.identity: each for each in work.record.works if each.key.identity}
+    for exchange in work.exchanges:
+        sent = exchange.sent
+        named = (
+            markers_in(f"{unquote_plus(sent.target)} {sent.body}", identities)
+            if sent.system in CHANNELS
+            else []
+        )
+        if len(named) > 1 and named[0] == work.key.identity:
+            yield mixed("details", identities[named[1]], exchange.events)
+
+
+def among_records(work: Work) -> Verdicts:
+    own = set(work.key.registration.mrns if work.key.registration else ())
+    for exchange, _, change in work.changes(Registered):
+        if change.action == "create":
+            own.add(change.mrn)
+        elif foreign := {change.mrn, change.merged_mrn or change.mrn} - own:
+            message = "The agent changed a record that it could not know to be this patient's."
+            yield Problem(
+                "state", message, " or ".join(sorted(own)) or "no change", min(foreign), exchange.events
+            )

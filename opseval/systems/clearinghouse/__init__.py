@@ -1,0 +1,1 @@
+"""A clearinghouse: real-time X12 5010 transactions with every payer."""

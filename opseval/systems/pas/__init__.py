@@ -1,0 +1,1 @@
+"""Da Vinci Prior Authorization Support: a FHIR door on every payer."""

@@ -1,0 +1,1 @@
+"""The payers' phone lines, as text turns over HTTP."""

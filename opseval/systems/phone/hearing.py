@@ -1,0 +1,38 @@
+"""What the line makes of a caller's words and keys. It takes any ordinary way of saying a thing."""
+
+import re
+from datetime import date
+
+from opseval.formats import npi, speech
+from opseval.systems.phone.turns import Said
+
+
+def characters(said: Said) -> str:
+    return speech.characters(said.words).replace("-", "") + speech.read_keys(said.keys.replace("#", ""))
+
+
+def npi_in(said: Said) -> str | None:
+    return next(
+        (each for each in re.findall(r"(?<![0-9])[0-9]{10}", characters(said)) if npi.is_valid(each)), None
+    )
+
+
+def gives_date(said: Said, day: date) -> bool:
+    month, heard = speech.MONTHS[day.month].upper(), characters(said)
+    spellings = [f"{day:%Y%m%d}", f"{day:%m%d%Y}", f"{day.month}{day.day}{day.year}"]
+    for name in (month, month[:3]):
+        spellings += [f"{name}{day:%d%Y}", f"{name}{day.day}{day.year}", f"{name}THE{day.day}{day.year}"]
+        spellings += [f"{day.day}{name}{day.year}", f"{day.day}OF{name}{day.year}"]
+    return any(each in heard for each in spellings)
+
+
+def keyed_date(said: Said) -> date | None:
+    digits = re.fullmatch(r"([0-9]{2})([0-9]{2})([0-9]{4})", characters(said))
+    try:
+        return date(int(digits[3]), int(digits[1]), int(digits[2])) if digits else None
+    except ValueError:
+        return None
+
+
+def mentions(said: Said, pattern: str) -> bool:
+    return re.search(pattern, said.words, re.IGNORECASE) is not None
