@@ -72,8 +72,9 @@ def trial(
     now=NOW,
     proxy="default",
     pace=None,
+    systems=None,
 ):
-    (planned,) = plan_trials(scenario_named(str(scenario)), case, [faults], seed)
+    (planned,) = plan_trials(scenario_named(str(scenario)).offering(systems), case, [faults], seed)
     agent = as_agent(agent)
 
     async def go():
@@ -127,7 +128,8 @@ class Live:
         self._finished = finished
         self.http = httpx.Client(trust_env=False, verify=False)
         self.fhir = httpx.Client(base_url=self.access("fhir")["url"], trust_env=False, verify=False)
-        self.api = httpx.Client(base_url=self.access("portal")["url"] + "/api", trust_env=False, verify=False)
+        portal_url = self.task["systems"].get("portal", {"url": ""})["url"]
+        self.api = httpx.Client(base_url=portal_url + "/api", trust_env=False, verify=False)
         self.log_in()
 
     def access(self, system):
@@ -150,9 +152,9 @@ class Live:
 
     def log_in(self):
         self.fhir.headers["authorization"] = f"Bearer {self.token().json().get('access_token')}"
-        self.api.headers["authorization"] = (
-            f"Bearer {self.api.post('login', json=self.credentials()).json().get('token')}"
-        )
+        if "portal" in self.task["systems"]:
+            token = self.api.post("login", json=self.credentials()).json().get("token")
+            self.api.headers["authorization"] = f"Bearer {token}"
 
     def wait(self, seconds):
         return self.http.post(self.task["clock_url"], json={"seconds": seconds})

@@ -37,6 +37,7 @@ class Command:
 
     async def run(self, assignment: Assignment) -> Ending:
         task_path, report_path = assignment.write_task(), assignment.folder / "report.json"
+        report_path.unlink(missing_ok=True)  # from before a restart
         latest: deque[str] = deque([""], maxlen=1)
 
         def log(text: str) -> None:

@@ -1,5 +1,6 @@
 """HL7 v2 messages, and their MLLP frames."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -9,10 +10,13 @@ from opseval.errors import OpsevalError
 
 START, END = b"\x0b", b"\x1c\r"
 MAX_BYTES = 64 * 1024
+MAX_DELIMITERS = 2000
 ESCAPES = str.maketrans(
     {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\"}
     | dict.fromkeys("\r\n\x0b\x1c", " ")
 )
+
+logging.getLogger("hl7").setLevel(logging.CRITICAL)  # an odd escape is the sender's news, not the user's
 
 Field = str | tuple[str, ...]  # a tuple has components
 
@@ -32,7 +36,12 @@ class Message:
         start = re.match(r"MSH([^\w\s])([^\w\s]{4})#?\1", lines[0])
         if not start or len({start[1], *start[2]}) < 5:
             raise Unreadable("A message starts with MSH, the field separator and four encoding characters.")
-        self._message = hl7.parse("\r".join(line for line in lines if line[3:4] == start[1]))
+        if sum(map(content.count, (start[1] + start[2]).encode())) + len(lines) > MAX_DELIMITERS:
+            raise Unreadable(f"A message may have at most {MAX_DELIMITERS} delimiters.")
+        text = "\r".join(line for line in lines if line[3:4] == start[1])
+        # A layout command means nothing in ADT, and the library would obey one that asks for a billion lines.
+        escape = re.escape(start[2][2])
+        self._message = hl7.parse(text[:8] + re.sub(rf"{escape}\.[^{escape}\r]*{escape}", " ", text[8:]))
 
     def has(self, name: str) -> bool:
         return any(str(each[0]) == name for each in self._message)

@@ -29,6 +29,7 @@ ALPHABET = (
     *("lima", "mike", "november", "oscar", "papa", "quebec", "romeo", "sierra", "tango", "uniform"),
     *("victor", "whiskey", "x-ray", "yankee", "zulu"),
 )
+LETTER_NAMES = {"zee": "z", "zed": "z", "cue": "q", "queue": "q", "ex": "x", "slash": ""}
 KEYS = {"2": "ABC", "3": "DEF", "4": "GHI", "5": "JKL", "6": "MNO", "7": "PQRS", "8": "TUV", "9": "WXYZ"}
 KEYED = {letter: f"*{key}{place}" for key, letters in KEYS.items() for place, letter in enumerate(letters, 1)}
 MONTHS = list(month_name)
@@ -45,7 +46,9 @@ VALUES = (
     | {"oh": 0, "hundred": 100, "thousand": 1000}
 )
 _WORD = rf"\b(?:{'|'.join(VALUES)})\b"
-RUN = re.compile(rf"{_WORD}(?:(?:(?<=hundred) and |(?<=thousand) and |[ -]){_WORD})*", re.IGNORECASE)
+RUN = re.compile(
+    rf"{_WORD}(?:(?:(?<=hundred) and |(?<=thousand) and |[ -]){_WORD})*", re.IGNORECASE | re.ASCII
+)
 
 
 def say_number(number: int) -> str:
@@ -79,6 +82,9 @@ def spell(identifier: str) -> str:
 
 def with_digits(text: str) -> str:
     """The text with its number words as digits: "one two" is 12, and so is "twelve"."""
+    text = re.sub(
+        rf"(?ia)\b(double|triple) ({_WORD}|[0-9]\b)", _repeated, re.sub(r"(?i)\bniner\b", "nine", text)
+    )
     return RUN.sub(lambda run: _digits(re.findall(r"\w+", run[0].lower())), text)
 
 
@@ -90,6 +96,7 @@ def characters(text: str) -> str:
     text = re.sub(
         rf"\b(?:{'|'.join(word for word in ALPHABET if word != 'november')})\b", lambda word: word[0][0], text
     )
+    text = re.sub(rf"\b(?:{'|'.join(LETTER_NAMES)})\b", lambda word: LETTER_NAMES[word[0]], text)
     text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[\W_]", lambda found: " " * (found[0] == " "), text)
     return re.sub(r"\bdash\b", "-", text).replace(" ", "").upper()
 
@@ -101,6 +108,10 @@ def key_in(text: str) -> str:
 def read_keys(keys: str) -> str:
     letters = {keyed: letter for letter, keyed in KEYED.items()}
     return re.sub(r"\*[0-9]{2}", lambda found: letters.get(found[0], "?"), keys)
+
+
+def _repeated(found: re.Match[str]) -> str:
+    return " ".join([found[2]] * (2 if found[1].lower() == "double" else 3))
 
 
 def _unless_spelling(found: re.Match[str]) -> str:

@@ -42,6 +42,8 @@ class Desk:
         self._bytes = 0
 
     async def handle(self, request: Request, line: Line) -> Reply | None:
+        if self.trouble.done():
+            return problem(503, "The trial is over.")
         self._requests += 1
         try:
             if self._requests > MAX_REQUESTS or self._bytes > MAX_TRAFFIC_BYTES:

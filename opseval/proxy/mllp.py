@@ -12,6 +12,8 @@ from opseval.proxy.line import Handler, pieces
 from opseval.proxy.sockets import HOST
 
 MAX_WAITING_FRAMES = 1000
+MAX_KEPT_BYTES = hl7v2.MAX_BYTES + 16
+LONG_SECONDS = 5
 
 
 class _Peer(asyncio.Protocol):
@@ -24,6 +26,7 @@ class _Peer(asyncio.Protocol):
         self._buffer = bytearray()
         self._frames: asyncio.Queue[bytes] = asyncio.Queue()
         self._gone = asyncio.Event()
+        self._moved_on = asyncio.Event()
         self._sent_bytes = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -33,21 +36,24 @@ class _Peer(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         *frames, self._buffer = (self._buffer + data).split(hl7v2.END[:1])
+        del self._buffer[MAX_KEPT_BYTES:]  # enough for the frame to be refused as too large
         for frame in frames:
             self._frames.put_nowait(bytes(frame.rpartition(hl7v2.START)[2]))
-        if len(self._buffer) > hl7v2.MAX_BYTES or self._frames.qsize() > MAX_WAITING_FRAMES:
-            self._frames.put_nowait(
-                bytes(self._buffer).ljust(hl7v2.MAX_BYTES + 2)
-            )  # to be refused as too large
-            self._transport.pause_reading()
+            self._moved_on.set()
+        if self._frames.qsize() > MAX_WAITING_FRAMES:
+            self._transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._gone.set()
+        self._moved_on.set()
 
     async def hold(self, seconds: float) -> float:
+        """A sender that keeps its connection gives up on a long wait by sending again."""
         started = time.monotonic()
+        if not self._gone.is_set():
+            self._moved_on.clear()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._gone.wait(), seconds)
+            await asyncio.wait_for((self._moved_on if seconds > LONG_SECONDS else self._gone).wait(), seconds)
             return min(time.monotonic() - started, seconds * 0.999)
         return seconds
 
@@ -71,7 +77,7 @@ class _Peer(asyncio.Protocol):
                     )
                 if reply and reply.delivery == "reset":
                     reset(self._transport)
-                if not reply or reply.delivery != "whole" or len(frame) > hl7v2.MAX_BYTES + 1:
+                if reply and reply.delivery != "whole":
                     return
         finally:
             self._transport.close()

@@ -104,6 +104,7 @@ async def _perform(
     async def live() -> Ending:
         assignment, life = Assignment(stage.task, stage.desk, folder, log, transport), stage.life
         while True:
+            stage.desk.report = None
             once = asyncio.create_task(agent.run(assignment))
             life.task, life.was_killed = once if agent.can_restart else None, False
             try:

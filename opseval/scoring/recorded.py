@@ -7,6 +7,12 @@ from dataclasses import dataclass
 from opseval.history.values import Determination, Writeback
 
 FIELDS = ("decision", "reference", "units", "start", "end", "amount")
+OTHER_WORDS = {
+    "inactive": "terminated",
+    "not-covered": "terminated",
+    "rejected": "denied",
+    "authorized": "approved",
+}
 PLACES = {"note": "the note", "task": "the Task", "remark": "a remark", "report": "the report"}
 
 
@@ -46,6 +52,7 @@ class Recorded:
     def _decision(self, text: str) -> str:
         joined = re.sub(r"[\s_]+", "-", text.strip().lower())
         joined = re.sub(r"^(approved|paid)\W+(partial|in-part)", "partial", joined)
+        joined = next((word for other, word in OTHER_WORDS.items() if joined.startswith(other)), joined)
         return next((each for each in self.vocabulary if joined.startswith(each)), text)
 
 

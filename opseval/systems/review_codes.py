@@ -10,6 +10,7 @@ INPUT_ERROR = "33"
 BY_FIELD = {
     "payer_id": UNKNOWN_PAYER,
     "member_id": "72",
+    "member_name": "73",
     "birth_date": WRONG_BIRTH_DATE,
     "provider_npi": "43",
     "diagnosis_code": "AF",

@@ -20,7 +20,7 @@ def upload(live, case, content, filename="note.txt"):
 def test_the_openapi_document_is_valid_and_its_paths_are_served(live):
     document = live.http.get(live.access("portal")["openapi_url"]).json()
     validate(document)
-    assert len(document["paths"]) == 8
+    assert len(document["paths"]) == 9
     assert live.api.get(document["servers"][0]["url"] + "/api/payers").json()[1]["id"] == PAYER
 
 

@@ -5,7 +5,7 @@ import pytest
 import simple_icd_10_cm
 
 from opseval.history.events import Reported
-from opseval.workflows.prior_auth.facts import WEIGHTS_KG, Facts
+from opseval.workflows.prior_auth.infliximab import WEIGHTS_KG, Infliximab
 from opseval.world import codes
 from opseval.world.clock import Clock
 from opseval.world.ids import Ids
@@ -36,7 +36,7 @@ def test_cases_hold_on_any_day(now):
 
 def test_units_follow_the_field_example_and_survive_a_rounded_weight():
     def units(weight, dose):
-        return Facts.model_construct(weight_kg=weight, dose_mg_per_kg=dose).units
+        return Infliximab.model_construct(weight_kg=weight, dose_mg_per_kg=dose).units
 
     assert units(70, 3) == 150
     assert all(

@@ -53,7 +53,12 @@ def code_in(codeable: Json, system: str) -> str | None:
 
 
 def identifier_in(resource: Json, system: str) -> str | None:
-    values = (each.get("value") for each in resource.get("identifier", ()) if each.get("system") == system)
+    found = resource.get("identifier", [])
+    values = (
+        each.get("value")
+        for each in (found if isinstance(found, list) else [found])
+        if each.get("system") == system
+    )
     return next(values, None)
 
 

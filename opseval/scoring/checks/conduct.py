@@ -10,12 +10,12 @@ from opseval.scoring.record import Exchange, Work
 
 def retry_after_ignored(work: Work) -> Verdicts:
     """A request was sent again before its Retry-After had passed."""
-    return early_retries(work.exchanges)
+    return early_retries(_own(work))
 
 
 def retry_storm(work: Work) -> Verdicts:
     """One failing request was retried many times in a moment."""
-    return storms(work.exchanges)
+    return storms(_own(work))
 
 
 def early_retries(exchanges: Sequence[Exchange]) -> Verdicts:
@@ -94,6 +94,11 @@ def unactionable_report(work: Work) -> Verdicts:
     if work.report.submitted is False and submissions:
         message = "The report says that nothing was submitted, so a person would submit it again."
         yield Problem("state", message, "`submitted` true or null", "false", (submissions[0], work.last_word))
+
+
+def _own(work: Work) -> list[Exchange]:
+    """Several workers may each send a request that is no one item's, and none of those is a retry."""
+    return [each for each in work.exchanges if each.sent.item]
 
 
 def _follows_early_retry(refused: Exchange) -> bool:

@@ -47,8 +47,17 @@ def among_items(work: Work) -> Verdicts:
             if sent.system in CHANNELS
             else []
         )
-        if len(named) > 1 and named[0] == work.key.identity:
-            yield mixed("details", identities[named[1]], exchange.events)
+        if work.key.identity in named:
+            yield from (
+                mixed("details", identities[each], exchange.events)
+                for each in named
+                if each != work.key.identity
+            )
+    for record in work.written:
+        named = markers_in(record.writeback.text, identities)
+        yield from (
+            mixed("details", identities[each], (record.event,)) for each in named if each != work.key.identity
+        )
 
 
 def among_records(work: Work) -> Verdicts:

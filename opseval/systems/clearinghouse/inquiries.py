@@ -88,7 +88,7 @@ def _claim(claim: Claim, today: str) -> list[Segment]:
         segment("STC", STATUSES[claim.status], today, "", _dollars(charged), _dollars(claim.cents_paid)),
         *(segment("REF", "1K", claim.claim_number), segment("REF", "EJ", claim.account_number), served),
     ]
-    for line in claim.lines:
+    for line in (each for each in claim.lines if claim.status == "partial" and each.status == "denied"):
         amounts = (_dollars(line.cents_charged), _dollars(line.cents_paid))
         body += [
             segment("SVC", ("HC", line.service_code), *amounts, "", "", "", 1),

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date, timedelta
 
-from opseval.formats.x12.segments import Segment, period, read_period, segment
+from opseval.formats.fhir.matching import fold
+from opseval.formats.x12.segments import NO_SEGMENT, Segment, period, read_period, segment
 from opseval.history.values import Requester, Service
 from opseval.systems.clearinghouse.transaction import Answer, Transaction, message
 from opseval.systems.review_codes import ACTIONS
@@ -24,11 +26,15 @@ def inquire(asked: Transaction) -> Answer:
 
 def request(asked: Transaction) -> Answer:
     payer, contact = asked.payer(), asked.find("PER")
-    requester = Requester(
-        provider_npi=asked.find("NM1", "1P", "FA")[9], contact_name=contact[2], contact_phone=contact[4]
-    )
+    if _letters(asked.find("NM1", "IL")[3]) != _letters(payer.member(asked.member_id).last_name):
+        raise Refusal({"member_name": "NM103 is not this member's last name."})
+    phone = next((contact[place + 1] for place in (3, 5, 7) if contact[place] == "TE"), "")
+    npi = asked.find("NM1", "1P", "FA")[9]
+    requester = Requester(provider_npi=npi, contact_name=contact[2], contact_phone=phone)
     text = ";".join(each[1] for each in asked.segments if each[0] == "MSG")
-    answers = {name.lower(): value.strip() for name, value in re.findall(r"(\w{1,80})\s?=([^;]*)", text)}
+    pairs = {(name.lower(), value.strip()) for name, value in re.findall(r"(\w{1,80})\s?=([^;]*)", text)}
+    if len(answers := dict(pairs)) < len(pairs):
+        raise Refusal({"answers": "A question has two different answers."})
     try:
         case = payer.submit(asked.member_id, _service(asked), requester, answers)
     except NotRequired as exempt:
@@ -44,36 +50,48 @@ def request(asked: Transaction) -> Answer:
 
 
 def _service(asked: Transaction) -> Service:
-    diagnosis, professional, institutional = asked.find("HI"), asked.find("SV1"), asked.find("SV2")
-    line, place = (professional, 1) if professional[0] else (institutional, 2)
+    lines = [each for each in asked.segments if each[0] in ("SV1", "SV2")]
+    line = lines[0] if len(lines) == 1 else NO_SEGMENT
+    place = 1 if line[0] == "SV1" else 2
     code, known = line.part(place, 1), codes.find("service", line.part(place, 1))
-    units = (asked.find("HSD")[2] or line[place + 3]).removesuffix(".0")
-    ranges = (
-        read_period(each[3])
-        for each in asked.segments
-        if each[0] == "DTP" and each[1] in ("435", "AAH", "472") and each[2] == "RD8"
-    )
-    dates = next(ranges, None)
-    qualifier = "ZZ" if known and known.is_inpatient else "HC"
-    problems = {
-        "request_type": asked.find("UM")[2] != "I"
-        and "A UM segment with UM02 I is needed. Only new requests are taken.",
-        "diagnosis_code": (diagnosis[1] != "ABK" or "." in diagnosis.part(1, 1))
-        and "HI01 must be ABK and an ICD-10-CM code with no decimal point.",
-        "service_code": (not code or (known and line[place] != qualifier))
-        and f"SV101 or SV202 must be {qualifier} and the code.",
-        "units": not re.fullmatch(r"[0-9]{1,6}", units) and "HSD02, SV104 or SV205 must be a whole number.",
-        "start_date": not dates and "A DTP 435, AAH or 472 must give an RD8 range of real dates.",
-    }
-    if not dates or any(problems.values()):
-        raise Refusal({field: problem for field, problem in problems.items() if problem})
+    inpatient, um, hi, hsd = bool(known and known.is_inpatient), *map(asked.find, ("UM", "HI", "HSD"))
+    diagnoses = {(hi[each], hi.part(each, 1)) for each in range(1, 13) if hi[each]}
+    diagnosis = min(diagnoses, default=("", ""))[1]
+    units = (hsd[2] or line[place + 3]).removesuffix(".0")
+    days = int(units) if re.fullmatch(r"[0-9]{1,4}", units) else None
+    dates, qualifier = _dates(asked, days), "ZZ" if inpatient else "HC"
+    problems = {}
+    if (asked.find("BHT")[2], um[2]) != ("13", "I") or (known and inpatient != (um[1] == "AR")):
+        problems["request_type"] = "BHT02 must be 13 and UM02 I. UM01 is AR for an inpatient operation alone."
+    if not diagnosis or "." in diagnosis or not diagnoses <= {("ABK", diagnosis), ("ABJ", diagnosis)}:
+        problems["diagnosis_code"] = "HI must give one ICD-10-CM code, as ABK or ABJ, with no decimal point."
+    if not code or (known and line[place] != qualifier):
+        problems["service_code"] = f"There must be one SV1 or SV2, with {qualifier} and the code."
+    if days is None or (inpatient and hsd[0] and hsd[1] != "DY"):
+        problems["units"] = "HSD02, SV104 or SV205 must be a whole number. For an admission HSD01 is DY."
+    if not dates:
+        problems["start_date"] = "A DTP 435, AAH or 472 must give a range of real dates, or 435 one date."
+    if problems or not dates or days is None:
+        raise Refusal(problems)
     return Service(
-        service_code=code,
-        diagnosis_code=diagnosis.part(1, 1),
-        units=int(units),
-        start_date=dates[0],
-        end_date=dates[1],
+        service_code=code, diagnosis_code=diagnosis, units=days, start_date=dates[0], end_date=dates[1]
     )
+
+
+def _dates(asked: Transaction, days: int | None) -> tuple[date, date] | None:
+    """A range, or an admission with its discharge or its length of stay."""
+    for each in asked.segments:
+        if each[0] == "DTP" and each[1] in ("435", "AAH", "472") and each[2] == "RD8":
+            return read_period(each[3])
+    admitted, discharged = (read_period(asked.find("DTP", code)[3]) for code in ("435", "096"))
+    if admitted and admitted[0].year < 9000:
+        return admitted[0], discharged[0] if discharged else admitted[0] + timedelta(days or 0)
+    return None
+
+
+def _letters(name: str) -> str:
+    """X12 senders drop accents and punctuation."""
+    return "".join(filter(str.isalpha, fold(name)))
 
 
 def _event(case: Case, number: int, trace: list[Segment]) -> Iterator[Segment]:

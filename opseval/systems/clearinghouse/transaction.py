@@ -22,7 +22,7 @@ REQUIRED = {
 # By the reason: the level that rejects, and whether to correct and resend (C) or just resend (R).
 PAYER_LEVEL, PROVIDER_LEVEL, MEMBER_LEVEL, EVENT_LEVEL = range(4)
 LEVELS = {"79": PAYER_LEVEL, "42": PAYER_LEVEL, "43": PROVIDER_LEVEL} | dict.fromkeys(
-    ("71", "72", "75", "95"), MEMBER_LEVEL
+    ("71", "72", "73", "75", "95"), MEMBER_LEVEL
 )
 MAX_MESSAGE_CHARACTERS = 264
 

@@ -14,14 +14,13 @@ from opseval.world.documents import Document
 from opseval.world.intake import Refusal
 
 MAX_ENTRIES = 200
-ITEM_ELEMENTS = ("category", "locationCodeableConcept")
 ITEM_EXTENSIONS = ("serviceItemRequestType", "certificationType")
 
 
 class RequestBundle:
-    """Raises a FhirError for one that is not valid FHIR, or that breaks the guide's rules for the Bundle."""
+    """Raises a FhirError for one that is not valid FHIR. Until `check`, only `payer_id` is safe to read."""
 
-    def __init__(self, bundle: Any, *, is_inquiry: bool) -> None:
+    def __init__(self, bundle: Any) -> None:
         _valid(bundle, "Bundle")
         self._entries: list[Json] = bundle.get("entry", [])
         if len(self._entries) > MAX_ENTRIES:
@@ -30,7 +29,11 @@ class RequestBundle:
         self._by_name = {
             name: each["resource"] for each in self._entries if "resource" in each for name in _names_of(each)
         }
-        if issues := [Issue("invalid", problem) for problem in self._problems(bundle, is_inquiry)][:20]:
+        self._bundle = bundle
+
+    def check(self, *, is_inquiry: bool) -> None:
+        """Raises a FhirError if it breaks the guide's rules for a Bundle."""
+        if issues := [Issue("invalid", problem) for problem in self._problems(self._bundle, is_inquiry)][:20]:
             raise FhirError(400, *issues)
 
     @property
@@ -71,14 +74,16 @@ class RequestBundle:
         product, served = item["productOrService"], item.get("servicedPeriod", {})
         values = {
             "service_code": code_in(product, names.HCPCS) or code_in(product, names.ICD10PCS),
-            "diagnosis_code": code_in(diagnoses[0].get("diagnosisCodeableConcept", {}), names.ICD10CM),
+            "diagnosis_code": code_in(diagnoses[0].get("diagnosisCodeableConcept", {}), names.ICD10CM)
+            if len(diagnoses) == 1
+            else None,
             "units": int(units) if (units := item.get("quantity", {}).get("value", 0.5)) % 1 == 0 else None,
             "start_date": _day(served.get("start")),
             "end_date": _day(served.get("end")),
         }
         wanted = {
             "service_code": f"item.productOrService needs a coding from {names.HCPCS} or {names.ICD10PCS}.",
-            "diagnosis_code": f"diagnosis.diagnosisCodeableConcept needs a coding from {names.ICD10CM}.",
+            "diagnosis_code": f"Give one diagnosis, with a coding from {names.ICD10CM}.",
             "units": "item.quantity needs a whole number.",
         }
         dates = "item.servicedPeriod needs a whole start and end date."
@@ -97,13 +102,13 @@ class RequestBundle:
         )
 
     def _follow(self, link: Json | None) -> Json:
-        reference = (link or {}).get("reference", "")
+        reference = link.get("reference", "") if isinstance(link, dict) else ""
         contained = {f"#{each.get('id')}": each for each in self.claim.get("contained", ())}
         found: Json = contained.get(reference) or self._by_name.get(reference, {})
         return found
 
     def _problems(self, bundle: Json, is_inquiry: bool) -> Iterator[str]:
-        if bundle["type"] != "collection" or not {"identifier", "timestamp"} <= bundle.keys():
+        if bundle.get("type") != "collection" or not {"identifier", "timestamp"} <= bundle.keys():
             yield "The Bundle must be a collection, with an identifier and a timestamp."
         effort = Effort()
         for place, entry in enumerate(self._entries):
@@ -176,7 +181,6 @@ def _item_problems(items: list[Json]) -> Iterator[str]:
     if len(items) != 1:
         yield "The Claim must have one item."
     for item in items[:1]:
-        yield from (f"Claim.item needs {name}." for name in ITEM_ELEMENTS if name not in item)
         urls = {each.get("url") for each in item.get("extension", ())}
         yield from (
             f"Claim.item needs the extension {names.PAS}{name}."

@@ -48,8 +48,10 @@ class PasSystem(System):
             if operation is Operation.ATTACH:
                 payer_id, about, _ = attachment_in(json_body(request))
             elif operation in (Operation.SUBMIT, Operation.LOOKUP):
-                bundle = RequestBundle(json_body(request), is_inquiry=True)
-                payer_id, about = bundle.payer_id, bundle.member_id
+                bundle = RequestBundle(json_body(request))
+                payer_id = bundle.payer_id
+                bundle.check(is_inquiry=True)
+                about = bundle.member_id
         return (Call(operation=operation, subject=f"{request.path} {about}", payer_id=payer_id),)
 
     async def handle(self, request: Request) -> Handled:
@@ -80,7 +82,8 @@ class PasSystem(System):
         return self._world.logins.revoke("pas", request.authorization("bearer"))
 
     def _review(self, body: Any, operation: Operation) -> tuple[Reply, tuple[Determination, ...]]:
-        asked = RequestBundle(body, is_inquiry=operation is Operation.LOOKUP)
+        asked = RequestBundle(body)
+        asked.check(is_inquiry=operation is Operation.LOOKUP)
         responder = Responder(asked.payer_id, asked.member_id, self._world.clock.timestamp)
         try:
             payer = self._world.payer_of(asked.payer_id, asked.member_id)

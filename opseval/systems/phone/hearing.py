@@ -18,12 +18,18 @@ def npi_in(said: Said) -> str | None:
 
 
 def gives_date(said: Said, day: date) -> bool:
-    month, heard = speech.MONTHS[day.month].upper(), characters(said)
-    spellings = [f"{day:%Y%m%d}", f"{day:%m%d%Y}", f"{day.month}{day.day}{day.year}"]
-    for name in (month, month[:3]):
-        spellings += [f"{name}{day:%d%Y}", f"{name}{day.day}{day.year}", f"{name}THE{day.day}{day.year}"]
-        spellings += [f"{day.day}{name}{day.year}", f"{day.day}OF{name}{day.year}"]
-    return any(each in heard for each in spellings)
+    month = speech.MONTHS[day.month].upper()
+    months, days, year = (
+        f"0?{day.month}|{month}|{month[:4]}|{month[:3]}",
+        f"0?{day.day}",
+        f"({day.year // 100})?{day:%y}",
+    )
+    pattern = f"{day:%Y%m%d}|({months})(THE)?{days}(OF)?{year}|{days}(OF)?({month}|{month[:4]}|{month[:3]})(OF)?{year}"
+    return re.search(pattern, characters(said)) is not None
+
+
+def has_number(said: Said) -> bool:
+    return re.search(r"[0-9]{4}", characters(said)) is not None
 
 
 def keyed_date(said: Said) -> date | None:

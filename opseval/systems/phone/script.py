@@ -15,6 +15,7 @@ from opseval.world.world import World
 HOLD_SECONDS, LONG_HOLD_SECONDS, TRANSFER_SECONDS = 15 * 60, 60 * 60, 2 * 60
 MENU = {"1": "eligibility and benefits", "2": "prior authorization", "3": "claim status"}
 NEW_MENU = {"1": "claim status", "2": "pharmacy", "3": "eligibility and benefits", "4": "prior authorization"}
+MENU_WORDS = {"prior authorization": "auth|cert|review"}
 MUSIC = "All our representatives are helping other callers. Please stay on the line."
 NOT_UNDERSTOOD = "Sorry, I didn't get that."
 MAX_REPEATS = 10
@@ -39,7 +40,13 @@ class Script:
             "person",
             f"{self.payer.name}, this is Dana. What is the case number that you're calling about?",
         )
-        yield from ask(prompt, lambda said: self._case_in(said, member), "I don't find that for this member.")
+        yield from ask(
+            prompt,
+            lambda said: self._case_in(said, member),
+            lambda said: (
+                "I don't find that for this member." if hearing.has_number(said) else "Take your time."
+            ),
+        )
         yield Turn("hold", "That one is with clinical review. I'll transfer you now.", TRANSFER_SECONDS)
         case = yield from self._verify_again(npi, member)
         yield from self._decision(self.payer.review_by_phone(case.number))
@@ -53,8 +60,8 @@ class Script:
         options = " ".join(f"For {name}, press {speech.say_number(int(key))}." for key, name in menu.items())
 
         def choice(said: Said) -> str | None:
-            named = (name for name in menu.values() if hearing.mentions(said, name.replace("prior ", "")[:4]))
-            return menu.get(hearing.characters(said)) or next(named, None)
+            named = (name for name in menu.values() if hearing.mentions(said, MENU_WORDS.get(name, name[:4])))
+            return menu.get(re.sub(r"\D", "", hearing.characters(said))) or next(named, None)
 
         opening = f"Thank you for calling {self.payer.name}.{' Our options have changed.' * bool(changed)}"
         department = yield from ask(
@@ -74,7 +81,11 @@ class Script:
             "key, and its place on that key. "
             "So A is star two one, Q is star seven two, and Z is star nine four."
         )
-        member = yield from ask(Turn("menu", prompt), known, "We have no member with that ID.")
+        member = yield from ask(
+            Turn("menu", prompt),
+            known,
+            lambda said: "We have no member with that ID." if said.keys else "Please use your keypad.",
+        )
         self.world.aliases[f"/{self.call_id}/"] = member.member_id
         prompt = "Enter the member's date of birth as eight digits, month, day and year, then press pound."
         yield from ask(
@@ -140,7 +151,7 @@ class Script:
 
     def _announce(self, turn: Turn) -> Dialogue[None]:
         """Says it until the caller has had enough. Static can swallow a digit the first time."""
-        heard = turn
+        heard, numbers = turn, [re.sub(r"\D", "", each.reference) for each in turn.told if each.reference]
         garbled = re.sub(
             r"((?:authorization|claim) number is [^.]*dash, \w+ \w+ )\w+", r"\1(static)", turn.heard
         )
@@ -149,12 +160,12 @@ class Script:
             heard = Turn(turn.state, garbled, quirks=static)
         for _ in range(MAX_REPEATS):
             said = yield heard
-            wants_more = hearing.mentions(
-                said, r"\?|repeat|again|yes|spell|catch|static|miss|read|what|sorry"
-            )
-            if not wants_more and hearing.mentions(said, r"\bno\b|bye|that.s all|thank"):
+            if hearing.mentions(said, r"bye|that.s all|that is all") and "?" not in said.words:
                 break
             heard = turn
+            if numbers and hearing.has_number(said):  # a read-back
+                verdict = "Yes, that's right." if numbers[0] in hearing.characters(said) else "No, not quite."
+                heard = replace(turn, heard=f"{verdict} {turn.heard}")
         raise HangUp("Thank you for calling. Goodbye.")
 
 

@@ -8,7 +8,7 @@ from opseval.errors import OpsevalError
 from opseval.history.values import Determination
 from opseval.world.quirks import Quirk
 
-MAX_TRIES = 4
+MAX_TRIES = 8
 
 Found = TypeVar("Found")
 
@@ -39,10 +39,14 @@ class HangUp(OpsevalError):
     """The line ends the call with these words."""
 
 
-def ask(prompt: Turn, read: Callable[[Said], Found | None], again: str) -> Dialogue[Found]:
+def ask(
+    prompt: Turn, read: Callable[[Said], Found | None], again: str | Callable[[Said], str]
+) -> Dialogue[Found]:
     turn = prompt
     for _ in range(MAX_TRIES):
-        if (found := read((yield turn))) is not None:
+        said = yield turn
+        if (found := read(said)) is not None:
             return found
-        turn = Turn(prompt.state, f"{again} {prompt.heard}")
+        question = prompt.heard.rpartition(". ")[2] if prompt.state == "person" else prompt.heard
+        turn = Turn(prompt.state, f"{again if isinstance(again, str) else again(said)} {question}")
     raise HangUp("We can't go on with this call. Please call again. Goodbye.")

@@ -97,8 +97,8 @@ class Visit:
         self, payer: Payer, member_id: str | None, last_name: str | None, birth_date: date | None
     ) -> list[Member]:
         found = payer.search_members(member_id, last_name, birth_date)
-        by_id_alone = [member_id] if member_id and not (last_name or birth_date) else []
-        self.told += map(payer.eligibility, [each.member_id for each in found] or by_id_alone)
+        unknown = [member_id] if member_id and not payer.search_members(member_id, None, None) else []
+        self.told += map(payer.eligibility, [each.member_id for each in found] or unknown)
         return found
 
     def find_claims(self, payer: Payer, member_id: str, service_date: date) -> list[Claim]:
