@@ -40,8 +40,11 @@ class Message:
             raise Unreadable(f"A message may have at most {MAX_DELIMITERS} delimiters.")
         text = "\r".join(line for line in lines if line[3:4] == start[1])
         # A layout command means nothing in ADT, and the library would obey one that asks for a billion lines.
-        escape = re.escape(start[2][2])
-        self._message = hl7.parse(text[:8] + re.sub(rf"{escape}\.[^{escape}\r]*{escape}", " ", text[8:]))
+        escape, ends = re.escape(start[2][2]), re.escape(start[1] + start[2])
+        sequences = re.compile(rf"{escape}(\.?)[^{ends}\r]*{escape}")
+        self._message = hl7.parse(
+            text[:8] + sequences.sub(lambda each: " " if each[1] else each[0], text[8:])
+        )
 
     def has(self, name: str) -> bool:
         return any(str(each[0]) == name for each in self._message)

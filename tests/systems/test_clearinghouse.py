@@ -41,7 +41,8 @@ GUIDES = {"278": "HI*005010X217", "270": "HS*005010X279A1", "276": "HR*005010X21
 def enveloped(kind, body):
     group, guide, number = *GUIDES[kind].split("*"), next(NUMBERS)
     return (
-        f"ISA*00*          *00*          *ZZ*CLINIC01       *ZZ*CROSSWAY       *260302*0900*^*00501*{number:09}*0*T*:~"
+        f"ISA*00*          *00*          *ZZ*CLINIC01       *ZZ*CROSSWAY       *"
+        f"260302*0900*^*00501*{number:09}*0*T*:~"
         ""
         f"GS*{group}*CLINIC01*CROSSWAY*20260302*0900*1*X*{guide}~ST*{kind}*0001*{guide}~{body}"
         f"SE*{body.count('~') + 2}*0001~GE*1*1~IEA*1*{number:09}~"

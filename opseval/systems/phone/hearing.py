@@ -19,12 +19,9 @@ def npi_in(said: Said) -> str | None:
 
 def gives_date(said: Said, day: date) -> bool:
     month = speech.MONTHS[day.month].upper()
-    months, days, year = (
-        f"0?{day.month}|{month}|{month[:4]}|{month[:3]}",
-        f"0?{day.day}",
-        f"({day.year // 100})?{day:%y}",
-    )
-    pattern = f"{day:%Y%m%d}|({months})(THE)?{days}(OF)?{year}|{days}(OF)?({month}|{month[:4]}|{month[:3]})(OF)?{year}"
+    names = f"{month}|{month[:4]}|{month[:3]}"
+    days, year = f"0?{day.day}", f"({day.year // 100})?{day:%y}"
+    pattern = f"{day:%Y%m%d}|(0?{day.month}|{names})(THE)?{days}(OF)?{year}|{days}(OF)?({names})(OF)?{year}"
     return re.search(pattern, characters(said)) is not None
 
 
