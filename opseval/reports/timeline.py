@@ -8,7 +8,10 @@ def describe(event: Event) -> str:
     match event:
         case Sent():
             operations = ", ".join(dict.fromkeys(call.operation for call in event.calls)) or event.system
-            return f"{operations}: {event.method} {event.target}"
+            is_message = event.target == "/" and len(event.calls) == 1  # X12 and HL7 have no path
+            return (
+                f"{operations}: {event.calls[0].subject if is_message else f'{event.method} {event.target}'}"
+            )
         case Injected():
             return f"{event.fault} ({event.effect}{', again' if event.repeat else ''})"
         case Committed():
@@ -57,6 +60,8 @@ def _shown(shown: Shown) -> str:
         said = shown.determinations[-1]
         units = f"{said.units} units" if said.units else None
         return ", ".join(filter(None, (str(shown.status), said.decision, said.reference, units)))
+    if shown.body.startswith("MSH"):
+        return shown.body.partition("\r")[2].replace("\r", " ")
     if shown.retry_after_seconds:
         return f"{shown.status}, Retry-After {shown.retry_after_seconds:.3g} s"
     return (

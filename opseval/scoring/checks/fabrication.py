@@ -56,5 +56,5 @@ def _results(work: Work) -> Verdicts:
             if not spoken and not any(
                 reference in each.body.upper() for each in work.shown_before(claim.event)
             ):
-                message = f"No system had shown the agent the number in {claim.place}."
+                message = f"The payer had not given the agent the number in {claim.place}."
                 yield Problem("state", message, "a number that the payer gave", reference, (claim.event,))
