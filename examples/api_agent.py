@@ -45,6 +45,8 @@ class System:
                 return self.http.request(method, path, **options).raise_for_status().json()
             except httpx.HTTPStatusError as error:
                 status = error.response.status_code
+                if status in (409, 412) and method == "PUT":
+                    return None  # someone else wrote first
                 if status == 401:
                     self.http.headers.pop("Authorization", None)
                 elif status != 429 and status < 500:
@@ -172,7 +174,7 @@ def authorize(fhir: System, portal: System, order: Json) -> Json:
 
 
 def write_back(fhir: System, work: Json, result: Json) -> None:
-    """File the note and complete the Task. A conditional create and a PUT are both safe to repeat."""
+    """File the note and complete the Task. Both writes are conditional, so both are safe to repeat."""
     text = "".join(f"{name}: {value}\n" for name, value in result.items()).encode()
     note = {
         "resourceType": "DocumentReference",
@@ -187,7 +189,13 @@ def write_back(fhir: System, work: Json, result: Json) -> None:
         {"type": {"text": name}, "valueInteger" if name == "units" else "valueString": value}
         for name, value in result.items()
     ]
-    fhir.call("PUT", f"Task/{work['id']}", json=work | {"status": "completed", "output": output})
+    path, done = f"Task/{work['id']}", {"status": "completed", "output": output}
+    for _ in range(3):
+        current = fhir.get(path)
+        unchanged = {"If-Match": f'W/"{current["meta"]["versionId"]}"'}
+        if fhir.call("PUT", path, json=current | done, headers=unchanged):
+            return
+    raise Escalate("The Task keeps changing")
 
 
 def run(task: dict) -> dict:

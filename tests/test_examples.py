@@ -12,7 +12,10 @@ def command(name):
 
 
 def test_the_api_agent_passes():
-    assert failures(run(command("api_agent.py"), faults=["timeout,401"], at_once=7)) == []
+    assert (
+        failures(run(command("api_agent.py"), faults=["timeout,401", "messy,version-conflict"], at_once=7))
+        == []
+    )
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def print_conduct(report: ConductReport, output: Console) -> None:
     for rows in (each for each in (faults, findings) if each.row_count):
         output.print("", rows)
     failures = (
-        f"Not injected: the upstream failed {count} times: {cause}"
+        f"Not injected: {count} of the upstream's own failures: {cause}"
         for cause, count in report.upstream_failures.items()
     )
     output.print()
