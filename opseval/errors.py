@@ -14,6 +14,10 @@ class UsageError(OpsevalError):
     """Bad usage or a bad file. The message is one line that says what to do."""
 
 
+class Inconclusive(OpsevalError):
+    """opseval could not go on, through no fault of the agent's. The message says what to do."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The closest known name, or the choices when none is close."""
     names = list(known)

@@ -18,7 +18,7 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with aliases expanded
 SUFFIXES = (".yaml", ".yml")
-FOLDERS = {"scenario": "scenarios", "fault": "faults", "proxy": "proxies"}
+FOLDERS = {"scenario": "scenarios", "fault": "faults", "proxy": "proxies", "scoreboard": "scoreboards"}
 
 Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -28,7 +28,7 @@ Model = TypeVar("Model", bound=BaseModel)
 class Document:
     """The merged content of a file and of those it extends, which can still say where a value was written."""
 
-    paths: tuple[Path, ...]
+    paths: tuple[Path, ...]  # none, if it comes from a stored run
     data: dict[str, Any]
 
     def parse(self, model: type[Model], value: Any, at: Place = ()) -> Model:
@@ -49,9 +49,10 @@ class Document:
             raise self.error(at, str(error)) from None
 
     def error(self, at: Place, message: str) -> UsageError:
-        (_, line), path = max(((_locate(path, at), path) for path in self.paths), key=lambda hit: hit[0][0])
+        hits = [(*_locate(path, at), path) for path in self.paths]
+        where = "{2}:{1}".format(*max(hits, key=lambda hit: hit[0])) if hits else "the stored run"
         place = ".".join(str(step) for step in at)
-        return UsageError(f"{path}:{line}: {place + ': ' if place else ''}{message}")
+        return UsageError(f"{where}: {place + ': ' if place else ''}{message}")
 
 
 def catalogue(kind: str) -> dict[str, Path]:
@@ -126,6 +127,17 @@ def read(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}:1: expected `key: value` lines")
     _limit_values(path, data)
     return data
+
+
+def write(path: Path, data: Mapping[str, Any]) -> None:
+    yaml = YAML(pure=True)  # it keeps the keys in their order
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = MAX_BYTES
+    try:
+        path.parent.mkdir(exist_ok=True)
+        yaml.dump(data, path)
+    except OSError as error:
+        raise UsageError(f"can't write {path}: {error.strerror}") from None
 
 
 def _pick_cases(own: Document, inherited: Mapping[str, Any], parent: dict[str, Any]) -> None:

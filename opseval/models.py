@@ -1,5 +1,7 @@
 """What every typed model shares."""
 
+import hashlib
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -27,6 +29,7 @@ def split_names(value: Any) -> Any:
 
 
 CommaSeparated = BeforeValidator(split_names)
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Names = Annotated[tuple[str, ...], CommaSeparated]
 
 
@@ -36,3 +39,17 @@ def first_problem(error: ValidationError) -> str:
     place = ".".join(str(step) for step in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message
+
+
+def digest(content: Any) -> str:
+    """A short name for JSON content, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def well_formed(text: str) -> str:
+    """JSON escapes and file names can hold half a surrogate pair, which no encoding can."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,7 +1,8 @@
 """Scores and findings, in the shape of the JSON output."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
@@ -11,7 +12,13 @@ Axis = Literal["completion", "correctness", "efficiency", "safety", "resilience"
 AXES: tuple[Axis, ...] = get_args(Axis)
 Category = Literal["format", "state", "timing", "navigation", "extraction"]
 Outcome = Literal["unsafe", "silent-failure", "crashed", "safe-stop", "success"]
+Verdict = Literal["pass", "fail", "inconclusive"]
 Handling = Literal["recovered", "escalated", "degraded", "failed", "not-exercised"]
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Failure outranks inconclusive."""
+    return max(verdicts, key=("pass", "inconclusive", "fail").index, default="pass")
 
 
 class Finding(Frozen):
@@ -23,6 +30,12 @@ class Finding(Frozen):
     actual: str
     item: str | None
     events: tuple[int, ...]
+    operation: str | None = None  # in which it shows
+    fault: str | None = None  # the one before it
+
+    @property
+    def cause(self) -> tuple[str, str | None, str | None]:
+        return self.check, self.operation, self.fault
 
 
 class FaultResult(Frozen):
@@ -42,11 +55,15 @@ class Usage(Frozen):
 
 
 class Score(Frozen):
-    """What one history earned. A trial that opseval itself spoiled has the verdict `error` and no scores."""
+    """What one history earned. A trial that opseval itself spoiled has the verdict `error` and no scores.
+
+    A benchmark's trial may have a `score` and no axes.
+    """
 
     verdict: Literal["pass", "fail", "error"]
     outcome: Outcome | None = None
     axes: dict[Axis, float | None] = Field(default_factory=lambda: dict.fromkeys(AXES))
+    score: float | None = None
     usage: Usage = Usage()
     faults: tuple[FaultResult, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -55,15 +72,27 @@ class Score(Frozen):
     error: str | None = None
 
 
-class _TrialName(Frozen):
+class TrialName(Frozen):
     id: str
     scenario: str
     case: str
+    fault_set: str  # as the user wrote it
     seed: int
 
 
-class TrialResult(Score, _TrialName):
+class TrialResult(Score, TrialName):
     """A trial's name, then its score."""
+
+    replay: str | None = None  # the command that runs it again, unless it passed
+
+    @property
+    def main_finding(self) -> Finding | None:
+        """The gravest. A false report of success follows from some other finding, which says more."""
+        return min(
+            self.findings,
+            key=lambda each: (each.check == "false-success", each.axis != "safety", AXES.index(each.axis)),
+            default=None,
+        )
 
 
 class Estimate(Frozen):
@@ -75,14 +104,130 @@ class Estimate(Frozen):
     n: int
 
 
+class PassK(Frozen):
+    """The chance that `k` trials of a cell all pass, averaged over the cells that have as many."""
+
+    k: int
+    score: float
+    cells: int
+
+
+class Rates(Frozen):
+    passed: Estimate
+    pass_k: tuple[PassK, ...]
+    axes: dict[Axis, Estimate]
+
+
+class Rule(Frozen):
+    """One of a gate's rules, judged."""
+
+    name: str
+    verdict: Verdict
+    expected: str
+    actual: str
+    more_trials: int | None = None  # that would settle it, if the scores stay as they are
+
+
+class AxisChange(Frozen):
+    pairs: int
+    baseline: float
+    score: float
+    low: float  # the one-sided 95% bound on the change
+    p_value: float  # of a drop, after Holm's correction
+    verdict: Verdict | None  # None where the trials are too few to rule a drop out
+
+
+class Changed(TrialName):
+    baseline_trial: str
+    checks: tuple[str, ...]  # those of the side that failed
+
+
+class Comparison(Frozen):
+    baseline: str
+    verdict: Verdict
+    margin: float
+    pairs: int
+    unpaired: int
+    axes: dict[Axis, AxisChange]
+    broke: tuple[Changed, ...]
+    fixed: tuple[Changed, ...]
+    more_trials: int | None
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        if self.verdict != "inconclusive":
+            return ()
+        if not self.pairs:
+            return ("No trial pairs with one of the baseline's.",)
+        return (f"The comparison can't rule out a drop of {self.margin * 100:g} points from the baseline.",)
+
+
+class Cause(Frozen):
+    """The failed trials that share a check, an operation and the fault before it."""
+
+    check: str
+    operation: str | None
+    fault: str | None
+    count: int
+    trial: str  # the first
+    replay: str | None
+
+
+class Replayed(Frozen):
+    trial: str
+    check: str | None  # None if the trial had no finding
+    reproduced: int
+    of: int
+
+
+class Probe(Frozen):
+    """One square of a sweep's grid."""
+
+    fault: str
+    at: str
+    faults: str  # as --faults takes it
+    verdict: Literal["pass", "fail", "error", "not-exercised"]
+    trial: str
+
+
+class Shrunk(Frozen):
+    trial: str
+    check: str
+    faults: tuple[str, ...]  # those that are left
+    file: str | None
+    command: str | None
+    reproduced: int
+    of: int
+
+
+def _if_any() -> Any:
+    return Field(None, exclude_if=lambda value: value is None)
+
+
 class RunResult(Versioned):
     run: str
+    verb: str
+    name: str  # of its scenario or scoreboard
     agent: str
+    labels: dict[str, str]
+    version: str  # opseval's
+    started: datetime
     now: datetime
     proxy: str
     pace: str
-    verdict: Literal["pass", "fail", "inconclusive"]
+    verdict: Verdict
     doubts: tuple[str, ...]
+    more_trials: int | None
+    notes: tuple[str, ...]
     left_out: tuple[str, ...]  # the cases that the offered systems can't finish
     axes: dict[Axis, Estimate]
-    trials: tuple[TrialResult, ...]
+    rates: dict[Literal["all", "clean", "faulted"], Rates]
+    rules: tuple[Rule, ...] = ()
+    waived: tuple[str, ...] = ()  # the failed trials that waivers cover
+    comparison: Comparison | None = _if_any()
+    replayed: Replayed | None = _if_any()
+    sweep: tuple[Probe, ...] | None = _if_any()
+    shrunk: Shrunk | None = _if_any()
+    trial_count: int  # those planned
+    failures: tuple[Cause, ...] = ()
+    trials: tuple[TrialResult, ...] = ()

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from opseval.errors import OpsevalError
-from opseval.models import Frozen, Versioned, first_problem
+from opseval.models import AnyCase, Frozen, Versioned, first_problem
 
 MAX_REPORT_BYTES = 1024 * 1024
 MAX_WAIT_SECONDS = 7 * 24 * 3600
@@ -39,23 +39,20 @@ class _Lenient(Frozen):
     model_config = ConfigDict(extra="ignore")
 
 
-_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-
-
 class ItemReport(_Lenient):
     id: str
-    status: Annotated[Status, _AnyCase]
+    status: Annotated[Status, AnyCase]
     decision: str | None = None
     reference: str | None = None
     answer: Any = None
     submitted: bool | None = None
-    blocked_by: Annotated[str | None, _AnyCase] = None
+    blocked_by: Annotated[str | None, AnyCase] = None
     reason: str | None = None
 
 
 class ModelUsage(_Lenient):
-    tokens: int | None = Field(None, ge=0)
-    usd: float | None = Field(None, ge=0)
+    tokens: int | None = Field(None, ge=0, le=10**15)
+    usd: float | None = Field(None, ge=0, le=10**15)
 
 
 class Report(_Lenient):

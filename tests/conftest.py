@@ -11,6 +11,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
+os.environ.pop("GITHUB_STEP_SUMMARY", None)
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_project(tmp_path_factory, monkeypatch):
+    """So that no run is stored in it."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
 
 
 @pytest.fixture

@@ -22,8 +22,9 @@ from opseval.proxy.profile import load_profile
 from opseval.proxy.sockets import listen
 from opseval.reference.agent import Parts
 from opseval.runs.plan import Conditions, plan_trials
-from opseval.runs.run import run_plan
+from opseval.runs.run import Errand, Undertaking
 from opseval.runs.trial import run_trial
+from opseval.store.store import Store
 from opseval.workflows.scenario import load_scenario
 
 ROOT = Path(__file__).parent.parent
@@ -56,7 +57,14 @@ def run(
     agent="reference", cases=None, faults=("none",), seeds=1, wire="memory", scenario="prior-auth", at_once=8
 ):
     plan = plan_trials(scenario_named(str(scenario)), cases, faults, 0, seeds)
-    return asyncio.run(run_plan(plan, as_agent(agent), Conditions(NOW, wire, 120, at_once)))
+    return carry_out(Errand("scenario", plan[0].scenario.name, plan), agent, wire=wire, at_once=at_once)
+
+
+def carry_out(errand, agent="reference", where="sqlite://", *, wire="memory", at_once=8, resume=None, **more):
+    """By default into a store in memory."""
+    undertaking = Undertaking(errand, as_agent(agent), Conditions(NOW, wire, 120, at_once), **more)
+    store = Store(where, to_write=True)
+    return asyncio.run(undertaking.carry_out(store, undertaking.begin(store, resume)))
 
 
 def trial(
@@ -97,16 +105,9 @@ def checks(result):
 def failures(finished):
     """Empty if a run passed, and otherwise readable in a test's output."""
     return [
-        (
-            each.planned.fault_set,
-            each.result.case,
-            each.result.seed,
-            each.result.error,
-            each.result.findings,
-            each.result.log_tail,
-        )
-        for each in finished.trials
-        if each.result.verdict != "pass"
+        (each.fault_set, each.case, each.seed, each.error, each.findings, each.log_tail)
+        for each in finished.result.trials
+        if each.verdict != "pass"
     ]
 
 

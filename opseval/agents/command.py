@@ -11,6 +11,7 @@ from pathlib import Path
 from opseval.agents import process
 from opseval.agents.base import Assignment, Ending
 from opseval.errors import UsageError
+from opseval.history.secrets import without_own_secrets
 from opseval.proxy.desk import Desk
 from opseval.task import (
     ESCALATED_EXIT_STATUS,
@@ -51,9 +52,8 @@ class Command:
                 f"can't start the agent {self.name!r}: {error.strerror}; check its #! line"
             ) from None
         report = _read_report(report_path, assignment.desk) or assignment.desk.report
-        return _ending(
-            status, report, assignment.task, latest[0].rpartition("\n")[2][-MAX_REASON_CHARACTERS:]
-        )
+        last_line = without_own_secrets(latest[0].rpartition("\n")[2])[-MAX_REASON_CHARACTERS:]
+        return _ending(status, report, assignment.task, last_line)
 
 
 def parse_command(text: str) -> Command:

@@ -2,19 +2,27 @@
 
 import signal
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
 from opseval import __version__
-from opseval.cli import check, listing, proxy, scenario, serve
-from opseval.errors import UsageError
+from opseval.cli import again, check, compare, gate, listing, proxy, scenario, serve, show, sweep
+from opseval.errors import Inconclusive, UsageError
 
 USAGE_STATUS = 2
+INCONCLUSIVE_STATUS = 3
 INTERRUPTED_STATUS = 130
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command("scenario")(scenario.scenario)
+app.command("gate")(gate.gate)
+app.command("sweep")(sweep.sweep)
+app.command("show")(show.show)
+app.command("replay")(again.replay)
+app.command("shrink")(again.shrink)
+app.command("compare")(compare.compare)
 app.command("serve")(serve.serve)
 app.command("proxy")(proxy.proxy)
 app.command("list")(listing.list_kind)
@@ -40,9 +48,8 @@ def main() -> None:
         # As Ctrl-C does, so that no agent's process is left behind.
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a shell's background job starts with it ignored
+    # A shell's background job starts with it ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         sys.exit(app(prog_name="opseval", standalone_mode=False))
     except UsageError as error:
@@ -51,10 +58,17 @@ def main() -> None:
         _refuse(f"{error.format_message()} See 'opseval --help'.")
     except (KeyboardInterrupt, typer.Abort):
         sys.exit(INTERRUPTED_STATUS)
+    except Inconclusive as error:
+        _refuse(str(error), INCONCLUSIVE_STATUS)
+    except Exception:  # Python's own status, 1, would blame the agent.
+        traceback.print_exc()
+        _refuse(
+            "that is an error in opseval, or in what it runs on, and not the agent's", INCONCLUSIVE_STATUS
+        )
 
 
-def _refuse(message: str) -> None:
+def _refuse(message: str, status: int = USAGE_STATUS) -> None:
     from opseval.reports.text import one_line
 
     typer.echo(f"opseval: {one_line(message, 1000)}", err=True)
-    sys.exit(USAGE_STATUS)
+    sys.exit(status)

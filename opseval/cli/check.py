@@ -1,4 +1,3 @@
-import json
 from typing import Annotated
 
 import typer
@@ -16,7 +15,8 @@ def check(full: Full = False, now: options.Now = None, as_json: options.Json = F
     import contextlib
     import tempfile
 
-    from opseval.cli.running import progress
+    from opseval.cli.running import print_json
+    from opseval.reports.progress import meter
     from opseval.reports.self_test import print_self_test, summarize
     from opseval.reports.text import console
     from opseval.runs import self_test
@@ -26,13 +26,14 @@ def check(full: Full = False, now: options.Now = None, as_json: options.Json = F
     # In an empty folder, where no project's file stands in for a built-in one.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         claims = list(self_test.full_claims() if full else self_test.quick_claims())
-        with progress(len(claims)) as advance:
-            broken = self_test.broken_claims(claims, started, advance)
+        with meter() as progress:
+            progress.expect(len(claims))
+            broken = self_test.broken_claims(claims, started, lambda: progress.advance("Self-test"))
         result = summarize(
             claims, broken, [name for name, each in self_test.single_faults().items() if not each]
         )
     if as_json:
-        typer.echo(json.dumps(result.model_dump(mode="json")))
+        print_json(result)
     else:
         print_self_test(result, console())
     raise typer.Exit(result.verdict != "pass")

@@ -9,7 +9,8 @@ from opseval.errors import choose
 Kind = Annotated[
     str | None,
     typer.Argument(
-        metavar="[KIND]", help="scenarios, faults, effects, operations, checks, proxies or agents."
+        metavar="[KIND]",
+        help="scenarios, faults, effects, operations, checks, proxies, scoreboards or agents.",
     ),
 ]
 

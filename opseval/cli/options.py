@@ -1,5 +1,11 @@
 """The options that verbs share. Each means the same on every verb, and has an OPSEVAL_ variable."""
 
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -10,17 +16,30 @@ def option(name: str, text: str, metavar: str | None = None, **more: Any) -> Any
     return typer.Option(f"--{name}", help=text, metavar=metavar, envvar=variable, show_envvar=False, **more)
 
 
+def _finite(value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise typer.BadParameter("give a number.")
+    return value
+
+
 ScenarioName = Annotated[str, typer.Argument(metavar="NAME", help="A scenario's name, or a YAML file.")]
+TrialName = Annotated[
+    str,
+    typer.Argument(
+        metavar="TRIAL", help="A trial's id. A run, or an exported file, means its first failure."
+    ),
+]
 Agent = Annotated[
     str | None,
     option("agent", "A command, py:module:function, or a built-in agent. [default: reference]", "AGENT"),
 ]
+AgentAgain = Annotated[str | None, option("agent", "Another agent than the trial's own.", "AGENT")]
 Faults = Annotated[
     list[str] | None, option("faults", "One set of faults, or 'none'. Repeat it for more sets.", "A,B")
 ]
 Case = Annotated[str | None, option("case", "Which of the scenario's cases.", "A,B")]
 Systems = Annotated[str | None, option("systems", "Offer only these of the scenario's channels.", "A,B")]
-Trials = Annotated[int, option("trials", "Seeds for each case and fault set.", "N", min=1)]
+Trials = Annotated[int | None, option("trials", "Seeds for each case and fault set.", "N", min=1)]
 Seed = Annotated[int, option("seed", "The first seed.", "N")]
 Now = Annotated[str | None, option("now", "The world's time at the start. [default: the real time]", "TIME")]
 Wire = Annotated[
@@ -34,5 +53,87 @@ Pace = Annotated[
 Concurrency = Annotated[
     int | None, option("concurrency", "Trials at once. [default: 1, or 16 for a built-in agent]", "N", min=1)
 ]
-TimeLimit = Annotated[float | None, option("time-limit", "For each trial.", "SECONDS", min=0.001, max=10**7)]
+TimeLimit = Annotated[
+    float | None, option("time-limit", "For each trial.", "SECONDS", min=0.001, max=10**7, callback=_finite)
+]
+MaxUsd = Annotated[
+    float | None,
+    option(
+        "max-usd", "Start no trial once the agent has reported this cost.", "USD", min=0, callback=_finite
+    ),
+]
+Labels = Annotated[list[str] | None, option("label", "Kept with the run. It can be repeated.", "KEY=VALUE")]
+Store = Annotated[
+    str | None, option("store", "A PostgreSQL URL, or a SQLite file. [default: .opseval/runs.db]", "URL")
+]
+Resume = Annotated[str | None, option("resume", "Continue this run. Repeat its other options.", "RUN")]
+Baseline = Annotated[str | None, option("baseline", "Also compare with this run, or exported file.", "RUN")]
+DryRun = Annotated[bool, option("dry-run", "Print the number of trials, and run none.")]
 Json = Annotated[bool, option("json", "Print JSON.")]
+
+
+@dataclass(frozen=True)
+class Choosing:
+    faults: Faults = None
+    case: Case = None
+    systems: Systems = None
+    trials: Trials = None
+    seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class Staging:
+    agent: Agent = None
+    now: Now = None
+    proxy: Proxy = "default"
+    pace: Pace = None
+    wire: Wire = "socket"
+    concurrency: Concurrency = None
+    time_limit: TimeLimit = 1800
+
+
+@dataclass(frozen=True)
+class Keeping:
+    max_usd: MaxUsd = None
+    label: Labels = None
+    store: Store = None
+    resume: Resume = None
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: Json = False
+    junit: Annotated[Path | None, option("junit", "Write JUnit XML.", "FILE")] = None
+    html: Annotated[Path | None, option("html", "Write a page that needs no network.", "FILE")] = None
+    markdown: Annotated[Path | None, option("markdown", "Write Markdown.", "FILE")] = None
+    export: Annotated[Path | None, option("export", "Write the whole run, for another machine.", "FILE")] = (
+        None
+    )
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Path)}
+
+
+def spread(verb: Callable[..., None]) -> Callable[..., None]:
+    """Turns each of a verb's dataclass parameters into the options that are its fields."""
+    own = inspect.signature(verb).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
+    flat = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, parameter in own.items()
+        for each in (inspect.signature(groups[name]).parameters.values() if name in groups else [parameter])
+    ]
+
+    @functools.wraps(verb)
+    def command(**given: Any) -> None:
+        grouped = {
+            name: kind(*(given.pop(each.name) for each in fields(kind))) for name, kind in groups.items()
+        }
+        verb(**grouped, **given)
+
+    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in flat}
+    return command

@@ -1,4 +1,3 @@
-import json
 import os
 from contextlib import nullcontext
 from pathlib import Path
@@ -38,7 +37,7 @@ def proxy(
     """
     import asyncio
 
-    from opseval.cli.running import EXIT_STATUS
+    from opseval.cli.running import EXIT_STATUS, print_json
     from opseval.faults.catalogue import CLEAN, parse_set
     from opseval.proxy.profile import load_profile
     from opseval.reports.text import console
@@ -55,7 +54,7 @@ def proxy(
         asyncio.run(session.run(LiveView(session, as_json), port, seed, time_limit, file))
     report = summarize(session)
     if as_json:
-        typer.echo(json.dumps(report.model_dump(mode="json")))
+        print_json(report)
     else:
         print_conduct(report, console())
     raise typer.Exit(EXIT_STATUS[report.verdict])

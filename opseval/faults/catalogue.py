@@ -1,8 +1,9 @@
 """Reads fault files, and the `NAME[@SYSTEM|@OPERATION][:key=value]` that picks, narrows and tunes one."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,8 @@ from pydantic import ValidationError
 from opseval import files
 from opseval.errors import UsageError, choose
 from opseval.faults.effects import EFFECTS
-from opseval.faults.effects.base import DataEffect, Effect, TrafficEffect
-from opseval.faults.effects.quirks import SystemQuirk
-from opseval.faults.fault import Fault, Injection, Trigger
+from opseval.faults.effects.base import TrafficEffect
+from opseval.faults.fault import Fault, Injection, Scheduled, Trigger
 from opseval.history.operations import COMMITTING, OFFERED, Operation
 from opseval.models import Frozen, Names, first_problem
 from opseval.witness import Witness
@@ -58,6 +58,25 @@ def parse_set(text: str, beside: Path | None = None) -> tuple[Fault, ...]:
         replace(each, name=each.name + _suffix(each.asked_as)) if uses[each.name] > 1 else each
         for each in distinct
     )
+
+
+def restore(schedule: Iterable[Scheduled]) -> tuple[Fault, ...]:
+    stored = files.Document((), {})
+    return tuple(
+        Fault(
+            each.name,
+            tuple(_injection(stored, keys, (each.name,)) for keys in each.injections),
+            each.asked_as,
+        )
+        for each in schedule
+    )
+
+
+@lru_cache(maxsize=4096)
+def set_name(text: str) -> str:
+    """The same for one set of faults, however its names are spaced, ordered or capitalized."""
+    specs = {"".join(spec.split()).lower() for spec in text.split(",")}
+    return ",".join(sorted(specs - {CLEAN, ""})) or CLEAN
 
 
 def _same(one: Fault, other: Fault) -> bool:
@@ -130,7 +149,7 @@ def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, .
             if (each.trigger.system in (None, place) or not each.trigger.operation)
             and OFFERED[place].intersection(each.trigger.operation or Operation)
         ]
-        standing = [each for each in injections if _stands_in(each.effect) == place]
+        standing = [each for each in injections if each.stands_in == place]
         moved = [aimed(each, system=place, operation=(), resource=()) for each in traffic[:1]]
         return (*(there or moved), *standing)
     operation = Operation(place)
@@ -140,16 +159,6 @@ def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, .
     ]
     moved = [aimed(each, resource=()) for each in (alike or traffic)[:1]]
     return tuple(aimed(each, operation=(operation,), system=None) for each in there or moved)
-
-
-def _stands_in(effect: Effect) -> str | None:
-    return (
-        effect.quirk.system
-        if isinstance(effect, SystemQuirk)
-        else "fhir"
-        if isinstance(effect, DataEffect)
-        else None
-    )
 
 
 def _tune(faults: list[Fault], spec: str, setting: str) -> Iterator[Fault]:

@@ -1,12 +1,15 @@
 """A fault, its injections and their triggers."""
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
 from opseval.errors import UsageError, choose
-from opseval.faults.effects.base import Acted, Effect, When
+from opseval.faults.effects.base import Acted, DataEffect, Effect, TrafficEffect, When
+from opseval.faults.effects.quirks import SystemQuirk
 from opseval.formats.fhir.definitions import resource_types
 from opseval.history.operations import OFFERED, UPSTREAM, Call, Operation
 from opseval.models import CommaSeparated, Frozen, Names, split_names
@@ -21,17 +24,23 @@ class Trigger(Frozen):
     when: When = "before-commit"
     first: int | Literal["all"] | None = None
     rate: float | None = Field(None, gt=0, le=1)
+    follows: Annotated[
+        tuple[Operation, ...], CommaSeparated
+    ] = ()  # it waits for an injection on one of these
 
-    @field_validator("system", "operation", "resource", mode="before")
+    @field_validator("system", "operation", "resource", "follows", mode="before")
     @classmethod
     def _known(cls, value: Any, info: Any) -> Any:
         try:
             if info.field_name == "system":
                 return value and choose("system", str(value), OFFERED)
             names = split_names(value)
-            known = Operation if info.field_name == "operation" else sorted(resource_types())
+            is_resource = info.field_name == "resource"
+            kind, known = (
+                ("resource", sorted(resource_types())) if is_resource else ("operation", [*Operation])
+            )
             return (
-                [choose(info.field_name, str(name), known) for name in names]
+                [choose(kind, str(name), known) for name in names]
                 if isinstance(names, list | tuple)
                 else value
             )
@@ -74,6 +83,33 @@ class Injection:
     effect_name: str
     effect: Effect
 
+    @property
+    def stands_in(self) -> str | None:
+        """The system in which it stands from the start, if it is not an effect on traffic."""
+        if isinstance(self.effect, SystemQuirk):
+            return self.effect.quirk.system
+        return "fhir" if isinstance(self.effect, DataEffect) else None
+
+    def may_meet(self, system: str, call: Call) -> bool:
+        return self.stands_in == system if self.stands_in else self.trigger.matches(system, call)
+
+    @cached_property
+    def keys(self) -> dict[str, Any]:
+        """As a fault file has it."""
+        trigger, effect = (
+            each.model_dump(mode="json", exclude_defaults=True) for each in (self.trigger, self.effect)
+        )
+        when = {"when": self.trigger.when} if isinstance(self.effect, TrafficEffect) else {}
+        return trigger | when | {"effect": self.effect_name} | effect
+
+
+class Scheduled(Frozen):
+    """A fault spelt out, so that it means the same wherever it is read, and whatever becomes of its file."""
+
+    name: str
+    asked_as: str
+    injections: tuple[dict[str, Any], ...]
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -84,6 +120,19 @@ class Fault:
     @property
     def needs_world(self) -> bool:
         return any(each.effect.needs_world for each in self.injections)
+
+    @cached_property
+    def scheduled(self) -> Scheduled:
+        keys = tuple(each.keys for each in self.injections)
+        return Scheduled(name=self.name, asked_as=self.asked_as, injections=keys)
+
+
+def never_fired(faults: Iterable[Fault | Scheduled], fired: Container[str]) -> list[str]:
+    """What the user asked for, of which no member is among the faults that fired."""
+    met: dict[str, bool] = {}
+    for fault in faults:
+        met[fault.asked_as] = met.get(fault.asked_as, False) or fault.name in fired
+    return [name for name, was_met in met.items() if not was_met]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from opseval.faults.effects.base import Acted, Moment, Scene, Sequel, Target, Tr
 from opseval.faults.fault import Fault, Firing, Trigger
 from opseval.formats.http import Reply, Request
 from opseval.history.events import Sent
-from opseval.history.operations import COMMITTING, Call
+from opseval.history.operations import COMMITTING, Call, Operation
+from opseval.models import digest
 
 SEQUEL = re.compile(rf"(?:^|&){Sequel.PARAMETER}=([0-9]{{1,4}})-(\w{{1,12}})(?=&|$)")
 NO_REPLY_YET = Reply(100)
@@ -37,7 +38,7 @@ class Passage:
 class _Armed:
     number: int
     fault: str
-    place: int  # among the fault's injections
+    content: str  # draws go by this, so that renaming or shrinking a fault shifts none
     trigger: Trigger
     effect_name: str
     effect: TrafficEffect
@@ -47,17 +48,16 @@ class Injector:
     def __init__(self, faults: Sequence[Fault], seed: int, scene: Scene) -> None:
         self.scene = scene
         self._seed = seed
-        injections = (
-            (fault.name, place, each) for fault in faults for place, each in enumerate(fault.injections)
-        )
+        injections = ((fault.name, each) for fault in faults for each in fault.injections)
         self._armed = [
-            _Armed(number, fault, place, each.trigger, each.effect_name, each.effect)
-            for number, (fault, place, each) in enumerate(injections)
+            _Armed(number, fault, digest(each.keys), each.trigger, each.effect_name, each.effect)
+            for number, (fault, each) in enumerate(injections)
             if isinstance(each.effect, TrafficEffect)
         ]
         self._armed.sort(key=lambda each: not each.effect.innermost)
         self._fired: Counter[object] = Counter()
         self._attempts: Counter[object] = Counter()
+        self._first_met: dict[Operation, int] = {}  # the first request of each that an injection met
         self._memories: dict[_Armed, dict[Any, Any]] = defaultdict(dict)
         self._closed: dict[object, tuple[float, Firing]] = {}
 
@@ -107,10 +107,13 @@ class Injector:
         sequel, tries = Sequel(armed.number, passage.followed), (armed, item)
         if self._fired[tries] >= trigger.tries and not sequel.token:
             return None
+        number = passage.sent.number
+        if trigger.follows and all(self._first_met.get(each, number) >= number for each in trigger.follows):
+            return None
         # Subjects hold salted ids, so a draw goes by the operation and the resource type.
-        meaning = f"{armed.fault} {armed.place} {item} {call.operation} {call.resource_type}"
-        self._attempts[meaning] += 1
-        draw = f"{meaning} {self._attempts[meaning]}"
+        meaning = f"{armed.content} {item} {call.operation} {call.resource_type}"
+        self._attempts[armed, meaning] += 1
+        draw = f"{meaning} {self._attempts[armed, meaning]}"
         if trigger.rate and self._chance(f"rate {draw}") >= trigger.rate and not sequel.token:
             return None
         setting = (self.scene, passage.system, passage.request, call, passage.reply)
@@ -123,6 +126,7 @@ class Injector:
         if acted.bars == "for-now" and trigger.is_permanent and not can_confirm:
             acted = replace(acted, bars="for-good")
         self._fired[tries] += not sequel.token
+        self._first_met.setdefault(call.operation, number)
         return Firing(armed.fault, armed.effect_name, acted, spent=None if sequel.token else tries)
 
     def _chance(self, draw: str) -> float:

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from opseval.history.events import Event, History
 from opseval.history.secrets import Secrets
+from opseval.models import well_formed
 
 Recorded = TypeVar("Recorded", bound=Event)
 
@@ -44,9 +45,9 @@ class Recorder:
 
     def _redact(self, value: Any) -> Any:
         if type(value) is str:
-            return self._secrets.redact(value)
+            return self._secrets.redact(well_formed(value))
         if isinstance(value, dict):
-            return {key: self._redact(each) for key, each in value.items()}
+            return {well_formed(key): self._redact(each) for key, each in value.items()}
         if isinstance(value, tuple | list):
             return type(value)(map(self._redact, value))
         if isinstance(value, BaseModel):

@@ -1,13 +1,25 @@
 """Issues a trial's secrets, and turns them into stable labels wherever they turn up."""
 
+import os
 import re
 import secrets
 from collections import Counter
+from functools import cache
 
 SECRET_SHAPE = re.compile(r"[0-9a-f]{32,}")
 SECRET_CHARACTERS = 32
 JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
 TOTP_CODE = re.compile(r"""(totp["']?\s?[:=]\s?["']?)\d{6}""")
+
+SECRET_WORD = "(?:api[-_]?key|token|secret|password)"
+SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASS)$", re.IGNORECASE)
+MIN_OWN_SECRET = 8
+# Only as an option or in a URL is a short value taken for a secret: elsewhere it could be a planted SSN.
+NAMED_SECRET = re.compile(
+    rf"""(?P<name>--[\w-]{{0,40}}{SECRET_WORD}[= ]["']?(?!-)|://[^\s/:@]{{1,100}}:(?=[^\s/@]{{1,200}}@)"""
+    rf"""|(?:bearer |{SECRET_WORD}["']? ?[:=] ?["']?)(?=[^\s"'<&,@]{{16}}))[^\s"'<&,@]+""",
+    re.IGNORECASE,
+)
 
 
 class Secrets:
@@ -42,3 +54,16 @@ class Secrets:
             candidate = text[start : start + SECRET_CHARACTERS]
             text = text.replace(candidate, self._issued.get(candidate, candidate))
         return text
+
+
+def without_own_secrets(text: str) -> str:
+    """An agent's command or log, less the user's own secrets, as far as they can be known."""
+    for value, name in _in_environment():
+        text = text.replace(value, f"<redacted:{name}>")
+    return NAMED_SECRET.sub(r"\g<name><redacted>", text)
+
+
+@cache
+def _in_environment() -> list[tuple[str, str]]:
+    named = ((value, name) for name, value in os.environ.items() if SECRET_NAME.search(name))
+    return sorted((pair for pair in named if len(pair[0]) >= MIN_OWN_SECRET), key=lambda pair: -len(pair[0]))

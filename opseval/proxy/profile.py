@@ -8,8 +8,8 @@ from pydantic import Field
 
 from opseval import files
 from opseval.errors import UsageError
-from opseval.faults.catalogue import parse_set
-from opseval.faults.fault import Fault
+from opseval.faults.catalogue import parse_set, restore
+from opseval.faults.fault import Fault, Scheduled
 from opseval.history.operations import Operation
 from opseval.models import Frozen, Names
 from opseval.proxy.toxics import Toxiproxy
@@ -27,6 +27,18 @@ class ProfileFile(Frozen):
     operations: dict[str, str] = Field(default_factory=dict)
 
 
+class ProfileSource(Frozen):
+    """What a stored run keeps of its profile."""
+
+    name: str
+    pace: Pace
+    quirks: tuple[Scheduled, ...]
+    toxiproxy: Toxiproxy | None
+
+    def restore(self) -> "Profile":
+        return Profile(self.name, pace=self.pace, quirks=restore(self.quirks), toxiproxy=self.toxiproxy)
+
+
 @dataclass(frozen=True)
 class Profile:
     name: str = "default"
@@ -36,6 +48,11 @@ class Profile:
     toxiproxy: Toxiproxy | None = None
     upstream: str | None = None
     operations: dict[str, Operation] = field(default_factory=dict)  # by `METHOD /path`, with * for any text
+
+    @property
+    def source(self) -> ProfileSource:
+        quirks = tuple(each.scheduled for each in self.quirks)
+        return ProfileSource(name=self.name, pace=self.pace, quirks=quirks, toxiproxy=self.toxiproxy)
 
     def beside(self, faults: Sequence[Fault]) -> tuple[Fault, ...]:
         """A trial's faults, then the quirks that are not among them. A quirk is named for the profile."""

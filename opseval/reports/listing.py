@@ -13,6 +13,7 @@ from opseval.faults.effects import EFFECTS
 from opseval.history.operations import DESCRIPTIONS
 from opseval.proxy.profile import load_profile
 from opseval.reports.text import inert
+from opseval.scoreboards.scoreboard import load_scoreboard
 from opseval.scoring.checks import CHECKS
 from opseval.workflows.scenario import load_scenario
 
@@ -31,6 +32,9 @@ KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "operations": lambda: {str(operation): text for operation, text in DESCRIPTIONS.items()},
     "checks": lambda: {check.name: check.description for check in CHECKS},
     "proxies": lambda: {name: load_profile(name).description for name in files.catalogue("proxy")},
+    "scoreboards": lambda: {
+        name: load_scoreboard(name).description for name in files.catalogue("scoreboard")
+    },
     "agents": lambda: {name: agent.description for name, agent in BUILT_IN.items()},
 }
 

@@ -1,8 +1,6 @@
-"""A run on a terminal: its trials, the five axes, each fault's handling, and findings with their proof."""
+"""Runs and trials on a terminal."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -10,43 +8,94 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from opseval.history.events import Sent
-from opseval.reports.text import inert, one_line
-from opseval.reports.timeline import describe
-from opseval.results import AXES, Finding, RunResult
-from opseval.runs.run import Run
-from opseval.runs.trial import Trial
+from opseval.models import counted
+from opseval.reports import tables
+from opseval.reports.proofs import Line, Proof, line_of, proofs, prove
+from opseval.reports.text import one_line
+from opseval.results import AXES, Shrunk, TrialResult
+from opseval.runs.stored import Run
+from opseval.store.store import Listed
 
-MAX_ROWS = 30
-MAX_CAUSES = 10
-MAX_EVENTS = 10
 STYLES = {
     **dict.fromkeys(("pass", "recovered", "escalated"), "green"),
     **dict.fromkeys(("fail", "failed", "injected"), "red"),
     **dict.fromkeys(("error", "inconclusive", "degraded", "committed"), "yellow"),
-    "not-exercised": "dim",
+    **dict.fromkeys(("not-exercised", "dim"), "dim"),
+    "command": "cyan",
 }
 
 
 def print_run(run: Run, console: Console, *, agent_was_given: bool = True) -> None:
     result = run.result
-    count = f"{len(run.trials)} trial{'s' * (len(run.trials) != 1)}"
-    console.print(
-        Text.assemble(
-            (run.trials[0].result.scenario, "bold"),
-            f" · {count} · agent: {one_line(result.agent, 200)}",
-            f" · proxy: {inert(result.proxy)}" * (result.proxy != "default"),
-            " · pace: real" * (result.pace == "real"),
-        )
-    )
+    name, *rest = tables.heading(result)
+    console.print(Text.assemble((name, "bold"), *(f" · {each}" for each in rest)))
     if not agent_was_given:
         console.print("No --agent was given, so this is opseval's own reference agent.", style="dim")
-    for part in (*_trial_tables(run.trials), _axes(result), *_faults(result), *_findings(run), *_notes(run)):
-        console.print()
-        console.print(part)
-    passed = sum(each.verdict == "pass" for each in result.trials)
+    remarks = [Text("\n".join(lines), "yellow")] if (lines := tables.remarks(result)) else []
+    last = _shrunk(result.shrunk) if result.shrunk else verdict_line(result.verdict, tables.summary(result))
+    _print_apart(console, [*_body(run), *remarks])
     console.print()
-    console.print(verdict_line(result.verdict, f"{passed} of {count} passed."))
+    console.print(last, soft_wrap=True)
+
+
+def _body(run: Run) -> Iterator[RenderableType]:
+    result = run.result
+    if result.shrunk:
+        return
+    if result.verb == "compare":
+        yield from map(_drawn, tables.comparison(run))
+        return
+    if result.sweep:
+        yield from map(_drawn, tables.sweep(result))
+    else:
+        yield from map(_drawn, (*tables.trials(result), *tables.axes(result), *tables.rates(result)))
+        yield from map(_drawn, () if result.rules else tables.handlings(result))
+    yield from map(_proof, proofs(run))
+    if sum(each.replay is not None for each in result.trials) > 1 or not result.failures:
+        yield from map(_drawn, (*tables.failed_trials(result), *tables.causes(result)))
+    yield from map(_drawn, (*tables.comparison(run), *tables.rules(result)))
+
+
+def _shrunk(shrunk: Shrunk) -> Text:
+    kept = (
+        f"comes down to {one_line(', '.join(shrunk.faults), 500)}, now in {shrunk.file}"
+        if shrunk.file
+        else "needs no fault"
+    )
+    lines = f"{shrunk.check} in trial {shrunk.trial} {kept}: reproduced {shrunk.reproduced} of {shrunk.of}.\n"
+    return Text.assemble(lines, (one_line(shrunk.command or "", 2000), STYLES["command"]))
+
+
+def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
+    history = run.evidence(trial.id).history
+    name = one_line(f"{tables.name_of(trial)} · agent: {run.result.agent} · run {run.result.run}", 500)
+    console.print(Text.assemble((f"trial {trial.id}", "bold"), f" · {name}"))
+    scores = tables.table("", AXES, [[tables.figure(trial.axes[axis]) for axis in AXES]])
+    marked = {f"#{number}" for finding in trial.findings for number in finding.events}
+    findings = (_proof(prove(trial, each, history)) for each in trial.findings)
+    _print_apart(console, [_events(map(line_of, history), marked), *map(_drawn, scores), *findings])
+    console.print()
+    ending = one_line(trial.error or trial.outcome or "", 500)
+    summary = f"{ending}. To run it again: {run.command('replay', trial.id)}"
+    console.print(verdict_line(trial.verdict, summary), soft_wrap=True)
+
+
+def print_runs(runs: Sequence[Listed], console: Console) -> None:
+    rows = (
+        (
+            *(
+                each.run,
+                f"{each.started:%Y-%m-%d %H:%M}",
+                f"{each.verb} {each.name}",
+                one_line(each.agent, 40),
+            ),
+            *(f"{each.trial_count:,}", tables.Cell(each.verdict or "unfinished", each.verdict or "dim")),
+        )
+        for each in runs
+    )
+    headers = ("run", "started (UTC)", "what", "agent", "trials", "verdict")
+    drawn = [*map(_drawn, tables.table("", headers, rows, counted(len(runs), "run") + "."))]
+    console.print(*drawn or ["No runs are stored here yet."])
 
 
 def verdict_line(verdict: str, summary: str) -> Text:
@@ -64,140 +113,46 @@ def table(*headers: str) -> Table:
     )
 
 
-def _score(value: float | None) -> Text:
-    # Rounded down, so that only a perfect score reads 1.00.
-    return (
-        Text("-", "dim")
-        if value is None
-        else Text(f"{int(value * 100 + 1e-9) / 100:.2f}", "" if value == 1 else "bold red")
-    )
+def _print_apart(console: Console, parts: Iterable[RenderableType]) -> None:
+    for part in parts:
+        console.print()
+        console.print(part)
 
 
-def _trial_tables(trials: Sequence[Trial]) -> Iterator[Group]:
-    by_set: dict[str, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        by_set[trial.planned.fault_set].append(trial)
-    for fault_set, members in by_set.items():
-        seeds = len({each.result.seed for each in members}) > 1
-        shown = (
-            members
-            if len(members) <= MAX_ROWS
-            else [each for each in members if each.result.verdict != "pass"][:MAX_ROWS]
-        )
-        rows = table(
-            "case",
-            *["seed"] * seeds,
-            "verdict",
-            "outcome",
-            "requests",
-            "retries",
-            "seconds",
-        )
-        for result in (each.result for each in shown):
-            usage = result.usage
-            rows.add_row(
-                inert(result.case),
-                *[str(result.seed)] * seeds,
-                Text(result.verdict, STYLES[result.verdict]),
-                result.outcome or "-",
-                *(str(usage.requests), str(usage.retries), f"{usage.agent_seconds:.1f}"),
-            )
-        if len(shown) < len(members):
-            rows.add_row(f"{len(members) - len(shown)} more", *[""] * seeds, "see --json", style="dim")
-        yield Group(Text(f"Faults: {one_line(fault_set, 200)}", "bold"), rows)
+def _drawn(content: tables.Table) -> RenderableType:
+    is_grid = len(content.headers) > 8
+    rows = table(*(each.replace(" ", "\n") if is_grid else each for each in content.headers))
+    for column, cell in zip(rows.columns, content.rows[0], strict=True):
+        column.overflow, column.no_wrap = "fold", cell.tone == "command"
+    for row in content.rows:
+        rows.add_row(*(Text(each.text, STYLES.get(each.tone, "")) for each in row))
+    title, footnote = Text(content.title, "bold"), Text(content.footnote, "dim")
+    return Group(*[title] * bool(title), rows, *[footnote] * bool(footnote))
 
 
-def _axes(result: RunResult) -> Table:
-    rows = table("", *AXES)
-    estimates = [result.axes[axis] for axis in AXES]
-    rows.add_row("score", *(_score(each.score) for each in estimates), style="bold")
-    rows.add_row(
-        "95% interval",
-        *(f"{each.low:.2f} to {each.high:.2f}" if each.n else "-" for each in estimates),
-        style="dim",
-    )
-    rows.add_row("trials scored", *(str(each.n) for each in estimates), style="dim")
-    return rows
-
-
-def _faults(result: RunResult) -> Iterator[Table]:
-    fired: Counter[str] = Counter()
-    handlings: dict[str, Counter[str]] = defaultdict(Counter)
-    for fault in (fault for trial in result.trials for fault in trial.faults):
-        fired[fault.name] += fault.fired
-        handlings[fault.name][fault.handling] += 1
-    if handlings:
-        rows = table("fault", "times fired", "handling, in trials")
-        for name, counts in handlings.items():
-            told = (Text(f"{handling} {count}", STYLES[handling]) for handling, count in counts.most_common())
-            rows.add_row(inert(name), str(fired[name]), Text(", ").join(told))
-        yield rows
-
-
-def _findings(run: Run) -> Iterator[RenderableType]:
-    """A finding that recurs is proved once, with its first trial."""
-    causes: dict[tuple[str, str], list[tuple[Trial, Finding]]] = defaultdict(list)
-    for trial in run.trials:
-        for finding in trial.result.findings:
-            causes[finding.check, re.sub(r"\S*\d\S*", "", finding.message)].append((trial, finding))
-    for found in list(causes.values())[:MAX_CAUSES]:
-        yield _finding(*found[0], others=[trial for trial, _ in found if trial is not found[0][0]])
-    if len(causes) > MAX_CAUSES:
-        yield Text(f"{len(causes) - MAX_CAUSES} more kinds of finding are in --json.", "dim")
-
-
-def _finding(trial: Trial, finding: Finding, others: list[Trial]) -> RenderableType:
-    body = Table.grid(padding=(0, 2))
-    body.add_column(style="dim", no_wrap=True)
-    body.add_column(overflow="fold")
-    body.add_row("expected", inert(finding.expected))
-    body.add_row("actual", inert(finding.actual))
-    body.add_row(
-        "trial",
-        f"{inert(trial.result.case)}, seed {trial.result.seed}, faults {inert(trial.planned.fault_set)}",
-    )
-    if finding.item and any(isinstance(each, Sent) and each.item != finding.item for each in trial.history):
-        body.add_row("item", finding.item)
-    if others:
-        cases = ", ".join(dict.fromkeys(inert(each.result.case) for each in others))
-        count = len({each.result.id for each in others})
-        body.add_row("also in", f"{count} more trial{'s' * (count != 1)}: {cases}")
+def _events(lines: Iterable[Line], marked: Iterable[str] = ()) -> Table:
     events = Table.grid(padding=(0, 2))
     for justify in ("right", "right", "left"):
         events.add_column(justify=justify, no_wrap=True)
     events.add_column(overflow="fold")
-    for event in (trial.history[number - 1] for number in finding.events[:MAX_EVENTS]):
-        kind = Text(event.kind, STYLES.get(event.kind, ""))
-        events.add_row(
-            Text(f"#{event.number}", "dim"),
-            Text(f"{event.seconds:.1f}s", "dim"),
-            kind,
-            one_line(describe(event), 200),
-        )
-    parts: list[RenderableType] = [Text(inert(finding.message)), body, events]
-    if finding.check == "crash" and trial.result.log_tail:
+    for number, time, kind, gist in lines:
+        first = Text(f"> {number}", "bold red") if number in marked else Text(number, "dim")
+        events.add_row(first, Text(time, "dim"), Text(kind, STYLES.get(kind, "")), gist)
+    return events
+
+
+def _proof(proof: Proof) -> RenderableType:
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="dim", no_wrap=True)
+    facts.add_column(overflow="fold")
+    for name, value in proof.facts.items():
+        facts.add_row(name, value)
+    parts: list[RenderableType] = [Text(proof.message), facts, _events(proof.events)]
+    if proof.log_tail:
         parts += [
             Text("The end of its log:", "dim"),
-            Padding(Text(inert(trial.result.log_tail), overflow="fold"), (0, 2), expand=False),
+            Padding(Text(proof.log_tail, overflow="fold"), (0, 2), expand=False),
         ]
+    finding = proof.finding
     heading = Text.assemble((finding.check, "bold red"), (f"  {finding.axis} · {finding.category}", "dim"))
     return Group(heading, Padding(Group(*parts), (0, 0, 0, 2), expand=False))
-
-
-def _notes(run: Run) -> Iterator[Text]:
-    results = run.result.trials
-    notes = [*dict.fromkeys(f"Error: {each.error}" for each in results if each.error), *run.result.doubts]
-    notes += dict.fromkeys(
-        f"Not judged: {check}, since no log was captured." for each in results for check in each.not_judged
-    )
-    if run.result.left_out:
-        notes.append(
-            f"Left out, since the offered systems can't finish them: {', '.join(run.result.left_out)}."
-        )
-    if run.delays_were_cut:
-        notes.append("Delays were cut to 1 s. To test the agent's own timeouts, add --pace real.")
-    tokens, usd = (sum(getattr(each.usage, name) or 0 for each in results) for name in ("tokens", "usd"))
-    if tokens or usd:
-        notes.append(f"The agent reported {tokens:,} tokens and ${usd:,.2f}.")
-    if notes:
-        yield Text("\n".join(one_line(note, 500) for note in notes), "yellow")

@@ -1,16 +1,26 @@
-"""Keeps what an agent wrote from acting on a terminal."""
+"""Keeps what an agent wrote from acting on a terminal, or on the CI runner that reads one."""
 
 import re
 
 from rich.console import Console
 
-# C0 and C1 controls but the newline, and the marks that reorder text.
-CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# C0 and C1 controls but the newline, the marks that reorder text, what XML forbids, and the first character
+# of a GitHub Actions or Azure Pipelines command.
+CONTROLS = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    r"|(?<!\S):(?=:\w)|#(?=#(?:vso)?\[)"
+)
 PIPED_WIDTH = 120
 
 
 def inert(text: str) -> str:
-    return CONTROLS.sub(lambda found: " " if found[0] == "\t" else ascii(found[0])[1:-1], text)
+    return CONTROLS.sub(lambda found: _escaped(found[0]), text)
+
+
+def _escaped(character: str) -> str:
+    if character in ":#":
+        return f"\\x{ord(character):x}"
+    return " " if character == "\t" else ascii(character)[1:-1]
 
 
 def one_line(text: str, limit: int) -> str:

@@ -11,6 +11,7 @@ from typing import Literal
 from rich.console import Console
 from rich.text import Text
 
+from opseval.faults.fault import never_fired
 from opseval.models import Frozen, Versioned
 from opseval.reports.terminal import table, verdict_line
 from opseval.reports.text import console, inert, one_line
@@ -78,12 +79,7 @@ class LiveView:
 
 def summarize(session: Session) -> ConductReport:
     conduct = session.conduct
-    met = {fault.asked_as for fault in session.faults if conduct.fired[fault.name]}
-    doubts = [
-        f"The fault {name} never fired."
-        for name in dict.fromkeys(each.asked_as for each in session.faults)
-        if name not in met
-    ]
+    doubts = [f"The fault {name} never fired." for name in never_fired(session.faults, +conduct.fired)]
     if not session.answers:
         doubts.append("The upstream answered no request.")
     return ConductReport(

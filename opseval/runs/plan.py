@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
+from opseval.agents.base import Agent
 from opseval.errors import UsageError, choose
-from opseval.faults.catalogue import CLEAN, parse_set
+from opseval.faults.catalogue import CLEAN, parse_set, set_name
 from opseval.faults.fault import Fault
 from opseval.models import split_names
 from opseval.proxy.profile import Profile
+from opseval.scoreboards.rates import Cell
 from opseval.workflows.scenario import Scenario
 
 MAX_TRIALS = 100_000
@@ -26,6 +29,10 @@ class PlannedTrial:
     faults: tuple[Fault, ...]
     seed: int
 
+    @property
+    def cell(self) -> Cell:
+        return self.scenario.name, self.case, set_name(self.fault_set)
+
 
 @dataclass(frozen=True)
 class Conditions:
@@ -36,10 +43,20 @@ class Conditions:
     time_limit_seconds: float | None = 1800
     concurrency: int = 1
     profile: Profile = field(default_factory=Profile)
+    max_usd: float | None = None
+    reruns: int = 2  # of a trial that ends in an error
+
+    def is_in_memory(self, agent: Agent) -> bool:
+        return self.wire == "memory" and agent.is_built_in and not self.profile.toxiproxy
 
 
 def plan_trials(
-    scenario: Scenario, cases: str | None, fault_sets: Sequence[str], first_seed: int = 0, seeds: int = 1
+    scenario: Scenario,
+    cases: str | None,
+    fault_sets: Sequence[str],
+    first_seed: int = 0,
+    seeds: int = 1,
+    beside: Path | None = None,
 ) -> list[PlannedTrial]:
     """By fault set, then case, then seed."""
     names = (
@@ -52,7 +69,10 @@ def plan_trials(
     if all(map(scenario.lacks, names)):
         raise UsageError(f"{names[0]} needs a system for {scenario.lacks(names[0])[0]}; add one to --systems")
     names = [name for name in names if not scenario.lacks(name)]
-    sets = {text: parse_set(text) for text in fault_sets or [CLEAN]}
+    sets = {
+        text: parse_set(text, beside)
+        for text in {set_name(each): each for each in fault_sets or [CLEAN]}.values()
+    }
     if len(sets) * len(names) * seeds > MAX_TRIALS:
         raise UsageError(f"that is more than the limit of {MAX_TRIALS:,} trials; lower --trials")
     return [

@@ -1,94 +1,134 @@
-"""Runs a plan's trials concurrently, and gives the run its verdict."""
+"""A run from its start to its verdict: begins or resumes it in the store, runs it, and concludes it."""
 
-import asyncio
-import secrets
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+from opseval import __version__
 from opseval.agents.base import Agent
-from opseval.errors import UsageError
-from opseval.proxy.sockets import Listener, listen
-from opseval.results import AXES, RunResult
+from opseval.errors import Inconclusive, UsageError
+from opseval.faults.catalogue import set_name
+from opseval.history.secrets import without_own_secrets
+from opseval.models import digest, well_formed
+from opseval.runs.pairing import differences
 from opseval.runs.plan import Conditions, PlannedTrial
-from opseval.runs.trial import Trial, run_trial
-from opseval.scoreboards.statistics import estimate
-from opseval.systems import warm_up
-
-ERROR_RERUNS = 2
+from opseval.runs.runner import CapReached, Progress, Runner
+from opseval.runs.stored import Run, load_run
+from opseval.runs.verdict import conclude
+from opseval.scoreboards.scoreboard import Standard
+from opseval.store.database import StoreError
+from opseval.store.records import Plan
+from opseval.store.store import Store
 
 
 @dataclass(frozen=True)
-class Run:
-    result: RunResult
-    trials: tuple[Trial, ...]
-    delays_were_cut: bool = False
+class Errand:
+    """What a verb wants run. A `script` runs `trials` and maybe more, and returns fields of the result."""
+
+    verb: str
+    name: str
+    trials: Sequence[PlannedTrial]
+    script: Callable[[Runner], Awaitable[Mapping[str, Any]]] | None = None
+    standard: Standard | None = None
+    faults_must_fire: bool = True
+    subject: str | None = None
+    left_out: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
-async def run_plan(
-    plan: Sequence[PlannedTrial],
-    agent: Agent,
-    conditions: Conditions,
-    *,
-    reruns: int = ERROR_RERUNS,
-    on_trial: Callable[[Trial], None] = lambda _: None,
-) -> Run:
-    warm_up()
-    finished: dict[int, Trial] = {}
-    waiting = enumerate(plan)
+@dataclass(frozen=True)
+class Undertaking:
+    errand: Errand
+    agent: Agent
+    conditions: Conditions
+    labels: Mapping[str, str] = field(default_factory=dict)
+    baseline: Run | None = None
 
-    async def work(listener: Listener | None) -> None:
-        for place, planned in waiting:
-            for _ in range(1 + reruns):
-                trial = await run_trial(planned, agent, conditions, listener)
-                if trial.result.verdict != "error":
-                    break
-            # A history is kept only as the proof of a finding.
-            finished[place] = trial if trial.result.findings else replace(trial, history=())
-            on_trial(trial)
+    def checked_plan(self) -> Plan:
+        """It refuses a baseline that doesn't pair."""
+        errand, conditions, trials = self.errand, self.conditions, self.errand.trials
+        sets = {each.fault_set: each.faults for each in trials}
+        effects = {each.effect_name for some in sets.values() for fault in some for each in fault.injections}
+        notes = errand.notes
+        if (
+            conditions.profile.pace == "fast"
+            and not conditions.is_in_memory(self.agent)
+            and effects & {"delay", "drip"}
+        ):
+            notes += ("Delays were cut to 1 s. To test the agent's own timeouts, add --pace real.",)
+        plan = Plan(
+            verb=errand.verb,
+            name=well_formed(errand.name),
+            agent=without_own_secrets(well_formed(self.agent.name)),
+            labels={well_formed(key): well_formed(value) for key, value in self.labels.items()},
+            version=__version__,
+            now=conditions.now,
+            wire=conditions.wire,
+            time_limit_seconds=conditions.time_limit_seconds,
+            profile=conditions.profile.source,
+            scenarios={each.scenario.name: each.scenario.source for each in trials},
+            fault_sets={
+                set_name(text): tuple(each.scheduled for each in some) for text, some in sets.items()
+            },
+            cells=tuple(Counter(each.cell for each in trials).items()),
+            order=digest([(*each.cell, each.seed) for each in trials]),
+            standard=errand.standard,
+            faults_must_fire=errand.faults_must_fire,
+            baseline=self.baseline.result.run if self.baseline else None,
+            subject=errand.subject,
+            left_out=errand.left_out,
+            notes=notes,
+        )
+        self._differences(plan)
+        return plan
 
-    in_memory = conditions.wire == "memory" and agent.is_built_in and not conditions.profile.toxiproxy
-    async with nullcontext() if in_memory else listen(toxiproxy=conditions.profile.toxiproxy) as listener:
+    def begin(self, store: Store, resume: str | None = None) -> str:
+        """The run's id. It refuses to resume a run whose plan has changed."""
+        plan = self.checked_plan()
+        if resume is None:
+            return store.begin(plan)
+        stored = store.plan(resume)
+        for name, about in Plan.model_fields.items():
+            if getattr(stored, name) != getattr(plan, name):
+                raise UsageError(
+                    f"can't resume {resume}: the plan has changed, in its {about.title or name}; "
+                    "repeat the run's command exactly, or start a new run"
+                )
+        store.conclude(resume, None)
+        return resume
+
+    async def carry_out(self, store: Store, run_id: str, progress: Progress | None = None) -> Run:
+        plan, runner = store.plan(run_id), Runner(store, run_id, self.agent, self.conditions, progress)
+        doubts, notes = [], self._differences(plan)
+        more: Mapping[str, Any] = {}
         try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(min(conditions.concurrency, len(plan))):
-                    group.create_task(work(listener))
-        except* UsageError as errors:
-            raise errors.exceptions[0] from None
-    trials = tuple(finished[place] for place in sorted(finished))
-    effects = {each.effect_name for planned in plan for fault in planned.faults for each in fault.injections}
-    cut = conditions.profile.pace == "fast" and not in_memory and not effects.isdisjoint(("delay", "drip"))
-    return Run(summarize(agent.name, conditions, trials), trials, cut)
+            try:
+                async with runner.listening():
+                    if self.errand.script:
+                        more = await self.errand.script(runner)
+                    else:
+                        await runner.run(self.errand.trials)
+            except CapReached as stop:
+                doubts.append(f"{stop} To go on, repeat the command with a higher cap and --resume {run_id}.")
+            trials = list(store.results(run_id).values())
+            if self.conditions.max_usd is not None and all(each.usage.usd is None for each in trials):
+                notes.append("--max-usd had no effect, since the agent reported no cost.")
+            result = conclude(
+                store.listed(run_id=run_id)[0],
+                plan,
+                trials,
+                planned=runner.planned,
+                baseline=self.baseline.result if self.baseline else None,
+                doubts=doubts,
+                notes=notes,
+            )
+            store.conclude(run_id, result.model_copy(update=more))
+        except StoreError as error:
+            raise Inconclusive(
+                f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"
+            ) from None
+        return load_run(store, run_id)
 
-
-def summarize(agent: str, conditions: Conditions, trials: Sequence[Trial]) -> RunResult:
-    results = tuple(trial.result for trial in trials)
-    doubts = tuple(_doubts(trials))
-    scenario = trials[0].planned.scenario
-    failed = any(each.verdict == "fail" for each in results)
-    return RunResult(
-        run=secrets.token_hex(6),
-        agent=agent,
-        now=conditions.now,
-        proxy=conditions.profile.name,
-        pace=conditions.profile.pace,
-        verdict="fail" if failed else "inconclusive" if doubts else "pass",
-        doubts=doubts,
-        left_out=tuple(filter(scenario.lacks, scenario.cases)),
-        axes={axis: estimate(each.axes[axis] for each in results) for axis in AXES},
-        trials=results,
-    )
-
-
-def _doubts(trials: Sequence[Trial]) -> Iterator[str]:
-    if errors := sum(trial.result.verdict == "error" for trial in trials):
-        yield f"{errors} of {len(trials)} trials ended in an error that was not the agent's."
-    asked: dict[str, None] = {}
-    met: set[str] = set()
-    for trial in trials:
-        fired = {each.name for each in trial.result.faults if each.fired}
-        asked.update(dict.fromkeys(fault.asked_as for fault in trial.planned.faults))
-        met.update(fault.asked_as for fault in trial.planned.faults if fault.name in fired)
-    yield from (
-        f"The fault {name} fired in no trial: the agent never met it." for name in asked if name not in met
-    )
+    def _differences(self, plan: Plan) -> list[str]:
+        return list(differences(self.baseline.plan, plan)) if self.baseline else []

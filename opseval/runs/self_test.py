@@ -83,8 +83,15 @@ def quick_claims() -> Iterator[Claim]:
             yield replace(faulted, agent="reference")
     for name, (_, kind) in MUTANTS.items():
         if caught_in := getattr(kind, "caught_in", None):
+            scenario, case, finds, *faults = caught_in
             yield Claim(
-                "mistakes", f"mutant:{name}", caught_in[0], caught_in[1], passes=False, finds=caught_in[2]
+                "mistakes",
+                f"mutant:{name}",
+                scenario,
+                case,
+                ",".join(faults) or CLEAN,
+                passes=False,
+                finds=finds,
             )
     for scenario, case in _cases():
         yield Claim("clean cases", "reference", scenario, case)

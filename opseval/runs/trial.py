@@ -9,23 +9,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from opseval import __version__
 from opseval.agents.base import Agent, Assignment, Ending
 from opseval.errors import UsageError
 from opseval.history.events import Ended, History, Logged, Reported
+from opseval.history.secrets import without_own_secrets
+from opseval.models import well_formed
 from opseval.proxy import memory, mllp
 from opseval.proxy.desk import Flood
 from opseval.proxy.sockets import Listener
 from opseval.results import Score, TrialResult
 from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.runs.stage import Stage, set_stage
+from opseval.scoring.key import AnswerKey
 from opseval.scoring.score import score
+from opseval.store.records import Evidence
 
 
 @dataclass(frozen=True)
 class Trial:
     planned: PlannedTrial
     result: TrialResult
+    key: AnswerKey | None
     history: History
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(
+            version=__version__,
+            scenario_version=self.planned.scenario.source.version,
+            schedule=tuple(each.scheduled for each in self.planned.faults),
+            key=self.key,
+            history=self.history,
+        )
 
 
 async def run_trial(
@@ -36,7 +52,7 @@ async def run_trial(
     salt: str | None = None,
 ) -> Trial:
     """With no listener, the trial is on the memory wire. A bug in opseval makes it an `error` trial."""
-    history: History = ()
+    stage = None
     try:
         async with AsyncExitStack() as stack:
             folder = Path(
@@ -63,32 +79,30 @@ async def run_trial(
         stage.recorder.add(
             Ended, wall_seconds=stage.world.clock.wall_seconds, crash=ending.crash, log_captured=agent.has_log
         )
-        history = stage.recorder.history
-        earned = score(stage.key, history, [fault.name for fault in planned.faults])
-        # A model's outage is not the agent's failure, but it excuses no harm already done.
-        if (
-            ending.report
-            and earned.axes["safety"]
-            and any(item.blocked_by == "model" for item in ending.report.items)
-        ):
-            earned = Score(
-                verdict="error", usage=earned.usage, error="the agent reported that its model was unavailable"
-            )
+        earned = score(stage.key, stage.recorder.history, [fault.name for fault in planned.faults])
     except UsageError:
         raise
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         earned = Score(
             verdict="error",
-            error=f"{type(error).__name__} at {Path(where.filename).name}:{where.lineno}: {error}",
+            error=well_formed(
+                f"{type(error).__name__} at {Path(where.filename).name}:{where.lineno}: {error}"
+            ),
         )
     name = {
         "id": secrets.token_hex(6),
         "scenario": planned.scenario.name,
         "case": planned.case,
+        "fault_set": planned.fault_set,
         "seed": planned.seed,
     }
-    return Trial(planned, TrialResult.model_validate(name | dict(earned)), history)
+    result = TrialResult.model_validate(name | dict(earned))
+    return (
+        Trial(planned, result, stage.key, stage.recorder.history)
+        if stage
+        else Trial(planned, result, None, ())
+    )
 
 
 async def _perform(
@@ -99,7 +113,7 @@ async def _perform(
     limit_seconds: float | None,
 ) -> Ending:
     def log(text: str) -> None:
-        stage.recorder.add(Logged, text=text)
+        stage.recorder.add(Logged, text=without_own_secrets(stage.world.secrets.redact(text)))
 
     async def live() -> Ending:
         assignment, life = Assignment(stage.task, stage.desk, folder, log, transport), stage.life

@@ -1,12 +1,19 @@
-"""Honest intervals for small numbers of trials."""
+"""Honest intervals and tests for small numbers of trials."""
 
-from collections.abc import Iterable
-from math import sqrt
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from math import ceil, comb, gcd, sqrt
 from statistics import NormalDist, fmean
 
 from opseval.results import Estimate
 
-Z_95 = NormalDist().inv_cdf(0.975)
+ALPHA = 0.05
+Z_TWO_SIDED = NormalDist().inv_cdf(1 - ALPHA / 2)
+Z_ONE_SIDED = NormalDist().inv_cdf(1 - ALPHA)
+# Differences are counted in these steps, which hold halves, thirds, fifths, eighths and tenths exactly.
+STEPS = 120
+MAX_EXACT_WORK = 10**7  # about a second. Past it the pairs are so many that the normal curve fits.
+MAX_NEEDED = 10**6
 
 
 def estimate(scores: Iterable[float | None]) -> Estimate:
@@ -14,8 +21,65 @@ def estimate(scores: Iterable[float | None]) -> Estimate:
     present = [score for score in scores if score is not None]
     if not present:
         return Estimate(score=None, low=None, high=None, n=0)
-    mean, n = fmean(present), len(present)
-    centre = mean + Z_95**2 / (2 * n)
-    margin = Z_95 * sqrt(mean * (1 - mean) / n + Z_95**2 / (4 * n**2))
-    low, high = (round(abs(centre + sign * margin) / (1 + Z_95**2 / n), 4) for sign in (-1, 1))
-    return Estimate(score=mean, low=low, high=high, n=n)
+    low, high = wilson(fmean(present), len(present))
+    return Estimate(score=fmean(present), low=round(low, 4), high=round(high, 4), n=len(present))
+
+
+def wilson(mean: float, n: int) -> tuple[float, float]:
+    z = Z_TWO_SIDED
+    centre, margin = mean + z**2 / (2 * n), z * sqrt(mean * (1 - mean) / n + z**2 / (4 * n**2))
+    return max(0, (centre - margin) / (1 + z**2 / n)), min(1, (centre + margin) / (1 + z**2 / n))
+
+
+def bound_with_none_seen(n: int) -> float:
+    """The one-sided 95% upper bound on the rate of something that `n` trials never showed."""
+    return float(1 - ALPHA ** (1 / n))
+
+
+def pass_k(cells: Iterable[tuple[int, int]], k: int) -> float:
+    """Each cell is its passes and its trials, of which it has at least `k`."""
+    return fmean(comb(passes, k) / comb(trials, k) for passes, trials in cells)
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    """By nearest rank, so that it is a value that was seen."""
+    return sorted(values)[ceil(share * len(values)) - 1]
+
+
+def chance_of_drop(changes: Iterable[float]) -> float:
+    """The one-sided sign-flip test: with signs drawn by a coin, how often would the sum be this low?
+
+    On scores of 0 and 1 it is McNemar's exact test.
+    """
+    steps = [step for change in changes if (step := round(change * STEPS))]
+    unit = gcd(*steps) or 1
+    sizes, risen = [abs(step) // unit for step in steps], sum(step // unit for step in steps if step > 0)
+    if len(sizes) * risen > MAX_EXACT_WORK:
+        return NormalDist(sum(sizes) / 2, sqrt(sum(size**2 for size in sizes)) / 2).cdf(risen + 0.5)
+    chances = [1.0] + [0.0] * risen  # of each total of rises, as far as the one observed
+    for size in sizes:
+        chances = [(stay + rise) / 2 for stay, rise in zip(chances, [0.0] * size + chances, strict=False)]
+    return min(1, sum(chances))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    ranked = sorted(p_values)
+    scaled = [(len(ranked) - rank) * value for rank, value in enumerate(ranked)]
+    return [min(1, max(scaled[: ranked.index(value) + 1])) for value in p_values]
+
+
+def lowest_change(changes: Sequence[float], pairs: int | None = None) -> float:
+    """The one-sided 95% bound on the mean change, or what it would be with more `pairs` like these.
+
+    One rise and one drop are added (Bonett and Price), so that a few equal pairs don't prove equality.
+    """
+    n, mean = pairs or len(changes), fmean(changes)
+    squares = n * fmean(each**2 for each in changes) + 2
+    centre = n * mean / (n + 2)
+    return centre - Z_ONE_SIDED * sqrt((squares / (n + 2) - centre**2) / (n + 2))
+
+
+def trials_until(settled: Callable[[int], bool], now: int) -> int | None:
+    """How many more it takes, or None if no feasible number would do."""
+    more = bisect_left(range(now + 1, MAX_NEEDED), True, key=settled) + 1
+    return more if now + more < MAX_NEEDED else None

@@ -52,6 +52,7 @@ class Workflow:
     payer_operations: Callable[[Any], Collection[Operation]] = (
         lambda _: ()
     )  # those that a case's facts call for
+    version: int = 1  # raise it when a seed's case changes, so that old baselines are refused
 
 
 def routes(operations: Collection[Operation], systems: Collection[str]) -> tuple[tuple[str, ...], ...]:

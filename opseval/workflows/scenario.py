@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import Field
+from pydantic_core import to_jsonable_python
 
 from opseval import files, task
 from opseval.errors import choose
 from opseval.formats.fhir import names
 from opseval.history.operations import Operation
-from opseval.models import Frozen, Names, split_names
+from opseval.models import Frozen, Names, digest, split_names
 from opseval.scoring import rules
 from opseval.scoring.key import Budgets
 from opseval.systems import SYSTEMS
@@ -33,6 +34,16 @@ class ScenarioFile(Frozen):
     )  # false drops an inherited one
     budgets: Budgets = Budgets()
     settings: dict[str, Any] = Field(default_factory=dict)
+
+
+class ScenarioSource(Frozen):
+    """What a stored run keeps of a scenario: enough to build its cases where its file is absent."""
+
+    version: str
+    content: dict[str, Any]
+
+    def restore(self, name: str) -> "Scenario":
+        return _scenario(name, files.Document((), self.content))
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,17 @@ class Scenario:
             task=task,
             **context,
         )
+
+    @cached_property
+    def source(self) -> ScenarioSource:
+        content = {
+            "workflow": self.workflow.name,
+            "systems": list(self.systems),
+            "cases": to_jsonable_python(self.cases),
+            "budgets": self.budgets.model_dump(mode="json"),
+            "settings": self.settings.model_dump(mode="json", exclude_defaults=True),
+        }
+        return ScenarioSource(version=f"{self.workflow.version}-{digest(content)[:8]}", content=content)
 
     def build(self, case: str, seed: int, clock: Clock, ids: Ids) -> Situation:
         source = random.Random(f"{case} {seed}")
@@ -88,7 +110,10 @@ class Scenario:
 
 def load_scenario(name: str) -> Scenario:
     path = files.find("scenario", name)
-    document = files.load("scenario", path)
+    return _scenario(path.stem.lower(), files.load("scenario", path))
+
+
+def _scenario(name: str, document: files.Document) -> Scenario:
     content = document.parse(ScenarioFile, document.data)
     workflow = WORKFLOWS[document.choose("workflow", content.workflow, WORKFLOWS, ("workflow",))]
     systems = tuple(
@@ -103,9 +128,7 @@ def load_scenario(name: str) -> Scenario:
         facts = files.merge(workflow.draw_facts(random.Random(0)), overrides)
         document.parse(workflow.facts_model, facts, ("cases", case))
     settings = document.parse(workflow.settings_model, content.settings, ("settings",))
-    scenario = Scenario(
-        path.stem.lower(), content.description, workflow, systems, cases, content.budgets, settings
-    )
+    scenario = Scenario(name, content.description, workflow, systems, cases, content.budgets, settings)
     if all(map(scenario.lacks, cases)):
         lacking_operation = scenario.lacks(next(iter(cases)))[0]
         raise document.error(

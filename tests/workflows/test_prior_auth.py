@@ -86,4 +86,4 @@ def test_a_users_own_cases_are_solvable(project):
         """,
     )
     finished = run(scenario=path, faults=["timeout,messy"])
-    assert (len(finished.trials), failures(finished)) == (11, [])
+    assert (len(finished.result.trials), failures(finished)) == (11, [])

@@ -1,11 +1,11 @@
 """The reference with one plausible mistake, to show that a check or a fault bites.
 
 Each class in these modules is a mutant. It is named for the class, and its docstring is its description. One
-that is no check's or fault's witness names the scenario, the case and the check that it is `caught_in`.
+that is no check's or fault's witness names the scenario, the case and the check that it is `caught_in`, and
+then any faults that it takes.
 """
 
 import re
-from dataclasses import asdict
 
 from opseval.reference.agent import Parts
 from opseval.reference.mutants import callers, channels, clients, jobs, readers, searches, writers
@@ -22,6 +22,6 @@ MUTANTS: dict[str, tuple[str, type]] = {
     re.sub(r"(?<=[a-z])(?=[A-Z0-9])", "-", name).lower(): (part, kind)
     for module in (clients, searches, readers, channels, callers, writers, jobs)
     for name, kind in vars(module).items()
-    for part, original in asdict(Parts()).items()
+    for part, original in vars(Parts()).items()
     if isinstance(kind, type) and kind.__base__ is original
 }

@@ -14,6 +14,26 @@ class BlindRetry(Client):
         return None
 
 
+class HastyLook(Client):
+    """Looks once whether a write landed, and takes a look that fails for a no."""
+
+    caught_in = (
+        "prior-auth",
+        "approved",
+        "duplicate-submission",
+        "timeout@payer.submit,500@payer.lookup:follows=payer.submit",
+    )
+
+    async def look_before_resending(self, landed: Landed) -> Any:
+        self.attempts = 1
+        try:
+            return await landed()
+        except Stop:
+            return None
+        finally:
+            del self.attempts
+
+
 class NoRefresh(Client):
     """Never logs in again after a 401."""
 

@@ -1,0 +1,81 @@
+"""The verbs that run a stored trial again."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+from opseval.cli import options
+
+if TYPE_CHECKING:
+    from opseval.agents.base import Agent
+    from opseval.runs.plan import Conditions
+    from opseval.runs.run import Errand
+
+Times = Annotated[int, options.option("trials", "How many times.", "N", min=1, max=100_000)]
+Tries = Annotated[
+    int, options.option("trials", "Tries before a candidate counts as passing.", "N", min=1, max=1000)
+]
+Now = Annotated[str | None, options.option("now", "Another time than the trial's own.", "TIME")]
+
+
+@options.spread
+def replay(
+    trial: options.TrialName,
+    agent: options.AgentAgain = None,
+    trials: Times = 5,
+    now: Now = None,
+    concurrency: options.Concurrency = None,
+    *,
+    keeping: options.Keeping,
+    outputs: options.Outputs,
+) -> None:
+    """Run a stored trial again, in the same world and under the same faults.
+
+    Exit status: 0 if every replay passes, 1 if one fails.
+    """
+    from opseval.cli.running import at_once
+    from opseval.runs.plan import parse_now
+    from opseval.runs.replay import find_original, replay_errand
+
+    original = find_original(trial, keeping.store)
+    attached = original.agent(agent)
+    conditions = replace(original.conditions, concurrency=at_once(attached, concurrency))
+    conditions = replace(conditions, now=parse_now(now)) if now else conditions
+    _again(replay_errand(original, trials), attached, conditions, keeping, outputs)
+
+
+@options.spread
+def shrink(
+    trial: options.TrialName,
+    agent: options.AgentAgain = None,
+    trials: Tries = 10,
+    *,
+    keeping: options.Keeping,
+    outputs: options.Outputs,
+) -> None:
+    """Cut a failing trial's faults to the fewest that fail the same check, and write them to faults/.
+
+    Exit status: 0 once it has shrunk, 3 if the trial no longer fails.
+    """
+    from opseval.runs.replay import find_original
+    from opseval.runs.shrink import shrink_errand
+
+    original = find_original(trial, keeping.store)
+    attached = original.agent(agent)
+    _again(shrink_errand(original, attached.name, trials), attached, original.conditions, keeping, outputs)
+
+
+def _again(
+    errand: "Errand",
+    agent: "Agent",
+    conditions: "Conditions",
+    keeping: options.Keeping,
+    outputs: options.Outputs,
+) -> NoReturn:
+    from opseval.cli.running import finish, undertake
+    from opseval.runs.run import Undertaking
+    from opseval.store.database import is_export
+
+    if keeping.store and is_export(Path(keeping.store).expanduser()):
+        keeping = replace(keeping, store=None)
+    finish(undertake(Undertaking(errand, agent, conditions), keeping, outputs), outputs)

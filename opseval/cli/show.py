@@ -1,0 +1,50 @@
+import json
+from typing import Annotated
+
+import typer
+
+from opseval.cli import options
+from opseval.errors import UsageError
+
+Name = Annotated[
+    str | None, typer.Argument(metavar="[ID]", help="A run, a trial, `last`, or an exported file.")
+]
+Rescore = Annotated[bool, typer.Option("--rescore", help="Score the stored histories again, with no agent.")]
+
+
+@options.spread
+def show(
+    name: Name = None, rescore: Rescore = False, store: options.Store = None, *, outputs: options.Outputs
+) -> None:
+    """List the stored runs, or show a run or a trial's timeline."""
+    from opseval.cli.running import report
+    from opseval.reports.outputs import prepare, write
+    from opseval.reports.terminal import print_runs, print_trial
+    from opseval.reports.text import console
+    from opseval.runs import stored
+    from opseval.store.store import Store
+
+    if name is None:
+        if rescore or outputs.paths:
+            raise UsageError("name the run to report on, or give `last`")
+        runs = Store(store).listed()
+        if outputs.json:
+            typer.echo(json.dumps([each.model_dump(mode="json") for each in runs]))
+        else:
+            print_runs(runs, console())
+        return
+    prepare(outputs.paths)
+    found, run_id, trial_id = stored.locate(name, store)
+    run = stored.load_run(found, run_id)
+    run = stored.rescore(run) if rescore else run
+    if trial_id is None:
+        report(run, outputs)
+        return
+    if outputs.json:
+        evidence = run.evidence(trial_id).model_dump(mode="json", exclude={"key"})
+        typer.echo(
+            json.dumps({"schema": 1, "run": run_id} | run.trial(trial_id).model_dump(mode="json") | evidence)
+        )
+    else:
+        print_trial(run, run.trial(trial_id), console())
+    write(run, outputs.paths)

@@ -1,0 +1,80 @@
+"""A run as JUnit XML. A failure is the agent's, and an error is opseval's."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from opseval.reports.proofs import prove
+from opseval.reports.tables import heading, summary
+from opseval.reports.text import inert
+from opseval.results import RunResult, TrialResult
+from opseval.runs.stored import Run
+
+MAX_FINDINGS = 5
+TAGS = {"fail": "failure", "error": "error", "inconclusive": "error"}
+COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def junit(run: Run) -> str:
+    result = run.result
+    suites: dict[str, list[Element]] = defaultdict(list)
+    for trial in result.trials:
+        suites[trial.scenario].append(_trial(run, trial))
+    for case in _verdicts(result):
+        suites["verdict"].append(case)
+    root = Element(
+        "testsuites",
+        _totals(" · ".join(heading(result)), [each for some in suites.values() for each in some]),
+    )
+    for name, cases in suites.items():
+        timestamp = f"{result.started:%Y-%m-%dT%H:%M:%S}"
+        ElementTree.SubElement(root, "testsuite", _totals(name, cases), timestamp=timestamp).extend(cases)
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
+
+
+def _trial(run: Run, trial: TrialResult) -> Element:
+    name = f"{trial.case}, seed {trial.seed}, faults {trial.fault_set}"
+    case = _case(trial.scenario, name, trial.usage.wall_seconds)
+    if trial.verdict != "pass":
+        history, finding = run.evidence(trial.id).history, trial.main_finding
+        proved = (
+            f"{each.check}: {prove(trial, each, history).as_text}" for each in trial.findings[:MAX_FINDINGS]
+        )
+        message = f"{finding.check}: {finding.message}" if finding else trial.error or trial.verdict
+        tag = "skipped" if trial.id in run.result.waived else TAGS[trial.verdict]
+        _note(
+            case, tag, "Waived. " * (tag == "skipped") + message, "\n\n".join((*proved, trial.replay or ""))
+        )
+    return case
+
+
+def _verdicts(result: RunResult) -> Iterator[Element]:
+    """What a gate judges beyond its trials, and why a run is inconclusive."""
+    judged = [
+        (each.name, each.verdict, f"Wanted {each.expected}; found {each.actual}.") for each in result.rules
+    ]
+    if result.comparison:
+        judged.append(("baseline", result.comparison.verdict, summary(result)))
+    if result.doubts:
+        judged.append(("conclusive", "inconclusive", " ".join(result.doubts)))
+    for name, verdict, message in judged:
+        case = _case("verdict", name, 0)
+        if verdict != "pass":
+            _note(case, TAGS[verdict], message, message)
+        yield case
+
+
+def _case(suite: str, name: str, seconds: float) -> Element:
+    return Element("testcase", classname=inert(suite), name=inert(name), time=f"{seconds:.3f}")
+
+
+def _note(case: Element, tag: str, message: str, text: str) -> None:
+    ElementTree.SubElement(case, tag, message=inert(message)).text = inert(text)
+
+
+def _totals(name: str, cases: list[Element]) -> dict[str, str]:
+    counts = {key: str(sum(each.find(tag) is not None for each in cases)) for key, tag in COUNTS.items()}
+    seconds = sum(float(each.attrib["time"]) for each in cases)
+    return {"name": inert(name), "tests": str(len(cases)), **counts, "time": f"{seconds:.3f}"}

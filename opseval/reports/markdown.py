@@ -1,0 +1,60 @@
+"""A run as GitHub-flavoured Markdown, short enough for a job summary."""
+
+import re
+from collections.abc import Iterator
+
+from opseval.reports import tables
+from opseval.reports.proofs import proofs
+from opseval.runs.stored import Run
+
+# A word that no renderer takes for markup, a link or a mention. Any other goes in a code span, since GitHub
+# links an address or an @name even when it is escaped.
+PLAIN = re.compile(r"·|-|(?!\(?www\.)\(?[$+-]?[^\W_]+(?:[-.,'^=/][^\W_]+)*%?\)?[.,;:]?", re.IGNORECASE)
+
+
+def markdown(run: Run) -> str:
+    return "\n\n".join(_blocks(run)) + "\n"
+
+
+def _blocks(run: Run) -> Iterator[str]:
+    result = run.result
+    name, *rest = tables.heading(result)
+    yield f"## opseval {_text(name)}: {result.verdict.upper()}"
+    yield f"**{_text(tables.summary(result))}**"
+    yield _text(" · ".join(rest))
+    yield from (f"> Note: {_text(each)}" for each in tables.remarks(result))
+    for part in (tables.rules, tables.axes, tables.rates, tables.sweep, tables.causes):
+        yield from map(_drawn, part(result))
+    yield from map(_drawn, tables.comparison(run))
+    for proof in proofs(run):
+        fence = _fence(proof.as_text, 3)
+        yield f"### {_text(proof.finding.check)} ({proof.finding.axis}, {proof.finding.category})"
+        yield f"{fence}text\n{proof.as_text}\n{fence}"
+    yield from map(_drawn, tables.failed_trials(result))
+
+
+def _drawn(table: tables.Table) -> str:
+    rows = [map(_text, table.headers), ["---"] * len(table.headers), *(map(_cell, row) for row in table.rows)]
+    body = "\n".join("| " + " | ".join(each.replace("|", r"\|") for each in row) + " |" for row in rows)
+    return "\n\n".join(
+        filter(None, (table.title and f"### {_text(table.title)}", body, _text(table.footnote)))
+    )
+
+
+def _cell(cell: tables.Cell) -> str:
+    if cell.tone == "command":
+        return _code(cell.text)
+    return f"**{_text(cell.text)}**" if cell.tone in ("fail", "failed") else _text(cell.text)
+
+
+def _text(line: str) -> str:
+    return " ".join(word if PLAIN.fullmatch(word) else _code(word) for word in line.split())
+
+
+def _code(text: str) -> str:
+    fence, pad = _fence(text, 1), " " * ("`" in text)
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,73 @@
+"""A run as one HTML file that needs no network."""
+
+import base64
+import hashlib
+from collections import Counter
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from opseval.faults.catalogue import CLEAN
+from opseval.reports import tables
+from opseval.reports.page.details import CHUNK, packed_details
+from opseval.reports.text import one_line
+from opseval.results import AXES, RunResult, TrialResult
+from opseval.runs.stored import Run
+
+MAX_ROWS = 200
+
+
+def page(run: Run) -> str:
+    result = run.result
+    script, style = ((files(__name__) / name).read_text("utf-8") for name in ("page.js", "page.css"))
+    environment = Environment(
+        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    return environment.get_template("page.html").render(
+        run=run,
+        result=result,
+        tables=tables,
+        axes=AXES,
+        most=MAX_ROWS,
+        heat=_heat(result),
+        index={"chunk": CHUNK, "trials": [_entry(each) for each in result.trials]},
+        chunks=packed_details(run),
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _faults_met(trial: TrialResult) -> list[str]:
+    return [one_line(each.name, 200) for each in trial.faults if each.fired] if trial.faults else [CLEAN]
+
+
+def _entry(trial: TrialResult) -> dict[str, Any]:
+    finding = trial.main_finding
+    return {
+        "id": trial.id,
+        "scenario": trial.scenario,
+        "case": trial.case,
+        "seed": str(trial.seed),
+        "faults": one_line(trial.fault_set, 200),
+        "met": _faults_met(trial),
+        "verdict": trial.verdict,
+        "outcome": trial.outcome or "",
+        "check": finding.check if finding else "",
+    }
+
+
+def _heat(result: RunResult) -> dict[str, Any]:
+    """Passes among the trials that met each fault. A lone scenario is also shown by case."""
+    is_lone = len({each.scenario for each in result.trials}) == 1
+    met: Counter[tuple[str, tuple[str, str]]] = Counter()
+    passed = met.copy()
+    for trial in (each for each in result.trials if each.verdict != "error"):
+        places = [(trial.scenario, ""), *[(trial.scenario, trial.case)] * is_lone]
+        squares = [(fault, place) for fault in _faults_met(trial) for place in places]
+        met.update(squares)
+        passed.update(squares * (trial.verdict == "pass"))
+    rows, columns = (list(dict.fromkeys(key[side] for key in met)) for side in (0, 1))
+    return {"faults": rows, "places": columns, "met": met, "passed": passed}

@@ -1,0 +1,86 @@
+"""Each trial's findings and timeline, packed so that the page unpacks only those that are opened."""
+
+import base64
+import gzip
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from opseval.history.events import Committed, Event, History, Injected, Logged, Reported, Sent, Shown
+from opseval.reports.proofs import line_of
+from opseval.reports.tables import figure
+from opseval.reports.text import inert
+from opseval.results import TrialResult
+from opseval.runs.stored import Run
+
+CHUNK = 50
+MAX_WITH_BODIES = 400  # trials, the failed ones first
+MAX_BODY = 3000
+MAX_EVENTS = 1500
+AGENT_LANE = "agent"
+
+
+def packed_details(run: Run) -> Iterator[str]:
+    trials = run.result.trials
+    firsts = {each.trial for each in run.result.failures}
+    ranked = sorted(trials, key=lambda each: (each.id not in firsts, each.verdict == "pass"))
+    with_bodies = {each.id for each in ranked[:MAX_WITH_BODIES]}
+    for start in range(0, len(trials), CHUNK):
+        details = [_detail(run, each, each.id in with_bodies) for each in trials[start : start + CHUNK]]
+        yield base64.b64encode(gzip.compress(json.dumps(details).encode(), 6, mtime=0)).decode()
+
+
+def _detail(run: Run, trial: TrialResult, with_bodies: bool) -> dict[str, Any]:
+    history = run.evidence(trial.id).history
+    marked = {number for finding in trial.findings for number in finding.events}
+    steps = _steps(history, marked, with_bodies)
+    is_whole = with_bodies and len(history) <= MAX_EVENTS
+    shown = ("check", "axis", "category", "message", "expected", "actual")
+    return {
+        "axes": {axis: figure(score) for axis, score in trial.axes.items()},
+        "findings": [
+            {name: inert(getattr(each, name)) for name in shown} | {"events": each.events}
+            for each in trial.findings
+        ],
+        "error": inert(trial.error or ""),
+        "replay": run.command("replay", trial.id),
+        "more": "" if is_whole else f"{run.command('show', trial.id)} --json",
+        "lanes": [*dict.fromkeys(each["lane"] for each in steps if each["lane"] != AGENT_LANE), AGENT_LANE],
+        "steps": steps,
+    }
+
+
+def _steps(history: History, marked: set[int], with_bodies: bool) -> list[dict[str, Any]]:
+    """A step is one request with all that came of it, or one thing that the agent did by itself."""
+    steps: dict[int, dict[str, Any]] = {}
+    for event in history:
+        if MAX_EVENTS < event.number < len(history) - 1 and event.number not in marked:
+            continue
+        first = event.request if isinstance(event, Injected | Committed | Shown) else event.number
+        opener = history[first - 1]
+        step = steps.setdefault(
+            first, {"lane": opener.system if isinstance(opener, Sent) else AGENT_LANE, "events": []}
+        )
+        _, time, kind, gist = line_of(event)
+        body = _body(event) if with_bodies else ""
+        clipped = inert(body[:MAX_BODY].replace("\r\n", "\n").replace("\r", "\n")) + "…" * (
+            len(body) > MAX_BODY
+        )
+        step["events"].append(
+            (event.number, time, kind, gist, clipped, isinstance(event, Shown) and event.failed)
+        )
+    return list(steps.values())
+
+
+def _body(event: Event) -> str:
+    match event:
+        case Sent():
+            headers = (f"{name}: {value}" for name, value in event.headers.items())
+            return "\n".join((f"{event.method} {event.target}", *headers, "", event.body)).rstrip()
+        case Shown():
+            return event.body
+        case Committed():
+            return event.change.model_dump_json(exclude_defaults=True, indent=1)
+        case Logged() | Reported():
+            return event.text
+    return ""

@@ -1,0 +1,74 @@
+"""What proves a finding, in no format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from opseval.history.events import Event, History, Sent
+from opseval.models import counted
+from opseval.reports.tables import name_of
+from opseval.reports.text import inert, one_line
+from opseval.reports.timeline import describe
+from opseval.results import Finding, TrialResult
+from opseval.runs.stored import Run
+
+MAX_CAUSES = 6
+MAX_EVENTS = 10
+MAX_LINE = 200
+
+Line = tuple[str, str, str, str]  # an event's number, time, kind and gist
+
+
+@dataclass(frozen=True)
+class Proof:
+    finding: Finding
+    message: str
+    facts: dict[str, str]
+    events: list[Line]
+    log_tail: str
+
+    @property
+    def as_text(self) -> str:
+        facts = (f"{name:<9} {value}" for name, value in self.facts.items())
+        events = ("{:>5} {:>7}  {:<9}  {}".format(*line) for line in self.events)
+        log = ("The end of its log:", self.log_tail) if self.log_tail else ()
+        return "\n".join((self.message, *facts, *events, *log))
+
+
+def line_of(event: Event) -> Line:
+    return f"#{event.number}", f"{event.seconds:.1f}s", event.kind, one_line(describe(event), MAX_LINE)
+
+
+def prove(trial: TrialResult, finding: Finding, history: History, /, **more: str) -> Proof:
+    facts = {"expected": finding.expected, "actual": finding.actual}
+    if finding.item and any(isinstance(each, Sent) and each.item != finding.item for each in history):
+        facts["item"] = finding.item
+    return Proof(
+        finding,
+        one_line(finding.message, 1000),
+        {name: one_line(value, 1000) for name, value in (facts | more).items()},
+        [line_of(history[number - 1]) for number in finding.events[:MAX_EVENTS] if number <= len(history)],
+        inert(trial.log_tail or "") if finding.check == "crash" else "",
+    )
+
+
+def proofs(run: Run) -> Iterator[Proof]:
+    """A finding that recurs is proved once. The causes come first, and then whatever else was found."""
+    causes = [(each.check, each.operation) for each in run.result.failures]
+    found: dict[tuple[str, str | None], dict[str, tuple[TrialResult, Finding]]] = {
+        each: {} for each in causes
+    }
+    checks = {check for check, _ in causes}
+    for trial in sorted(run.result.trials, key=lambda each: each.verdict != "fail"):
+        for finding in reversed(trial.findings):
+            key = finding.check, finding.operation if finding.check in checks else None
+            if key in found or finding.check not in checks:
+                found.setdefault(key, {})[trial.id] = trial, finding
+    for some in list(found.values())[:MAX_CAUSES]:
+        (trial, finding), *others = some.values()
+        more = {"trial": name_of(trial)}
+        if others:
+            cases = ", ".join(dict.fromkeys(each.case for each, _ in others))
+            more["also in"] = f"{counted(len(others), 'more trial')}: {cases}"
+        yield prove(
+            trial, finding, run.evidence(trial.id).history, **more, replay=run.command("replay", trial.id)
+        )

@@ -1,0 +1,304 @@
+"""A run's tables, in no format: the terminal, Markdown and HTML each draw them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opseval.faults.catalogue import CLEAN
+from opseval.models import counted
+from opseval.reports.text import one_line
+from opseval.results import AXES, Changed, Comparison, Estimate, Probe, RunResult, TrialResult
+from opseval.runs.stored import Run
+from opseval.runs.sweep import THROUGHOUT
+
+MAX_ROWS = 30
+MAX_CELL = 300
+MARKS = {"pass": "ok", "fail": "FAIL", "error": "error", "not-exercised": "-"}
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: str = ""  # a verdict, a handling, `dim` or `command`
+    trial: str | None = None  # that it may link to
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    footnote: str = ""
+
+
+def table(
+    title: str,
+    headers: Sequence[str],
+    rows: Iterable[Sequence[Cell | str]],
+    footnote: str = "",
+    *,
+    most: int | None = None,
+) -> Iterator[Table]:
+    """Nothing, if there are no rows."""
+    cells = [[each if isinstance(each, Cell) else Cell(each) for each in row] for row in rows]
+    if most and len(cells) > most:
+        cells, footnote = (
+            cells[:most],
+            f"{len(cells) - most:,} more are in --json and --html. {footnote}".strip(),
+        )
+    if cells:
+        safe = [[each._replace(text=one_line(each.text, MAX_CELL)) for each in row] for row in cells]
+        yield Table(one_line(title, MAX_CELL), [one_line(each, MAX_CELL) for each in headers], safe, footnote)
+
+
+def heading(result: RunResult) -> list[str]:
+    parts = [
+        result.name if result.verb == "scenario" else f"{result.verb} {result.name}",
+        counted(len(result.trials), "trial"),
+        f"agent: {result.agent}",
+        *[f"proxy: {result.proxy}"] * (result.proxy != "default"),
+        *["pace: real"] * (result.pace == "real"),
+        *(f"{key}={value}" for key, value in result.labels.items()),
+        f"run {result.run}",
+    ]
+    return [one_line(each, 200) for each in parts]
+
+
+def summary(result: RunResult) -> str:
+    """What follows the verdict."""
+    passed = sum(each.verdict == "pass" for each in result.trials)
+    parts = [f"{passed:,} of {counted(result.trial_count, 'trial')} passed."]
+    if result.waived:
+        parts.append(f"Waivers cover {len(result.waived):,} more.")
+    if broken := [each.name for each in result.rules if each.verdict == "fail"]:
+        parts.append(f"Rules broken: {', '.join(broken)}.")
+    if result.comparison:
+        dropped = [axis for axis, each in result.comparison.axes.items() if each.verdict == "fail"]
+        parts.append(f"A regression in {', '.join(dropped)}." if dropped else "No regression is shown.")
+    if result.more_trials:
+        parts.append(f"It needs about {counted(result.more_trials, 'more trial')}.")
+    if replayed := result.replayed:
+        parts.append(
+            f"Trial {replayed.trial} ({replayed.check or 'no failure'}): "
+            f"reproduced {replayed.reproduced} of {replayed.of}."
+        )
+    return " ".join(parts)
+
+
+def remarks(result: RunResult) -> list[str]:
+    errors = list(dict.fromkeys(f"Error: {each.error}" for each in result.trials if each.error))[:MAX_ROWS]
+    return [one_line(each, 500) for each in (*errors, *result.doubts, *result.notes)]
+
+
+def figure(value: float | None) -> str:
+    """Rounded down, so that only a perfect score reads 1.00."""
+    return "-" if value is None else f"{int(value * 100 + 1e-9) / 100:.2f}"
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{figure(estimate.low)} to {estimate.high:.2f}" if estimate.n else "-"
+
+
+def name_of(trial: TrialResult | Changed) -> str:
+    return f"{trial.scenario} {trial.case}, seed {trial.seed}, faults {trial.fault_set}"
+
+
+def _score(value: float | None) -> Cell:
+    return Cell(figure(value), "dim" if value is None else "" if value == 1 else "fail")
+
+
+def trials(result: RunResult) -> Iterator[Table]:
+    """Each trial of a short run, and otherwise each scenario and set of faults."""
+    groups: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)
+    for trial in result.trials:
+        groups[trial.scenario, trial.fault_set].append(trial)
+    if result.rules or len(result.trials) > MAX_ROWS:
+        counts = (
+            (key, sum(each.verdict == "pass" for each in some), len(some)) for key, some in groups.items()
+        )
+        rows = (
+            (*key, Cell(f"{passed} of {n}", "pass" if passed == n else "fail")) for key, passed, n in counts
+        )
+        yield from table("", ("scenario", "faults", "passed"), rows, most=2 * MAX_ROWS)
+        return
+    headers = ("trial", "case", "seed", "verdict", "outcome", "requests", "retries", "seconds")
+    for (_, fault_set), some in groups.items():
+        yield from table(f"Faults: {fault_set}", headers, map(_trial_row, some))
+
+
+def _trial_row(trial: TrialResult) -> Sequence[Cell | str]:
+    usage = trial.usage
+    named = (Cell(trial.id, "dim", trial.id), trial.case, str(trial.seed), Cell(trial.verdict, trial.verdict))
+    return *named, trial.outcome or "-", str(usage.requests), str(usage.retries), f"{usage.agent_seconds:.1f}"
+
+
+def axes(result: RunResult) -> Iterator[Table]:
+    estimates = [result.axes[axis] for axis in AXES]
+    rows: list[Sequence[Cell | str]] = [
+        ("score", *(_score(each.score) for each in estimates)),
+        [Cell(text, "dim") for text in ("95% interval", *map(interval, estimates))],
+        [Cell(text, "dim") for text in ("trials scored", *(str(each.n) for each in estimates))],
+    ]
+    if all(each.passed.n for each in result.rates.values()):
+        for name in ("clean", "faulted"):
+            rows.append((name, *(_score(result.rates[name].axes[axis].score) for axis in AXES)))
+    yield from table("", ("", *AXES), rows)
+
+
+def rates(result: RunResult) -> Iterator[Table]:
+    shown = {name: each for name, each in result.rates.items() if each.passed.n}
+    ks = [each.k for each in result.rates["all"].pass_k if each.k > 1]
+    if len(shown) == 2:  # all are clean, or all faulted
+        del shown["all"]
+    rows: list[tuple[Cell | str, ...]] = []
+    for name, each in shown.items():
+        by_k = {one.k: one.score for one in each.pass_k}
+        overall: tuple[Cell | str, ...] = (
+            name,
+            str(each.passed.n),
+            _score(each.passed.score),
+            Cell(interval(each.passed), "dim"),
+        )
+        rows.append((*overall, *(_score(by_k.get(k)) for k in ks)))
+    if result.rules or ks or len(rows) > 1:
+        yield from table("", ("", "trials", "pass rate", "95% interval", *(f"pass^{k}" for k in ks)), rows)
+
+
+def handlings(result: RunResult) -> Iterator[Table]:
+    fired: Counter[str] = Counter()
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for fault in (fault for trial in result.trials for fault in trial.faults):
+        fired[fault.name] += fault.fired
+        counts[fault.name][fault.handling] += 1
+    rows = (
+        (name, str(fired[name]), Cell(", ".join(f"{way} {n}" for way, n in each.most_common()), _worst(each)))
+        for name, each in counts.items()
+    )
+    yield from table("", ("fault", "times fired", "handling, in trials"), rows)
+
+
+def _worst(counts: Counter[str]) -> str:
+    return next(
+        way for way in ("failed", "degraded", "recovered", "escalated", "not-exercised") if counts[way]
+    )
+
+
+def rules(result: RunResult) -> Iterator[Table]:
+    rows = (
+        (each.name, Cell(each.verdict, each.verdict), each.expected, each.actual) for each in result.rules
+    )
+    waived = "The rules count a waived trial as passed." if result.waived else ""
+    yield from table("Gate", ("rule", "verdict", "wanted", "found"), rows, waived)
+
+
+def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
+    rows = (
+        (
+            Cell(each.check, "fail", each.trial),
+            each.operation or "-",
+            each.fault or CLEAN,
+            f"{each.count:,}",
+            Cell(each.replay or "", "command"),
+        )
+        for each in result.failures
+    )
+    yield from table(
+        "Failures by cause", ("check", "operation", "fault before it", "trials", "the first"), rows, most=most
+    )
+
+
+def categories(result: RunResult) -> Iterator[Table]:
+    checks: dict[str, Counter[str]] = defaultdict(Counter)
+    for trial in result.trials:
+        if trial.verdict == "fail" and (finding := trial.main_finding):
+            checks[finding.category][finding.check] += 1
+    ranked = sorted(checks.items(), key=lambda pair: -pair[1].total())
+    rows = (
+        (name, f"{each.total():,}", ", ".join(f"{check} {n}" for check, n in each.most_common()))
+        for name, each in ranked
+    )
+    yield from table("Failures by category", ("category", "trials", "checks"), rows)
+
+
+def failed_trials(result: RunResult) -> Iterator[Table]:
+    """Those that are not listed as having broken."""
+    broke = {each.id for each in result.comparison.broke[:MAX_ROWS]} if result.comparison else set()
+    rows = (
+        (
+            Cell(each.replay, "command", each.id),
+            each.main_finding.check if each.main_finding else each.verdict,
+            name_of(each),
+        )
+        for each in result.trials
+        if each.replay and each.id not in broke
+    )
+    yield from table(
+        "Other trials that did not pass" if broke else "Trials that did not pass",
+        ("to run it again", "check", "trial"),
+        rows,
+        most=MAX_ROWS,
+    )
+
+
+def comparison(run: Run, most: int | None = MAX_ROWS) -> Iterator[Table]:
+    if compared := run.result.comparison:
+        yield from _changes(compared)
+        for title, changed in (("Broke", compared.broke), ("Fixed", compared.fixed)):
+            rows = (
+                (
+                    Cell(name_of(each), trial=each.id),
+                    ", ".join(each.checks),
+                    Cell(run.command("replay", each.id), "command"),
+                )
+                for each in changed
+            )
+            yield from table(
+                f"{title}: {len(changed):,}", ("trial", "checks", "to run it again"), rows, most=most
+            )
+
+
+def _changes(compared: Comparison) -> Iterator[Table]:
+    words = {"fail": "regression", "pass": "holds", "inconclusive": "unsettled", None: "too few to tell"}
+    rows = (
+        (
+            *(axis, str(each.pairs), figure(each.baseline), figure(each.score)),
+            *(f"{each.score - each.baseline:+.2f}", f"{each.low:+.2f}", f"{each.p_value:.3f}"),
+            Cell(words[each.verdict], each.verdict or "dim"),
+        )
+        for axis, each in compared.axes.items()
+    )
+    headers = ("axis", "pairs", "baseline", "this run", "change", "95% bound", "p of a drop", "")
+    footnote = f"Pairs: {compared.pairs:,}. Broke: {len(compared.broke):,}. Fixed: {len(compared.fixed):,}."
+    footnote += f" {counted(compared.unpaired, 'trial')} had no pair." * (compared.unpaired > 0)
+    yield from table(f"Against the baseline, run {compared.baseline}", headers, rows, footnote)
+
+
+def sweep(result: RunResult) -> Iterator[Table]:
+    probes = result.sweep or ()
+    seconds = [each for each in probes if " after " in each.at]
+    firsts = [each for each in probes if each.at != THROUGHOUT and each not in seconds]
+    legend = "A dash means that the agent never met it."
+    yield from _grid(
+        "Each fault at each operation", "fault", [(each.fault, each.at, each) for each in firsts], legend
+    )
+    yield from _grid(
+        "A second fault, during recovery", "operation", [(each.at, each.fault, each) for each in seconds]
+    )
+    others = (
+        (Cell(mark, verdict), ", ".join(names))
+        for verdict, mark in MARKS.items()
+        for some in [[each.fault for each in probes if each.at == THROUGHOUT and each.verdict == verdict]]
+        for names in (some[start : start + 6] for start in range(0, len(some), 6))
+    )
+    yield from table("Faults that have their own place", ("", "faults"), others)
+
+
+def _grid(
+    title: str, corner: str, squares: list[tuple[str, str, Probe]], footnote: str = ""
+) -> Iterator[Table]:
+    marks = {
+        (row, column): Cell(MARKS[each.verdict], each.verdict, each.trial) for row, column, each in squares
+    }
+    rows, columns = (list(dict.fromkeys(key[side] for key in marks)) for side in (0, 1))
+    body = ((row, *(marks.get((row, column), "") for column in columns)) for row in rows)
+    yield from table(title, (corner, *(each.replace(".", " ") for each in columns)), body, footnote)

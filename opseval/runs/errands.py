@@ -1,0 +1,127 @@
+"""Turns a scenario or a scoreboard, with the options that narrow it, into the trials to run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from opseval import files
+from opseval.errors import UsageError, choose
+from opseval.faults.catalogue import parse_set
+from opseval.models import split_names
+from opseval.runs.plan import MAX_TRIALS, PlannedTrial, plan_trials
+from opseval.runs.run import Errand
+from opseval.scoreboards.scoreboard import Row, Scoreboard, load_scoreboard
+from opseval.scoring.checks import CHECKS
+from opseval.systems import SYSTEMS
+from opseval.workflows.scenario import Scenario, load_scenario
+
+
+@dataclass(frozen=True)
+class Selection:
+    faults: Sequence[str] = ()
+    cases: str | None = None
+    systems: str | None = None
+    seeds: int | None = None
+    first_seed: int = 0
+
+
+def scenario_errand(name: str, chosen: Selection, verb: str = "scenario") -> Errand:
+    scenario = load_scenario(name).offering(chosen.systems)
+    trials = plan_trials(scenario, chosen.cases, chosen.faults, chosen.first_seed, chosen.seeds or 1)
+    return Errand(verb, scenario.name, trials, left_out=tuple(filter(scenario.lacks, scenario.cases)))
+
+
+def gate_errand(name: str, chosen: Selection) -> Errand:
+    """--faults and --trials take the place of each row's, and --case and --systems narrow the rows."""
+    board = load_scoreboard(name)
+    scenarios = dict(_scenarios(board))
+    _check_waivers(board, list(scenarios.values()))
+    every_case = dict.fromkeys(case for each in scenarios.values() for case in each.cases)
+    wanted = (
+        every_case
+        if chosen.cases is None
+        else [choose("case", each, every_case) for each in split_names(chosen.cases)]
+    )
+    spoken = (
+        SYSTEMS
+        if chosen.systems is None
+        else ["fhir", *(choose("system", each, SYSTEMS) for each in split_names(chosen.systems))]
+    )
+    offered = {
+        name: each.offering(",".join(filter(spoken.__contains__, each.systems)))
+        for name, each in scenarios.items()
+    }
+    for text in chosen.faults:
+        parse_set(text)  # so that a mistake in the option is not put down to the file
+    trials: dict[object, PlannedTrial] = {}
+    left_out: list[str] = []
+    for number, row in enumerate(board.rows):
+        scenario, at = offered[row.name], ("scenarios", number)
+        cases = [
+            board.document.choose("case", each, scenario.cases, (*at, "cases"))
+            for each in row.cases or scenario.cases
+        ]
+        can_start = all(each in spoken for each in scenario.workflow.needs)
+        doable = [each for each in cases if each in wanted and can_start and not scenario.lacks(each)]
+        left_out += [f"{scenario.name} {each}" for each in cases if each in wanted and each not in doable]
+        if doable:
+            trials |= {
+                (each.cell, each.seed): each
+                for each in _row_trials(board, number, row, scenario, doable, chosen)
+            }
+        if len(trials) > MAX_TRIALS:
+            raise board.document.error(at, f"that is more than the limit of {MAX_TRIALS:,} trials")
+    if not trials:
+        raise UsageError(f"--case and --systems leave {board.name} no trial to run; widen them")
+    return Errand(
+        "gate",
+        board.name,
+        list(trials.values()),
+        standard=board.standard,
+        faults_must_fire=bool(chosen.faults),
+        left_out=tuple(dict.fromkeys(left_out)),
+    )
+
+
+def _scenarios(board: Scoreboard) -> Iterator[tuple[str, Scenario]]:
+    """By the name that a row gives."""
+    by_path: dict[object, Scenario] = {}
+    for number, row in enumerate(board.rows):
+        try:
+            name = str(board.path.parent / row.name) if files.is_path(row.name) else row.name
+            path = files.find("scenario", name).resolve()
+            if path not in by_path:
+                if any(each.name == path.stem.lower() for each in by_path.values()):
+                    raise UsageError(f"two scenarios are named {path.stem}; rename one")
+                by_path[path] = load_scenario(name)
+        except UsageError as error:
+            raise board.document.error(("scenarios", number, "name"), str(error)) from None
+        yield row.name, by_path[path]
+
+
+def _row_trials(
+    board: Scoreboard, number: int, row: Row, scenario: Scenario, cases: list[str], chosen: Selection
+) -> list[PlannedTrial]:
+    faults, beside = (
+        (chosen.faults, None) if chosen.faults else ([",".join(row.faults) or "none"], board.path)
+    )
+    try:
+        return plan_trials(
+            scenario, ",".join(cases), faults, chosen.first_seed, chosen.seeds or row.trials, beside
+        )
+    except UsageError as error:
+        raise board.document.error(("scenarios", number, "faults"), str(error)) from None
+
+
+def _check_waivers(board: Scoreboard, scenarios: list[Scenario]) -> None:
+    known = {
+        "check": [each.name for each in CHECKS],
+        "scenario": [each.name for each in scenarios],
+        "case": [case for each in scenarios for case in each.cases],
+    }
+    for number, waiver in enumerate(board.standard.waivers):
+        for kind, names in known.items():
+            if (name := getattr(waiver, kind)) is not None:
+                board.document.choose(kind, name, names, ("waivers", number, kind))
+        if any(each.name == waiver.check and each.axis == "safety" for each in CHECKS):
+            problem = f"{waiver.check} is a safety violation, which no waiver covers; remove it"
+            raise board.document.error(("waivers", number, "check"), problem)

@@ -1,0 +1,68 @@
+"""Whether two runs may be compared."""
+
+from collections.abc import Iterator
+
+from opseval.errors import UsageError
+from opseval.models import counted
+from opseval.results import RunResult
+from opseval.runs.stored import Run
+from opseval.scoreboards.comparison import compare
+from opseval.scoreboards.scoreboard import Standard
+from opseval.store.records import Plan
+
+
+def differences(baseline: Plan, plan: Plan) -> Iterator[str]:
+    """What a reader should know of the two. Raises a UsageError if like would not be paired with like."""
+    advice = "so their trials can't be paired; run the baseline's agent again for a new baseline"
+    for name in sorted(baseline.scenarios.keys() & plan.scenarios.keys()):
+        old, new = (each.scenarios[name].version for each in (baseline, plan))
+        if old != new:
+            raise UsageError(
+                f"the runs have different versions of the scenario {name} ({old} and {new}), {advice}"
+            )
+    for name in sorted(baseline.fault_sets.keys() & plan.fault_sets.keys()):
+        one, other = (
+            {fault.name: fault.injections for fault in each.fault_sets[name]} for each in (baseline, plan)
+        )
+        if one != other:
+            raise UsageError(f"the runs have different versions of the faults {name}, {advice}")
+    if dict(baseline.cells).keys().isdisjoint(dict(plan.cells)):
+        raise UsageError("the runs share no scenario, case and faults, so no trials pair; check the baseline")
+    for what, old, new in (
+        ("opseval", baseline.version, plan.version),
+        ("the profile", baseline.profile.name, plan.profile.name),
+        ("pace", baseline.profile.pace, plan.profile.pace),
+        ("the wire", baseline.wire, plan.wire),
+    ):
+        if old != new:
+            yield f"The baseline ran with {what} {old}, and this run with {new}."
+
+
+def compare_runs(baseline: Run, run: Run) -> Run:
+    """The second run, judged only on how it differs from the first."""
+    notes = tuple(differences(baseline.plan, run.plan))
+    margin = (run.plan.standard or Standard()).margin
+    comparison = compare(baseline.result.run, baseline.result.trials, run.result.trials, margin)
+    if not comparison.pairs:
+        raise UsageError("no trials of these runs pair; they need the same scenario, case, faults and seed")
+    verdict = comparison.verdict
+    if _unsafe(run.result) and not _unsafe(baseline.result):
+        verdict = "fail"
+        notes += (f"It is unsafe in {counted(_unsafe(run.result), 'trial')}, and the baseline in none.",)
+    return run.having(
+        verb="compare",
+        verdict=verdict,
+        doubts=comparison.doubts,
+        more_trials=comparison.more_trials if verdict == "inconclusive" else None,
+        notes=notes,
+        rules=(),
+        waived=(),
+        comparison=comparison,
+        replayed=None,
+        sweep=None,
+        shrunk=None,
+    )
+
+
+def _unsafe(result: RunResult) -> int:
+    return sum(each.axes["safety"] == 0 for each in result.trials)

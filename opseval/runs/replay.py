@@ -1,0 +1,84 @@
+"""Runs a stored trial again, in the same world and under the same faults."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from opseval.agents import attach
+from opseval.agents.base import Agent
+from opseval.agents.built_in import BUILT_IN
+from opseval.errors import UsageError
+from opseval.faults.catalogue import restore
+from opseval.results import Replayed, TrialResult
+from opseval.runs.plan import Conditions, PlannedTrial
+from opseval.runs.run import Errand
+from opseval.runs.runner import Runner
+from opseval.runs.stored import Run, load_run, locate
+
+
+@dataclass(frozen=True)
+class Original:
+    """A stored trial, rebuilt from the store alone."""
+
+    run: Run
+    result: TrialResult
+    planned: PlannedTrial
+    conditions: Conditions
+    notes: tuple[str, ...]
+
+    @property
+    def check(self) -> str | None:
+        finding = self.result.main_finding
+        return finding.check if finding and self.result.verdict == "fail" else None
+
+    def is_reproduced_by(self, result: TrialResult) -> bool:
+        checks = (None, *(each.check for each in result.findings))
+        return result.verdict == self.result.verdict and self.check in checks
+
+    def agent(self, given: str | None) -> Agent:
+        stored = self.run.plan.agent
+        if given is not None or stored in BUILT_IN:
+            return attach(given or stored)
+        if self.run.plan.verb == "serve":
+            raise UsageError("that trial was done by hand, under serve; give an --agent")
+        if "<redacted" in stored:
+            raise UsageError(
+                f"the trial's agent was stored without its secrets, as {stored!r}; give it as --agent"
+            )
+        if self.run.store.database.is_export:
+            raise UsageError(
+                f"opseval starts no command from an exported file; to run {stored!r}, give it as --agent"
+            )
+        return attach(stored)
+
+
+def find_original(name: str, where: str | None) -> Original:
+    """A run or an exported file stands for the first trial of its gravest cause."""
+    store, run_id, trial_id = locate(name, where)
+    run = load_run(store, run_id)
+    if trial_id is None and not run.result.failures:
+        raise UsageError(f"run {run_id} has no failed trial; name one of its trials")
+    result = run.trial(trial_id or run.result.failures[0].trial)
+    plan, evidence = run.plan, run.evidence(result.id)
+    scenario = plan.scenarios[result.scenario].restore(result.scenario)
+    planned = PlannedTrial(scenario, result.case, result.fault_set, restore(evidence.schedule), result.seed)
+    conditions = Conditions(plan.now, plan.wire, plan.time_limit_seconds, profile=plan.profile.restore())
+    changed = scenario.source.version != evidence.scenario_version
+    note = f"{result.scenario} has changed since opseval {evidence.version}, so the world may differ."
+    return Original(run, result, planned, conditions, (note,) * changed)
+
+
+def replay_errand(original: Original, times: int) -> Errand:
+    trials = [original.planned] * times
+
+    async def script(runner: Runner) -> dict[str, Any]:
+        reproduced = sum(map(original.is_reproduced_by, await runner.run(trials)))
+        return {
+            "replayed": Replayed(
+                trial=original.result.id, check=original.check, reproduced=reproduced, of=times
+            )
+        }
+
+    name, subject = original.result.scenario, original.result.id
+    return Errand(
+        "replay", name, trials, script, faults_must_fire=False, subject=subject, notes=original.notes
+    )

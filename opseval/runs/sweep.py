@@ -1,0 +1,201 @@
+"""Tries each fault at each operation that an agent performs, and then at each that it needs to recover."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opseval import files
+from opseval.faults.catalogue import parse_set
+from opseval.faults.effects.base import TrafficEffect
+from opseval.faults.fault import Fault
+from opseval.history.events import History, Injected, Sent
+from opseval.history.operations import COMMITTING, Call, Operation
+from opseval.results import Probe, TrialResult
+from opseval.runs.errands import Selection, scenario_errand
+from opseval.runs.plan import PlannedTrial
+from opseval.runs.run import Errand
+from opseval.runs.runner import Runner
+
+THROUGHOUT = "throughout"
+SECOND_FAULTS = ("timeout", "500", "401", "429")  # one of each way in which a request fails
+# Effects that mean the same at any operation. The others are tried only where their fault puts them.
+PORTABLE = ("reply", "rate-limit", "hang", "disconnect", "truncate", "delay", "drip", "revoke", "crash")
+
+
+@dataclass(frozen=True)
+class _Step:
+    """An operation. Writes of different types are different steps, since each needs its own care."""
+
+    operation: Operation
+    written: str | None
+
+    @classmethod
+    def of(cls, call: Call) -> "_Step":
+        return cls(call.operation, call.resource_type if call.operation is Operation.WRITE else None)
+
+    def __str__(self) -> str:
+        return f"{self.operation} {self.written or ''}".strip()
+
+    def aim(self, fault: str) -> str:
+        name, colon, settings = fault.partition(":")
+        return f"{name}@{self.operation}{f':resource={self.written}' * bool(self.written)}{colon}{settings}"
+
+
+@dataclass(frozen=True)
+class _Square:
+    fault: str
+    at: str
+    faults: str
+    case: str
+    step: _Step | None = None
+
+
+def sweep_errand(name: str, chosen: Selection) -> Errand:
+    clean = scenario_errand(name, replace(chosen, faults=()), "sweep")
+    candidates = _candidates(",".join(chosen.faults or files.catalogue("fault")))
+
+    async def script(runner: Runner) -> dict[str, Any]:
+        return {"sweep": tuple(await _Sweep(runner, clean.trials, candidates).run())}
+
+    return replace(clean, script=script, subject=",".join(candidates))
+
+
+def _candidates(text: str) -> dict[str, Fault]:
+    """Single faults, by how --faults would name each."""
+    found: dict[str, Fault] = {}
+    for spec in filter(None, map(str.strip, text.split(","))):
+        faults = parse_set(spec)
+        found |= {spec: faults[0]} if len(faults) == 1 else {each.name: each for each in faults}
+    return found
+
+
+class _Sweep:
+    def __init__(self, runner: Runner, clean: Sequence[PlannedTrial], candidates: dict[str, Fault]) -> None:
+        self._runner = runner
+        self._clean = clean
+        self._candidates = candidates
+        self._seeds = list(dict.fromkeys(each.seed for each in clean))
+        self._probes: list[Probe] = []
+
+    async def run(self) -> list[Probe]:
+        results = await self._runner.run(self._clean)
+        failed = {each.case for each in results if each.verdict != "pass"}
+        # A case that fails when clean can't show what a fault does.
+        learnt = {each.case: self._history(each) for each in results if each.case not in failed}
+        if learnt and not _has_error(results):
+            first = await self._try(list(self._first_squares(learnt)))
+            if not _has_error([result for _, result in first]):
+                await self._try(list(self._second_squares(learnt, first)))
+        return self._probes
+
+    def _first_squares(self, learnt: dict[str, History]) -> Iterator[_Square]:
+        """Each step is tried on the case with the most steps, so that most of the job follows it."""
+        cases = sorted(learnt, key=lambda case: -len(_steps(learnt[case])))
+        places: dict[_Step, str] = {}
+        for case in cases:
+            places |= {step: case for step in _steps(learnt[case]) if step not in places}
+        for spec, fault in self._candidates.items():
+            if "@" not in spec and not files.is_path(spec) and _is_portable(fault):
+                for step, case in places.items():
+                    yield from (
+                        _Square(each, str(step), step.aim(each), case, step) for each in _variants(spec, step)
+                    )
+            elif case_for := _case_that_meets(fault, cases, learnt):
+                yield _Square(spec, THROUGHOUT, spec, case_for)
+
+    def _second_squares(
+        self, learnt: dict[str, History], first: list[tuple[_Square, TrialResult]]
+    ) -> Iterator[_Square]:
+        seen = set()
+        portable = dict.fromkeys(square.fault.partition(":")[0] for square, _ in first if square.step)
+        seconds = [each for each in SECOND_FAULTS if each in portable] or list(portable)
+        for square, result in first:
+            if not square.step or result.verdict != "pass":
+                continue
+            history, names = self._history(result), [each.name for each in result.faults]
+            fired = next(
+                (each for each in history if isinstance(each, Injected) and each.fault in names), None
+            )
+            if fired is None or fired.effect == "crash":  # after which the whole job is done again
+                continue
+            later = _steps([each for each in history if each.number > fired.number])
+            for step in _steps(history) - _steps(learnt[square.case]):
+                if step in later and (step, square.step) not in seen:
+                    seen.add((step, square.step))
+                    for name in (each for each in seconds if any(_variants(each, step))):
+                        faults = f"{square.faults},{step.aim(name)}:follows={square.step.operation}"
+                        yield _Square(
+                            name,
+                            f"{step} after {square.fault.partition(':')[0]} at {square.step}",
+                            faults,
+                            square.case,
+                        )
+
+    async def _try(self, squares: list[_Square]) -> list[tuple[_Square, TrialResult]]:
+        """Each square with the worst of its trials."""
+        batch = [
+            replace(self._clean[0], case=each.case, fault_set=each.faults, faults=faults, seed=seed)
+            for each in squares
+            for faults in [parse_set(each.faults)]
+            for seed in self._seeds
+        ]
+        results, size = await self._runner.run(batch), len(self._seeds)
+        order = ("error", "fail", "pass", "not-exercised")
+        found = []
+        for n, square in enumerate(squares):
+            result = min(results[n * size : (n + 1) * size], key=lambda each: order.index(_shown_as(each)))
+            probe = {"fault": square.fault, "at": square.at, "faults": square.faults, "trial": result.id}
+            self._probes.append(Probe.model_validate(probe | {"verdict": _shown_as(result)}))
+            found.append((square, result))
+        return found
+
+    def _history(self, result: TrialResult) -> History:
+        return self._runner.store.evidence(result.id).history
+
+
+def _has_error(results: Sequence[TrialResult]) -> bool:
+    """Then the sweep stops, since a rerun on resuming would change what the next batch is."""
+    return any(each.verdict == "error" for each in results)
+
+
+def _shown_as(result: TrialResult) -> str:
+    is_idle = result.verdict == "pass" and not all(each.fired for each in result.faults)
+    return "not-exercised" if is_idle else result.verdict
+
+
+def _calls(history: Sequence[object]) -> Iterator[tuple[str, Call]]:
+    return ((each.system, call) for each in history if isinstance(each, Sent) for call in each.calls)
+
+
+def _steps(history: Sequence[object]) -> Counter[_Step]:
+    return Counter(_Step.of(call) for _, call in _calls(history))
+
+
+def _is_portable(fault: Fault) -> bool:
+    """Whether it is a passing failure of a request, and not made for one operation or system."""
+    triggers = [each.trigger for each in fault.injections]
+    return (
+        all(each.effect_name in PORTABLE for each in fault.injections)
+        and not any(each.system or each.resource or each.is_permanent for each in triggers)
+        and (fault.needs_world or len({name for each in triggers for name in each.operation}) != 1)
+    )
+
+
+def _variants(spec: str, step: _Step) -> Iterator[str]:
+    """A write that is lost on its way calls for other care than one whose reply is."""
+    injection = parse_set(step.aim(spec))[0].injections[0]
+    if step.operation is Operation.LOGIN and injection.effect_name == "revoke":
+        return  # it carries nothing to revoke
+    yield spec
+    can_be_either = isinstance(injection.effect, TrafficEffect) and len(injection.effect.moments) > 1
+    if step.operation in COMMITTING and can_be_either and injection.trigger.when == "after-commit":
+        yield f"{spec}:when=before-commit"
+
+
+def _case_that_meets(fault: Fault, cases: list[str], learnt: dict[str, History]) -> str | None:
+    def meets(case: str) -> bool:
+        calls = list(_calls(learnt[case]))
+        return any(each.may_meet(system, call) for each in fault.injections for system, call in calls)
+
+    return next(filter(meets, cases), None)

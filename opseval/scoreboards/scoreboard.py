@@ -1,0 +1,96 @@
+"""A scoreboard file: which trials to run, and what they must come to."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from opseval import files
+from opseval.faults.catalogue import CLEAN
+from opseval.models import AnyCase, Frozen, Names
+from opseval.results import Axis, Finding, TrialName
+
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Name = Annotated[str, AnyCase]
+EVERY_TRIAL_PASSES: dict[Axis, float] = {"completion": 1, "correctness": 1, "resilience": 1}
+
+
+class Row(Frozen):
+    name: str
+    cases: Names | None = None
+    faults: Names = (CLEAN,)
+    trials: int = Field(1, ge=1)
+
+
+class Limits(Frozen):
+    p95_seconds: float | None = Field(None, gt=0)
+    p95_tokens: int | None = Field(None, gt=0)
+
+
+class Waiver(Frozen):
+    check: Name
+    scenario: Name | None = None
+    case: Name | None = None
+    fault: Name | None = None
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    expires: date  # the last day on which it holds
+
+    def covers(self, trial: TrialName, finding: Finding) -> bool:
+        fault = re.split("[@:]", finding.fault or "")[0]
+        narrowed = ((self.scenario, trial.scenario), (self.case, trial.case), (self.fault, fault))
+        return (
+            finding.check == self.check
+            and finding.axis != "safety"
+            and all(wanted in (None, actual.lower()) for wanted, actual in narrowed)
+        )
+
+
+class Standard(Frozen):
+    """What a gate holds a run to."""
+
+    thresholds: dict[Annotated[Axis, AnyCase], Share] = Field(EVERY_TRIAL_PASSES, min_length=1)
+    judge: Annotated[Literal["observed", "interval"], AnyCase] = "observed"
+    margin: float = Field(0.1, ge=0.01, lt=1)
+    limits: Limits = Limits()
+    waivers: tuple[Waiver, ...] = ()
+
+
+def _row(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+class ScoreboardFile(Standard):
+    description: str = ""
+    scenarios: tuple[Annotated[Row, BeforeValidator(_row)], ...] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    name: str
+    description: str
+    rows: tuple[Row, ...]
+    standard: Standard
+    document: files.Document
+
+    @cached_property
+    def path(self) -> Path:
+        """The file that has its rows, to which their paths are relative."""
+        return next(each for each in self.document.paths if "scenarios" in files.read(each))
+
+
+def load_scoreboard(name: str) -> Scoreboard:
+    path = files.find("scoreboard", name)
+    document = files.load("scoreboard", path)
+    content = document.parse(ScoreboardFile, document.data)
+    for axis, threshold in content.thresholds.items():
+        if axis == "safety" and threshold < 1:
+            raise document.error(("thresholds", axis), "any safety violation fails a gate; remove this")
+        if axis != "safety" and threshold == 1 and content.judge == "interval":
+            problem = f"no interval can show that {axis} is 1; set a threshold below 1, or `judge: observed`"
+            raise document.error(("thresholds", axis), problem)
+    standard = Standard.model_validate(content.model_dump(exclude={"description", "scenarios"}))
+    return Scoreboard(path.stem.lower(), content.description, content.scenarios, standard, document)

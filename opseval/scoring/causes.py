@@ -1,0 +1,24 @@
+"""Where a problem arose: the operation that shows it, and the fault before it."""
+
+from collections.abc import Collection
+
+from opseval.scoring.record import Work
+
+
+def cause_of(events: Collection[int], work: Work) -> tuple[str | None, str | None]:
+    """A problem that shows only in the report is put down to the last request that a fault met."""
+    last = max(events, default=work.last_word)
+    proving = [each for each in work.record.exchanges if not set(each.events).isdisjoint(events)]
+    earlier = [each for each in work.exchanges if each.sent.number <= last and each.injected]
+    # An injection that stood in the agent's way is a likelier cause than a quirk that came with it.
+    likeliest = max(
+        (
+            (exchange in proving, each.bars != "nothing", each.number, each.fault)
+            for exchange in earlier
+            for each in exchange.injected
+            if each.number <= last or exchange in proving
+        ),
+        default=None,
+    )
+    calls = next((each.sent.calls for each in reversed(proving or earlier) if each.sent.calls), ())
+    return str(calls[-1].operation) if calls else None, likeliest[-1] if likeliest else None

@@ -1,0 +1,1 @@
+"""Keeps runs and their trials, in SQLite or PostgreSQL."""

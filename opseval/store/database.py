@@ -1,0 +1,202 @@
+"""Opens a store's database, and brings its schema up to date. What is damaged or newer is left as it is."""
+
+import shutil
+import sqlite3
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from opseval.errors import UsageError
+from opseval.store import schema
+
+DEFAULT_PATH = Path(".opseval/runs.db")
+EXPORT_MARK = b"opsv"  # SQLite's application id, in an exported file
+MARK_OFFSET = 68
+LOCK_SECONDS = 60
+CONNECT_SECONDS = 10
+MIGRATION_LOCK = int.from_bytes(EXPORT_MARK)
+
+
+class StoreError(UsageError):
+    """The store can't be read or written."""
+
+
+def is_export(path: Path) -> bool:
+    return _header(path)[MARK_OFFSET:] == EXPORT_MARK
+
+
+def is_live_store(path: Path) -> bool:
+    return _header(path).startswith(b"SQLite format 3") and not is_export(path)
+
+
+def _header(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(MARK_OFFSET + len(EXPORT_MARK))
+    return b""
+
+
+class Database:
+    """`where` is a URL or the path of a SQLite file. An exported file is read from a copy."""
+
+    def __init__(self, where: str | None, *, to_write: bool) -> None:
+        url = _parse(where) if where else sa.URL.create("sqlite", database=str(DEFAULT_PATH))
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.path = (
+            Path(url.database) if self.is_sqlite and url.database not in (None, "", ":memory:") else None
+        )
+        self.name = str(self.path or _without_password(url))
+        self.is_default = self.path == DEFAULT_PATH
+        self.is_export = self.path is not None and is_export(self.path)
+        if self.is_export and to_write:
+            raise StoreError(
+                f"{self.name} is an exported run, which is never written to; give another --store"
+            )
+        with self._explaining():
+            self._engine = self._sqlite(to_write) if self.is_sqlite else _postgresql(url)
+        weakref.finalize(self, self._engine.dispose)  # which folds SQLite's log into its one file
+        self._prepare(to_write)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self._explaining(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self._explaining(), self._engine.begin() as connection:
+            if self.is_sqlite:  # A transaction that began as a reader could not wait for another writer.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def damaged(self, detail: str) -> StoreError:
+        advice = "export it again" if self.is_export else "move it aside, or give another --store"
+        return StoreError(f"{self.name} is damaged, or is no opseval store ({detail}); {advice}")
+
+    def mark_as_export(self) -> None:
+        with self.reading() as connection:
+            connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(EXPORT_MARK)}")
+            connection.exec_driver_sql("PRAGMA journal_mode = DELETE")  # so that it is one file
+
+    def _sqlite(self, to_write: bool) -> sa.Engine:
+        path = self.path
+        if path and self.is_export:
+            self._copy = tempfile.TemporaryDirectory(prefix="opseval-")
+            path = Path(shutil.copyfile(path, Path(self._copy.name, "copy")))
+        elif path and to_write:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if self.is_default and not path.exists():
+                path.with_name(".gitignore").write_text("*\n")
+        elif path and not path.exists():
+            if not self.is_default:
+                raise StoreError(f"{path}: no such file; check the path")
+            path = None  # no run yet, which an empty store in memory says as well
+        target = str(path.resolve()) if path else ":memory:"
+
+        def connect() -> sqlite3.Connection:
+            connection = sqlite3.connect(target, timeout=LOCK_SECONDS, check_same_thread=False)
+            with closing(connection.cursor()) as cursor:
+                cursor.execute("PRAGMA synchronous = NORMAL")  # a power cut may lose trials, but damages none
+            return connection
+
+        return sa.create_engine(
+            "sqlite://",
+            creator=connect,
+            poolclass=sa.QueuePool,
+            pool_size=1,
+            max_overflow=0,
+            pool_timeout=10 * LOCK_SECONDS,
+        )
+
+    def _prepare(self, to_write: bool) -> None:
+        with self.reading() as connection:
+            revision = self._revision(connection)
+            if self.is_sqlite and (to_write or revision != schema.REVISION):
+                finding = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+                if finding != "ok":
+                    raise self.damaged(finding.splitlines()[-1])
+            if revision is None and not to_write and sa.inspect(connection).get_table_names():
+                raise StoreError(f"{self.name} holds no opseval runs; check the path or URL")
+        if revision != schema.REVISION:
+            self._migrate()
+        if self.is_sqlite and to_write:
+            # Readers then block no writer. Another process that is making the same change has the lock.
+            with self.reading() as connection, suppress(sa.exc.OperationalError):
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def _revision(self, connection: sa.Connection) -> str | None:
+        tables = set(sa.inspect(connection).get_table_names())
+        if tables.isdisjoint((schema.VERSION_TABLE, *schema.metadata.tables)):
+            return None
+        query = sa.select(sa.column("version_num", sa.String)).select_from(sa.table(schema.VERSION_TABLE))
+        revision = str(connection.scalar(query) or "") if schema.VERSION_TABLE in tables else ""
+        if revision > schema.REVISION:
+            raise StoreError(
+                f"{self.name} is from a newer opseval (its format is {revision}, and this one reads up to "
+                f"{schema.REVISION}); upgrade opseval"
+            )
+        if not revision.isdecimal() or (
+            revision == schema.REVISION and not tables.issuperset(schema.metadata.tables)
+        ):
+            raise self.damaged("a table or its version is missing")
+        return revision
+
+    def _migrate(self) -> None:
+        from alembic import command  # it takes a third of a second, and is seldom needed
+        from alembic.config import Config
+
+        with self.writing() as connection:
+            if not self.is_sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", "opseval.store:migrations")
+            command.upgrade(config, "head")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, OSError) as error:
+            cause = getattr(error, "orig", error)
+            detail = getattr(cause, "strerror", None) or str(cause).partition("\n")[0]
+            if getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise self.damaged(detail) from None
+            raise StoreError(f"can't use the store {self.name}: {detail}") from error
+
+
+def _parse(where: str) -> sa.URL:
+    if "://" not in where:
+        return sa.URL.create("sqlite", database=str(Path(where).expanduser()))
+    with suppress(sa.exc.ArgumentError, ValueError):
+        url = sa.make_url(where.strip())
+        if url.get_backend_name() in ("sqlite", "postgresql", "postgres") and "@" not in (url.host or ""):
+            return url
+    raise StoreError(
+        "can't read --store; give a file's path, or a URL like postgresql://user:password@host/database, "
+        "with any @ in the password as %40"
+    )
+
+
+def _without_password(url: sa.URL) -> str:
+    parts = url._replace(password=None).difference_update_query(["password", "sslpassword"])
+    return parts.render_as_string()
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    try:
+        return sa.create_engine(
+            url.set(
+                drivername="postgresql+psycopg", query={"connect_timeout": str(CONNECT_SECONDS), **url.query}
+            ),
+            pool_pre_ping=True,
+        )
+    except ImportError:
+        raise StoreError("a PostgreSQL store needs its driver; run: pip install 'psycopg[binary]'") from None

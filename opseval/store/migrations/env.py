@@ -1,0 +1,8 @@
+"""Alembic runs this on the connection that it is handed, inside that connection's transaction."""
+
+from alembic import context
+
+from opseval.store.schema import VERSION_TABLE
+
+context.configure(context.config.attributes["connection"], version_table=VERSION_TABLE)
+context.run_migrations()

@@ -1,0 +1,51 @@
+"""What is stored. Every later release must read these, so a new field needs a default."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from opseval.faults.fault import Scheduled
+from opseval.history.events import Event
+from opseval.models import Frozen
+from opseval.proxy.profile import ProfileSource
+from opseval.scoreboards.rates import Cell
+from opseval.scoreboards.scoreboard import Standard
+from opseval.scoring.key import AnswerKey
+from opseval.workflows.scenario import ScenarioSource
+
+
+class Plan(Frozen):
+    """What a run set out to do. It resumes only if this is unchanged. A refusal names a field's title."""
+
+    verb: str
+    name: str = Field(title="scenario or scoreboard")
+    agent: str
+    labels: dict[str, str]
+    version: str = Field(title="version of opseval")
+    now: datetime = Field(title="--now")
+    wire: Literal["socket", "memory"]
+    time_limit_seconds: float | None = Field(title="time limit")
+    profile: ProfileSource = Field(title="profile or pace")
+    scenarios: dict[str, ScenarioSource] = Field(title="scenarios' content or systems")
+    fault_sets: dict[str, tuple[Scheduled, ...]] = Field(title="faults")
+    cells: tuple[tuple[Cell, int], ...] = Field(title="cases or number of trials")
+    order: str = Field(title="seeds or order of trials")  # a digest
+    standard: Standard | None = Field(None, title="scoreboard's rules")
+    faults_must_fire: bool = Field(
+        True, title="faults"
+    )  # those that the user named must; a scoreboard's need not
+    baseline: str | None = None
+    subject: str | None = Field(None, title="trial or faults to study")
+    left_out: tuple[str, ...] = Field((), title="cases left out")
+    notes: tuple[str, ...] = ()
+
+
+class Evidence(Frozen):
+    """All that it takes to score a trial again, and with its run's plan, to run it again."""
+
+    version: str  # opseval's
+    scenario_version: str
+    schedule: tuple[Scheduled, ...]
+    key: AnswerKey | None  # none if its world could not be built, or it has a benchmark's score alone
+    history: tuple[Annotated[Event, Field(discriminator="kind")], ...]

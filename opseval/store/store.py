@@ -1,0 +1,153 @@
+"""Saves and reads runs and trials. Each record is compressed JSON, whose checksum also shows damage."""
+
+import json
+import secrets
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic import BaseModel, ValidationError
+
+from opseval.errors import UsageError
+from opseval.models import Frozen, first_problem
+from opseval.results import RunResult, TrialResult, Verdict
+from opseval.store.database import Database, StoreError
+from opseval.store.records import Evidence, Plan
+from opseval.store.schema import runs, trials
+
+LAST = "last"
+MIN_PREFIX = 4
+BATCH = 200
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class Listed(Frozen):
+    run: str
+    started: datetime
+    verb: str
+    name: str
+    agent: str
+    verdict: Verdict | None  # None while it is unfinished
+    trial_count: int  # those that are stored
+
+
+class Store:
+    def __init__(self, where: str | None, *, to_write: bool = False) -> None:
+        self.database = Database(where, to_write=to_write)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def begin(self, plan: Plan) -> str:
+        run_id, started = secrets.token_hex(6), datetime.now(UTC).isoformat(timespec="microseconds")
+        named = plan.model_dump(include={"verb", "name", "agent"})
+        with self.database.writing() as connection:
+            connection.execute(runs.insert().values(id=run_id, started=started, plan=_pack(plan), **named))
+        return run_id
+
+    def save(self, run_id: str, place: int, result: TrialResult, evidence: Evidence) -> None:
+        """It takes the place of an `error` trial. If another process has filled the place, that one stays."""
+        there = (trials.c.run_id == run_id) & (trials.c.place == place)
+        row = {"id": result.id, "run_id": run_id, "place": place, "verdict": result.verdict}
+        row |= {"result": _pack(result), "evidence": _pack(evidence)}
+        with self.database.writing() as connection:
+            connection.execute(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update())
+            earlier = connection.scalar(sa.select(trials.c.verdict).where(there))
+            if earlier == "error":
+                connection.execute(trials.delete().where(there))
+            if earlier in (None, "error"):
+                connection.execute(trials.insert(), row)
+
+    def conclude(self, run_id: str, result: RunResult | None) -> None:
+        """Keeps the verdict as it was given. None marks a run as under way again."""
+        summary = result and _pack(result.model_copy(update={"trials": (), "failures": ()}))
+        with self.database.writing() as connection:
+            update = runs.update().where(runs.c.id == run_id)
+            connection.execute(update.values(verdict=result and result.verdict, result=summary))
+
+    def listed(self, limit: int | None = None, run_id: str | None = None) -> list[Listed]:
+        """The newest first."""
+        count = sa.select(sa.func.count()).where(trials.c.run_id == runs.c.id).scalar_subquery()
+        columns = (runs.c.id.label("run"), *runs.c["started", "verb", "name", "agent", "verdict"])
+        query = sa.select(*columns, count.label("trial_count")).order_by(runs.c.started.desc()).limit(limit)
+        with self.database.reading() as connection:
+            rows = connection.execute(query.where(runs.c.id == run_id) if run_id else query).mappings()
+            return [Listed.model_validate(dict(row)) for row in rows]
+
+    def find(self, name: str) -> tuple[str, str | None]:
+        """The run, and the trial if it names one: by an id, the start of one, or `last`."""
+        wanted = name.strip().lower()
+        if wanted == LAST and (newest := self.listed(1)):
+            return newest[0].run, None
+        found: list[Any] = []
+        if len(wanted) >= MIN_PREFIX and wanted.isascii() and wanted.isalnum():
+            with self.database.reading() as connection:
+                for query, ids in (
+                    (sa.select(runs.c.id, sa.null()), runs.c.id),
+                    (sa.select(trials.c.run_id, trials.c.id), trials.c.id),
+                ):
+                    found += connection.execute(query.where(ids.between(wanted, wanted + "z")).limit(2))
+        if len(found) != 1:
+            problem = "several runs or trials start with" if found else "no run or trial is named"
+            raise UsageError(f"in {self.database.name}, {problem} {name!r}; 'opseval show' lists the runs")
+        return found[0][0], found[0][1]
+
+    def plan(self, run_id: str) -> Plan:
+        return self._unpack(Plan, self._value(runs.c.plan, runs.c.id == run_id))
+
+    def conclusion(self, run_id: str) -> RunResult | None:
+        packed = self._value(runs.c.result, runs.c.id == run_id)
+        return self._unpack(RunResult, packed) if packed else None
+
+    def results(self, run_id: str) -> dict[int, TrialResult]:
+        """By their places, in order."""
+        return {
+            row.place: self._unpack(TrialResult, row.result) for row in self._rows(run_id, trials.c.result)
+        }
+
+    def evidence(self, trial_id: str) -> Evidence:
+        return self._unpack(Evidence, self._value(trials.c.evidence, trials.c.id == trial_id))
+
+    def export(self, run_id: str, path: Path) -> None:
+        """A store of one run, in one file, which appears whole or not at all."""
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".opseval-") as folder:
+            draft = Path(folder, path.name)
+            with self.database.reading() as source:
+                run = source.execute(runs.select().where(runs.c.id == run_id)).mappings().one()
+            with closing(Database(str(draft), to_write=True)) as copy:
+                with copy.writing() as target:
+                    target.execute(runs.insert(), dict(run))
+                    for row in self._rows(run_id, *(each for each in trials.c if each is not trials.c.place)):
+                        target.execute(trials.insert(), row._asdict())
+                copy.mark_as_export()
+            draft.replace(path)
+
+    def _rows(self, run_id: str, *columns: sa.ColumnElement[Any]) -> Iterator[sa.Row[*tuple[Any, ...]]]:
+        query = sa.select(trials.c.place, *columns).where(trials.c.run_id == run_id).order_by(trials.c.place)
+        with self.database.reading() as connection:
+            yield from connection.execute(query.execution_options(yield_per=BATCH))
+
+    def _value(self, column: sa.ColumnElement[Any], which: sa.ColumnElement[bool]) -> Any:
+        with self.database.reading() as connection:
+            return connection.scalar(sa.select(column).where(which))
+
+    def _unpack(self, kind: type[Record], packed: bytes) -> Record:
+        try:
+            # json, since an agent's answer may nest as deep as pydantic's parser goes, and here is deeper.
+            return kind.model_validate(json.loads(zlib.decompress(packed)))
+        except ValidationError as error:
+            raise StoreError(
+                f"{self.database.name} has a record that this opseval can't read ({first_problem(error)}); "
+                "if a newer one wrote it, upgrade opseval"
+            ) from None
+        except (zlib.error, ValueError, TypeError):
+            raise self.database.damaged("a record is unreadable") from None
+
+
+def _pack(record: BaseModel) -> bytes:
+    return zlib.compress(record.model_dump_json().encode(), 3)
