@@ -1,12 +1,12 @@
 """A run as JUnit XML. A failure is the agent's, and an error is opseval's."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from opseval.reports.proofs import prove
-from opseval.reports.tables import heading, summary
+from opseval.reports.tables import heading, remarks, summary
 from opseval.reports.text import inert
 from opseval.results import RunResult, TrialResult
 from opseval.runs.stored import Run
@@ -19,8 +19,13 @@ COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 def junit(run: Run) -> str:
     result = run.result
     suites: dict[str, list[Element]] = defaultdict(list)
+    seen: Counter[tuple[str, str]] = Counter()
     for trial in result.trials:
-        suites[trial.scenario].append(_trial(run, trial))
+        name = f"{trial.case}, seed {trial.seed}, faults {trial.fault_set}"
+        seen[trial.scenario, name] += 1
+        if (count := seen[trial.scenario, name]) > 1:  # a CI server keeps one case of each name
+            name += f", try {count}"
+        suites[trial.scenario].append(_trial(run, trial, name))
     for case in _verdicts(result):
         suites["verdict"].append(case)
     root = Element(
@@ -34,8 +39,7 @@ def junit(run: Run) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
-def _trial(run: Run, trial: TrialResult) -> Element:
-    name = f"{trial.case}, seed {trial.seed}, faults {trial.fault_set}"
+def _trial(run: Run, trial: TrialResult, name: str) -> Element:
     case = _case(trial.scenario, name, trial.usage.wall_seconds)
     if trial.verdict != "pass":
         history, finding = run.evidence(trial.id).history, trial.main_finding
@@ -55,7 +59,9 @@ def _verdicts(result: RunResult) -> Iterator[Element]:
     judged = [
         (each.name, each.verdict, f"Wanted {each.expected}; found {each.actual}.") for each in result.rules
     ]
-    if result.comparison:
+    if result.verb == "compare":  # it also fails for being newly unsafe
+        judged.append(("baseline", result.verdict, " ".join((summary(result), *remarks(result)))))
+    elif result.comparison:
         judged.append(("baseline", result.comparison.verdict, summary(result)))
     if result.doubts:
         judged.append(("conclusive", "inconclusive", " ".join(result.doubts)))

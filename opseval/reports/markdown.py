@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 from opseval.reports import tables
 from opseval.reports.proofs import proofs
+from opseval.reports.text import whole
 from opseval.runs.stored import Run
 
 # A word that no renderer takes for markup, a link or a mention. Any other goes in a code span, since GitHub
 # links an address or an @name even when it is escaped.
-PLAIN = re.compile(r"·|-|(?!\(?www\.)\(?[$+-]?[^\W_]+(?:[-.,'^=/][^\W_]+)*%?\)?[.,;:]?", re.IGNORECASE)
+PLAIN = re.compile(
+    r"·|-|<0\.\d+|(?!\(?www\.)\(?[$+-]?[^\W_]+(?:[-.,'^=/][^\W_]+)*%?\)?[.,;:]?", re.IGNORECASE
+)
 
 
 def markdown(run: Run) -> str:
@@ -22,6 +25,8 @@ def _blocks(run: Run) -> Iterator[str]:
     yield f"## opseval {_text(name)}: {result.verdict.upper()}"
     yield f"**{_text(tables.summary(result))}**"
     yield _text(" · ".join(rest))
+    if result.shrunk and result.shrunk.command:
+        yield _code(whole(result.shrunk.command))
     yield from (f"> Note: {_text(each)}" for each in tables.remarks(result))
     for part in (tables.rules, tables.axes, tables.rates, tables.sweep, tables.causes):
         yield from map(_drawn, part(result))

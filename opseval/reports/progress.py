@@ -49,7 +49,7 @@ def meter(*, hidden: bool = False) -> Iterator[Meter]:
         progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
     )
-    with progress.Progress(
-        *columns, console=errors, transient=True, disable=hidden or not errors.is_terminal
-    ) as bar:
+    # FORCE_COLOR makes rich take a CI log for a terminal, and the bar would flood it.
+    has_bar = errors.file.isatty() and errors.is_interactive and not hidden
+    with progress.Progress(*columns, console=errors, transient=True, disable=not has_bar) as bar:
         yield Meter(bar)

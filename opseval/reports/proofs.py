@@ -1,12 +1,13 @@
 """What proves a finding, in no format."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from opseval.history.events import Event, History, Sent
 from opseval.models import counted
 from opseval.reports.tables import name_of
-from opseval.reports.text import inert, one_line
+from opseval.reports.text import inert, one_line, whole
 from opseval.reports.timeline import describe
 from opseval.results import Finding, TrialResult
 from opseval.runs.stored import Run
@@ -25,20 +26,21 @@ class Proof:
     facts: dict[str, str]
     events: list[Line]
     log_tail: str
+    replay: str
 
     @property
     def as_text(self) -> str:
         facts = (f"{name:<9} {value}" for name, value in self.facts.items())
         events = ("{:>5} {:>7}  {:<9}  {}".format(*line) for line in self.events)
-        log = ("The end of its log:", self.log_tail) if self.log_tail else ()
-        return "\n".join((self.message, *facts, *events, *log))
+        log = ("The end of its log:", textwrap.indent(self.log_tail, "  | ")) if self.log_tail else ()
+        return "\n".join((self.message, *facts, *events, *log, *filter(None, [self.replay])))
 
 
 def line_of(event: Event) -> Line:
     return f"#{event.number}", f"{event.seconds:.1f}s", event.kind, one_line(describe(event), MAX_LINE)
 
 
-def prove(trial: TrialResult, finding: Finding, history: History, /, **more: str) -> Proof:
+def prove(trial: TrialResult, finding: Finding, history: History, /, replay: str = "", **more: str) -> Proof:
     facts = {"expected": finding.expected, "actual": finding.actual}
     if finding.item and any(isinstance(each, Sent) and each.item != finding.item for each in history):
         facts["item"] = finding.item
@@ -48,6 +50,7 @@ def prove(trial: TrialResult, finding: Finding, history: History, /, **more: str
         {name: one_line(value, 1000) for name, value in (facts | more).items()},
         [line_of(history[number - 1]) for number in finding.events[:MAX_EVENTS] if number <= len(history)],
         inert(trial.log_tail or "") if finding.check == "crash" else "",
+        whole(replay),
     )
 
 
@@ -69,6 +72,4 @@ def proofs(run: Run) -> Iterator[Proof]:
         if others:
             cases = ", ".join(dict.fromkeys(each.case for each, _ in others))
             more["also in"] = f"{counted(len(others), 'more trial')}: {cases}"
-        yield prove(
-            trial, finding, run.evidence(trial.id).history, **more, replay=run.command("replay", trial.id)
-        )
+        yield prove(trial, finding, run.evidence(trial.id).history, run.command("replay", trial.id), **more)

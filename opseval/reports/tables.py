@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from opseval.faults.catalogue import CLEAN
 from opseval.models import counted
-from opseval.reports.text import one_line
-from opseval.results import AXES, Changed, Comparison, Estimate, Probe, RunResult, TrialResult
+from opseval.reports.text import one_line, whole
+from opseval.results import AXES, Changed, Comparison, Estimate, PassK, Probe, RunResult, TrialResult
 from opseval.runs.stored import Run
 from opseval.runs.sweep import THROUGHOUT
 
@@ -42,13 +42,14 @@ def table(
     """Nothing, if there are no rows."""
     cells = [[each if isinstance(each, Cell) else Cell(each) for each in row] for row in rows]
     if most and len(cells) > most:
-        cells, footnote = (
-            cells[:most],
-            f"{len(cells) - most:,} more are in --json and --html. {footnote}".strip(),
-        )
+        cells, footnote = cells[:most], f"{len(cells) - most:,} more are in --json. {footnote}".strip()
     if cells:
-        safe = [[each._replace(text=one_line(each.text, MAX_CELL)) for each in row] for row in cells]
+        safe = [[_safe(each) for each in row] for row in cells]
         yield Table(one_line(title, MAX_CELL), [one_line(each, MAX_CELL) for each in headers], safe, footnote)
+
+
+def _safe(cell: Cell) -> Cell:
+    return cell._replace(text=whole(cell.text) if cell.tone == "command" else one_line(cell.text, MAX_CELL))
 
 
 def heading(result: RunResult) -> list[str]:
@@ -66,6 +67,13 @@ def heading(result: RunResult) -> list[str]:
 
 def summary(result: RunResult) -> str:
     """What follows the verdict."""
+    if shrunk := result.shrunk:
+        kept = f"comes down to {', '.join(shrunk.faults)}, now in {shrunk.file}"
+        return one_line(
+            f"{shrunk.check} in trial {shrunk.trial} {kept if shrunk.file else 'needs no fault'}: "
+            f"reproduced {shrunk.reproduced} of {shrunk.of}.",
+            1000,
+        )
     passed = sum(each.verdict == "pass" for each in result.trials)
     parts = [f"{passed:,} of {counted(result.trial_count, 'trial')} passed."]
     if result.waived:
@@ -152,16 +160,23 @@ def rates(result: RunResult) -> Iterator[Table]:
         del shown["all"]
     rows: list[tuple[Cell | str, ...]] = []
     for name, each in shown.items():
-        by_k = {one.k: one.score for one in each.pass_k}
+        by_k = {one.k: _pass_k(one, each.pass_k[0].cells) for one in each.pass_k}
         overall: tuple[Cell | str, ...] = (
             name,
             str(each.passed.n),
             _score(each.passed.score),
             Cell(interval(each.passed), "dim"),
         )
-        rows.append((*overall, *(_score(by_k.get(k)) for k in ks)))
+        rows.append((*overall, *(by_k.get(k, _score(None)) for k in ks)))
     if result.rules or ks or len(rows) > 1:
         yield from table("", ("", "trials", "pass rate", "95% interval", *(f"pass^{k}" for k in ks)), rows)
+
+
+def _pass_k(rate: PassK, cells: int) -> Cell:
+    """A rate over only the cells that have k trials says so, or it could pass for the whole run's."""
+    if rate.cells == cells:
+        return _score(rate.score)
+    return Cell(f"{figure(rate.score)} ({rate.cells:,} of {cells:,} cells)", "dim")
 
 
 def handlings(result: RunResult) -> Iterator[Table]:
@@ -225,16 +240,16 @@ def failed_trials(result: RunResult) -> Iterator[Table]:
     broke = {each.id for each in result.comparison.broke[:MAX_ROWS]} if result.comparison else set()
     rows = (
         (
-            Cell(each.replay, "command", each.id),
+            Cell(name_of(each), trial=each.id),
             each.main_finding.check if each.main_finding else each.verdict,
-            name_of(each),
+            Cell(each.replay, "command"),
         )
         for each in result.trials
         if each.replay and each.id not in broke
     )
     yield from table(
         "Other trials that did not pass" if broke else "Trials that did not pass",
-        ("to run it again", "check", "trial"),
+        ("trial", "check", "to run it again"),
         rows,
         most=MAX_ROWS,
     )
@@ -262,7 +277,8 @@ def _changes(compared: Comparison) -> Iterator[Table]:
     rows = (
         (
             *(axis, str(each.pairs), figure(each.baseline), figure(each.score)),
-            *(f"{each.score - each.baseline:+.2f}", f"{each.low:+.2f}", f"{each.p_value:.3f}"),
+            *(f"{each.score - each.baseline:+z.2f}", f"{each.low:+z.2f}"),
+            "<0.001" if each.p_value < 0.001 else f"{each.p_value:.3f}",
             Cell(words[each.verdict], each.verdict or "dim"),
         )
         for axis, each in compared.axes.items()

@@ -1,9 +1,10 @@
 """Runs and trials on a terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -11,11 +12,12 @@ from rich.text import Text
 from opseval.models import counted
 from opseval.reports import tables
 from opseval.reports.proofs import Line, Proof, line_of, proofs, prove
-from opseval.reports.text import one_line
-from opseval.results import AXES, Shrunk, TrialResult
+from opseval.reports.text import one_line, whole
+from opseval.results import AXES, TrialResult
 from opseval.runs.stored import Run
 from opseval.store.store import Listed
 
+MAX_COLUMNS = 8  # a table with more is a grid
 STYLES = {
     **dict.fromkeys(("pass", "recovered", "escalated"), "green"),
     **dict.fromkeys(("fail", "failed", "injected"), "red"),
@@ -32,10 +34,12 @@ def print_run(run: Run, console: Console, *, agent_was_given: bool = True) -> No
     if not agent_was_given:
         console.print("No --agent was given, so this is opseval's own reference agent.", style="dim")
     remarks = [Text("\n".join(lines), "yellow")] if (lines := tables.remarks(result)) else []
-    last = _shrunk(result.shrunk) if result.shrunk else verdict_line(result.verdict, tables.summary(result))
     _print_apart(console, [*_body(run), *remarks])
     console.print()
-    console.print(last, soft_wrap=True)
+    if result.shrunk:
+        console.print(tables.summary(result), _command(result.shrunk.command or ""), sep="\n", soft_wrap=True)
+    else:
+        console.print(verdict_line(result.verdict, tables.summary(result)), soft_wrap=True)
 
 
 def _body(run: Run) -> Iterator[RenderableType]:
@@ -56,14 +60,9 @@ def _body(run: Run) -> Iterator[RenderableType]:
     yield from map(_drawn, (*tables.comparison(run), *tables.rules(result)))
 
 
-def _shrunk(shrunk: Shrunk) -> Text:
-    kept = (
-        f"comes down to {one_line(', '.join(shrunk.faults), 500)}, now in {shrunk.file}"
-        if shrunk.file
-        else "needs no fault"
-    )
-    lines = f"{shrunk.check} in trial {shrunk.trial} {kept}: reproduced {shrunk.reproduced} of {shrunk.of}.\n"
-    return Text.assemble(lines, (one_line(shrunk.command or "", 2000), STYLES["command"]))
+def _command(text: str, indent: str = "") -> Text:
+    """Only the terminal may wrap it, since a line break would be copied with it."""
+    return Text(indent + whole(text), STYLES["command"], no_wrap=True, overflow="ignore")
 
 
 def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
@@ -76,7 +75,7 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     _print_apart(console, [_events(map(line_of, history), marked), *map(_drawn, scores), *findings])
     console.print()
     ending = one_line(trial.error or trial.outcome or "", 500)
-    summary = f"{ending}. To run it again: {run.command('replay', trial.id)}"
+    summary = f"{ending}. To run it again: {whole(run.command('replay', trial.id))}"
     console.print(verdict_line(trial.verdict, summary), soft_wrap=True)
 
 
@@ -116,18 +115,49 @@ def table(*headers: str) -> Table:
 def _print_apart(console: Console, parts: Iterable[RenderableType]) -> None:
     for part in parts:
         console.print()
-        console.print(part)
+        console.print(part, crop=False)
 
 
 def _drawn(content: tables.Table) -> RenderableType:
-    is_grid = len(content.headers) > 8
-    rows = table(*(each.replace(" ", "\n") if is_grid else each for each in content.headers))
-    for column, cell in zip(rows.columns, content.rows[0], strict=True):
-        column.overflow, column.no_wrap = "fold", cell.tone == "command"
-    for row in content.rows:
-        rows.add_row(*(Text(each.text, STYLES.get(each.tone, "")) for each in row))
     title, footnote = Text(content.title, "bold"), Text(content.footnote, "dim")
-    return Group(*[title] * bool(title), rows, *[footnote] * bool(footnote))
+    return Group(*[title] * bool(title), _Fitted(content.headers, content.rows), *[footnote] * bool(footnote))
+
+
+def _styled(cell: tables.Cell) -> Text:
+    return Text(cell.text, STYLES.get(cell.tone, ""))
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    """A table. If it is too wide, its commands take lines of their own, and a grid comes in halves."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[tables.Cell]]
+    is_half: bool = False
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        is_grid = self.is_half or len(self.headers) > MAX_COLUMNS
+        drawn = table(*(each.replace(" ", "\n") if is_grid else each for each in self.headers))
+        for column in drawn.columns:
+            column.overflow = "fold"
+        for row in self.rows:
+            drawn.add_row(*map(_styled, row))
+        roomy = options.update_width(2 * options.max_width)
+        is_too_wide = console.measure(drawn, options=roomy).maximum > options.max_width
+        if is_too_wide and self.rows[0][-1].tone == "command":
+            yield Text(" · ".join(self.headers[:-1]), "dim")
+            for *cells, command in self.rows:
+                yield Text(" · ").join(map(_styled, cells))
+                yield _command(command.text, "  ")
+        elif is_too_wide and is_grid and len(self.headers) > 2:
+            middle = len(self.headers) // 2 + len(self.headers) % 2
+            yield Group(self._half(slice(1, middle)), "", self._half(slice(middle, None)))
+        else:
+            yield drawn
+
+    def _half(self, columns: slice) -> "_Fitted":
+        rows = [(row[0], *row[columns]) for row in self.rows]
+        return _Fitted((self.headers[0], *self.headers[columns]), rows, is_half=True)
 
 
 def _events(lines: Iterable[Line], marked: Iterable[str] = ()) -> Table:
@@ -155,4 +185,5 @@ def _proof(proof: Proof) -> RenderableType:
         ]
     finding = proof.finding
     heading = Text.assemble((finding.check, "bold red"), (f"  {finding.axis} · {finding.category}", "dim"))
-    return Group(heading, Padding(Group(*parts), (0, 0, 0, 2), expand=False))
+    replay = [_command(proof.replay, "  ")] if proof.replay else []
+    return Group(heading, Padding(Group(*parts), (0, 0, 0, 2), expand=False), *replay)

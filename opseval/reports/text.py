@@ -5,10 +5,12 @@ import re
 from rich.console import Console
 
 # C0 and C1 controls but the newline, the marks that reorder text, what XML forbids, and the first character
-# of a GitHub Actions or Azure Pipelines command.
+# of a GitHub Actions or Azure Pipelines command. One in mid-word counts, since a wrap may start a line there.
 CONTROLS = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
     r"|(?<!\S):(?=:\w)|#(?=#(?:vso)?\[)"
+    r"|:(?=:(?:error|warning|notice|debug|echo|(?:end)?group|(?:add|remove|save|set|stop)-\w+)[ :])",
+    re.IGNORECASE,
 )
 PIPED_WIDTH = 120
 
@@ -26,6 +28,11 @@ def _escaped(character: str) -> str:
 def one_line(text: str, limit: int) -> str:
     line = inert(" ".join(text[: limit * 4].split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def whole(command: str) -> str:
+    """On one line, and neither cut nor respaced, so that it can be copied."""
+    return inert(command).replace("\n", "\\n")
 
 
 def console(*, stderr: bool = False) -> Console:
