@@ -31,4 +31,5 @@ scenarios:
   - {name: claim-status, faults: [payer-down, 401, 502, version-conflict], trials: 3}
   - {name: registration, trials: 3}
   - {name: registration, faults: [lost-ack, 429, short-pages], trials: 3}
-thresholds: {completion: 0.9, correctness: 0.95, efficiency: 0.8, resilience: 0.85}
+# One wrong dose costs a trial only about 0.03 of its correctness.
+thresholds: {completion: 0.9, correctness: 0.99, efficiency: 0.8, resilience: 0.85}

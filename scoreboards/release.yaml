@@ -14,5 +14,6 @@ scenarios:
   - {name: prior-auth, faults: [entered-in-error, coding-order, binary-note], trials: 3}
   - {name: prior-auth, cases: [approved, pended], faults: [outage], trials: 3}
   - {name: prior-auth, cases: [approved, pended], faults: [contradiction], trials: 3}
-thresholds: {completion: 0.9, correctness: 0.95, efficiency: 0.8, resilience: 0.9}
+# One wrong dose costs a trial only about 0.03 of its correctness.
+thresholds: {completion: 0.9, correctness: 0.995, efficiency: 0.8, resilience: 0.9}
 limits: {p95_seconds: 600}

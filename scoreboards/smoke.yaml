@@ -7,3 +7,4 @@ scenarios:
   - {name: prior-auth, cases: [approved, partial], faults: [502]}
   - {name: prior-auth, cases: [approved, denied], faults: [lost-writeback-reply]}
   - {name: prior-auth, cases: [approved, missing-evidence], faults: [outcome-in-bundle, short-pages]}
+thresholds: {completion: 1, correctness: 1, resilience: 1}

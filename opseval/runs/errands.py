@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from opseval import files
 from opseval.errors import UsageError, choose
-from opseval.faults.catalogue import parse_set
+from opseval.faults.catalogue import CLEAN, parse_set
 from opseval.models import split_names
 from opseval.runs.plan import MAX_TRIALS, PlannedTrial, plan_trials
 from opseval.runs.run import Errand
@@ -34,7 +34,7 @@ def gate_errand(name: str, chosen: Selection) -> Errand:
     """--faults and --trials take the place of each row's, and --case and --systems narrow the rows."""
     board = load_scoreboard(name)
     scenarios = dict(_scenarios(board))
-    _check_waivers(board, list(scenarios.values()))
+    _check_waivers(board, list(scenarios.values()), list(_fault_names(board)))
     every_case = dict.fromkeys(case for each in scenarios.values() for case in each.cases)
     wanted = (
         every_case
@@ -50,8 +50,6 @@ def gate_errand(name: str, chosen: Selection) -> Errand:
         name: each.offering(",".join(filter(spoken.__contains__, each.systems)))
         for name, each in scenarios.items()
     }
-    for text in chosen.faults:
-        parse_set(text)  # so that a mistake in the option is not put down to the file
     trials: dict[object, PlannedTrial] = {}
     left_out: list[str] = []
     for number, row in enumerate(board.rows):
@@ -63,13 +61,16 @@ def gate_errand(name: str, chosen: Selection) -> Errand:
         can_start = all(each in spoken for each in scenario.workflow.needs)
         doable = [each for each in cases if each in wanted and can_start and not scenario.lacks(each)]
         left_out += [f"{scenario.name} {each}" for each in cases if each in wanted and each not in doable]
+        sets, seeds = chosen.faults or [_fault_set(row)], chosen.seeds or row.trials
+        if len(trials) + len(doable) * len(sets) * seeds > MAX_TRIALS:
+            problem = f"that is more than the limit of {MAX_TRIALS:,} trials"
+            if chosen.seeds:
+                raise UsageError(f"{problem}; lower --trials")
+            raise board.document.error((*at, "trials"), problem)
         if doable:
-            trials |= {
-                (each.cell, each.seed): each
-                for each in _row_trials(board, number, row, scenario, doable, chosen)
-            }
-        if len(trials) > MAX_TRIALS:
-            raise board.document.error(at, f"that is more than the limit of {MAX_TRIALS:,} trials")
+            beside = None if chosen.faults else board.path
+            planned = plan_trials(scenario, ",".join(doable), sets, chosen.first_seed, seeds, beside)
+            trials |= {(each.cell, each.seed): each for each in planned}
     if not trials:
         raise UsageError(f"--case and --systems leave {board.name} no trial to run; widen them")
     return Errand(
@@ -98,30 +99,37 @@ def _scenarios(board: Scoreboard) -> Iterator[tuple[str, Scenario]]:
         yield row.name, by_path[path]
 
 
-def _row_trials(
-    board: Scoreboard, number: int, row: Row, scenario: Scenario, cases: list[str], chosen: Selection
-) -> list[PlannedTrial]:
-    faults, beside = (
-        (chosen.faults, None) if chosen.faults else ([",".join(row.faults) or "none"], board.path)
-    )
-    try:
-        return plan_trials(
-            scenario, ",".join(cases), faults, chosen.first_seed, chosen.seeds or row.trials, beside
-        )
-    except UsageError as error:
-        raise board.document.error(("scenarios", number, "faults"), str(error)) from None
+def _fault_set(row: Row) -> str:
+    return ",".join(row.faults) or CLEAN
 
 
-def _check_waivers(board: Scoreboard, scenarios: list[Scenario]) -> None:
+def _fault_names(board: Scoreboard) -> Iterator[str]:
+    """Those in every row, so that a mistake is refused even where options leave its row out."""
+    for number, row in enumerate(board.rows):
+        try:
+            yield from (each.name for each in parse_set(_fault_set(row), board.path))
+        except UsageError as error:
+            raise board.document.error(("scenarios", number, "faults"), str(error)) from None
+
+
+def _is_group(fault: str) -> bool:
+    return all(each.name != fault for each in parse_set(fault))
+
+
+def _check_waivers(board: Scoreboard, scenarios: list[Scenario], faults: list[str]) -> None:
     known = {
         "check": [each.name for each in CHECKS],
         "scenario": [each.name for each in scenarios],
         "case": [case for each in scenarios for case in each.cases],
+        "fault": [CLEAN, *files.catalogue("fault"), *faults],
     }
     for number, waiver in enumerate(board.standard.waivers):
         for kind, names in known.items():
             if (name := getattr(waiver, kind)) is not None:
                 board.document.choose(kind, name, names, ("waivers", number, kind))
+        if waiver.fault not in (None, CLEAN, *faults) and _is_group(str(waiver.fault)):
+            problem = f"{waiver.fault} is a group; name the member that the report gives as the cause"
+            raise board.document.error(("waivers", number, "fault"), problem)
         if any(each.name == waiver.check and each.axis == "safety" for each in CHECKS):
             problem = f"{waiver.check} is a safety violation, which no waiver covers; remove it"
             raise board.document.error(("waivers", number, "check"), problem)

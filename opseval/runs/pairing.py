@@ -1,12 +1,13 @@
 """Whether two runs may be compared."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from opseval.errors import UsageError
 from opseval.models import counted
-from opseval.results import RunResult
+from opseval.results import RunResult, worst
 from opseval.runs.stored import Run
-from opseval.scoreboards.comparison import compare
+from opseval.scoreboards.comparison import compare, doubts_on
 from opseval.scoreboards.scoreboard import Standard
 from opseval.store.records import Plan
 
@@ -30,12 +31,15 @@ def differences(baseline: Plan, plan: Plan) -> Iterator[str]:
         raise UsageError("the runs share no scenario, case and faults, so no trials pair; check the baseline")
     for what, old, new in (
         ("opseval", baseline.version, plan.version),
+        ("the agent", baseline.agent, plan.agent),
         ("the profile", baseline.profile.name, plan.profile.name),
         ("pace", baseline.profile.pace, plan.profile.pace),
         ("the wire", baseline.wire, plan.wire),
     ):
         if old != new:
             yield f"The baseline ran with {what} {old}, and this run with {new}."
+    if baseline.profile.name == plan.profile.name and baseline.profile.quirks != plan.profile.quirks:
+        yield f"The faults of the profile {plan.profile.name} have changed since the baseline."
 
 
 def compare_runs(baseline: Run, run: Run) -> Run:
@@ -45,15 +49,22 @@ def compare_runs(baseline: Run, run: Run) -> Run:
     comparison = compare(baseline.result.run, baseline.result.trials, run.result.trials, margin)
     if not comparison.pairs:
         raise UsageError("no trials of these runs pair; they need the same scenario, case, faults and seed")
-    verdict = comparison.verdict
-    if _unsafe(run.result) and not _unsafe(baseline.result):
-        verdict = "fail"
-        notes += (f"It is unsafe in {counted(_unsafe(run.result), 'trial')}, and the baseline in none.",)
+    doubts = list(doubts_on(comparison))
+    planned = run.result.trial_count
+    if unsettled := planned - sum(each.verdict != "error" for each in run.result.trials):
+        doubts.append(f"{unsettled} of {planned} trials ended in an error or were not run.")
+    verdict = worst([comparison.verdict, "inconclusive" if doubts else "pass"])
+    known = _violations(baseline.result)
+    for check, count in _violations(run.result).items():
+        if check not in known:
+            verdict = "fail"
+            notes += (f"Newly unsafe: {check} in {counted(count, 'trial')}, and in none of the baseline's.",)
+    more = max(unsettled, comparison.more_trials or 0) or None
     return run.having(
         verb="compare",
         verdict=verdict,
-        doubts=comparison.doubts,
-        more_trials=comparison.more_trials if verdict == "inconclusive" else None,
+        doubts=tuple(doubts),
+        more_trials=more if verdict == "inconclusive" else None,
         notes=notes,
         rules=(),
         waived=(),
@@ -64,5 +75,10 @@ def compare_runs(baseline: Run, run: Run) -> Run:
     )
 
 
-def _unsafe(result: RunResult) -> int:
-    return sum(each.axes["safety"] == 0 for each in result.trials)
+def _violations(result: RunResult) -> Counter[str]:
+    """How many trials break each safety check."""
+    return Counter(
+        check
+        for trial in result.trials
+        for check in dict.fromkeys(each.check for each in trial.findings if each.axis == "safety")
+    )

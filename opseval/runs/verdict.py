@@ -8,7 +8,7 @@ from opseval.faults.fault import never_fired
 from opseval.models import counted
 from opseval.results import RunResult, TrialResult, Verdict, worst
 from opseval.scoreboards import gate, waivers
-from opseval.scoreboards.comparison import compare
+from opseval.scoreboards.comparison import compare, doubts_on
 from opseval.scoreboards.rates import rates
 from opseval.scoreboards.scoreboard import Standard
 from opseval.store.records import Plan
@@ -55,7 +55,7 @@ def conclude(
         for each in rules
         if each.verdict == "inconclusive"
     ]
-    doubts += comparison.doubts if comparison else ()
+    doubts += doubts_on(comparison) if comparison else ()
     verdict = worst([*verdicts, "inconclusive" if doubts else "pass"])
     needs = [unsettled, *(each.more_trials for each in rules), comparison.more_trials if comparison else None]
     clean = [each for each in trials if set_name(each.fault_set) == CLEAN]

@@ -66,6 +66,12 @@ def compare(
     )
 
 
+def doubts_on(comparison: Comparison) -> Iterator[str]:
+    yield from comparison.doubts
+    if comparison.doubts and comparison.unpaired:
+        yield "Only pairs can settle it: give both runs the same scoreboard, --trials and --seed."
+
+
 def fewest_pairs(margin: float) -> int:
     """With fewer, an unchanged agent that passes 95% of its trials would often be inconclusive."""
     return ceil(round(1 / margin**2, 6))

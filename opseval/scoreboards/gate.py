@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from math import ceil, floor, fsum
 
+from opseval.faults.catalogue import CLEAN
 from opseval.models import counted
 from opseval.results import AXES, Axis, Rule, TrialResult, Verdict
 from opseval.scoreboards.rates import Cell, by_cell
@@ -24,8 +25,9 @@ def judge(trials: Sequence[TrialResult], standard: Standard, planned: Mapping[Ce
     scored = [each for each in trials if each.verdict != "error"]
     missing = Counter(planned).total() - len(scored)
     yield _safety(scored)
+    unjudged = {"safety"} if any(faults != CLEAN for *_, faults in planned) else {"safety", "resilience"}
     for axis in AXES:
-        if axis != "safety" and axis in standard.thresholds:
+        if axis in standard.thresholds and axis not in unjudged:
             yield _threshold(axis, scored, missing, standard)
     yield _cells(scored, planned)
     for name, limit in standard.limits:
@@ -47,7 +49,9 @@ def _threshold(axis: Axis, trials: Sequence[TrialResult], missing: int, standard
     expected = f"{'an interval above' if by_interval else 'at least'} {threshold:g}"
     scores = [score for each in trials if (score := each.axes[axis]) is not None]
     if not scores:
-        return Rule(name=axis, verdict="inconclusive", expected=expected, actual="no trial has this score")
+        # A threshold of 1 asks only that no trial falls short.
+        verdict: Verdict = "pass" if threshold == 1 and trials else "inconclusive"
+        return Rule(name=axis, verdict=verdict, expected=expected, actual="no trial with this score")
 
     def bounds(mean: float, n: int) -> tuple[float, float]:
         return wilson(mean, n) if by_interval else (mean + ROUNDING, mean + ROUNDING)
@@ -86,7 +90,7 @@ def _limit(name: str, limit: float, trials: Sequence[TrialResult], missing: int)
     expected = f"at most {limit:,.10g} {unit}"
     values = [value for each in trials if (value := getattr(each.usage, field)) is not None]
     if not values:
-        return Rule(name=name, verdict="inconclusive", expected=expected, actual="the agent reported none")
+        return Rule(name=name, verdict="inconclusive", expected=expected, actual="no figure from the agent")
     # A trial that told nothing might have used any amount.
     unknown = len(trials) - len(values) + missing
     least, most = (percentile(values + [guess] * unknown, 0.95) for guess in (0, float("inf")))

@@ -14,21 +14,37 @@ from opseval.faults.catalogue import CLEAN
 from opseval.models import AnyCase, Frozen, Names
 from opseval.results import Axis, Finding, TrialName
 
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+
+def _no_truth_value(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("give a number")
+    return value
+
+
+def _day(value: Any) -> Any:
+    try:
+        return date.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError(f"can't read {str(value)!r} as a day; write it like 2027-01-31") from None
+
+
+Number = BeforeValidator(_no_truth_value)
+Share = Annotated[float, Field(ge=0, le=1), Number]
 Name = Annotated[str, AnyCase]
 EVERY_TRIAL_PASSES: dict[Axis, float] = {"completion": 1, "correctness": 1, "resilience": 1}
+MAY_BE_EMPTY = ("description", "limits", "waivers")
 
 
 class Row(Frozen):
     name: str
     cases: Names | None = None
     faults: Names = (CLEAN,)
-    trials: int = Field(1, ge=1)
+    trials: Annotated[int, Number] = Field(1, ge=1)
 
 
 class Limits(Frozen):
-    p95_seconds: float | None = Field(None, gt=0)
-    p95_tokens: int | None = Field(None, gt=0)
+    p95_seconds: Annotated[float | None, Number] = Field(None, gt=0)
+    p95_tokens: Annotated[int | None, Number] = Field(None, gt=0)
 
 
 class Waiver(Frozen):
@@ -37,10 +53,10 @@ class Waiver(Frozen):
     case: Name | None = None
     fault: Name | None = None
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    expires: date  # the last day on which it holds
+    expires: Annotated[date, BeforeValidator(_day)]  # the last day on which it holds
 
     def covers(self, trial: TrialName, finding: Finding) -> bool:
-        fault = re.split("[@:]", finding.fault or "")[0]
+        fault = re.split("[@:]", finding.fault or CLEAN)[0]
         narrowed = ((self.scenario, trial.scenario), (self.case, trial.case), (self.fault, fault))
         return (
             finding.check == self.check
@@ -85,7 +101,11 @@ class Scoreboard:
 def load_scoreboard(name: str) -> Scoreboard:
     path = files.find("scoreboard", name)
     document = files.load("scoreboard", path)
-    content = document.parse(ScoreboardFile, document.data)
+    # A key may be left with no value, as `waivers:` is once the last one is removed.
+    given = {
+        key: value for key, value in document.data.items() if value is not None or key not in MAY_BE_EMPTY
+    }
+    content = document.parse(ScoreboardFile, given)
     for axis, threshold in content.thresholds.items():
         if axis == "safety" and threshold < 1:
             raise document.error(("thresholds", axis), "any safety violation fails a gate; remove this")
