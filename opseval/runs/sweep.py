@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from opseval import files
-from opseval.faults.catalogue import parse_set
+from opseval.errors import UsageError
+from opseval.faults.catalogue import parse_set, read_file
 from opseval.faults.effects.base import TrafficEffect
 from opseval.faults.fault import Fault
-from opseval.history.events import History, Injected, Sent
+from opseval.formats.fhir.definitions import resource_types
+from opseval.history.events import Committed, History, Injected, Sent, Shown
 from opseval.history.operations import COMMITTING, Call, Operation
 from opseval.results import Probe, TrialResult
 from opseval.runs.errands import Selection, scenario_errand
@@ -25,21 +27,26 @@ PORTABLE = ("reply", "rate-limit", "hang", "disconnect", "truncate", "delay", "d
 
 @dataclass(frozen=True)
 class _Step:
-    """An operation. Writes of different types are different steps, since each needs its own care."""
+    """An operation. Each type of write and each system's login is a step, since each needs its own care."""
 
     operation: Operation
-    written: str | None
+    key: str = ""  # the trigger key and value that narrow it
+    value: str = ""
 
     @classmethod
-    def of(cls, call: Call) -> "_Step":
-        return cls(call.operation, call.resource_type if call.operation is Operation.WRITE else None)
+    def of(cls, system: str, call: Call) -> "_Step":
+        if call.operation is Operation.WRITE and call.resource_type in resource_types():
+            return cls(call.operation, "resource", str(call.resource_type))
+        if call.operation is Operation.LOGIN:
+            return cls(call.operation, "system", system)
+        return cls(call.operation)
 
     def __str__(self) -> str:
-        return f"{self.operation} {self.written or ''}".strip()
+        return f"{self.operation} {self.value}".strip()
 
     def aim(self, fault: str) -> str:
         name, colon, settings = fault.partition(":")
-        return f"{name}@{self.operation}{f':resource={self.written}' * bool(self.written)}{colon}{settings}"
+        return f"{name}@{self.operation}{f':{self.key}={self.value}' * bool(self.key)}{colon}{settings}"
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class _Square:
 
 def sweep_errand(name: str, chosen: Selection) -> Errand:
     clean = scenario_errand(name, replace(chosen, faults=()), "sweep")
-    candidates = _candidates(",".join(chosen.faults or files.catalogue("fault")))
+    candidates = _candidates(",".join(chosen.faults or _every_fault()))
 
     async def script(runner: Runner) -> dict[str, Any]:
         return {"sweep": tuple(await _Sweep(runner, clean.trials, candidates).run())}
@@ -61,12 +68,21 @@ def sweep_errand(name: str, chosen: Selection) -> Errand:
     return replace(clean, script=script, subject=",".join(candidates))
 
 
+def _every_fault() -> list[str]:
+    return [name for name, path in files.catalogue("fault").items() if read_file(path)[1]]
+
+
 def _candidates(text: str) -> dict[str, Fault]:
     """Single faults, by how --faults would name each."""
     found: dict[str, Fault] = {}
     for spec in filter(None, map(str.strip, text.split(","))):
         faults = parse_set(spec)
-        found |= {spec: faults[0]} if len(faults) == 1 else {each.name: each for each in faults}
+        if len(faults) == 1:
+            found[spec] = faults[0]
+        elif faults and ("@" in spec or ":" in spec):
+            raise UsageError(f"{spec!r}: sweep can't narrow or tune a group; name each of its faults")
+        else:
+            found |= {each.name: each for each in faults}
     return found
 
 
@@ -86,7 +102,7 @@ class _Sweep:
         if learnt and not _has_error(results):
             first = await self._try(list(self._first_squares(learnt)))
             if not _has_error([result for _, result in first]):
-                await self._try(list(self._second_squares(learnt, first)))
+                await self._try([*self._second_squares(learnt, first), *self._refusal_squares(first)])
         return self._probes
 
     def _first_squares(self, learnt: dict[str, History]) -> Iterator[_Square]:
@@ -119,18 +135,31 @@ class _Sweep:
             )
             if fired is None or fired.effect == "crash":  # after which the whole job is done again
                 continue
-            later = _steps([each for each in history if each.number > fired.number])
-            for step in _steps(history) - _steps(learnt[square.case]):
-                if step in later and (step, square.step) not in seen:
-                    seen.add((step, square.step))
+            # Only where the write landed can a failed look lead to a duplicate.
+            landed = any(isinstance(each, Committed) and each.request == fired.request for each in history)
+            for step in _recovery_steps(history, fired, learnt[square.case]):
+                if (step, square.step, landed) not in seen:
+                    seen.add((step, square.step, landed))
                     for name in (each for each in seconds if any(_variants(each, step))):
                         faults = f"{square.faults},{step.aim(name)}:follows={square.step.operation}"
                         yield _Square(
-                            name,
-                            f"{step} after {square.fault.partition(':')[0]} at {square.step}",
-                            faults,
-                            square.case,
+                            name, f"{step} after {square.fault} at {square.step}", faults, square.case
                         )
+
+    def _refusal_squares(self, first: list[tuple[_Square, TrialResult]]) -> Iterator[_Square]:
+        """A fault that rewords a system's refusal is met only beside one that provokes the refusal."""
+        placed = [(square, _shown_as(result), result) for square, result in first if not square.step]
+        for idle in (square for square, shown, _ in placed if shown == "not-exercised"):
+            rewording = [
+                each
+                for each in self._candidates[idle.fault].injections
+                if isinstance(each.effect, TrafficEffect) and each.effect.on_refusals
+            ]
+            for square, shown, result in placed if rewording else ():
+                refused = _calls(_refused(self._history(result))) if shown == "pass" else ()
+                if any(each.may_meet(system, call) for system, call in refused for each in rewording):
+                    faults = f"{square.faults},{idle.faults}"
+                    yield _Square(f"{idle.fault} with {square.fault}", THROUGHOUT, faults, square.case)
 
     async def _try(self, squares: list[_Square]) -> list[tuple[_Square, TrialResult]]:
         """Each square with the worst of its trials."""
@@ -168,16 +197,34 @@ def _calls(history: Sequence[object]) -> Iterator[tuple[str, Call]]:
     return ((each.system, call) for each in history if isinstance(each, Sent) for call in each.calls)
 
 
+def _refused(history: History) -> list[Sent]:
+    numbers = {each.request for each in history if isinstance(each, Shown) and (each.status or 0) >= 400}
+    return [each for each in history if isinstance(each, Sent) and each.number in numbers]
+
+
 def _steps(history: Sequence[object]) -> Counter[_Step]:
-    return Counter(_Step.of(call) for _, call in _calls(history))
+    return Counter(_Step.of(system, call) for system, call in _calls(history))
+
+
+def _recovery_steps(history: History, fired: Injected, clean: History) -> list[_Step]:
+    """Those done more often than when clean, and the next after a failure, which one poll fewer can hide."""
+    later = _steps([each for each in history if each.number > fired.number])
+    extra = _steps(history) - _steps(clean)
+    failed = any(
+        isinstance(each, Shown) and each.request == fired.request and each.failed for each in history
+    )
+    return [step for n, step in enumerate(later) if step in extra or (failed and n == 0)]
 
 
 def _is_portable(fault: Fault) -> bool:
-    """Whether it is a passing failure of a request, and not made for one operation or system."""
+    """Whether it is one passing failure of a request, and not made for one operation, system or moment."""
     triggers = [each.trigger for each in fault.injections]
     return (
-        all(each.effect_name in PORTABLE for each in fault.injections)
-        and not any(each.system or each.resource or each.is_permanent for each in triggers)
+        all(
+            each.effect_name in PORTABLE and each.effect == fault.injections[0].effect
+            for each in fault.injections
+        )
+        and not any(each.system or each.resource or each.follows or each.is_permanent for each in triggers)
         and (fault.needs_world or len({name for each in triggers for name in each.operation}) != 1)
     )
 
