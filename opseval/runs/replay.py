@@ -37,7 +37,7 @@ class Original:
     def agent(self, given: str | None) -> Agent:
         stored = self.run.plan.agent
         if given is not None or stored in BUILT_IN:
-            return attach(given or stored)
+            return attach(stored if given is None else given)
         if self.run.plan.verb == "serve":
             raise UsageError("that trial was done by hand, under serve; give an --agent")
         if "<redacted" in stored:

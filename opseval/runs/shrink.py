@@ -10,10 +10,15 @@ from opseval import files
 from opseval.errors import UsageError
 from opseval.faults.catalogue import CLEAN, parse_set
 from opseval.faults.fault import Fault
+from opseval.history.secrets import without_own_secrets
+from opseval.models import well_formed
+from opseval.proxy.profile import load_profile
 from opseval.results import Shrunk
+from opseval.runs.plan import Conditions
 from opseval.runs.replay import Original
 from opseval.runs.run import Errand
 from opseval.runs.runner import Runner
+from opseval.workflows.scenario import load_scenario
 
 CONFIRMATIONS = 5
 
@@ -66,7 +71,7 @@ class _Shrinker:
             check=original.check or "",
             faults=tuple(each.name for each in schedule),
             file=path and str(path),
-            command=self._command(faults),
+            command=self._command(faults) or self._replay_command(results[0].id),
             reproduced=sum(map(original.is_reproduced_by, results)),
             of=CONFIRMATIONS,
         )
@@ -113,18 +118,35 @@ class _Shrinker:
         files.write(path, content)
         return path
 
-    def _command(self, faults: str) -> str:
-        result, plan = self._original.result, self._original.run.plan
-        words = ["opseval", "scenario", result.scenario, "--case", result.case, "--seed", str(result.seed)]
+    def _command(self, faults: str) -> str | None:
+        """None if the trial's scenario or profile is not what its name means here and now."""
+        planned, plan = self._original.planned, self._original.run.plan
+        systems = ",".join(planned.scenario.systems)
+        try:
+            scenario, profile = load_scenario(planned.scenario.name), load_profile(plan.profile.name)
+            if scenario.offering(systems).source != planned.scenario.source:
+                return None
+        except UsageError:
+            return None
+        if replace(profile, pace=plan.profile.pace).source != plan.profile:
+            return None
+        words = ["opseval", "scenario", scenario.name, "--case", planned.case, "--seed", str(planned.seed)]
+        limit = Conditions.time_limit_seconds
         for option, value, default in (
             ("--faults", faults, CLEAN),
-            ("--proxy", plan.profile.name, "default"),
-            ("--pace", plan.profile.pace, "fast"),
+            ("--now", f"{plan.now:%Y-%m-%dT%H:%M:%SZ}", None),
+            ("--systems", systems, ",".join(scenario.systems)),
+            ("--proxy", profile.name, "default"),
+            ("--pace", plan.profile.pace, profile.pace),
             ("--wire", plan.wire, "socket"),
-            ("--agent", self._agent, "reference"),
+            ("--time-limit", f"{plan.time_limit_seconds or limit:g}", f"{limit:g}"),
+            ("--agent", without_own_secrets(well_formed(self._agent)), "reference"),
         ):
             words += [option, value] * (value != default)
         return shlex.join(words)
+
+    def _replay_command(self, trial_id: str) -> str:
+        return replace(self._original.run, store=self._runner.store).command("replay", trial_id)
 
 
 def _without_a_fault(schedule: Schedule) -> Iterator[Schedule]:
