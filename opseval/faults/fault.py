@@ -24,9 +24,8 @@ class Trigger(Frozen):
     when: When = "before-commit"
     first: int | Literal["all"] | None = None
     rate: float | None = Field(None, gt=0, le=1)
-    follows: Annotated[
-        tuple[Operation, ...], CommaSeparated
-    ] = ()  # it waits for an injection on one of these
+    # It waits until an injection has met one of these.
+    follows: Annotated[tuple[Operation, ...], CommaSeparated] = ()
 
     @field_validator("system", "operation", "resource", "follows", mode="before")
     @classmethod
