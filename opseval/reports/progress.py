@@ -14,9 +14,9 @@ MAX_LINE_SECONDS = 60
 
 
 class Meter:
-    def __init__(self, bar: progress.Progress) -> None:
+    def __init__(self, bar: progress.Progress, name: str) -> None:
         self._bar = bar
-        self._task = bar.add_task("Running trials", total=0, failed="")
+        self._task = bar.add_task(name, total=0, failed="")
         self._total = self._done = self._failed = 0
         self._gap_seconds = LINE_SECONDS
         self._next_line = time.monotonic() + LINE_SECONDS
@@ -39,7 +39,7 @@ class Meter:
 
 
 @contextmanager
-def meter(*, hidden: bool = False) -> Iterator[Meter]:
+def meter(*, name: str = "Running trials", hidden: bool = False) -> Iterator[Meter]:
     errors = console(stderr=True)
     errors.quiet = hidden
     columns = (
@@ -52,4 +52,4 @@ def meter(*, hidden: bool = False) -> Iterator[Meter]:
     # FORCE_COLOR makes rich take a CI log for a terminal, and the bar would flood it.
     has_bar = errors.file.isatty() and errors.is_interactive and not hidden
     with progress.Progress(*columns, console=errors, transient=True, disable=not has_bar) as bar:
-        yield Meter(bar)
+        yield Meter(bar, name)

@@ -8,7 +8,7 @@ import httpx
 from bs4 import BeautifulSoup
 from junitparser import JUnitXml
 
-from opseval.agents.base import Ending
+from opseval.agents.base import Agent, Ending
 from opseval.reports.junit import junit
 from opseval.reports.markdown import markdown
 from opseval.reports.terminal import print_run
@@ -42,7 +42,7 @@ def failed():
     return gate("naive", baseline=passed())
 
 
-class Unruly:
+class Unruly(Agent):
     """Writes `text` wherever it can. Its trials end in a false report, a crash and an error, in turn."""
 
     is_built_in = has_log = True

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from opseval.history.events import Committed, Event, History, Injected, Logged, Reported, Sent, Shown
+from opseval.reports.progress import meter
 from opseval.reports.proofs import line_of
 from opseval.reports.tables import figure
 from opseval.reports.text import inert
@@ -18,6 +19,7 @@ MAX_WITH_BODIES = 400  # trials, the failed ones first
 MAX_BODY = 3000
 MAX_EVENTS = 1500
 AGENT_LANE = "agent"
+WRITING = "Writing the page"
 
 
 def packed_details(run: Run) -> Iterator[str]:
@@ -25,9 +27,14 @@ def packed_details(run: Run) -> Iterator[str]:
     firsts = {each.trial for each in run.result.failures}
     ranked = sorted(trials, key=lambda each: (each.id not in firsts, each.verdict == "pass"))
     with_bodies = {each.id for each in ranked[:MAX_WITH_BODIES]}
-    for start in range(0, len(trials), CHUNK):
-        details = [_detail(run, each, each.id in with_bodies) for each in trials[start : start + CHUNK]]
-        yield base64.b64encode(gzip.compress(json.dumps(details).encode(), 6, mtime=0)).decode()
+    with meter(name=WRITING) as progress:
+        progress.expect(len(trials))
+        for start in range(0, len(trials), CHUNK):
+            details = []
+            for trial in trials[start : start + CHUNK]:
+                details.append(_detail(run, trial, trial.id in with_bodies))
+                progress.advance(WRITING)
+            yield base64.b64encode(gzip.compress(json.dumps(details).encode(), 6, mtime=0)).decode()
 
 
 def _detail(run: Run, trial: TrialResult, with_bodies: bool) -> dict[str, Any]:
