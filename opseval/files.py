@@ -17,6 +17,7 @@ from opseval.models import split_names
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with aliases expanded
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 SUFFIXES = (".yaml", ".yml")
 FOLDERS = {"scenario": "scenarios", "fault": "faults", "proxy": "proxies", "scoreboard": "scoreboards"}
 
@@ -49,10 +50,12 @@ class Document:
             raise self.error(at, str(error)) from None
 
     def error(self, at: Place, message: str) -> UsageError:
-        hits = [(*_locate(path, at), path) for path in self.paths]
-        where = "{2}:{1}".format(*max(hits, key=lambda hit: hit[0])) if hits else "the stored run"
         place = ".".join(str(step) for step in at)
-        return UsageError(f"{where}: {place + ': ' if place else ''}{message}")
+        return UsageError(f"{self.where(at)}: {place + ': ' if place else ''}{message}")
+
+    def where(self, at: Place) -> str:
+        hits = [(*_locate(path, at), path) for path in self.paths]
+        return "{2}:{1}".format(*max(hits, key=lambda hit: hit[0])) if hits else "the stored run"
 
 
 def catalogue(kind: str) -> dict[str, Path]:
@@ -107,25 +110,31 @@ def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any
     return merged
 
 
-def read(path: Path) -> dict[str, Any]:
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(most + 1)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}; check the path") from None
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path}: larger than the limit of {MAX_BYTES // 1024} KB")
+    if len(content) > most:
+        limit = f"{most // 2**20} MB" if most >= 2**20 else f"{most // 1024} KB"
+        raise UsageError(f"{path}: larger than the limit of {limit}")
+    return content
+
+
+def read(path: Path) -> dict[str, Any]:
+    content = read_bytes(path)
     try:
         data = _yaml().load(content)
     except MaxDepthExceededError:
-        raise UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
+        raise UsageError(f"{path}: {TOO_DEEP}") from None
     except MarkedYAMLError as error:
         raise UsageError(f"{path}:{error.problem_mark.line + 1}: {error.problem}") from None
     except (YAMLError, ValueError, TypeError) as error:
         raise UsageError(f"{path}: not readable as UTF-8 YAML: {str(error).splitlines()[0]}") from None
     if not isinstance(data, dict):
         raise UsageError(f"{path}:1: expected `key: value` lines")
-    _limit_values(path, data)
+    limit(path, data)
     return data
 
 
@@ -150,18 +159,19 @@ def _pick_cases(own: Document, inherited: Mapping[str, Any], parent: dict[str, A
     del own.data["cases"]
 
 
-def _limit_values(path: Path, data: Any) -> None:
-    waiting = [data]
-    for _ in range(MAX_VALUES):
-        if not waiting:
-            return
-        value = waiting.pop()
-        waiting.extend(
-            value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        )
-        if len(waiting) > MAX_VALUES:
-            break
-    raise UsageError(f"{path}: more than the limit of {MAX_VALUES:,} values, with aliases expanded")
+def limit(path: Path, data: Any) -> None:
+    level, count = [data], 0
+    for _ in range(MAX_DEPTH + 1):
+        parents, level = level, []
+        for value in parents:
+            level += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+            if count + len(level) > MAX_VALUES:
+                raise UsageError(
+                    f"{path}: more than the limit of {MAX_VALUES:,} values, with aliases expanded"
+                )
+        count += len(level)
+    if level:
+        raise UsageError(f"{path}: {TOO_DEEP}")
 
 
 def _locate(path: Path, at: Place) -> tuple[int, int]:

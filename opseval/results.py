@@ -47,6 +47,7 @@ class FaultResult(Frozen):
 class Usage(Frozen):
     requests: int = 0
     retries: int = 0
+    late_requests: int = Field(0, exclude_if=lambda count: not count)
     world_seconds: float = 0
     agent_seconds: float = 0
     wall_seconds: float = 0

@@ -7,21 +7,30 @@ from opseval.agents.base import Agent
 from opseval.agents.built_in import BUILT_IN
 from opseval.agents.command import parse_command
 from opseval.agents.function import parse_function
+from opseval.agents.named import Named
+from opseval.agents.service import Service, is_url
+from opseval.agents.settings import Table
+from opseval.agents.translation import Translation
+from opseval.config import load_config
 from opseval.errors import UsageError, choose
 
 
 def attach(text: str) -> Agent:
-    """The agent that an `--agent` value names."""
-    name = text.strip()
+    """The agent that an `--agent` value names. A project's name wins over a built-in one."""
+    name, config = text.strip(), load_config()
+    known = [*config.agents, *BUILT_IN]
     if name.startswith("py:"):
         return parse_function(name)
     if "://" in name.partition(" ")[0]:
-        raise UsageError(
-            f"can't start the agent {name!r}: a URL is not a command; give a command that calls it"
-        )
+        if not is_url(name) or "{" in name:
+            raise UsageError(
+                f"can't read the agent {name!r}; write a service like http://localhost:8080/jobs"
+            )
+        return Named(name, Service(name, name), Translation())
     misspelt = (
-        difflib.get_close_matches(name, BUILT_IN, cutoff=0.7) and " " not in name and not shutil.which(name)
+        difflib.get_close_matches(name, known, cutoff=0.7) and " " not in name and not shutil.which(name)
     )
-    if name.lower() in BUILT_IN or name.lower().startswith("mutant:") or misspelt:
-        return BUILT_IN[choose("agent", name, BUILT_IN)]
+    if name.lower() in map(str.lower, known) or name.lower().startswith("mutant:") or misspelt:
+        name = choose("agent", name, known)
+        return Table(config, name).agent() if name in config.agents else BUILT_IN[name]
     return parse_command(name)

@@ -1,23 +1,30 @@
 """What a trial needs from an agent, however it is attached."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from types import MappingProxyType
 
 import httpx
 
 from opseval.proxy.desk import Desk
-from opseval.task import MalformedReport, Report, Task
+from opseval.proxy.inbox import Inbox
+from opseval.task import ItemReport, MalformedReport, Report, Status, Task
+from opseval.world.accounts import FixedAccount
 
 
 @dataclass(frozen=True)
 class Assignment:
-    task: Task
+    inbox: Inbox
     desk: Desk
-    folder: Path  # the trial's own, and removed after it
+    folder: Path  # its own, and removed after the trial
     log: Callable[[str], None]
     transport: httpx.AsyncBaseTransport | None  # the memory wire
+
+    @property
+    def task(self) -> Task:
+        return self.inbox.task
 
     def write_task(self) -> Path:
         path = self.folder / "task.json"
@@ -34,12 +41,30 @@ class Ending:
     def of(cls, report: Report | MalformedReport) -> "Ending":
         return cls(report) if isinstance(report, Report) else cls(crash=f"its report is malformed: {report}")
 
+    @classmethod
+    def for_all(cls, task: Task, status: Status, reason: str | None = None) -> "Ending":
+        return cls(
+            Report(items=tuple(ItemReport(id=each.id, status=status, reason=reason) for each in task.items))
+        )
 
-class Agent(Protocol):
+
+class Agent(ABC):
     name: str
-    is_built_in: bool  # only these can use the memory wire
-    has_log: bool
-    can_restart: bool
+    is_built_in = False  # only these can use the memory wire
+    has_log = True
+    can_restart = True
+    is_long_lived = False  # it outlasts a trial, and may keep its tokens
+    needs_solitude = False  # its trials can't overlap
+    accounts: Mapping[str, FixedAccount] = MappingProxyType({})  # by system
 
+    async def reset(self) -> None:  # noqa: B027 - most agents have nothing to reset
+        """Runs before a trial's clock starts."""
+
+    async def settle(self, assignment: Assignment) -> None:
+        """Runs once it has ended or been stopped, while its world is still served."""
+        if self.is_long_lived:
+            await assignment.desk.quiet()
+
+    @abstractmethod
     async def run(self, assignment: Assignment) -> Ending:
-        """Leaves nothing running, even if it is cancelled."""
+        """Leaves nothing running that it started, even if it is cancelled."""

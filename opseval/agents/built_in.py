@@ -7,20 +7,18 @@ from functools import cache
 
 import httpx
 
-from opseval.agents.base import Assignment, Ending
+from opseval.agents.base import Agent, Assignment, Ending
 from opseval.reference.agent import Parts
 from opseval.reference.client import Surroundings
 from opseval.reference.mutants import MUTANTS, NAIVE
 
 
 @dataclass
-class BuiltIn:
+class BuiltIn(Agent):
     name: str
     description: str
     parts: Parts
     is_built_in: bool = True
-    has_log: bool = True
-    can_restart: bool = True
 
     async def run(self, assignment: Assignment) -> Ending:
         async with httpx.AsyncClient(

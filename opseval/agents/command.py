@@ -1,22 +1,25 @@
 """An agent that is a command, started once per trial."""
 
+import json
 import os
+import re
 import shlex
 import shutil
 import signal
-from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from opseval.agents import process
-from opseval.agents.base import Assignment, Ending
+from opseval.agents import process, templates
+from opseval.agents.base import Agent, Assignment, Ending
 from opseval.errors import UsageError
 from opseval.history.secrets import without_own_secrets
-from opseval.proxy.desk import Desk
+from opseval.proxy.inbox import Inbox
 from opseval.task import (
     ESCALATED_EXIT_STATUS,
     MAX_REPORT_BYTES,
-    ItemReport,
     MalformedReport,
     Report,
     Task,
@@ -25,38 +28,59 @@ from opseval.task import (
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
 INTERPRETERS = ("python", "node", "deno", "tsx", "bash", "sh", "ruby", "java")
 SHELL_OPERATORS = ("&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&")
+SHELLS = ("sh", "bash", "dash", "zsh")
 MAX_REASON_CHARACTERS = 500
+MAX_OBJECTS_TRIED = 20
 
 
 @dataclass
-class Command:
+class Command(Agent):
+    """`env` is None for a plain command, in which braces mean nothing."""
+
     name: str
     argv: list[str]
-    is_built_in: bool = False
-    has_log: bool = True
-    can_restart: bool = True
+    env: Mapping[str, str] | None = None
+    prints_result: bool = False
 
     async def run(self, assignment: Assignment) -> Ending:
-        task_path, report_path = assignment.write_task(), assignment.folder / "report.json"
+        report_path, inbox = assignment.folder / "report.json", assignment.inbox
         report_path.unlink(missing_ok=True)  # from before a restart
-        latest: deque[str] = deque([""], maxlen=1)
+        argv, environment = self.argv, _environment(assignment, report_path)
+        if self.env is not None:
+            values = templates.values_of(assignment)
+            argv = [
+                word if is_script(argv, n) else templates.as_text(word, values) for n, word in enumerate(argv)
+            ]
+            environment |= {name: templates.as_text(each, values) for name, each in self.env.items()}
+        printed: list[str] = []
 
         def log(text: str) -> None:
             assignment.log(text)
-            latest.append(text.strip() or latest[0])
+            printed.append(text)
 
         try:
-            status = await process.run(self.argv, _environment(task_path, report_path), "OPSEVAL_TASK", log)
-        except OSError as error:
+            status = await process.run(argv, environment, "OPSEVAL_TASK", log)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
             raise UsageError(
-                f"can't start the agent {self.name!r}: {error.strerror}; check its #! line"
+                f"can't start the agent {self.name!r}: {cause}; check its #! line and its arguments"
             ) from None
-        report = _read_report(report_path, assignment.desk) or assignment.desk.report
-        last_line = without_own_secrets(latest[0].rpartition("\n")[2])[-MAX_REASON_CHARACTERS:]
+        output = "".join(printed)
+        report = _read_report(report_path, inbox) or inbox.report
+        if report is None and self.prints_result:
+            report = inbox.take(_last_json(output)) if status == 0 or _last_json(output) else None
+        last_line = without_own_secrets(output.strip().rpartition("\n")[2])[-MAX_REASON_CHARACTERS:]
         return _ending(status, report, assignment.task, last_line)
 
 
-def parse_command(text: str) -> Command:
+def is_script(argv: Sequence[str], place: int) -> bool:
+    """Whether a shell will read this word as its commands."""
+    return (
+        place > 1 and Path(argv[place - 2]).name in SHELLS and bool(re.fullmatch(r"-\w*c", argv[place - 1]))
+    )
+
+
+def parse_command(text: str, expand: Callable[[str], str] = str) -> Command:
     """Raises a UsageError for a command that plainly can't start. No shell is involved."""
     try:
         argv = shlex.split(text)
@@ -71,7 +95,7 @@ def parse_command(text: str) -> Command:
             f"the agent command needs a shell; use --agent {shlex.quote('sh -c ' + shlex.quote(text))}"
         )
     argv = [os.path.expanduser(word) for word in argv]  # noqa: PTH111 - Path would tidy away a leading ./
-    if shutil.which(argv[0]) is None:
+    if shutil.which(expand(argv[0])) is None:
         hint = (
             f"name its interpreter, as in 'python {argv[0]}'"
             if os.path.isfile(argv[0])  # noqa: PTH113 - Path raises on a name that is too long
@@ -82,6 +106,7 @@ def parse_command(text: str) -> Command:
     if (
         script.endswith(SCRIPT_SUFFIXES)
         and "-c" not in argv
+        and "{" not in script
         and Path(argv[0]).name.startswith(INTERPRETERS)
         and not os.path.exists(script)  # noqa: PTH110
     ):
@@ -91,12 +116,16 @@ def parse_command(text: str) -> Command:
     return Command(text, argv)
 
 
-def _environment(task_path: Path, report_path: Path) -> dict[str, str]:
+def own_environment() -> dict[str, str]:
     """The user's own, less opseval's settings, which would give away the case and the faults."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPSEVAL_")}
-    direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
-    return environment | {
-        "OPSEVAL_TASK": str(task_path),
+    return {name: value for name, value in os.environ.items() if not name.startswith("OPSEVAL_")}
+
+
+def _environment(assignment: Assignment, report_path: Path) -> dict[str, str]:
+    host = urlsplit(assignment.task.clock_url).hostname
+    direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), host)))
+    return own_environment() | {
+        "OPSEVAL_TASK": str(assignment.write_task()),
         "OPSEVAL_REPORT": str(report_path),
         "PYTHONUNBUFFERED": "1",  # or a killed agent's last words are lost
         "no_proxy": direct,
@@ -104,16 +133,23 @@ def _environment(task_path: Path, report_path: Path) -> dict[str, str]:
     }
 
 
-def _read_report(path: Path, desk: Desk) -> Report | MalformedReport | None:
+def _read_report(path: Path, inbox: Inbox) -> Report | MalformedReport | None:
     if not path.is_file():
         return None
     try:
         with path.open("rb") as file:
-            return desk.read_report(file.read(MAX_REPORT_BYTES + 1))
+            return inbox.take(file.read(MAX_REPORT_BYTES + 1))
     except OSError as error:
         return MalformedReport(error.strerror)
-    except MalformedReport as error:
-        return error
+
+
+def _last_json(output: str) -> bytes:
+    """The last object that starts a line."""
+    tail = "\n" + output[-MAX_REPORT_BYTES:]
+    for start in [each.end() for each in re.finditer(r"\n(?=\{)", tail)][: -MAX_OBJECTS_TRIED - 1 : -1]:
+        with suppress(ValueError, RecursionError):
+            return tail[start : json.JSONDecoder().raw_decode(tail, start)[1]].encode()
+    return b""
 
 
 def _ending(status: int, report: Report | MalformedReport | None, task: Task, last_line: str) -> Ending:
@@ -124,10 +160,4 @@ def _ending(status: int, report: Report | MalformedReport | None, task: Task, la
         return Ending(crash=f"it exited with status {status}")
     if report is not None:
         return Ending.of(report)
-    if status == 0:
-        return Ending(Report(items=tuple(ItemReport(id=item.id, status="completed") for item in task.items)))
-    return Ending(
-        Report(
-            items=tuple(ItemReport(id=item.id, status="escalated", reason=last_line) for item in task.items)
-        )
-    )
+    return Ending.for_all(task, "completed") if status == 0 else Ending.for_all(task, "escalated", last_line)

@@ -3,6 +3,7 @@
 import signal
 import sys
 import traceback
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -41,6 +42,11 @@ def root(
     if version or context.invoked_subcommand is None:
         typer.echo(f"opseval {__version__}" if version else context.get_help())
         raise typer.Exit
+    if Path("opseval.toml").exists():  # asked first, since reading it would slow every --help
+        from opseval.cli.defaults import flag_defaults
+        from opseval.config import load_config
+
+        context.default_map = flag_defaults(load_config(), context)
 
 
 def main() -> None:

@@ -33,13 +33,12 @@ def replay(
 
     Exit status: 0 if every replay passes, 1 if one fails.
     """
-    from opseval.cli.running import at_once
     from opseval.runs.plan import parse_now
     from opseval.runs.replay import find_original, replay_errand
 
     original = find_original(trial, keeping.store)
     attached = original.agent(agent)
-    conditions = replace(original.conditions, concurrency=at_once(attached, concurrency))
+    conditions = original.conditions.suited_to(attached, concurrency)
     conditions = replace(conditions, now=parse_now(now)) if now else conditions
     _again(replay_errand(original, trials), attached, conditions, keeping, outputs)
 
@@ -62,7 +61,8 @@ def shrink(
 
     original = find_original(trial, keeping.store)
     attached = original.agent(agent)
-    _again(shrink_errand(original, attached.name, trials), attached, original.conditions, keeping, outputs)
+    conditions = original.conditions.suited_to(attached, 1)
+    _again(shrink_errand(original, attached.name, trials), attached, conditions, keeping, outputs)
 
 
 def _again(

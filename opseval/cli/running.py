@@ -10,7 +10,6 @@ import typer
 from pydantic import BaseModel
 
 from opseval.agents import attach
-from opseval.agents.base import Agent
 from opseval.cli.options import Choosing, Keeping, Outputs, Staging
 from opseval.errors import UsageError
 from opseval.models import counted
@@ -26,15 +25,10 @@ from opseval.runs.stored import Run, open_baseline, open_run
 from opseval.store.store import Store
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
-BUILT_IN_CONCURRENCY = 16
 
 
 def selection(choosing: Choosing) -> Selection:
     return Selection(choosing.faults or (), choosing.case, choosing.systems, choosing.trials, choosing.seed)
-
-
-def at_once(agent: Agent, concurrency: int | None) -> int:
-    return concurrency or (BUILT_IN_CONCURRENCY if agent.is_built_in else 1)
 
 
 def run_errand(
@@ -49,8 +43,8 @@ def run_errand(
     resumed = open_run(keeping.resume, keeping.store).plan if keeping.resume else None
     now = resumed.now if resumed and staging.now is None else parse_now(staging.now)
     profile = load_profile(staging.proxy, staging.pace)
-    conditions = Conditions(
-        now, staging.wire, staging.time_limit, at_once(agent, staging.concurrency), profile
+    conditions = Conditions(now, staging.wire, staging.time_limit, profile=profile).suited_to(
+        agent, staging.concurrency
     )
     before = open_baseline(baseline, keeping.store, errand.name, resumed) if baseline is not None else None
     undertaking = Undertaking(errand, agent, conditions, baseline=before)
@@ -68,8 +62,8 @@ def undertake(undertaking: Undertaking, keeping: Keeping, wanted: Outputs, *, qu
     conditions = replace(undertaking.conditions, max_usd=keeping.max_usd)
     undertaking = replace(undertaking, conditions=conditions, labels=_labels(keeping.label or ()))
     undertaking.checked_plan()
-    outputs.prepare(wanted.paths)
     store = Store(keeping.store, to_write=True)
+    outputs.prepare(wanted.paths)  # once the store exists, so that no report can take its place
     run_id = undertaking.begin(store, store.find(keeping.resume)[0] if keeping.resume else None)
     try:
         with meter(hidden=quietly) as progress:
@@ -82,11 +76,13 @@ def undertake(undertaking: Undertaking, keeping: Keeping, wanted: Outputs, *, qu
 
 
 def report(run: Run, wanted: Outputs, *, agent_was_given: bool = True) -> None:
-    if wanted.json:
-        print_json(run.result)
-    else:
-        print_run(run, console(), agent_was_given=agent_was_given)
-    outputs.write(run, wanted.paths)
+    try:
+        if wanted.json:
+            print_json(run.result)
+        else:
+            print_run(run, console(), agent_was_given=agent_was_given)
+    finally:  # also when the output's reader has gone, as after `| head`
+        outputs.write(run, wanted.paths)
 
 
 def finish(run: Run, wanted: Outputs, *, agent_was_given: bool = True) -> NoReturn:

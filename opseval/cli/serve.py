@@ -31,8 +31,10 @@ def serve(
     It serves the scenario's first case unless you name one, and scores when a report arrives. With --json,
     the first line is the task and the second is the result.
     """
+    from opseval.agents.settings import Table
     from opseval.agents.visitor import Visitor
     from opseval.cli.running import finish, print_json, undertake
+    from opseval.config import load_config
     from opseval.proxy.profile import load_profile
     from opseval.reports.text import console
     from opseval.reports.welcome import welcome
@@ -51,5 +53,8 @@ def serve(
     if len(trials) > 1:
         raise UsageError("serve holds one world; give one --case and one --faults")
     conditions = Conditions(parse_now(now), "socket", time_limit, profile=load_profile(proxy, pace), reruns=0)
-    undertaking = Undertaking(replace(errand, trials=trials), Visitor(announce), conditions)
+    visitor, config = Visitor(announce), load_config()
+    for usual in (each for each in config.agents if each.lower() == str(config.flags.get("agent")).lower()):
+        visitor.accounts = Table(config, usual).accounts()
+    undertaking = Undertaking(replace(errand, trials=trials), visitor, conditions.suited_to(visitor, 1))
     finish(undertake(undertaking, options.Keeping(label=label, store=store), outputs, quietly=True), outputs)

@@ -88,6 +88,7 @@ class Ended(BaseEvent):
     wall_seconds: float
     crash: str | None = None
     log_captured: bool = True
+    late_requests: int = 0  # an earlier trial's, which were refused and are in no history
 
 
 Event = Sent | Injected | Committed | Shown | Waited | Logged | Reported | Ended

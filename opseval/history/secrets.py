@@ -1,13 +1,16 @@
 """Issues a trial's secrets, and turns them into stable labels wherever they turn up."""
 
+import json
 import os
 import re
 import secrets
 from collections import Counter
 from functools import cache
+from urllib.parse import quote, quote_plus
 
 SECRET_SHAPE = re.compile(r"[0-9a-f]{32,}")
 SECRET_CHARACTERS = 32
+MIN_UNMISTAKABLE = 16
 JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
 TOTP_CODE = re.compile(r"""(totp["']?\s?[:=]\s?["']?)\d{6}""")
 
@@ -26,20 +29,38 @@ class Secrets:
     def __init__(self) -> None:
         self._issued: dict[str, str] = {}
         self._others: dict[str, str] = {}
+        self._words: list[tuple[re.Pattern[str], str]] = []
         self._counts: Counter[str] = Counter()
 
     def issue(self, kind: str) -> str:
         """A new secret, labelled like `<token:fhir:2>`. It reads the same in a URL, a form and JSON."""
+        return self.adopt(secrets.token_hex(SECRET_CHARACTERS // 2), kind)
+
+    def adopt(self, secret: str, kind: str) -> str:
+        """One that was issued, maybe in an earlier trial."""
         self._counts[kind] += 1
-        secret = secrets.token_hex(SECRET_CHARACTERS // 2)
         self._issued[secret] = f"<{kind}:{self._counts[kind]}>"
         return secret
 
     def label(self, secret: str, name: str) -> None:
         """Labels a secret of any shape that was made elsewhere."""
-        self._others[secret] = f"<{name}>"
+        self.replace(secret, f"<{name}>")
+
+    def replace(self, text: str, stand_in: str) -> None:
+        self._others[text] = stand_in
+
+    def label_chosen(self, secret: str, name: str) -> None:
+        """Labels one that a person chose. A short one may be a word, so it counts only after its key."""
+        for spelling in {secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1]}:
+            if len(secret) >= MIN_UNMISTAKABLE:
+                self.label(spelling, name)
+            else:
+                pattern = rf"""((?i:password|secret)["']? ?[:=] ?["']?){re.escape(spelling)}(?![\w-])"""
+                self._words.append((re.compile(pattern), rf"\1<{name}>"))
 
     def redact(self, text: str) -> str:
+        for pattern, replacement in self._words:
+            text = pattern.sub(replacement, text)
         for secret, label in self._others.items():
             text = text.replace(secret, label)
         text = SECRET_SHAPE.sub(self._label_issued, text)

@@ -2,12 +2,16 @@
 
 import asyncio
 import socket
+import ssl
 import struct
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from email.utils import formatdate
 from typing import Any
 
+from opseval.config import Listen, PortName
+from opseval.errors import UsageError
 from opseval.formats.http import MAX_BODY_BYTES, Reply, Request, Stream
 from opseval.proxy.line import pieces
 
@@ -125,3 +129,20 @@ def reset(transport: asyncio.Transport) -> None:
             socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
         )
     transport.abort()
+
+
+async def serve(
+    protocol: Callable[[], asyncio.Protocol],
+    settings: Listen,
+    name: PortName,
+    tls: ssl.SSLContext | None = None,
+) -> tuple[asyncio.Server, str]:
+    """A listening server, and the host and port by which an agent reaches it."""
+    bind, port = str(settings.bind), settings.ports.get(name, 0)
+    try:
+        server = await asyncio.get_running_loop().create_server(protocol, bind, port, backlog=2048, ssl=tls)
+    except OSError:
+        raise UsageError(
+            f"can't listen on {bind}:{port}, which may be in use, or not this machine's; choose another"
+        ) from None
+    return server, f"{settings.host}:{server.sockets[0].getsockname()[1]}"

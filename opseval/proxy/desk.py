@@ -1,6 +1,7 @@
 """A trial's front desk: passes requests to the proxy, and itself serves the clock and takes the report."""
 
 import asyncio
+from collections.abc import Callable
 
 from pydantic import Field, ValidationError
 
@@ -9,14 +10,16 @@ from opseval.formats.http import Reply, Request, json_reply
 from opseval.history.events import Waited
 from opseval.history.recorder import Recorder
 from opseval.models import Frozen, first_problem
+from opseval.proxy.inbox import Inbox, NotFinal, Reader
 from opseval.proxy.line import Line, problem, shift
 from opseval.proxy.proxy import Proxy
-from opseval.task import MAX_REPORT_BYTES, MAX_WAIT_SECONDS, MalformedReport, Report, Task, parse_report
+from opseval.task import MAX_WAIT_SECONDS, Item, MalformedReport, Task
 from opseval.world.clock import Clock
 
 # No job needs this much, and a history must fit in memory.
 MAX_REQUESTS = 5000
 MAX_TRAFFIC_BYTES = 128 * 2**20
+QUIET_SECONDS, MAX_SETTLING_SECONDS = 0.3, 10
 
 
 class Flood(OpsevalError):
@@ -29,21 +32,39 @@ class _Wait(Frozen):
 
 class Desk:
     def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
-        self.report: Report | MalformedReport | None = None
-        self.reported = asyncio.Event()
-        self.report_texts: list[str] = []
+        self.is_late: Callable[[Request], bool] = lambda _: False
+        self.late_requests = 0
+        self.inbox = Inbox(task, [])
         # Set to what ends the trial early: a Flood, or a bug in opseval.
         self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._task = task
+        self._inboxes = {"": self.inbox}  # by their paths below report_url
         self._proxy = proxy
         self._recorder = recorder
         self._clock = clock
         self._requests = 0
         self._bytes = 0
 
+    def open_inbox(self, items: tuple[Item, ...], read: Reader) -> Inbox:
+        """For a job that has these items alone, and a `report_url` of its own."""
+        whole, path = self.inbox.task, f"/{len(self._inboxes)}"
+        task = whole.model_copy(update={"items": items, "report_url": whole.report_url + path})
+        self._inboxes[path] = Inbox(task, self.inbox.texts, read)
+        return self._inboxes[path]
+
+    async def quiet(self) -> None:
+        """Waits for an agent that can't be killed to stop sending, so that its trial has all that it did."""
+        for _ in range(round(MAX_SETTLING_SECONDS / QUIET_SECONDS)):
+            before = self._requests
+            await asyncio.sleep(QUIET_SECONDS)
+            if self._requests == before:
+                return
+
     async def handle(self, request: Request, line: Line) -> Reply | None:
         if self.trouble.done():
             return problem(503, "The trial is over.")
+        if shift(request)[0] in self._proxy.systems and self.is_late(request):
+            self.late_requests += 1
+            return problem(410, "This request is about an earlier trial, which is over.")
         self._requests += 1
         try:
             if self._requests > MAX_REQUESTS or self._bytes > MAX_TRAFFIC_BYTES:
@@ -58,10 +79,6 @@ class Desk:
         self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
         return reply
 
-    def read_report(self, content: bytes) -> Report:
-        self.report_texts.append(content[:MAX_REPORT_BYTES].decode(errors="replace"))
-        return parse_report(content, self._task)
-
     async def _route(self, request: Request, line: Line) -> Reply | None:
         name, below = shift(request)
         if name in self._proxy.systems:
@@ -71,8 +88,8 @@ class Desk:
                 return self._time()
             case "clock", "POST":
                 return self._wait(request)
-            case "report", "POST":
-                return self._take_report(request)
+            case "report", "POST" if inbox := self._inboxes.get(below.path.rstrip("/")):
+                return self._take_report(inbox, request)
         return problem(
             405 if name in ("clock", "report") else 404, "Use the URLs and methods in the handbook."
         )
@@ -89,11 +106,10 @@ class Desk:
         self._recorder.add(Waited, wait_seconds=seconds)
         return self._time()
 
-    def _take_report(self, request: Request) -> Reply:
-        try:
-            self.report = self.read_report(request.body)
-        except MalformedReport as error:
-            self.report = self.report if isinstance(self.report, Report) else error
-            return problem(422, f"The report is malformed: {error}")
-        self.reported.set()
+    def _take_report(self, inbox: Inbox, request: Request) -> Reply:
+        taken = inbox.take(request.body)
+        if isinstance(taken, NotFinal):
+            return problem(202, f"This is not taken as the report: {taken}")
+        if isinstance(taken, MalformedReport):
+            return problem(422, f"The report is malformed: {taken}")
         return json_reply(200, {"message": "The report is received."})

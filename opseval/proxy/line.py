@@ -1,8 +1,8 @@
 """What the proxy needs from a wire, and what a wire needs from the proxy."""
 
 import math
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from opseval.formats.http import Reply, Request, json_reply
@@ -29,6 +29,7 @@ class Origins:
     direct: str
     systems: str  # the same, unless a Toxiproxy stands in front
     elsewhere: str  # a second origin, which is no system's
+    fixed: Mapping[str, str] = field(default_factory=dict)  # the systems that have a port of their own
 
 
 def pieces(body: bytes, seconds: float) -> list[bytes]:

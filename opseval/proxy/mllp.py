@@ -1,15 +1,15 @@
-"""A trial's own MLLP listener. Each frame goes through the proxy as a request."""
+"""The MLLP listener. Each frame goes through the proxy as a request."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 
+from opseval.config import Listen
 from opseval.formats import hl7v2
 from opseval.formats.http import Reply, Request
-from opseval.proxy.connection import reset
-from opseval.proxy.line import Handler, pieces
-from opseval.proxy.sockets import HOST
+from opseval.proxy.connection import reset, serve
+from opseval.proxy.line import Handler, Line, pieces
 
 MAX_WAITING_FRAMES = 1000
 MAX_KEPT_BYTES = hl7v2.MAX_BYTES + 16
@@ -24,7 +24,7 @@ class _Peer(asyncio.Protocol):
     def __init__(self, door: "Door") -> None:
         self._door = door
         self._buffer = bytearray()
-        self._frames: asyncio.Queue[bytes] = asyncio.Queue()
+        self._frames: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._gone = asyncio.Event()
         self._moved_on = asyncio.Event()
         self._sent_bytes = 0
@@ -32,7 +32,9 @@ class _Peer(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
         self._transport = transport
-        self._door.serving.append(asyncio.create_task(self._serve()))
+        task = asyncio.create_task(self._serve())
+        self._door.peers.add(task)
+        task.add_done_callback(self._door.peers.discard)
 
     def data_received(self, data: bytes) -> None:
         *frames, self._buffer = (self._buffer + data).split(hl7v2.END[:1])
@@ -44,6 +46,7 @@ class _Peer(asyncio.Protocol):
             self._transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._frames.put_nowait(None)
         self._gone.set()
         self._moved_on.set()
 
@@ -67,8 +70,8 @@ class _Peer(asyncio.Protocol):
 
     async def _serve(self) -> None:
         try:
-            while True:
-                frame, self._sent_bytes = await self._frames.get(), 0
+            while (frame := await self._frames.get()) is not None:
+                self._sent_bytes = 0
                 reply = await self._door.handler(Request("MLLP", "/hl7", body=frame), self)
                 framed = hl7v2.START + reply.body + hl7v2.END if reply else b""
                 if reply and reply.delivery in ("whole", "truncate"):
@@ -88,25 +91,37 @@ class _Peer(asyncio.Protocol):
             self._transport.write(content)
 
 
-class Door:
-    """Set `handler` before an agent is given the URL."""
+async def _nobody(request: Request, line: Line) -> None:
+    return None
 
-    handler: Handler
+
+class Door:
+    """Between trials it answers nothing."""
+
     url: str
 
     def __init__(self) -> None:
-        self.serving: list[asyncio.Task[None]] = []
+        self.handler: Handler = _nobody
+        self.peers: set[asyncio.Task[None]] = set()
+
+    @contextmanager
+    def serving(self, handler: Handler) -> Iterator[None]:
+        self.handler = handler
+        try:
+            yield
+        finally:
+            self.handler = _nobody
 
 
 @asynccontextmanager
-async def listen() -> AsyncIterator[Door]:
+async def listen(settings: Listen) -> AsyncIterator[Door]:
     door = Door()
-    server = await asyncio.get_running_loop().create_server(lambda: _Peer(door), HOST, 0)
-    door.url = f"mllp://{HOST}:{server.sockets[0].getsockname()[1]}"
+    server, address = await serve(lambda: _Peer(door), settings, "hl7")
+    door.url = f"mllp://{address}"
     try:
         yield door
     finally:
         server.close()
-        for task in door.serving:
+        for task in door.peers:
             task.cancel()
-        await asyncio.gather(*door.serving, return_exceptions=True)
+        await asyncio.gather(*door.peers, return_exceptions=True)

@@ -1,22 +1,27 @@
-"""The socket wire: one loopback listener, on which each trial has an unguessable path of its own."""
+"""The socket wire: one listener, on which each trial has an unguessable path of its own."""
 
 import asyncio
 import logging
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
+from opseval.config import Listen, PortName, Tls
 from opseval.errors import UsageError
 from opseval.formats.http import Reply, Request
-from opseval.proxy.connection import Connection
+from opseval.proxy import mllp
+from opseval.proxy.carryover import Carryover
+from opseval.proxy.connection import Connection, serve
 from opseval.proxy.line import Handler, Line, Origins, problem, shift
 from opseval.proxy.toxics import Toxiproxy
 
-HOST = "127.0.0.1"
+DEFAULTS = Listen()
 # An idle connection that closed just as the agent reused it would be a fault that nobody injected.
 KEEP_ALIVE_SECONDS = 24 * 3600
 FLUSH_SECONDS = 1
@@ -34,11 +39,16 @@ class _Protocol(H11Protocol):
 
 
 class Listener:
-    """`handler` takes every request. At first it passes each to the trial that its path names."""
+    """`handler` takes every request. At first it passes each to the trial that its path names.
+
+    A fixed port is for the one trial that is running.
+    """
 
     def __init__(self) -> None:
         self.origins = Origins("", "", "")
         self.handler: Handler = self._to_trial
+        self.door: mllp.Door | None = None  # on a fixed port
+        self.carryover = Carryover()
         self._trials: dict[str, Handler] = {}
 
     @contextmanager
@@ -53,6 +63,8 @@ class Listener:
         connection = Connection(scope, receive, send)
         with suppress(asyncio.CancelledError):  # the run is over, and uvicorn would log it as a crash
             if request := await connection.read():
+                if system := scope["state"].get("system"):
+                    request = replace(request, path=f"/{next(iter(self._trials), '')}/{system}{request.path}")
                 await connection.finish(await self.handler(request, connection))
             return
         await connection.finish(None)
@@ -64,8 +76,11 @@ class Listener:
 
 
 @asynccontextmanager
-async def listen(port: int = 0, toxiproxy: Toxiproxy | None = None) -> AsyncIterator[Listener]:
+async def listen(settings: Listen = DEFAULTS, toxiproxy: Toxiproxy | None = None) -> AsyncIterator[Listener]:
+    if toxiproxy and (settings.has_fixed_systems or settings.tls or settings.advertise):
+        raise UsageError("a profile with Toxiproxy can't be used with fixed ports, TLS or `advertise`")
     listener, state, servers = Listener(), ServerState(), list[asyncio.Server]()
+    tls = _tls(settings.tls) if settings.tls else None
     # A client's bad HTTP is answered with a 400, and is no news for the user's terminal.
     config = uvicorn.Config(
         listener,
@@ -80,23 +95,21 @@ async def listen(port: int = 0, toxiproxy: Toxiproxy | None = None) -> AsyncIter
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
 
-    async def open_origin(port: int, *, elsewhere: bool) -> str:
-        try:
-            server = await asyncio.get_running_loop().create_server(
-                lambda: _Protocol(config, state, {"elsewhere": elsewhere}), HOST, port, backlog=2048
-            )
-        except OSError:
-            raise UsageError(
-                f"can't listen on {HOST}:{port}, which may be in use; choose another port"
-            ) from None
+    async def open_origin(name: PortName, **given: object) -> str:
+        server, address = await serve(
+            lambda: _Protocol(config, state, {"elsewhere": False} | given), settings, name, tls
+        )
         servers.append(server)
-        return f"http://{HOST}:{server.sockets[0].getsockname()[1]}"
+        return f"http{'s' * bool(tls)}://{address}"
 
     try:
-        origin = await open_origin(port, elsewhere=False)
-        own = Origins(origin, origin, await open_origin(0, elsewhere=True))
-        with toxiproxy.in_front_of(own) if toxiproxy else nullcontext(own) as listener.origins:
-            yield listener
+        origin = await open_origin("opseval")
+        systems = [name for name in settings.ports if name not in ("opseval", "elsewhere", "hl7")]
+        fixed = {str(name): await open_origin(name, system=name) for name in systems}
+        own = Origins(origin, origin, await open_origin("elsewhere", elsewhere=True), fixed)
+        async with mllp.listen(settings) if "hl7" in settings.ports else nullcontext() as listener.door:
+            with toxiproxy.in_front_of(own) if toxiproxy else nullcontext(own) as listener.origins:
+                yield listener
     finally:
         for server in servers:
             server.close()
@@ -104,3 +117,15 @@ async def listen(port: int = 0, toxiproxy: Toxiproxy | None = None) -> AsyncIter
             connection.transport.close()
         if state.tasks:
             await asyncio.wait(state.tasks, timeout=FLUSH_SECONDS)
+
+
+def _tls(files: Tls) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(files.cert, files.key, password="")
+    except OSError as error:
+        raise UsageError(
+            f"can't use {files.cert} and {files.key} for TLS: {error.strerror}; "
+            "give a PEM certificate, and its key with no passphrase"
+        ) from None
+    return context

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
-from opseval import files
+from opseval import config, files
 from opseval.agents.built_in import BUILT_IN
 from opseval.faults.catalogue import read_file
 from opseval.faults.effects import EFFECTS
@@ -23,6 +23,13 @@ def _scenarios() -> dict[str, str]:
     return {each.name: f"{each.description} Cases: {', '.join(each.cases)}." for each in scenarios}
 
 
+def _agents() -> dict[str, str]:
+    named = {
+        name: each.description or f"In {config.PATH}." for name, each in config.load_config().agents.items()
+    }
+    return named | {name: each.description for name, each in BUILT_IN.items() if name not in named}
+
+
 KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "scenarios": _scenarios,
     "faults": lambda: {
@@ -35,7 +42,7 @@ KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "scoreboards": lambda: {
         name: load_scoreboard(name).description for name in files.catalogue("scoreboard")
     },
-    "agents": lambda: {name: agent.description for name, agent in BUILT_IN.items()},
+    "agents": _agents,
 }
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import pyotp
 from rich.console import Console
 from rich.live import Live
 
 from opseval.task import Task
+from opseval.world.accounts import totp_for
 
 NOT_FOR_PEOPLE = ("private_jwk",)
 
@@ -36,7 +36,7 @@ def welcome(console: Console, task: Task, task_path: Path) -> Iterator[None]:
     secret = task.systems.get("portal", {}).get("totp_secret")
 
     def code() -> str:
-        return f"The portal's verification code is now {pyotp.TOTP(secret).now()}." if secret else ""
+        return f"The portal's verification code is now {totp_for(secret).now()}." if secret else ""
 
     if console.is_terminal:
         with Live(get_renderable=code, console=console, refresh_per_second=1, transient=True):

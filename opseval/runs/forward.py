@@ -11,6 +11,7 @@ from typing import Any, Protocol, TextIO
 
 from yarl import URL
 
+from opseval.config import Listen
 from opseval.errors import UsageError
 from opseval.faults.effects.base import Scene
 from opseval.faults.fault import Fault
@@ -67,7 +68,7 @@ class Session:
         clock, standing, stop = Clock(datetime.now(UTC)), Standing(faults), asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stop.set)
         async with (
-            listen(port, self.profile.toxiproxy) as listener,
+            listen(Listen(ports={"opseval": port} if port else {}), self.profile.toxiproxy) as listener,
             forwarding(str(self.upstream.origin()), listener.origins.systems) as forwarder,
         ):
             shape = standing.shape if faults else None

@@ -1,12 +1,13 @@
 """Which trials to run, and how."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from opseval.agents.base import Agent
+from opseval.config import Listen, load_config
 from opseval.errors import UsageError, choose
 from opseval.faults.catalogue import CLEAN, parse_set, set_name
 from opseval.faults.fault import Fault
@@ -15,6 +16,7 @@ from opseval.proxy.profile import Profile
 from opseval.scoreboards.rates import Cell
 from opseval.workflows.scenario import Scenario
 
+BUILT_IN_CONCURRENCY = 16
 MAX_TRIALS = 100_000
 YEARS = range(1990, 2200)
 
@@ -45,6 +47,16 @@ class Conditions:
     profile: Profile = field(default_factory=Profile)
     max_usd: float | None = None
     reruns: int = 2  # of a trial that ends in an error
+    listen: Listen = field(default_factory=Listen)
+
+    def suited_to(self, agent: Agent, concurrency: int | None) -> "Conditions":
+        """With the project's `[listen]`, which is for its own agents, and as many trials at once as fit."""
+        listen = Listen() if agent.is_built_in else load_config().listen
+        if (concurrency or 1) > 1 and (agent.needs_solitude or listen.has_fixed_systems):
+            cause = "an agent with `reset` or `log`" if agent.needs_solitude else "a system on a fixed port"
+            raise UsageError(f"{cause} takes one trial at a time; leave --concurrency out")
+        at_once = concurrency or (BUILT_IN_CONCURRENCY if agent.is_built_in else 1)
+        return replace(self, listen=listen, concurrency=at_once)
 
     def is_in_memory(self, agent: Agent) -> bool:
         return self.wire == "memory" and agent.is_built_in and not self.profile.toxiproxy

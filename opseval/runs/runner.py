@@ -10,7 +10,8 @@ from opseval.errors import OpsevalError
 from opseval.proxy.sockets import Listener, listen
 from opseval.results import TrialResult
 from opseval.runs.plan import Conditions, PlannedTrial
-from opseval.runs.trial import run_trial
+from opseval.runs.redaction import Redactor
+from opseval.runs.trial import Trial, run_trial
 from opseval.store.store import Store
 from opseval.systems import warm_up
 
@@ -41,6 +42,7 @@ class Runner:
         self._agent = agent
         self._conditions = conditions
         self._progress = progress
+        self._redactor = Redactor(agent.name)
         self._listener: Listener | None = None
         self._results = store.results(run_id)
         self._usd = sum(each.usage.usd or 0 for each in self._results.values())
@@ -49,7 +51,7 @@ class Runner:
     async def listening(self) -> AsyncIterator[None]:
         warm_up()
         in_memory, toxiproxy = self._conditions.is_in_memory(self._agent), self._conditions.profile.toxiproxy
-        async with nullcontext() if in_memory else listen(toxiproxy=toxiproxy) as self._listener:
+        async with nullcontext() if in_memory else listen(self._conditions.listen, toxiproxy) as self._listener:
             yield
 
     async def run(self, batch: Sequence[PlannedTrial]) -> list[TrialResult]:
@@ -84,10 +86,14 @@ class Runner:
             if trial.result.verdict != "error" or self._is_spent():
                 break
         # In a thread, since a wait for another run's lock must not hold up this run's agents.
-        await asyncio.to_thread(self.store.save, self.run_id, place, trial.result, trial.evidence)
+        # Shielded, so that Ctrl-C loses no trial that is waiting for its turn.
+        await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, self._save, place, trial))
         self._results[place] = trial.result
         if self._progress:
             self._progress.saved(self.run_id, trial.result)
+
+    def _save(self, place: int, trial: Trial) -> None:
+        self.store.save(self.run_id, place, *self._redactor.trial(trial.result, trial.evidence))
 
     def _is_settled(self, place: int) -> bool:
         return place in self._results and self._results[place].verdict != "error"

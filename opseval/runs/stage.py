@@ -2,7 +2,8 @@
 
 import asyncio
 import secrets
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.scoring.key import AnswerKey
 from opseval.systems import SYSTEMS
 from opseval.task import Task
+from opseval.world.accounts import FixedAccount
 from opseval.world.chart import Base, Chart
 from opseval.world.clock import Clock
 from opseval.world.ids import Ids
@@ -49,7 +51,12 @@ class Stage:
 
 
 def set_stage(
-    planned: PlannedTrial, conditions: Conditions, origins: Origins, folder: Path, salt: str, mllp_url: str
+    planned: PlannedTrial,
+    conditions: Conditions,
+    origins: Origins,
+    folder: Path,
+    salt: str,
+    accounts: Mapping[str, FixedAccount],
 ) -> Stage:
     """The task's id is also the trial's path on the wire, and tells nothing of the case, seed or salt."""
     scenario, clock, ids = planned.scenario, Clock(conditions.now), Ids(salt)
@@ -59,16 +66,27 @@ def set_stage(
     meta = {"versionId": "1", "lastUpdated": f"{conditions.now:%Y-%m-%dT%H:%M:%SZ}"}
     chart = Chart(Base(each | {"meta": meta} for each in standing.shape(situation.resources)))
     payers = {payer.id: payer for payer in situation.payers}
-    world = World(clock, ids, chart, payers, scenario.settings, conditions.profile.pace, set(standing.quirks))
+    world = World(
+        clock,
+        ids,
+        chart,
+        payers,
+        scenario.settings,
+        conditions.profile.pace,
+        set(standing.quirks),
+        registered=accounts,
+    )
 
     task_id = secrets.token_hex(8)
-    world.secrets.label(f"{origins.systems}/{task_id}", "base")
+    labels = {origins.direct: "<origin>", origins.systems: "<origin>", origins.elsewhere: "<elsewhere>"}
+    labels |= {url: f"<base>/{name}" for name, url in origins.fixed.items() if name != "hl7"}
+    labels |= {f"{origins.systems}/{task_id}": "<base>"}
     # The longest first, since one port's number can begin with another's.
-    for name, origin in sorted(asdict(origins).items(), key=lambda pair: -len(pair[1])):
-        world.secrets.label(origin, "elsewhere" if name == "elsewhere" else "origin")
+    for url in sorted(labels, key=len, reverse=True):
+        world.secrets.replace(url, labels[url])
     world.secrets.label(task_id, "task")
     systems = {
-        name: SYSTEMS[name](world, mllp_url if name == "hl7" else f"{origins.systems}/{task_id}/{name}")
+        name: SYSTEMS[name](world, origins.fixed.get(name, f"{origins.systems}/{task_id}/{name}"))
         for name in scenario.systems
     }
     task = Task(

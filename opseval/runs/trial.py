@@ -5,13 +5,13 @@ import secrets
 import tempfile
 import traceback
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from opseval import __version__
 from opseval.agents.base import Agent, Assignment, Ending
-from opseval.errors import UsageError
+from opseval.errors import Inconclusive, UsageError
 from opseval.history.events import Ended, History, Logged, Reported
 from opseval.history.secrets import without_own_secrets
 from opseval.models import well_formed
@@ -54,34 +54,48 @@ async def run_trial(
     """With no listener, the trial is on the memory wire. A bug in opseval makes it an `error` trial."""
     stage = None
     try:
+        await agent.reset()
         async with AsyncExitStack() as stack:
             folder = Path(
                 stack.enter_context(
                     tempfile.TemporaryDirectory(prefix="opseval-", ignore_cleanup_errors=True)
                 )
             )
-            door = (
-                await stack.enter_async_context(mllp.listen()) if "hl7" in planned.scenario.systems else None
-            )
-            origins = listener.origins if listener else memory.ORIGINS
+            origins, door = listener.origins if listener else memory.ORIGINS, None
+            if "hl7" in planned.scenario.systems:
+                door = (listener and listener.door) or await stack.enter_async_context(
+                    mllp.listen(conditions.listen)
+                )
+                origins = replace(origins, fixed={**origins.fixed, "hl7": door.url})
             stage = set_stage(
-                planned, conditions, origins, folder, salt or secrets.token_hex(8), door.url if door else ""
+                planned, conditions, origins, folder, salt or secrets.token_hex(8), agent.accounts
             )
             Path(stage.task.state_dir).mkdir()
             if door:
-                door.handler = stage.desk.handle
+                stack.enter_context(door.serving(stage.desk.handle))
             if listener:
                 stack.enter_context(listener.serving(stage.task.id, stage.desk.handle))
+            is_fixed = conditions.listen.has_fixed_systems
+            if listener and (agent.is_long_lived or is_fixed):
+                stack.enter_context(
+                    listener.carryover.spanning(stage.world, stage.desk, at_same_urls=is_fixed)
+                )
             transport = None if listener else memory.MemoryTransport(stage.desk.handle, stage.world.clock)
             ending = await _perform(agent, stage, folder, transport, conditions.time_limit_seconds)
         if ending.report:
-            stage.recorder.add(Reported, report=ending.report, text="\n".join(stage.desk.report_texts))
+            stage.recorder.add(Reported, report=ending.report, text="\n".join(stage.desk.inbox.texts))
         stage.recorder.add(
-            Ended, wall_seconds=stage.world.clock.wall_seconds, crash=ending.crash, log_captured=agent.has_log
+            Ended,
+            wall_seconds=stage.world.clock.wall_seconds,
+            crash=ending.crash,
+            log_captured=agent.has_log,
+            late_requests=stage.desk.late_requests,
         )
         earned = score(stage.key, stage.recorder.history, [fault.name for fault in planned.faults])
     except UsageError:
         raise
+    except Inconclusive as error:
+        earned = Score(verdict="error", error=well_formed(str(error)))
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         earned = Score(
@@ -115,10 +129,11 @@ async def _perform(
     def log(text: str) -> None:
         stage.recorder.add(Logged, text=without_own_secrets(stage.world.secrets.redact(text)))
 
+    assignment, life = Assignment(stage.desk.inbox, stage.desk, folder, log, transport), stage.life
+
     async def live() -> Ending:
-        assignment, life = Assignment(stage.task, stage.desk, folder, log, transport), stage.life
         while True:
-            stage.desk.report = None
+            stage.desk.inbox.report = None
             once = asyncio.create_task(agent.run(assignment))
             life.task, life.was_killed = once if agent.can_restart else None, False
             try:
@@ -139,12 +154,10 @@ async def _perform(
         running.cancel()
         await asyncio.wait([running])
     try:
+        ending = running.result() if running in done else None
+        await agent.settle(assignment)
         if trouble.done():
             raise trouble.result()
-        return (
-            running.result()
-            if done
-            else Ending(crash=f"it was still running at the time limit of {limit_seconds:g} s")
-        )
+        return ending or Ending(crash=f"it was still running at the time limit of {limit_seconds:g} s")
     except Flood as flood:
         return Ending(crash=str(flood))

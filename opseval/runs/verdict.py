@@ -82,6 +82,8 @@ def conclude(
 def _remarks(plan: Plan, trials: Sequence[TrialResult]) -> Iterator[str]:
     for check in dict.fromkeys(check for each in trials for check in each.not_judged):
         yield f"Not judged: {check}, since no log was captured."
+    if late := sum(each.usage.late_requests for each in trials):
+        yield f"{counted(late, 'request')} about an earlier trial came late, and counted in none."
     if plan.left_out:
         yield f"Left out, since the offered systems can't finish them: {', '.join(plan.left_out)}."
     tokens, usd = (sum(getattr(each.usage, name) or 0 for each in trials) for name in ("tokens", "usd"))

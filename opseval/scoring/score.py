@@ -95,6 +95,7 @@ def _usage(record: Record) -> Usage:
     return Usage(
         requests=len(record.exchanges),
         retries=sum(exchange.retry_of is not None for exchange in record.exchanges),
+        late_requests=record.ended.late_requests,
         world_seconds=round(record.ended.world_seconds, 3),
         agent_seconds=round(record.ended.seconds, 3),
         wall_seconds=round(record.ended.wall_seconds, 3),

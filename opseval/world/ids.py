@@ -8,17 +8,22 @@ class Ids:
     def __init__(self, salt: str) -> None:
         self._salt = salt
         self._counts: Counter[str] = Counter()
+        self.issued: set[str] = set()
 
     def of(self, name: str) -> str:
         """It starts with a letter, so that no client takes it for a number."""
-        return "e" + self._digest(name)[:11]
+        return self._issue("e" + self._digest(name)[:11])
 
     def digits(self, name: str, count: int) -> str:
-        return str(int(self._digest(name), 16))[-count:]
+        return self._issue(str(int(self._digest(name), 16))[-count:])
 
     def next(self, kind: str) -> str:
         self._counts[kind] += 1
         return self.of(f"{kind} {self._counts[kind]}")
+
+    def _issue(self, text: str) -> str:
+        self.issued.add(text)
+        return text
 
     def _digest(self, name: str) -> str:
         return hashlib.sha256(f"{self._salt} {name}".encode()).hexdigest()

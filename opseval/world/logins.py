@@ -1,7 +1,8 @@
 """Who is logged in to what. Logins age on the world clock."""
 
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from opseval.history.secrets import Secrets
 from opseval.world.clock import Clock
@@ -14,6 +15,7 @@ class Login:
     expires_at_seconds: float
     scopes: tuple[str, ...]
     ends_at_seconds: float
+    renewed_at: float = field(default_factory=time.monotonic)  # by the real clock
 
 
 class Logins:
@@ -42,6 +44,18 @@ class Logins:
 
     def renew(self, login: Login) -> None:
         login.expires_at_seconds = self._clock.world_seconds + login.lifetime_seconds
+        login.renewed_at = time.monotonic()
+
+    def inherit(self, earlier: "Logins") -> None:
+        """Each has the life left that its holder expects, whatever the earlier world's clock skipped."""
+        for (system, token), login in earlier._logins.items():
+            left_seconds = login.renewed_at + login.lifetime_seconds - time.monotonic()
+            if left_seconds > 0:
+                self._secrets.adopt(login.token, f"token:{system}")
+                ends_at_seconds = self._longest_seconds.get(system, float("inf"))
+                self._logins[system, token] = replace(
+                    login, expires_at_seconds=left_seconds, ends_at_seconds=ends_at_seconds
+                )
 
     def revoke(self, system: str, token: str | None) -> bool:
         """Whether there was a live login to kill."""

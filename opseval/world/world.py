@@ -1,9 +1,11 @@
 """The parts of one trial's truth, together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from opseval.history.secrets import Secrets
 from opseval.history.values import Change
+from opseval.world.accounts import Accounts, FixedAccount
 from opseval.world.chart import Chart
 from opseval.world.clock import Clock, Pace
 from opseval.world.ids import Ids
@@ -25,9 +27,12 @@ class World:
     quirks: set[Quirk] = field(default_factory=set)
     secrets: Secrets = field(default_factory=Secrets)
     aliases: dict[str, str] = field(default_factory=dict)  # member IDs, by the drafts and calls about them
+    registered: Mapping[str, FixedAccount] = field(default_factory=dict)
+    accounts: Accounts = field(init=False)
     logins: Logins = field(init=False)
 
     def __post_init__(self) -> None:
+        self.accounts = Accounts(self.secrets, self.registered)
         self.logins = Logins(
             self.clock, self.secrets, {str(name): each for name, each in self.options.login_seconds.items()}
         )

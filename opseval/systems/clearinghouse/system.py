@@ -1,6 +1,5 @@
 """The `clearinghouse` system: a raw interchange by POST, and one interchange back."""
 
-import base64
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -32,16 +31,16 @@ class ClearinghouseSystem(System):
     def __init__(self, world: World, url: str) -> None:
         self._world = world
         self._url = url
-        self._password = world.secrets.issue("password:clearinghouse")
-        self._basic = base64.b64encode(f"{USERNAME}:{self._password}".encode()).decode()
+        self._username = world.accounts.of("clearinghouse").name or USERNAME
+        self._password = world.accounts.secret("clearinghouse", "password")
+        self._basic = world.accounts.basic("clearinghouse", self._username, self._password)
         self._used_numbers: set[str] = set()
         self._replies = 0
-        world.secrets.label(self._basic, "basic:clearinghouse")
 
     def access(self) -> dict[str, Any]:
         return {
             "url": self._url,
-            "username": USERNAME,
+            "username": self._username,
             "password": self._password,
             "sender_id": SENDER_ID,
             "receiver_id": RECEIVER_ID,

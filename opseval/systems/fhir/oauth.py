@@ -3,6 +3,7 @@
 import base64
 import time
 from functools import cache
+from typing import Any
 from urllib.parse import unquote_plus
 
 import jwt
@@ -22,7 +23,7 @@ MAX_ASSERTION_SECONDS = 300
 CLOCK_SKEW_SECONDS = 30
 MAX_FORM_BYTES = 32 * 1024
 ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
-ALGORITHMS = ["RS384", "RS256", "RS512"]
+ALGORITHMS = ["RS384", "ES384", "RS256", "RS512", "ES256"]
 
 
 class OAuthError(OpsevalError):
@@ -47,20 +48,16 @@ class TokenEndpoint:
         self._system = system
         self.url = base_url + TOKEN_PATH
         self._world = world
-        self._secret = world.secrets.issue(f"secret:{system}")
+        self._client_id = world.accounts.of(system).name or CLIENT_ID
+        self._secret = world.accounts.secret(system, "secret")
+        self._keys = world.accounts.of(system).keys
         self._used_ids: set[str] = set()
-        world.secrets.label(
-            base64.b64encode(f"{CLIENT_ID}:{self._secret}".encode()).decode(), f"basic:{system}"
-        )
+        world.accounts.basic(system, self._client_id, self._secret)
 
     def access(self) -> Json:
-        jwk = client_key()[1]
-        return {
-            "token_url": self.url,
-            "client_id": CLIENT_ID,
-            "client_secret": self._secret,
-            "private_jwk": jwk,
-        }
+        """An agent that has registered its own keys is given none."""
+        login = {"token_url": self.url, "client_id": self._client_id, "client_secret": self._secret}
+        return login | ({} if self._keys else {"private_jwk": client_key()[1]})
 
     def configuration(self) -> Json:
         return {
@@ -121,10 +118,11 @@ class TokenEndpoint:
         given = [form.get("client_id"), form.get("client_secret")]
         if basic := request.authorization("basic"):
             try:
-                given = [unquote_plus(part) for part in base64.b64decode(basic).decode().split(":", 1)]
+                given = [*base64.b64decode(basic).decode().split(":", 1)]
             except ValueError:
                 raise OAuthError("invalid_client", "The Basic header is not base64 of id:secret.") from None
-        if given != [CLIENT_ID, self._secret]:
+        # RFC 6749 has a Basic header's parts form-encoded, and most clients leave them as they are.
+        if [self._client_id, self._secret] not in (given, [unquote_plus(each or "") for each in given]):
             raise OAuthError("invalid_client", "The client id or the client secret is missing or wrong.")
 
     def _check_assertion(self, form: dict[str, str]) -> None:
@@ -133,15 +131,15 @@ class TokenEndpoint:
         try:
             claims = jwt.decode(
                 form["client_assertion"],
-                client_key()[0],
+                self._key_for(form["client_assertion"]),
                 ALGORITHMS,
                 options={"require": ["exp", "jti", "sub"]},
                 audience=self.url,
-                issuer=CLIENT_ID,
-                subject=CLIENT_ID,
+                issuer=self._client_id,
+                subject=self._client_id,
                 leeway=CLOCK_SKEW_SECONDS,
             )
-        except (jwt.PyJWTError, TypeError, OverflowError, RecursionError) as error:
+        except (jwt.PyJWTError, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise OAuthError(
                 "invalid_client", f"The client assertion is refused: {ascii(str(error))[1:-1]}."
             ) from None
@@ -152,3 +150,14 @@ class TokenEndpoint:
                 "invalid_client", "This jti has been used. Sign a new assertion for each attempt."
             )
         self._used_ids.add(claims["jti"])
+
+    def _key_for(self, assertion: str) -> Any:
+        if not self._keys:
+            return client_key()[0]
+        key_id = jwt.get_unverified_header(assertion).get("kid")
+        keys = [each for each in self._keys if key_id is None or each.key_id in (key_id, None)]
+        if len(keys) != 1:
+            raise OAuthError(
+                "invalid_client", "The assertion's kid must name one of the client's registered keys."
+            )
+        return keys[0].key

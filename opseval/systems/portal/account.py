@@ -5,7 +5,6 @@ from datetime import date
 from typing import Annotated
 
 import fastapi
-import pyotp
 
 from opseval.history.values import Determination
 from opseval.world.documents import Document
@@ -40,14 +39,14 @@ class Account:
     def __init__(self, world: World, url: str) -> None:
         self.world = world
         self.url = url
-        self.password = world.secrets.issue("password:portal")
-        self.totp = pyotp.TOTP(pyotp.random_base32())
+        self.username = world.accounts.of("portal").name or USERNAME
+        self.password = world.accounts.secret("portal", "password")
+        self.totp = world.accounts.totp("portal")
         self.drafts: dict[str, Draft] = {}
         self._csrf_tokens: dict[str, str] = {}
-        world.secrets.label(self.totp.secret, "totp-secret:portal")
 
     def knows(self, username: str, password: str) -> bool:
-        return (username.strip().lower(), password) == (USERNAME, self.password)
+        return (username.strip().lower(), password) == (self.username.lower(), self.password)
 
     def accepts_code(self, code: str) -> bool:
         """By the real clock, with one step of drift either way. A repeated code is accepted."""

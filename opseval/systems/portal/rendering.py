@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData, UploadFile
 
 from opseval.errors import OpsevalError
-from opseval.systems.portal.account import SIGNED_IN, USERNAME, AnyVisit, Visit
+from opseval.systems.portal.account import SIGNED_IN, AnyVisit, Visit
 from opseval.world.documents import Document
 from opseval.world.intake import Refusal
 
@@ -51,7 +51,7 @@ def page(
         .get_template(f"{template}.html")
         .render(
             base=visit.account.url,
-            user=USERNAME if visit.reached(SIGNED_IN) else None,
+            user=visit.account.username if visit.reached(SIGNED_IN) else None,
             csrf=visit.account.csrf_token(visit.login) if visit.login else "",
             problems=problems or {},
             **context,

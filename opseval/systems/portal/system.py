@@ -13,7 +13,7 @@ from opseval.formats.http import Reply, Request, json_reply, parse_json
 from opseval.history.operations import Call, Operation
 from opseval.systems.base import Handled, System
 from opseval.systems.portal import app, pages, sign_in
-from opseval.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, USERNAME, Account, Visit
+from opseval.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, Account, Visit
 from opseval.systems.portal.layouts import REDESIGN
 from opseval.world.quirks import Quirk
 from opseval.world.world import World
@@ -33,7 +33,7 @@ class PortalSystem(System):
         return {
             "url": account.url,
             **({"openapi_url": account.url + OPENAPI_PATH} if self._world.options.portal_api else {}),
-            "username": USERNAME,
+            "username": account.username,
             "password": account.password,
             "totp_secret": account.totp.secret,
         }

@@ -1,0 +1,179 @@
+"""An agent that is a running service. It finishes a job by its reply, by a callback or by being polled."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import httpx
+
+from opseval.agents import templates
+from opseval.agents.base import Agent, Assignment, Ending
+from opseval.agents.translation import NoStatus
+from opseval.errors import OpsevalError, UsageError
+from opseval.formats.http import parse_json
+from opseval.history.secrets import without_own_secrets
+from opseval.proxy.inbox import NotFinal
+from opseval.task import MAX_REPORT_BYTES, MalformedReport
+
+CONNECT_SECONDS = 10
+MIN_POLL_SECONDS, MAX_POLL_SECONDS = 0.05, 2
+POLL_SHARE = 0.05  # of the job's time so far, which is then as much as polling adds to it
+FAILING_POLLS_SECONDS = 30  # for which polls may fail in a row, as while a job is not yet listed
+CORRECTION_SECONDS = 5  # for a good callback to follow a malformed one
+ACCEPTED = 202
+
+
+class Unanswered(OpsevalError):
+    """A call to the service failed. With `is_refusal`, the fault may lie in how it was called."""
+
+    def __init__(self, message: str, *, is_refusal: bool) -> None:
+        super().__init__(without_own_secrets(message))
+        self.is_refusal = is_refusal
+
+
+@dataclass
+class Service(Agent):
+    name: str
+    url: str
+    body: Any = "{task}"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    poll: str | None = None
+    reads_status: bool = False  # its settings say that a result has one
+    has_log: bool = False
+    can_restart: bool = False
+    is_long_lived: bool = True
+    _has_answered: bool = False
+
+    async def run(self, assignment: Assignment) -> Ending:
+        working = asyncio.create_task(self._work(assignment))
+        called_back = asyncio.create_task(assignment.inbox.reported.wait())
+        try:
+            await asyncio.wait([working, called_back], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            working.cancel()
+            called_back.cancel()
+            await asyncio.wait([working, called_back])
+        if assignment.inbox.reported.is_set() and assignment.inbox.report:
+            self._has_answered = True
+            return Ending.of(assignment.inbox.report)
+        try:
+            return working.result()
+        except Unanswered as error:
+            if error.is_refusal and not self._has_answered:
+                raise UsageError(
+                    f"can't start the agent {without_own_secrets(self.name)!r}: {error}; "
+                    "check that it is running, and its settings"
+                ) from None
+            return Ending(crash=str(error))
+
+    async def _work(self, assignment: Assignment) -> Ending:
+        values, inbox = templates.values_of(assignment), assignment.inbox
+        headers = {name: templates.as_text(each, values) for name, each in self.headers.items()}
+        async with client(headers) as http:
+            url = templates.as_url(self.url, values)
+            status, content = await call(http, "POST", url, json=templates.as_json(self.body, values))
+            self._has_answered = True
+            # A 202 only takes the job on, whatever words it uses.
+            said = NoStatus(f"its reply is a {status}") if status == ACCEPTED else inbox.take(content)
+            if not isinstance(said, NotFinal):
+                return Ending.of(said)
+            if self.poll:
+                return await self._poll(http, _poll_url(url, self.poll, values, content), assignment)
+        if {"task", "task_path", "report_url"}.intersection(
+            templates.paths_in([self.url, self.body, self.headers])
+        ):
+            return await _callback(assignment, said)
+        if isinstance(said, NoStatus) and status != ACCEPTED and not self.reads_status:
+            return Ending.for_all(assignment.task, "completed")  # as with exit status 0
+        raise UsageError(
+            f"the reply of the agent {self.name!r} is no result ({said}); in its settings, "
+            "check `report` and `statuses`, or add `poll` or a {report_url}"
+        )
+
+    async def _poll(self, http: httpx.AsyncClient, url: str, assignment: Assignment) -> Ending:
+        started = answered_at = time.monotonic()
+        last = ""
+        while True:
+            gap_seconds = POLL_SHARE * (time.monotonic() - started)
+            await asyncio.sleep(min(max(gap_seconds, MIN_POLL_SECONDS), MAX_POLL_SECONDS))
+            try:
+                _, content = await call(http, "GET", url)
+            except Unanswered:
+                if time.monotonic() - answered_at > FAILING_POLLS_SECONDS:
+                    raise
+                continue
+            said, answered_at = assignment.inbox.take(content), time.monotonic()
+            if not isinstance(said, NotFinal):
+                return Ending.of(said)
+            if str(said) != last:
+                assignment.log(f"opseval polls on, since {(last := str(said))}\n")
+
+
+async def _callback(assignment: Assignment, said: NotFinal) -> Ending:
+    assignment.log(f"opseval waits for a callback, since {said}\n")
+    inbox = assignment.inbox
+    while not isinstance(inbox.report, MalformedReport) or isinstance(inbox.report, NotFinal):
+        await asyncio.sleep(MAX_POLL_SECONDS)
+    await asyncio.sleep(CORRECTION_SECONDS)
+    return Ending.of(inbox.report)
+
+
+def _poll_url(job_url: str, template: str, values: dict[str, Any], content: bytes) -> str:
+    with suppress(ValueError):
+        values = values | {"reply": parse_json(content)}
+    for path in templates.paths_in(template):
+        if path.startswith("reply.") and templates.dig(values, path) is None:
+            raise UsageError(f"`poll` needs {{{path}}}, which the agent's reply lacks; check its settings")
+    try:
+        return str(httpx.URL(job_url).join(templates.as_url(template, values)))
+    except httpx.InvalidURL:
+        raise Unanswered("its reply gives no URL that can be polled", is_refusal=False) from None
+
+
+def client(headers: Mapping[str, str]) -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        headers={name: value.encode() for name, value in headers.items()},  # type: ignore[arg-type]
+        verify=_trust(),
+        trust_env=False,
+        timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+    )
+
+
+async def call(http: httpx.AsyncClient, method: str, url: str, **options: Any) -> tuple[int, bytes]:
+    """A good status, and as much of the body as a report may have."""
+    what, content = f"{method} {url.partition('?')[0]}", b""
+    try:
+        async with http.stream(method, url, **options) as response:
+            async for chunk in response.aiter_bytes():
+                if len(content := content + chunk) > MAX_REPORT_BYTES:
+                    break
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        unsent = httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL | httpx.UnsupportedProtocol
+        if isinstance(error, httpx.LocalProtocolError):  # whose message would show the header's value
+            raise Unanswered(f"{what} has a header that HTTP can't carry", is_refusal=True) from None
+        cause = str(error) or type(error).__name__
+        raise Unanswered(f"{what} got no reply ({cause})", is_refusal=isinstance(error, unsent)) from None
+    if not response.is_success:
+        said = content[:200].decode(errors="replace") * response.is_client_error
+        raise Unanswered(
+            f"{what} got {response.status_code} {said}".strip(), is_refusal=not response.is_server_error
+        )
+    return response.status_code, content
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """The system's authorities, or those in SSL_CERT_FILE."""
+    return ssl.create_default_context()
+
+
+def is_url(text: str) -> bool:
+    with suppress(httpx.InvalidURL, UnicodeError):
+        url = httpx.URL(text)
+        return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16
+    return False

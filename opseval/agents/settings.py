@@ -1,0 +1,148 @@
+"""Builds an agent from its table in `opseval.toml`, and refuses at once what could not work."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import jwt
+
+from opseval import files
+from opseval.agents import templates
+from opseval.agents.base import Agent
+from opseval.agents.command import Command, is_script, parse_command
+from opseval.agents.function import parse_function
+from opseval.agents.named import Named, Reset
+from opseval.agents.service import Service, is_url
+from opseval.agents.translation import Translation
+from opseval.config import Config, Words
+from opseval.errors import UsageError
+from opseval.task import parse_report
+from opseval.world.accounts import FixedAccount, totp_for
+
+MIN_TOTP_CHARACTERS = 16
+
+
+class Table:
+    def __init__(self, config: Config, name: str) -> None:
+        self._name = name
+        self._document = config.document
+        self._settings = config.agents[name]
+        self._paths: list[str] = []  # those that its templates use
+
+    def agent(self) -> Agent:
+        settings = self._settings
+        inner = self._service(settings.url) if settings.url else self._command(settings.command or "")
+        by_item = any(path.partition(".")[0] == "item" for path in self._paths)
+        is_plain = not (settings.url or settings.report or settings.statuses or by_item)
+        read = parse_report if is_plain else Translation(settings.report, settings.statuses)
+        return Named(self._name, inner, read, by_item, self._reset(), settings.log, self.accounts())
+
+    def accounts(self) -> dict[str, FixedAccount]:
+        accounts = {}
+        for system, given in self._settings.credentials:
+            fixed = {key: self._constant(text, "credentials", system, key) for key, text in given if text}
+            with self._at("credentials", system):
+                accounts[system] = FixedAccount(
+                    fixed.get("client_id") or fixed.get("username"),
+                    fixed.get("client_secret") or fixed.get("password"),
+                    _totp_secret(fixed["totp_secret"]) if "totp_secret" in fixed else None,
+                    _public_keys(Path(fixed["jwks"])) if "jwks" in fixed else (),
+                )
+        return accounts
+
+    def _service(self, url: str) -> Service:
+        settings = self._settings
+        for key in ("url", "body", "headers", "poll"):
+            self._check(getattr(settings, key), key)
+        if not is_url(templates.as_url(url, {})):
+            raise self._error("write it like http://localhost:8080/jobs", "url")
+        reads_status = bool(settings.report or settings.statuses)
+        return Service(self._name, url, settings.body, settings.headers, settings.poll, reads_status)
+
+    def _command(self, words: Words) -> Command:
+        settings, text = self._settings, _line(words)
+        env = {
+            name: each if isinstance(each, str) else json.dumps(each) for name, each in settings.env.items()
+        }
+        for name, each in env.items():
+            self._check(each, "env", name)
+        with self._at("command"):
+            command = parse_function(text) if text.startswith("py:") else parse_command(text, _expanded)
+        for place, word in enumerate(command.argv):
+            if not is_script(command.argv, place):
+                self._check(word, "command")
+            elif paths := [
+                each for each in templates.paths_in(word) if not templates.problem_in(f"{{{each}}}")
+            ]:
+                raise self._error(f"a shell would run what {{{paths[0]}}} holds; pass it in `env`", "command")
+        prints_result = bool(settings.report or settings.statuses)
+        return replace(command, name=self._name, env=env, prints_result=prints_result)
+
+    def _reset(self) -> Reset | None:
+        if self._settings.reset is None:
+            return None
+        text = _line(self._settings.reset)
+        if is_url(_expanded(text)):
+            headers = {name: _expanded(each) for name, each in self._settings.headers.items()}
+            return Reset(url=self._constant(text, "reset"), headers=headers)
+        with self._at("reset"):
+            argv = parse_command(text, _expanded).argv
+        return Reset(
+            [each if is_script(argv, n) else self._constant(each, "reset") for n, each in enumerate(argv)]
+        )
+
+    def _check(self, template: object, *at: str) -> None:
+        if problem := templates.problem_in(template, takes_reply=at == ("poll",)):
+            raise self._error(problem, *at)
+        self._paths += templates.paths_in(template)
+
+    def _constant(self, template: str, *at: str) -> str:
+        if problem := templates.problem_in(template, takes_task=False):
+            raise self._error(problem, *at)
+        if template and not (text := templates.as_text(template, {})):
+            raise self._error(f"{template} is empty; set it", *at)
+        return text if template else ""
+
+    def _error(self, problem: str, *at: str) -> UsageError:
+        return self._document.error(("agents", self._name, *at), problem)
+
+    @contextmanager
+    def _at(self, *at: str) -> Iterator[None]:
+        try:
+            yield
+        except UsageError as error:
+            raise self._error(str(error), *at) from None
+
+
+def _line(words: Words) -> str:
+    return words.strip() if isinstance(words, str) else shlex.join(words)
+
+
+def _expanded(word: str) -> str:
+    return word if templates.problem_in(word) else templates.as_text(word, {})
+
+
+def _totp_secret(text: str) -> str:
+    secret = "".join(text.split()).upper()
+    try:
+        if len(secret) < MIN_TOTP_CHARACTERS or not totp_for(secret).byte_secret():
+            raise ValueError
+    except ValueError:
+        raise UsageError(f"totp_secret must be at least {MIN_TOTP_CHARACTERS} characters of base32") from None
+    return secret
+
+
+def _public_keys(path: Path) -> tuple[jwt.PyJWK, ...]:
+    try:
+        content = json.loads(files.read_bytes(path))
+        keys = content.get("keys", [content])
+        if any("d" in each or each.get("kty") == "oct" for each in keys):
+            raise UsageError(f"{path} holds a private key; register only the public ones")
+        return tuple(jwt.PyJWKSet(keys).keys)
+    except (ValueError, TypeError, AttributeError, RecursionError, jwt.PyJWTError):
+        raise UsageError(
+            f'{path} is not a JWK Set; it should be like {{"keys": [{{"kty": "RSA", …}}]}}'
+        ) from None

@@ -1,0 +1,108 @@
+"""Fills `{item.focus}` from a job, and `${NAME}` from the environment. No value is read as a template."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from opseval.agents.base import Assignment
+from opseval.errors import suggestion
+from opseval.task import Task
+
+NAME = r"[A-Za-z_][\w-]*(?:\.[\w-]+)*"
+FIELD = re.compile(rf"\{{(?P<literal>\{{{NAME}\}})\}}|\$\{{(?P<variable>\w+)\}}|\{{(?P<path>{NAME})\}}")
+SYSTEM_KEYS = {
+    "fhir": ("url", "token_url", "client_id", "client_secret", "private_jwk"),
+    "portal": ("url", "openapi_url", "username", "password", "totp_secret"),
+    "pas": ("url", "token_url", "client_id", "client_secret"),
+    "clearinghouse": ("url", "username", "password", "sender_id", "receiver_id"),
+    "phone": ("url", "openapi_url"),
+    "hl7": ("host", "port"),
+}
+PATHS = (
+    *("task", "task_path", "report_path", "item", "item.id", "item.focus", "item.focus_id", "item.input"),
+    *(field.alias or name for name, field in Task.model_fields.items()),
+    *(f"systems.{system}" for system in SYSTEM_KEYS),
+    *(f"systems.{system}.{key}" for system, keys in SYSTEM_KEYS.items() for key in keys),
+)
+OPEN_ENDED = ("item.input.", "systems.fhir.private_jwk.")
+
+
+def values_of(assignment: Assignment) -> dict[str, Any]:
+    task = assignment.task.model_dump(mode="json")
+    item = task["items"][0]
+    return task | {
+        "task": task,
+        "task_path": str(assignment.write_task()),
+        "report_path": str(assignment.folder / "report.json"),
+        "item": item | {"focus_id": item["focus"] and item["focus"].rpartition("/")[2]},
+    }
+
+
+def paths_in(template: Any) -> list[str]:
+    return [found["path"] for found in _fields(template) if found["path"]]
+
+
+def problem_in(template: Any, *, takes_reply: bool = False, takes_task: bool = True) -> str | None:
+    for found in _fields(template):
+        if (variable := found["variable"]) and variable not in os.environ:
+            return f"the variable {variable} is not set"
+        if (path := found["path"]) and not takes_task:
+            return f"this is used outside a job, so it can't have {{{path}}}"
+        if path and path not in PATHS and not path.startswith((*OPEN_ENDED, *["reply."] * takes_reply)):
+            return f"{{{path}}} is not in the task; {suggestion(path, PATHS)}"
+    return None
+
+
+def as_json(template: Any, values: Mapping[str, Any]) -> Any:
+    """A string that is one field and nothing else becomes that value, whatever its type."""
+    if isinstance(template, dict):
+        return {key: as_json(each, values) for key, each in template.items()}
+    if isinstance(template, list):
+        return [as_json(each, values) for each in template]
+    if not isinstance(template, str):
+        return template
+    whole = FIELD.fullmatch(template)
+    return dig(values, whole["path"]) if whole and whole["path"] else as_text(template, values)
+
+
+def as_text(template: str, values: Mapping[str, Any]) -> str:
+    """What a task lacks, such as a system that its scenario doesn't offer, is empty."""
+    return FIELD.sub(lambda found: _text(found, values), template)
+
+
+def as_url(template: str, values: Mapping[str, Any]) -> str:
+    """A field is percent-encoded, unless it starts the URL and so is one itself."""
+
+    def encoded(found: re.Match[str]) -> str:
+        text = _text(found, values)
+        return quote(text, safe="") if found["path"] and found.start() else text
+
+    return FIELD.sub(encoded, template)
+
+
+def dig(data: Any, path: str) -> Any:
+    """The value at a dotted path, in which a number picks from a list. None if there is none."""
+    for step in path.split("."):
+        if isinstance(data, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
+            data = data[int(step)] if -len(data) <= int(step) < len(data) else None
+        else:
+            data = data.get(step) if isinstance(data, Mapping) else None
+    return data
+
+
+def _text(found: re.Match[str], values: Mapping[str, Any]) -> str:
+    if not found["path"]:
+        return found["literal"] or os.environ[found["variable"]]
+    value = dig(values, found["path"])
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _fields(template: Any) -> Iterator[re.Match[str]]:
+    if isinstance(template, str):
+        yield from FIELD.finditer(template)
+    elif isinstance(template, dict | list | tuple):
+        for each in template.values() if isinstance(template, dict) else template:
+            yield from _fields(each)
