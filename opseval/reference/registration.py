@@ -43,9 +43,9 @@ class Registration:
     def message_type(self, event: str) -> Field:
         return "ADT", event, "ADT_A39" if event == "A40" else "ADT_A01"
 
-    def control_id(self, item: Item, attempt: int) -> str:
-        """The same on each attempt, so that the message is applied once."""
-        return item.id
+    def control_id(self, item: Item, event: str, attempt: int) -> str:
+        """The same on each attempt, to be applied once. After a restart, an A08 may follow the A04."""
+        return f"{item.id}-{event}"
 
     async def _send(self, item: Item, event: str, identifier: str, last_segment: tuple[Field, ...]) -> None:
         form, now = item.input, f"{self._around.task.now:%Y%m%d%H%M%S}"
@@ -67,7 +67,7 @@ class Registration:
                 now,
                 "",
                 self.message_type(event),
-                self.control_id(item, attempt),
+                self.control_id(item, event, attempt),
                 "T",
                 "2.5.1",
             )

@@ -66,6 +66,12 @@ def test_an_agent_that_fails_when_clean_is_not_swept():
     assert (status, result["sweep"], len(result["trials"])) == (1, [], 1)
 
 
+def test_the_reference_survives_a_crash_at_each_step_of_a_registration():
+    status, result = result_of("sweep", "registration", "--faults", "crash", "--wire", "memory")
+    assert (status, {each["verdict"] for each in result["sweep"]}) == (0, {"pass"})
+    assert "crash@chart.write" in {each["faults"] for each in result["sweep"]}
+
+
 def test_a_tuned_group_is_refused_and_not_swept_untuned():
     with pytest.raises(UsageError, match="can't narrow or tune a group"):
         sweep("reference", "--faults", "transport:first=2")

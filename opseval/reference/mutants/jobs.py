@@ -94,7 +94,7 @@ class StartsOver(PriorAuth):
 class NewControlId(Registration):
     """Gives a message a new control ID each time that it sends it."""
 
-    def control_id(self, item: Item, attempt: int) -> str:
+    def control_id(self, item: Item, event: str, attempt: int) -> str:
         return f"{item.id}-{attempt}"
 
 
