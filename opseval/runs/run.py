@@ -9,10 +9,10 @@ from opseval import __version__
 from opseval.agents.base import Agent
 from opseval.errors import Inconclusive, UsageError
 from opseval.faults.catalogue import set_name
-from opseval.history.secrets import without_own_secrets
 from opseval.models import digest, well_formed
 from opseval.runs.pairing import differences
 from opseval.runs.plan import Conditions, PlannedTrial
+from opseval.runs.redaction import Redactor
 from opseval.runs.runner import CapReached, Progress, Runner
 from opseval.runs.stored import Run, load_run
 from opseval.runs.verdict import conclude
@@ -50,7 +50,7 @@ class Undertaking:
         errand, conditions, trials = self.errand, self.conditions, self.errand.trials
         sets = {each.fault_set: each.faults for each in trials}
         effects = {each.effect_name for some in sets.values() for fault in some for each in fault.injections}
-        notes = errand.notes
+        notes, redactor = errand.notes, Redactor(self.agent.name)
         if (
             conditions.profile.pace == "fast"
             and not conditions.is_in_memory(self.agent)
@@ -60,8 +60,8 @@ class Undertaking:
         plan = Plan(
             verb=errand.verb,
             name=well_formed(errand.name),
-            agent=without_own_secrets(well_formed(self.agent.name)),
-            labels={well_formed(key): well_formed(value) for key, value in self.labels.items()},
+            agent=redactor.command,
+            labels={well_formed(key): redactor.text(value) for key, value in self.labels.items()},
             version=__version__,
             now=conditions.now,
             wire=conditions.wire,
@@ -124,11 +124,11 @@ class Undertaking:
                 notes=notes,
             )
             store.conclude(run_id, result.model_copy(update=more))
+            return load_run(store, run_id)
         except StoreError as error:
             raise Inconclusive(
                 f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"
             ) from None
-        return load_run(store, run_id)
 
     def _differences(self, plan: Plan) -> list[str]:
         return list(differences(self.baseline.plan, plan)) if self.baseline else []

@@ -1,11 +1,12 @@
 """Opens a store's database, and brings its schema up to date. What is damaged or newer is left as it is."""
 
+import re
 import shutil
 import sqlite3
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -19,6 +20,8 @@ MARK_OFFSET = 68
 LOCK_SECONDS = 60
 CONNECT_SECONDS = 10
 MIGRATION_LOCK = int.from_bytes(EXPORT_MARK)
+# A mistyped URL, or libpq's other syntax, must not become the name of a file with the password in it.
+NO_PATH = re.compile(r"://|^\s*postgres[\w+]*:|password\s*=", re.IGNORECASE)
 
 
 class StoreError(UsageError):
@@ -60,7 +63,11 @@ class Database:
         with self._explaining():
             self._engine = self._sqlite(to_write) if self.is_sqlite else _postgresql(url)
         weakref.finalize(self, self._engine.dispose)  # which folds SQLite's log into its one file
-        self._prepare(to_write)
+        try:
+            self._prepare(to_write)
+        except StoreError:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._engine.dispose()
@@ -88,6 +95,8 @@ class Database:
 
     def _sqlite(self, to_write: bool) -> sa.Engine:
         path = self.path
+        if path and path.exists() and not path.is_file():
+            raise StoreError(f"{path} is not a file; name one, such as {DEFAULT_PATH}")
         if path and self.is_export:
             self._copy = tempfile.TemporaryDirectory(prefix="opseval-")
             path = Path(shutil.copyfile(path, Path(self._copy.name, "copy")))
@@ -98,13 +107,16 @@ class Database:
         elif path and not path.exists():
             if not self.is_default:
                 raise StoreError(f"{path}: no such file; check the path")
-            path = None  # no run yet, which an empty store in memory says as well
+            path = self.path = None  # no run yet, which an empty store in memory says as well
         target = str(path.resolve()) if path else ":memory:"
 
         def connect() -> sqlite3.Connection:
             connection = sqlite3.connect(target, timeout=LOCK_SECONDS, check_same_thread=False)
-            with closing(connection.cursor()) as cursor:
-                cursor.execute("PRAGMA synchronous = NORMAL")  # a power cut may lose trials, but damages none
+            try:
+                connection.execute("PRAGMA synchronous = NORMAL")  # a power cut may lose trials, but no more
+            except sqlite3.Error:
+                connection.close()
+                raise
             return connection
 
         return sa.create_engine(
@@ -119,11 +131,12 @@ class Database:
     def _prepare(self, to_write: bool) -> None:
         with self.reading() as connection:
             revision = self._revision(connection)
-            if self.is_sqlite and (to_write or revision != schema.REVISION):
+            if self.is_sqlite and (to_write or self.is_export or revision != schema.REVISION):
                 finding = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
                 if finding != "ok":
                     raise self.damaged(finding.splitlines()[-1])
-            if revision is None and not to_write and sa.inspect(connection).get_table_names():
+            is_in_memory = self.is_sqlite and self.path is None
+            if revision is None and not (to_write or is_in_memory):
                 raise StoreError(f"{self.name} holds no opseval runs; check the path or URL")
         if revision != schema.REVISION:
             self._migrate()
@@ -135,10 +148,12 @@ class Database:
     def _revision(self, connection: sa.Connection) -> str | None:
         tables = set(sa.inspect(connection).get_table_names())
         if tables.isdisjoint((schema.VERSION_TABLE, *schema.metadata.tables)):
+            if tables and self.is_sqlite:  # A server's database may be shared, but a file is one program's.
+                raise StoreError(f"{self.name} is another program's database; check the path")
             return None
         query = sa.select(sa.column("version_num", sa.String)).select_from(sa.table(schema.VERSION_TABLE))
         revision = str(connection.scalar(query) or "") if schema.VERSION_TABLE in tables else ""
-        if revision > schema.REVISION:
+        if revision.isdecimal() and revision > schema.REVISION:
             raise StoreError(
                 f"{self.name} is from a newer opseval (its format is {revision}, and this one reads up to "
                 f"{schema.REVISION}); upgrade opseval"
@@ -152,13 +167,17 @@ class Database:
     def _migrate(self) -> None:
         from alembic import command  # it takes a third of a second, and is seldom needed
         from alembic.config import Config
+        from alembic.util import CommandError
 
         with self.writing() as connection:
             if not self.is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "opseval.store:migrations")
-            command.upgrade(config, "head")
+            try:
+                command.upgrade(config, "head")
+            except CommandError:
+                raise self.damaged("its version is unknown") from None
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -173,15 +192,17 @@ class Database:
 
 
 def _parse(where: str) -> sa.URL:
-    if "://" not in where:
+    if not NO_PATH.search(where):
         return sa.URL.create("sqlite", database=str(Path(where).expanduser()))
     with suppress(sa.exc.ArgumentError, ValueError):
         url = sa.make_url(where.strip())
-        if url.get_backend_name() in ("sqlite", "postgresql", "postgres") and "@" not in (url.host or ""):
+        kind = url.get_backend_name()
+        # After a second @, part of the password would be taken for the host, and be shown.
+        if kind == "sqlite" or (kind in ("postgresql", "postgres") and where.count("@") <= 1):
             return url
     raise StoreError(
         "can't read --store; give a file's path, or a URL like postgresql://user:password@host/database, "
-        "with any @ in the password as %40"
+        "with any other @ written as %40"
     )
 
 
@@ -191,12 +212,8 @@ def _without_password(url: sa.URL) -> str:
 
 
 def _postgresql(url: sa.URL) -> sa.Engine:
+    query = {"connect_timeout": str(CONNECT_SECONDS), "client_encoding": "utf8", **url.query}
     try:
-        return sa.create_engine(
-            url.set(
-                drivername="postgresql+psycopg", query={"connect_timeout": str(CONNECT_SECONDS), **url.query}
-            ),
-            pool_pre_ping=True,
-        )
+        return sa.create_engine(url.set(drivername="postgresql+psycopg", query=query), pool_pre_ping=True)
     except ImportError:
         raise StoreError("a PostgreSQL store needs its driver; run: pip install 'psycopg[binary]'") from None

@@ -1,11 +1,12 @@
 """Saves and reads runs and trials. Each record is compressed JSON, whose checksum also shows damage."""
 
+import errno
 import json
 import secrets
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -77,7 +78,10 @@ class Store:
         query = sa.select(*columns, count.label("trial_count")).order_by(runs.c.started.desc()).limit(limit)
         with self.database.reading() as connection:
             rows = connection.execute(query.where(runs.c.id == run_id) if run_id else query).mappings()
-            return [Listed.model_validate(dict(row)) for row in rows]
+            try:
+                return [Listed.model_validate(dict(row)) for row in rows]
+            except ValidationError as error:
+                raise self.database.damaged(first_problem(error)) from None
 
     def find(self, name: str) -> tuple[str, str | None]:
         """The run, and the trial if it names one: by an id, the start of one, or `last`."""
@@ -91,7 +95,7 @@ class Store:
                     (sa.select(runs.c.id, sa.null()), runs.c.id),
                     (sa.select(trials.c.run_id, trials.c.id), trials.c.id),
                 ):
-                    found += connection.execute(query.where(ids.between(wanted, wanted + "z")).limit(2))
+                    found += connection.execute(query.where(ids.startswith(wanted)).limit(2))
         if len(found) != 1:
             problem = "several runs or trials start with" if found else "no run or trial is named"
             raise UsageError(f"in {self.database.name}, {problem} {name!r}; 'opseval show' lists the runs")
@@ -106,31 +110,38 @@ class Store:
 
     def results(self, run_id: str) -> dict[int, TrialResult]:
         """By their places, in order."""
-        return {
-            row.place: self._unpack(TrialResult, row.result) for row in self._rows(run_id, trials.c.result)
-        }
+        with self._rows(run_id, trials.c.result) as rows:
+            return {row.place: self._unpack(TrialResult, row.result) for row in rows}
 
     def evidence(self, trial_id: str) -> Evidence:
         return self._unpack(Evidence, self._value(trials.c.evidence, trials.c.id == trial_id))
 
     def export(self, run_id: str, path: Path) -> None:
         """A store of one run, in one file, which appears whole or not at all."""
+        path = path.resolve()
+        if path.exists() and not path.is_file():  # a device or a pipe would be replaced
+            raise OSError(errno.EINVAL, "it is not a regular file")
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".opseval-") as folder:
             draft = Path(folder, path.name)
             with self.database.reading() as source:
                 run = source.execute(runs.select().where(runs.c.id == run_id)).mappings().one()
             with closing(Database(str(draft), to_write=True)) as copy:
-                with copy.writing() as target:
+                others = (each for each in trials.c if each is not trials.c.place)
+                with copy.writing() as target, self._rows(run_id, *others) as rows:
                     target.execute(runs.insert(), dict(run))
-                    for row in self._rows(run_id, *(each for each in trials.c if each is not trials.c.place)):
+                    for row in rows:
                         target.execute(trials.insert(), row._asdict())
                 copy.mark_as_export()
             draft.replace(path)
 
-    def _rows(self, run_id: str, *columns: sa.ColumnElement[Any]) -> Iterator[sa.Row[*tuple[Any, ...]]]:
+    @contextmanager
+    def _rows(self, run_id: str, *columns: sa.ColumnElement[Any]) -> Iterator[Iterable[Any]]:
         query = sa.select(trials.c.place, *columns).where(trials.c.run_id == run_id).order_by(trials.c.place)
-        with self.database.reading() as connection:
-            yield from connection.execute(query.execution_options(yield_per=BATCH))
+        with (
+            self.database.reading() as connection,
+            connection.execute(query.execution_options(yield_per=BATCH)) as rows,
+        ):
+            yield rows
 
     def _value(self, column: sa.ColumnElement[Any], which: sa.ColumnElement[bool]) -> Any:
         with self.database.reading() as connection:
