@@ -51,7 +51,9 @@ class Runner:
     async def listening(self) -> AsyncIterator[None]:
         warm_up()
         in_memory, toxiproxy = self._conditions.is_in_memory(self._agent), self._conditions.profile.toxiproxy
-        async with nullcontext() if in_memory else listen(self._conditions.listen, toxiproxy) as self._listener:
+        async with (
+            nullcontext() if in_memory else listen(self._conditions.listen, toxiproxy) as self._listener
+        ):
             yield
 
     async def run(self, batch: Sequence[PlannedTrial]) -> list[TrialResult]:
