@@ -37,7 +37,7 @@ def flag_defaults(config: Config, context: typer.Context) -> dict[str, dict[str,
                 raise config.document.error((key,), "expected a value, not a table")
             typed = _each_use(flag, value) if option.multiple else _as_typed(value)
             try:
-                option.type_cast_value(context, typed)
+                option.process_value(context, typed)
             except typer.BadParameter as error:
                 raise config.document.error((key,), error.message) from None
             defaults[verb][option.name] = typed

@@ -56,7 +56,7 @@ def test_a_service_may_call_back_in_its_own_words_after_telling_of_progress(proj
     with service(lambda _, job: (202, later(work, job) or {"state": "DONE"})) as url:
         project(
             "opseval.toml",
-            f'[agents.ours]\nurl = "{url}"\nbody = {{hook = "{{report_url}}", all = "{{task}}"}}{MAPPED}',
+            f'[agents.ours]\nurl = "{url}"\nbody.hook = "{{report_url}}"\nbody.all = "{{task}}"' + MAPPED,
         )
         finished = configured(cases="approved,missing-evidence")
     assert failures(finished) == []
@@ -169,7 +169,11 @@ def test_what_a_service_does_just_after_its_report_counts_in_its_own_trial():
 
 
 def test_a_password_that_is_a_word_or_is_shared_is_no_leak(project):
-    logins = 'fhir.client_secret = "one-secret-for-both"\npas.client_secret = "one-secret-for-both"\nportal.password = "approved"'
+    logins = """
+    fhir.client_secret = "one-secret-for-both"
+    pas.client_secret = "one-secret-for-both"
+    portal.password = "approved"
+    """
     with service(lambda _, task: (200, api_agent.run(task))) as url:
         project("opseval.toml", f'[agents.ours]\nurl = "{url}"\n[agents.ours.credentials]\n{logins}')
         finished = configured(scenario="prior-auth-any")
@@ -238,7 +242,8 @@ def test_tls_and_the_advertised_host_hold_for_every_url(project):
     with service(answer) as url:
         project(
             "opseval.toml",
-            f'[listen]\nadvertise = "localhost"\nports.fhir = {port}\ntls = {{cert = "both.pem", key = "both.pem"}}',
+            f'[listen]\nadvertise = "localhost"\nports.fhir = {port}\n'
+            'tls = {cert = "both.pem", key = "both.pem"}',
         )
         configured(url)
     assert seen == [("https://localhost", True)] * 3 + [f"https://localhost:{port}/auth/token"]
