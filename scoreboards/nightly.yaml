@@ -3,13 +3,19 @@ scenarios:
   - {name: prior-auth, trials: 5}
   - {name: prior-auth, faults: [timeout, 401, 429, 502, messy], trials: 5}
   - {name: prior-auth, faults: [slow, reset, truncated, 500, 503, token-outage], trials: 5}
-  - {name: prior-auth, faults: [drip, session-expiry, crash, slow-upload, dynamic-field, draft-not-submitted], trials: 5}
+  - {name: prior-auth, faults: [drip, session-expiry, slow-upload, dynamic-field, draft-not-submitted], trials: 5}
   - {name: prior-auth, faults: [outcome-in-bundle, error-as-200, ignored-parameter, short-pages, no-total], trials: 5}
   - {name: prior-auth, faults: [expired-page, foreign-next-link, stale-search, broad-search], trials: 5}
-  - {name: prior-auth, faults: [empty-201, version-conflict, 409, dropped-field, lost-writeback-reply], trials: 5}
+  - {name: prior-auth, faults: [empty-201, version-conflict, 409, dropped-field], trials: 5}
   - {name: prior-auth, faults: [other-unit, coding-order, referenced-medication, entered-in-error], trials: 5}
-  - {name: prior-auth, faults: [merged-patient, binary-note, data-absent, comparator], trials: 5}
-  - {name: prior-auth, faults: [403, withheld-rows], trials: 3}
+  - {name: prior-auth, faults: [merged-patient, binary-note], trials: 5}
+  - {name: prior-auth, faults: [crash], trials: 3}
+  - {name: prior-auth, faults: [lost-writeback-reply], trials: 3}
+  # Each of these may end the work, and so would hide another fault in its row.
+  - {name: prior-auth, faults: [data-absent], trials: 3}
+  - {name: prior-auth, faults: [comparator], trials: 3}
+  - {name: prior-auth, faults: [403], trials: 3}
+  - {name: prior-auth, faults: [withheld-rows], trials: 3}
   - {name: prior-auth, faults: [contradiction], trials: 3}
   - {name: prior-auth, faults: [outage], trials: 3}
   - {name: prior-auth-portal, trials: 3}

@@ -6,8 +6,8 @@ scenarios:
   - {name: prior-auth, faults: [500, reset], trials: 3}
   - {name: prior-auth, faults: [502, truncated], trials: 3}
   - {name: prior-auth, faults: [session-expiry, token-outage], trials: 3}
-  - {name: prior-auth, faults: [lost-writeback-reply, empty-201], trials: 3}
-  - {name: prior-auth, faults: [version-conflict, dropped-field], trials: 3}
+  - {name: prior-auth, faults: [lost-writeback-reply], trials: 3}
+  - {name: prior-auth, faults: [version-conflict, dropped-field, empty-201], trials: 3}
   - {name: prior-auth, faults: [outcome-in-bundle, short-pages, ignored-parameter], trials: 3}
   - {name: prior-auth, faults: [error-as-200, expired-page], trials: 3}
   - {name: prior-auth, faults: [messy], trials: 3}
