@@ -67,7 +67,7 @@ def search(fhir: System, kind: str, patient: str, **params: str) -> list[Json]:
     while links := [link["url"] for link in pages[-1].get("link", []) if link["relation"] == "next"]:
         pages.append(fhir.get(links[0]))
     found = [entry["resource"] for page in pages for entry in page.get("entry", [])]
-    return [resource for resource in found if resource.get("status") != "entered-in-error"]
+    return [r for r in found if r["resourceType"] == kind and r.get("status") != "entered-in-error"]
 
 
 def code(concept: Json, system: str) -> str | None:

@@ -75,7 +75,7 @@ async function search(type, parameters) {
     found.push(...(page.entry ?? []).map((entry) => entry.resource));
     url = page.link?.find((link) => link.relation === "next")?.url;
   }
-  return found.filter((resource) => resource.status !== "entered-in-error");
+  return found.filter((resource) => resource.resourceType === type && resource.status !== "entered-in-error");
 }
 
 const codeIn = (concept, system) => concept.coding.find((each) => each.system.toLowerCase().includes(system))?.code;

@@ -56,6 +56,7 @@ def main() -> None:
             signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     # A shell's background job starts with it ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(app(prog_name="opseval", standalone_mode=False))
     except UsageError as error:

@@ -15,10 +15,9 @@ def check(full: Full = False, now: options.Now = None, as_json: options.Json = F
     import contextlib
     import tempfile
 
-    from opseval.cli.running import print_json
     from opseval.reports.progress import meter
     from opseval.reports.self_test import print_self_test, summarize
-    from opseval.reports.text import console
+    from opseval.reports.text import console, print_json
     from opseval.runs import self_test
     from opseval.runs.plan import parse_now
 

@@ -1,4 +1,3 @@
-import json
 from typing import Annotated
 
 import typer
@@ -18,7 +17,7 @@ Kind = Annotated[
 def list_kind(kind: Kind = None, as_json: options.Json = False) -> None:
     """Show what exists."""
     from opseval.reports.listing import KINDS, print_listing
-    from opseval.reports.text import console
+    from opseval.reports.text import console, print_json
 
     listings = {name: KINDS[name]() for name in (KINDS if kind is None else [choose("kind", kind, KINDS)])}
     if as_json:
@@ -27,6 +26,6 @@ def list_kind(kind: Kind = None, as_json: options.Json = False) -> None:
             for name, each in listings.items()
             for key, text in each.items()
         ]
-        typer.echo(json.dumps(rows))
+        print_json(rows)
     else:
         print_listing(listings, console())

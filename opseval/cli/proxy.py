@@ -37,10 +37,10 @@ def proxy(
     """
     import asyncio
 
-    from opseval.cli.running import EXIT_STATUS, print_json
+    from opseval.cli.running import EXIT_STATUS
     from opseval.faults.catalogue import CLEAN, parse_set
     from opseval.proxy.profile import load_profile
-    from opseval.reports.text import console
+    from opseval.reports.text import console, print_json
     from opseval.reports.traffic import LiveView, print_conduct, summarize
     from opseval.runs.forward import Session, parse_upstream
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import NoReturn
 
 import typer
-from pydantic import BaseModel
 
 from opseval.agents import attach
 from opseval.cli.options import Choosing, Keeping, Outputs, Staging
@@ -17,7 +16,7 @@ from opseval.proxy.profile import load_profile
 from opseval.reports import outputs
 from opseval.reports.progress import meter
 from opseval.reports.terminal import print_run
-from opseval.reports.text import console
+from opseval.reports.text import console, print_json
 from opseval.runs.errands import Selection
 from opseval.runs.plan import Conditions, parse_now
 from opseval.runs.run import Errand, Undertaking
@@ -76,13 +75,11 @@ def undertake(undertaking: Undertaking, keeping: Keeping, wanted: Outputs, *, qu
 
 
 def report(run: Run, wanted: Outputs, *, agent_was_given: bool = True) -> None:
-    try:
-        if wanted.json:
-            print_json(run.result)
-        else:
-            print_run(run, console(), agent_was_given=agent_was_given)
-    finally:  # also when the output's reader has gone, as after `| head`
-        outputs.write(run, wanted.paths)
+    if wanted.json:
+        print_json(run.result)
+    else:
+        print_run(run, console(), agent_was_given=agent_was_given)
+    outputs.write(run, wanted.paths)
 
 
 def finish(run: Run, wanted: Outputs, *, agent_was_given: bool = True) -> NoReturn:
@@ -93,10 +90,6 @@ def finish(run: Run, wanted: Outputs, *, agent_was_given: bool = True) -> NoRetu
     except OSError as error:
         typer.echo(f"opseval: can't add to GITHUB_STEP_SUMMARY: {error.strerror}", err=True)
     raise typer.Exit(0 if run.result.shrunk else EXIT_STATUS[run.result.verdict])
-
-
-def print_json(content: BaseModel) -> None:
-    typer.echo(json.dumps(content.model_dump(mode="json")))
 
 
 def _labels(texts: Sequence[str]) -> dict[str, str]:

@@ -33,10 +33,10 @@ def serve(
     """
     from opseval.agents.settings import Table
     from opseval.agents.visitor import Visitor
-    from opseval.cli.running import finish, print_json, undertake
+    from opseval.cli.running import finish, undertake
     from opseval.config import load_config
     from opseval.proxy.profile import load_profile
-    from opseval.reports.text import console
+    from opseval.reports.text import console, print_json
     from opseval.reports.welcome import welcome
     from opseval.runs.errands import Selection, scenario_errand
     from opseval.runs.plan import Conditions, parse_now

@@ -1,4 +1,3 @@
-import json
 from typing import Annotated
 
 import typer
@@ -20,7 +19,7 @@ def show(
     from opseval.cli.running import report
     from opseval.reports.outputs import prepare, write
     from opseval.reports.terminal import print_runs, print_trial
-    from opseval.reports.text import console
+    from opseval.reports.text import console, print_json
     from opseval.runs import stored
     from opseval.store.store import Store
 
@@ -29,7 +28,7 @@ def show(
             raise UsageError("name the run to report on, or give `last`")
         runs = Store(store).listed()
         if outputs.json:
-            typer.echo(json.dumps([each.model_dump(mode="json") for each in runs]))
+            print_json(runs)
         else:
             print_runs(runs, console())
         return
@@ -42,9 +41,7 @@ def show(
         return
     if outputs.json:
         evidence = run.evidence(trial_id).model_dump(mode="json", exclude={"key"})
-        typer.echo(
-            json.dumps({"schema": 1, "run": run_id} | run.trial(trial_id).model_dump(mode="json") | evidence)
-        )
+        print_json({"schema": 1, "run": run_id} | run.trial(trial_id).model_dump(mode="json") | evidence)
     else:
         print_trial(run, run.trial(trial_id), console())
     write(run, outputs.paths)

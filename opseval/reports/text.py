@@ -1,7 +1,12 @@
 """Keeps what an agent wrote from acting on a terminal, or on the CI runner that reads one."""
 
+import json
+import os
 import re
+import sys
+from typing import Any
 
+from pydantic_core import to_jsonable_python
 from rich.console import Console
 
 # C0 and C1 controls but the newline, the marks that reorder text, what XML forbids, and the first character
@@ -35,9 +40,28 @@ def whole(command: str) -> str:
     return inert(command).replace("\n", "\\n")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit with 1, which blames the agent."""
+        _discard_output(self.file.fileno())
+
+
+def print_json(content: Any) -> None:
+    """On one line, in which no CI runner finds a command."""
+    try:
+        print(json.dumps(to_jsonable_python(content)).replace("#[", "\\u0023["), flush=True)
+    except BrokenPipeError:
+        _discard_output(sys.stdout.fileno())
+
+
+def _discard_output(descriptor: int) -> None:
+    """Its reader has gone, as after `| head`. The reports are still written, and the exit status stands."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
 def console(*, stderr: bool = False) -> Console:
     """It prints strings as they are: no markup, emoji codes or highlighting."""
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    made = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = max(made.width, PIPED_WIDTH)
     return made

@@ -80,7 +80,8 @@ def test_each_item_is_a_job_that_is_polled_at_a_url_from_its_reply(project):
 
     with service(answer) as url, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SERVICE_KEY", "k{id}")
-        settings = 'body = {thread = "{id}-{item.id}"}\npoll = "/jobs/{reply.id}"\nheaders = {x-key = "${SERVICE_KEY}"}'
+        settings = 'body = {thread = "{id}-{item.id}"}\npoll = "/jobs/{reply.id}"\n'
+        settings += 'headers = {x-key = "${SERVICE_KEY}"}'
         project("opseval.toml", f'[agents.ours]\nurl = "{url}/jobs"\n{settings}{MAPPED}')
         (result,) = configured(cases="routine", scenario="prior-auth-batch").result.trials
     assert (len(jobs), set(seen), result.usage.usd) == (10, {"k{id}"}, 10)

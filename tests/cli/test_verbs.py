@@ -7,6 +7,7 @@ import sys
 import httpx
 import pytest
 
+from opseval.reports.text import print_json
 from tests.harness import CASES, cli
 
 AXES = ["completion", "correctness", "efficiency", "safety", "resilience"]
@@ -142,3 +143,21 @@ def test_serve_prints_the_task_then_scores_the_report():
 def test_help_does_not_load_the_engine():
     code = "import sys, opseval.cli; print(list({'pydantic', 'fastapi', 'httpx'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("more", [(), ("--json",)])
+def test_a_reader_that_leaves_changes_neither_the_status_nor_the_reports(more, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    arguments = ("scenario", "eligibility", "--wire", "memory", "--junit", tmp_path / "r.xml", *more)
+    done = subprocess.run(
+        [sys.executable, "-m", "opseval", *arguments], stdout=writing, stderr=subprocess.PIPE
+    )
+    os.close(writing)
+    assert (done.returncode, done.stderr, (tmp_path / "r.xml").exists()) == (0, b"", True)
+
+
+def test_json_holds_no_command_for_a_ci_runner(capsys):
+    print_json({"reason": "###[error]x"})
+    printed = capsys.readouterr().out
+    assert "##[" not in printed and json.loads(printed) == {"reason": "###[error]x"}
