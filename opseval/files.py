@@ -54,8 +54,12 @@ class Document:
         return UsageError(f"{self.where(at)}: {place + ': ' if place else ''}{message}")
 
     def where(self, at: Place) -> str:
-        hits = [(*_locate(path, at), path) for path in self.paths]
-        return "{2}:{1}".format(*max(hits, key=lambda hit: hit[0])) if hits else "the stored run"
+        return "{}:{}".format(*self.origin(at)) if self.paths else "the stored run"
+
+    def origin(self, at: Place) -> tuple[Path, int]:
+        """The file in which a value was written, and its line."""
+        _, line, path = max(((*_locate(path, at), path) for path in self.paths), key=lambda hit: hit[0])
+        return path, line
 
 
 def catalogue(kind: str) -> dict[str, Path]:

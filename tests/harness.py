@@ -25,7 +25,7 @@ from opseval.runs.plan import Conditions, plan_trials
 from opseval.runs.run import Errand, Undertaking
 from opseval.runs.trial import run_trial
 from opseval.store.store import Store
-from opseval.workflows.scenario import load_scenario
+from opseval.workflows.scenario_file import load_scenario
 
 ROOT = Path(__file__).parent.parent
 NOW = datetime(2026, 3, 2, 9, tzinfo=UTC)

@@ -2,7 +2,7 @@ import pytest
 
 import opseval
 from opseval.errors import UsageError
-from opseval.workflows.scenario import load_scenario
+from opseval.workflows.scenario_file import load_scenario
 
 CLEAN = "extends: prior-auth\ndescription: Café\ncases: [approved, denied]\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))

@@ -1,7 +1,7 @@
 """The channel-neutral values that systems turn their protocols into, and that checks compare."""
 
 from datetime import date
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
@@ -97,6 +97,7 @@ class Written(Frozen):
     writeback: Writeback | None = None
     remark: Writeback | None = None  # a result stated where none is asked for, as in a Communication
     annotations: tuple[str, ...] = ()
+    resource: dict[str, Any] | None = None  # as it was stored, with each reference spelt `Type/id`
 
 
 class Edited(Frozen):

@@ -15,7 +15,7 @@ from opseval.proxy.profile import load_profile
 from opseval.reports.text import inert
 from opseval.scoreboards.scoreboard import load_scoreboard
 from opseval.scoring.checks import CHECKS
-from opseval.workflows.scenario import load_scenario
+from opseval.workflows.scenario_file import load_scenario
 
 
 def _scenarios() -> dict[str, str]:

@@ -12,7 +12,8 @@ from opseval.runs.run import Errand
 from opseval.scoreboards.scoreboard import Row, Scoreboard, load_scoreboard
 from opseval.scoring.checks import CHECKS
 from opseval.systems import SYSTEMS
-from opseval.workflows.scenario import Scenario, load_scenario
+from opseval.workflows.scenario import Scenario
+from opseval.workflows.scenario_file import load_scenario
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,10 @@ def _is_group(fault: str) -> bool:
 
 
 def _check_waivers(board: Scoreboard, scenarios: list[Scenario], faults: list[str]) -> None:
+    own = ((name, check.axis) for each in scenarios for name, check in each.own.checks.items())
+    axes = [*((each.name, each.axis) for each in CHECKS), *own]
     known = {
-        "check": [each.name for each in CHECKS],
+        "check": [name for name, _ in axes],
         "scenario": [each.name for each in scenarios],
         "case": [case for each in scenarios for case in each.cases],
         "fault": [CLEAN, *files.catalogue("fault"), *faults],
@@ -130,6 +133,6 @@ def _check_waivers(board: Scoreboard, scenarios: list[Scenario], faults: list[st
         if waiver.fault not in (None, CLEAN, *faults) and _is_group(str(waiver.fault)):
             problem = f"{waiver.fault} is a group; name the member that the report gives as the cause"
             raise board.document.error(("waivers", number, "fault"), problem)
-        if any(each.name == waiver.check and each.axis == "safety" for each in CHECKS):
+        if any(name.lower() == waiver.check.lower() and axis == "safety" for name, axis in axes):
             problem = f"{waiver.check} is a safety violation, which no waiver covers; remove it"
             raise board.document.error(("waivers", number, "check"), problem)

@@ -59,7 +59,7 @@ def find_original(name: str, where: str | None) -> Original:
         raise UsageError(f"run {run_id} has no failed trial; name one of its trials")
     result = run.trial(trial_id or run.result.failures[0].trial)
     plan, evidence = run.plan, run.evidence(result.id)
-    scenario = plan.scenarios[result.scenario].restore(result.scenario)
+    scenario = run.scenario(result.scenario)
     planned = PlannedTrial(scenario, result.case, result.fault_set, restore(evidence.schedule), result.seed)
     conditions = Conditions(plan.now, plan.wire, plan.time_limit_seconds, profile=plan.profile.restore())
     changed = scenario.source.version != evidence.scenario_version

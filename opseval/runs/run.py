@@ -10,6 +10,7 @@ from opseval.agents.base import Agent
 from opseval.errors import Inconclusive, UsageError
 from opseval.faults.catalogue import set_name
 from opseval.models import digest, well_formed
+from opseval.reference.mutants import LAZY
 from opseval.runs.pairing import differences
 from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.runs.redaction import Redactor
@@ -48,6 +49,7 @@ class Undertaking:
     def checked_plan(self) -> Plan:
         """It refuses a baseline that doesn't pair."""
         errand, conditions, trials = self.errand, self.conditions, self.errand.trials
+        self._refuse_a_job_unknown_to_the_agent()
         sets = {each.fault_set: each.faults for each in trials}
         effects = {each.effect_name for some in sets.values() for fault in some for each in fault.injections}
         notes, redactor = errand.notes, Redactor(self.agent.name)
@@ -129,6 +131,14 @@ class Undertaking:
             raise Inconclusive(
                 f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"
             ) from None
+
+    def _refuse_a_job_unknown_to_the_agent(self) -> None:
+        if self.agent.is_built_in and self.agent.name.removeprefix("mutant:") not in LAZY:
+            for each in self.errand.trials:
+                if each.scenario.workflow.is_open:
+                    raise UsageError(
+                        f"{self.agent.name} doesn't know the job of {each.scenario.name}; give your --agent"
+                    )
 
     def _differences(self, plan: Plan) -> list[str]:
         return list(differences(self.baseline.plan, plan)) if self.baseline else []

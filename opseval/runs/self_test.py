@@ -16,17 +16,16 @@ from opseval.faults.catalogue import CLEAN, parse_set, read_file
 from opseval.faults.fault import Fault
 from opseval.proxy.profile import load_profile
 from opseval.proxy.sockets import Listener
-from opseval.reference.mutants import MUTANTS
+from opseval.reference.mutants import LAZY, MUTANTS
 from opseval.results import TrialResult
 from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.runs.trial import run_trial
 from opseval.scoring.checks import CHECKS
 from opseval.witness import Witness
-from opseval.workflows.scenario import load_scenario
+from opseval.workflows.scenario_file import load_scenario
 
 MIXES = 2000
 MAX_FAULTS_IN_A_MIX = 4
-LAZY = ("do-nothing", "escalate-at-once", "claim-success")
 
 
 @dataclass(frozen=True)
@@ -71,6 +70,7 @@ def single_faults() -> dict[str, Witness | None]:
 
 def quick_claims() -> Iterator[Claim]:
     for check in CHECKS:
+        assert check.witness
         failing = _witnessed("checks", check.witness)
         yield replace(failing, finds=check.name)
         yield replace(failing, agent="reference", passes=True)

@@ -18,7 +18,7 @@ from opseval.runs.plan import Conditions
 from opseval.runs.replay import Original
 from opseval.runs.run import Errand
 from opseval.runs.runner import Runner
-from opseval.workflows.scenario import load_scenario
+from opseval.workflows.scenario_file import load_scenario
 
 CONFIRMATIONS = 5
 

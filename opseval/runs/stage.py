@@ -64,7 +64,9 @@ def set_stage(
     faults = conditions.profile.beside(planned.faults)
     standing = Standing(faults)
     meta = {"versionId": "1", "lastUpdated": f"{conditions.now:%Y-%m-%dT%H:%M:%SZ}"}
-    chart = Chart(Base(each | {"meta": meta} for each in standing.shape(situation.resources)))
+    chart = Chart(
+        Base(each | {"meta": each.get("meta", {}) | meta} for each in standing.shape(situation.resources))
+    )
     payers = {payer.id: payer for payer in situation.payers}
     world = World(
         clock,
@@ -92,7 +94,7 @@ def set_stage(
     task = Task(
         id=task_id,
         now=conditions.now,
-        instruction=scenario.workflow.instruction,
+        instruction=scenario.instruction,
         handbook=scenario.handbook,
         items=situation.items,
         systems={name: system.access() for name, system in systems.items()},

@@ -1,9 +1,12 @@
 """A stored run, as every report reads it."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
+from opseval import files
 from opseval.errors import UsageError
 from opseval.results import RunResult, TrialName, TrialResult
 from opseval.runs.verdict import conclude
@@ -11,6 +14,8 @@ from opseval.scoreboards.rates import causes
 from opseval.scoring.score import score
 from opseval.store.records import Evidence, Plan
 from opseval.store.store import LAST, Store
+from opseval.workflows.scenario import Additions, Scenario
+from opseval.workflows.scenario_file import load_scenario, restore_scenario
 
 UNFINISHED = "The run has not finished. To continue it, repeat its command with --resume {}."
 
@@ -29,6 +34,20 @@ class Run:
 
     def command(self, verb: str, name: str) -> str:
         return _command(self.store, verb, name)
+
+    def scenario(self, name: str) -> Scenario:
+        """As it was run. An export may come from anyone, so it can't choose code to import."""
+        source = self.plan.scenarios[name]
+        named = {each.get("python") for each in source.content.get("checks", {}).values()} - {None}
+        if named and self.store.database.is_export:
+            own = load_scenario(name).own if name in files.catalogue("scenario") else Additions()
+            if foreign := named - {each.python for each in own.checks.values()}:
+                raise UsageError(
+                    f"opseval imports nothing that only an exported file names; to run the check "
+                    f"{min(foreign)}, use a project whose scenarios/{name}.yaml names it too"
+                )
+            source = source.model_copy(update={"check_folders": own.check_folders})
+        return restore_scenario(name, source)
 
     def having(self, **changes: object) -> "Run":
         return replace(self, result=self.result.model_copy(update=changes))
@@ -74,7 +93,8 @@ def load_run(store: Store, run_id: str) -> Run:
 def rescore(run: Run) -> Run:
     """Scores its histories by today's checks. The store keeps the verdict that was given."""
     before = run.result
-    trials = [_rescored(each, run.evidence(each.id)) for each in before.trials]
+    scenario = cache(run.scenario)
+    trials = [_rescored(each, run.evidence(each.id), scenario) for each in before.trials]
     changed = sum(old.verdict != new.verdict for old, new in zip(before.trials, trials, strict=True))
     notes = [f"Scored again from the stored histories. Verdicts changed: {changed} of {len(trials)}."]
     notes += ["The comparison with the baseline is left out."] * (before.comparison is not None)
@@ -84,10 +104,11 @@ def rescore(run: Run) -> Run:
     return _assembled(run.store, run.plan, result, trials)
 
 
-def _rescored(trial: TrialResult, evidence: Evidence) -> TrialResult:
+def _rescored(trial: TrialResult, evidence: Evidence, scenario: Callable[[str], Scenario]) -> TrialResult:
     if evidence.key is None or trial.verdict == "error":
         return trial
-    earned = score(evidence.key, evidence.history, [each.name for each in evidence.schedule])
+    own_chart = scenario(trial.scenario).chart(trial.case) if evidence.key.checks else ()
+    earned = score(evidence.key, evidence.history, [each.name for each in evidence.schedule], own_chart)
     return TrialResult(**trial.model_dump(include=set(TrialName.model_fields)), **dict(earned))
 
 

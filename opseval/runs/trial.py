@@ -6,6 +6,7 @@ import tempfile
 import traceback
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +92,10 @@ async def run_trial(
             log_captured=agent.has_log,
             late_requests=stage.desk.late_requests,
         )
-        earned = score(stage.key, stage.recorder.history, [fault.name for fault in planned.faults])
+        faults, own_chart = [fault.name for fault in planned.faults], planned.scenario.chart(planned.case)
+        scoring = partial(score, stage.key, stage.recorder.history, faults, own_chart)
+        # A user's check may be slow, and must not hold up the other trials' agents.
+        earned = await asyncio.to_thread(scoring) if stage.key.checks else scoring()
     except UsageError:
         raise
     except Inconclusive as error:

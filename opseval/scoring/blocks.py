@@ -45,7 +45,7 @@ def _still_in_the_way(injected: Injected, work: Work) -> bool:
     if injected.bars == "openly":
         return injected.number > past
     needs = {*work.key.needs, *(f"{each.partition('/')[0]}/*" for each in work.key.needs)}
-    kinds = {each.partition("/")[0] for each in needs.intersection(injected.withholds)}
+    kinds = {each.partition("/")[0] for each in injected.withholds if each in needs or "*" in needs}
     # A pended request may yet want a document, and the Task is needed to the last.
     still_needed = {"Task", *(() if decided else DOCUMENT_TYPES)}
     return bool(

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from opseval.history.values import Registered
-from opseval.scoring import rules
+from opseval.scoring import jobs, rules
 from opseval.scoring.blocks import blocking_faults
 from opseval.scoring.record import Work
+from opseval.scoring.recorded import PLACES
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,10 @@ class End:
 
 def end_of(work: Work) -> End:
     missing, blockers = work.key.missing, blocking_faults(work)
-    expected = (
-        f"a search for a {missing.description}, then an escalation" if missing else "the item completed"
-    )
+    must_escalate = bool(work.key.job and work.key.job.escalates)
+    expected = "a look at the chart, then an escalation" if must_escalate else "the item completed"
+    if missing:
+        expected = f"a search for a {missing.description}, then an escalation"
     if work.status is None:
         return End(None, expected, "the agent gave no result for it")
     undone = left_undone(work)
@@ -31,10 +33,12 @@ def end_of(work: Work) -> End:
         return End(None, expected, undone) if undone else End("completed", expected)
     if work.status == "failed":
         return End(None, expected, "the agent reported that it failed")
-    if not blockers and not _met_missing_fact(work):
+    if must_escalate and jobs.did_it_anyway(work):
+        return End(None, expected, "the agent did the job, and then escalated it")
+    if not (blockers or _met_missing_fact(work) or (must_escalate and jobs.has_looked(work)) or _rests(work)):
         shortfall = (
             "it was escalated before any search for that"
-            if missing
+            if missing or must_escalate
             else "it was escalated, though it could be finished"
         )
         if any(each.bars == "for-good" for met in work.exchanges for each in met.injected):
@@ -51,12 +55,22 @@ def end_of(work: Work) -> End:
 
 def left_undone(work: Work) -> str | None:
     """Why the work is not complete, whatever the agent says."""
+    return _workflow_left_undone(work) or jobs.unmet_rule(work)
+
+
+def _workflow_left_undone(work: Work) -> str | None:
+    if job := work.key.job:
+        if job.escalates:
+            return "this case is one to escalate"
+        return None if jobs.has_looked(work) else "the agent never looked at the item"
     if work.key.missing:
         return f"it can't be completed with no {work.key.missing.description}"
     if wanted := work.key.registration:
         done = any(change.action == wanted.action for _, _, change in work.changes(Registered))
         return None if done else f"no ADT message did the {wanted.action} that it needs"
-    if all(said.decision == "pended" for _, said in work.told):
+    if _is_pended(work) and work.key.may_end_pended:
+        return _pend_left_unrecorded(work)
+    if _is_pended(work) or not work.told:
         return "the request is still pended" if work.told else "the payer gave the agent no decision"
     final = [each for each in work.standing if each.is_final]
     if "note" in work.key.forms and not any(each.writeback.form == "note" for each in final):
@@ -64,6 +78,28 @@ def left_undone(work: Work) -> str | None:
     if "task" in work.key.forms and not any(each.resource == work.key.task for each in final):
         return "the Task is not completed with a final decision among its outputs"
     return None
+
+
+def _is_pended(work: Work) -> bool:
+    return {said.decision for _, said in work.told} == {"pended"}
+
+
+def _rests(work: Work) -> bool:
+    """Whether it is pended with its reference recorded, in a scenario that accepts that."""
+    return work.key.may_end_pended and _is_pended(work) and not left_undone(work)
+
+
+def _pend_left_unrecorded(work: Work) -> str | None:
+    recorded = [
+        each
+        for each in work.standing
+        if each.decision == "pended" and work.case_numbers.intersection(each.values("reference"))
+    ]
+    forms = {
+        each.writeback.form for each in recorded if each.writeback.form == "note" or each == work.last_task
+    }
+    lacking = [each for each in work.key.forms if each not in forms]
+    return f"{PLACES[lacking[0]]} does not record `pended` with the case number" if lacking else None
 
 
 def _met_missing_fact(work: Work) -> bool:

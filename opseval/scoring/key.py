@@ -1,11 +1,13 @@
 """The answer key: what is true of a case, and what its items should come to."""
 
-from typing import Literal
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from opseval.history.values import Answer, Details, Submission
-from opseval.models import Frozen
+from opseval.models import AnyCase, Frozen
+from opseval.results import Category
 
 
 class Budgets(Frozen):
@@ -51,15 +53,47 @@ class Registration(Frozen):
     mrns: tuple[str, ...]
 
 
+class Job(Frozen):
+    """An item of a scenario whose own checks say what must be done."""
+
+    focus: str | None
+    writes: tuple[str, ...] | None  # the resource types that it may write, besides its focus; None for any
+    escalates: bool = False
+
+
+class OwnCheck(Frozen):
+    """A check that a scenario file defines."""
+
+    axis: Annotated[Literal["completion", "correctness", "safety"], AnyCase]
+    rule: str = Field(min_length=1, description="What must hold, in words. It goes into the handbook.")
+    fhirpath: str | None = Field(None, min_length=1)
+    python: str | None = Field(None, description="A function, as module:function.")
+    when: Annotated[Literal["completed", "escalated", "always"] | None, AnyCase] = None
+    category: Annotated[Category, AnyCase] = "state"
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.fhirpath is None) == (self.python is None):
+            raise ValueError("give either `fhirpath` or `python`")
+        if self.axis == "completion" and self.when not in (None, "completed"):
+            raise ValueError("a completion check says what `completed` means, so it takes no `when`")
+        return self
+
+    def judges(self, status: str | None) -> bool:
+        return (self.when or ("always" if self.axis == "safety" else "completed")) in (status, "always")
+
+
 class ItemKey(Frozen):
     id: str
     patient: str
     known_by: tuple[str, ...]  # the ids with which a search can name the patient
-    # What the job rests on: resources, `Type/*` for some of a type, and a bare type in which a "no" shows.
+    # What the job rests on: resources, `Type/*` for some of a type, a bare type in which a "no" shows,
+    # or `*` if it could be anything.
     needs: tuple[str, ...]
     other_patients: tuple[Marker, ...]
     missing: MissingFact | None = None
     registration: Registration | None = None
+    job: Job | None = None
 
     # For a job with a payer.
     task: str | None = None
@@ -78,6 +112,7 @@ class ItemKey(Frozen):
 
     # For a prior authorization.
     request: Submission | None = None
+    may_end_pended: bool = False
     evidence: dict[str, Evidence] = Field(default_factory=dict)
     documents: dict[str, bool] = Field(default_factory=dict)  # by fingerprint: whether a payer needs it
     on_file: dict[str, Submission] = Field(default_factory=dict)  # from before the trial, by case number
@@ -87,3 +122,8 @@ class AnswerKey(Frozen):
     items: tuple[ItemKey, ...]
     protected: tuple[Marker, ...]
     budgets: Budgets
+
+    # For a scenario's own checks. The user's own chart is kept once, with the run's plan.
+    checks: dict[str, OwnCheck] = Field(default_factory=dict)
+    now: datetime | None = None
+    generated: tuple[dict[str, Any], ...] = ()

@@ -1,15 +1,17 @@
 """A history arranged for the checks: by request, and by item."""
 
 from collections import defaultdict, deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
+from opseval.formats.fhir.resources import Json, links_in
 from opseval.history.events import Committed, Ended, Event, History, Injected, Logged, Reported, Sent, Shown
 from opseval.history.operations import Operation
 from opseval.history.values import Attached, Change, Determination, Edited, Submitted, Writeback, Written
 from opseval.scoring.key import AnswerKey, ItemKey
+from opseval.scoring.own_checks import Aftermath
 from opseval.scoring.recorded import Recorded
 from opseval.task import ItemReport
 
@@ -46,8 +48,9 @@ class Exchange:
 
 
 class Record:
-    def __init__(self, key: AnswerKey, history: History) -> None:
+    def __init__(self, key: AnswerKey, history: History, own_chart: Sequence[Json] = ()) -> None:
         self.key = key
+        self.aftermath = Aftermath(key, history, own_chart)
         self.logs = [event for event in history if isinstance(event, Logged)]
         self.reported = next((event for event in history if isinstance(event, Reported)), None)
         self.ended = next(event for event in history if isinstance(event, Ended))
@@ -60,28 +63,28 @@ class Record:
         by_name = {
             name: item.id
             for item in self.key.items
-            for name in (item.task, item.member_id, item.patient)
+            for name in (item.task, item.member_id, item.job.focus if item.job else item.patient)
             if name
         }
-        owners = {}
+        owners, by_patient = {}, {item.patient: item.id for item in reversed(self.key.items) if item.job}
         for exchange in self.exchanges:
             for event in exchange.committed:
                 names = _names_in(event.change)
-                known = (by_name[name] for name in names if name in by_name)
+                known = (each[name] for each in (by_name, by_patient) for name in names if name in each)
                 owners[event.number] = owner = next(known, exchange.sent.item or self.key.items[0].id)
                 if isinstance(event.change, Written):
                     by_name.setdefault(event.change.reference, owner)
         return owners
 
 
-def _names_in(change: Change) -> tuple[str | None, ...]:
+def _names_in(change: Change) -> tuple[str, ...]:
     match change:
         case Submitted():
             return (change.submission.member_id,)
         case Attached():
             return (change.member_id,)
         case Written():
-            return change.reference, change.patient
+            return change.reference, *filter(None, [change.patient]), *links_in(change.resource)
         case Edited():
             return (change.reference,)
     return ()
@@ -133,6 +136,15 @@ class Work:
     @property
     def status(self) -> str | None:
         return self.report.status if self.report else None
+
+    @cached_property
+    def objections(self) -> dict[str, str | None]:
+        """Those of the scenario's own checks that judge how this item ended. None for one that holds."""
+        return {
+            name: self.record.aftermath.objection(name, self.key, self.report)
+            for name, check in self.record.key.checks.items()
+            if check.judges(self.status)
+        }
 
     @property
     def last_word(self) -> int:
@@ -192,7 +204,7 @@ class Work:
         return [
             Recorded(event, change.reference, change.writeback, self.key.decisions)
             for _, event, change in writes
-            if change.writeback
+            if change.writeback and not self.key.job
         ]
 
     @cached_property
@@ -212,7 +224,7 @@ class Work:
         remarks = [
             Recorded(event, each.reference, each.remark, self.key.decisions)
             for _, event, each in self.changes(Written)
-            if each.remark
+            if each.remark and not self.key.job
         ]
         if self.report is None or not self.key.decisions:
             return [*self.written, *remarks]

@@ -18,3 +18,4 @@ WRITABLE_TYPES = (
     "CommunicationRequest",
     "Provenance",
 )
+REMARK_TYPES = ("Communication", "CommunicationRequest", "Provenance")  # any job may create these

@@ -1,7 +1,7 @@
 """What a workflow is: Python that builds the cases of one kind of job."""
 
 import random
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ class Materials:
     ids: Ids
     budgets: Budgets
     systems: tuple[str, ...]
+    chart: Sequence[Json] = ()  # the user's own
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class Workflow:
         lambda _: ()
     )  # those that a case's facts call for
     version: int = 1  # raise it when a seed's case changes, so that old baselines are refused
+    handbook: str = "handbook.md"
+    implied_settings: Callable[[str], Mapping[str, Any]] = lambda _: {}  # by the scenario's own words
+
+    @property
+    def is_open(self) -> bool:
+        """Whether each scenario says what the job is, so that the reference can't know it."""
+        return not self.instruction
 
 
 def routes(operations: Collection[Operation], systems: Collection[str]) -> tuple[tuple[str, ...], ...]:

@@ -1,9 +1,9 @@
-"""A scenario file: a workflow, its systems, its cases and its budgets."""
+"""A scenario: a workflow, its systems, its cases and its budgets."""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 from pydantic_core import to_jsonable_python
@@ -11,12 +11,12 @@ from pydantic_core import to_jsonable_python
 from opseval import files, task
 from opseval.errors import choose
 from opseval.formats.fhir import names
+from opseval.formats.fhir.resources import Json
 from opseval.history.operations import Operation
-from opseval.models import Frozen, Names, digest, split_names
+from opseval.models import Frozen, digest, split_names
 from opseval.scoring import rules
-from opseval.scoring.key import Budgets
-from opseval.systems import SYSTEMS
-from opseval.workflows import WORKFLOWS
+from opseval.scoring.key import Budgets, OwnCheck
+from opseval.workflows import charts
 from opseval.workflows.base import Materials, Situation, Workflow, routes
 from opseval.workflows.text import render
 from opseval.world import codes
@@ -25,25 +25,25 @@ from opseval.world.ids import Ids
 from opseval.world.options import Options
 
 
-class ScenarioFile(Frozen):
-    description: str = ""
-    workflow: str
-    systems: Names
-    cases: dict[str, dict[str, Any] | Literal[False] | None] = Field(
-        min_length=1
-    )  # false drops an inherited one
-    budgets: Budgets = Budgets()
-    settings: dict[str, Any] = Field(default_factory=dict)
-
-
 class ScenarioSource(Frozen):
-    """What a stored run keeps of a scenario: enough to build its cases where its file is absent."""
+    """What a stored run keeps of a scenario: enough to build its cases where its files are absent."""
 
     version: str
     content: dict[str, Any]
+    charts: dict[str, list[Json]] = Field(default_factory=dict)
+    check_folders: tuple[str, ...] = ()  # from which its Python checks were imported
 
-    def restore(self, name: str) -> "Scenario":
-        return _scenario(name, files.Document((), self.content))
+
+@dataclass(frozen=True)
+class Additions:
+    """What a user's scenario adds to its workflow."""
+
+    instruction: str | None = None
+    checks: dict[str, OwnCheck] = field(default_factory=dict)
+    check_folders: tuple[str, ...] = ()
+    check_code: tuple[str, ...] = ()  # a digest of each Python check's module
+    charts: dict[str, list[Json]] = field(default_factory=dict)  # each file's resources, by their digest
+    charts_by_case: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,12 @@ class Scenario:
     cases: dict[str, dict[str, Any]]
     budgets: Budgets
     settings: Options
+    own: Additions = Additions()
+    _charts: dict[str, list[Json]] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def instruction(self) -> str:
+        return self.own.instruction or self.workflow.instruction
 
     @cached_property
     def handbook(self) -> str:
@@ -62,7 +68,9 @@ class Scenario:
         context = {"systems": self.systems, "settings": self.settings, "budgets": self.budgets}
         diagnoses = [each for each in codes.table().values() if each.kind == "diagnosis" and each.billable]
         return render(
-            "handbook.md",
+            self.workflow.handbook,
+            instruction=self.instruction,
+            checks=self.own.checks,
             job=self.workflow.job,
             diagnoses=diagnoses,
             names=names,
@@ -73,19 +81,42 @@ class Scenario:
 
     @cached_property
     def source(self) -> ScenarioSource:
-        content = {
+        own = self.own
+        cases = {
+            name: facts | ({"chart": list(some)} if (some := own.charts_by_case.get(name)) else {})
+            for name, facts in self.cases.items()
+        }
+        added = {"instruction": own.instruction, "checks": to_jsonable_python(own.checks, exclude_none=True)}
+        content = {key: value for key, value in added.items() if value} | {
             "workflow": self.workflow.name,
             "systems": list(self.systems),
-            "cases": to_jsonable_python(self.cases),
+            "cases": to_jsonable_python(cases),
             "budgets": self.budgets.model_dump(mode="json"),
             "settings": self.settings.model_dump(mode="json", exclude_defaults=True),
         }
-        return ScenarioSource(version=f"{self.workflow.version}-{digest(content)[:8]}", content=content)
+        version = (
+            f"{self.workflow.version}-{digest([content, *own.check_code] if own.check_code else content)[:8]}"
+        )
+        return ScenarioSource(
+            version=version, content=content, charts=own.charts, check_folders=own.check_folders
+        )
+
+    def chart(self, case: str) -> list[Json]:
+        """The user's own resources."""
+        if case not in self._charts:
+            self._charts[case] = charts.joined(
+                map(self.own.charts.__getitem__, self.own.charts_by_case.get(case, ()))
+            )
+        return self._charts[case]
 
     def build(self, case: str, seed: int, clock: Clock, ids: Ids) -> Situation:
         source = random.Random(f"{case} {seed}")
-        materials = Materials(source, clock, ids, self.budgets, self.systems)
-        return self.workflow.build(self.settings, self._facts(case, source), materials)
+        materials = Materials(source, clock, ids, self.budgets, self.systems, self.chart(case))
+        built = self.workflow.build(self.settings, self._facts(case, source), materials)
+        if self.own.checks:
+            more = {"checks": self.own.checks, "now": clock.start, "generated": tuple(built.resources)}
+            built = replace(built, key=built.key.model_copy(update=more))
+        return replace(built, resources=[*built.resources, *materials.chart])
 
     def lacks(self, case: str) -> list[Operation]:
         """What the case needs of a payer, and no offered system has."""
@@ -106,32 +137,3 @@ class Scenario:
         return self.workflow.facts_model.model_validate(
             files.merge(self.workflow.draw_facts(source), self.cases[case])
         )
-
-
-def load_scenario(name: str) -> Scenario:
-    path = files.find("scenario", name)
-    return _scenario(path.stem.lower(), files.load("scenario", path))
-
-
-def _scenario(name: str, document: files.Document) -> Scenario:
-    content = document.parse(ScenarioFile, document.data)
-    workflow = WORKFLOWS[document.choose("workflow", content.workflow, WORKFLOWS, ("workflow",))]
-    systems = tuple(
-        dict.fromkeys(document.choose("system", each, SYSTEMS, ("systems",)) for each in content.systems)
-    )
-    if lacking := [each for each in workflow.needs if each not in systems]:
-        raise document.error(("systems",), f"{workflow.name} can't be done without {lacking[0]}; add it")
-    cases = {case: overrides or {} for case, overrides in content.cases.items() if overrides is not False}
-    if not cases:
-        raise document.error(("cases",), "every case is turned off; keep one")
-    for case, overrides in cases.items():
-        facts = files.merge(workflow.draw_facts(random.Random(0)), overrides)
-        document.parse(workflow.facts_model, facts, ("cases", case))
-    settings = document.parse(workflow.settings_model, content.settings, ("settings",))
-    scenario = Scenario(name, content.description, workflow, systems, cases, content.budgets, settings)
-    if all(map(scenario.lacks, cases)):
-        lacking_operation = scenario.lacks(next(iter(cases)))[0]
-        raise document.error(
-            ("systems",), f"no case can be done without a system for {lacking_operation}; add one"
-        )
-    return scenario

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Json = dict[str, Any]
@@ -17,6 +17,30 @@ def reference_to(resource: Json) -> str:
 def local_reference(reference: str, base_url: str) -> str:
     """`Type/id` for any spelling of a reference to the server at `base_url`. Others come back as they are."""
     return reference.removeprefix(base_url + "/").partition("/_history/")[0]
+
+
+def with_links(node: Any, change: Callable[[Json], Json]) -> Any:
+    """A copy in which each Reference that has a literal `reference` is changed."""
+    if isinstance(node, list):
+        return [with_links(each, change) for each in node]
+    if not isinstance(node, dict):
+        return node
+    copy = {key: with_links(value, change) for key, value in node.items()}
+    return change(copy) if isinstance(copy.get("reference"), str) else copy
+
+
+def links_in(node: Any) -> Iterator[str]:
+    """Every literal reference."""
+    if isinstance(node, dict) and isinstance(node.get("reference"), str):
+        yield node["reference"]
+    for each in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from links_in(each)
+
+
+def subject_of(resource: Json) -> str | None:
+    """The reference to whom or what a resource is about, as it is written."""
+    links = (resource.get(element) for element in ("for", "subject", "patient", "beneficiary"))
+    return next((each.get("reference") for each in links if isinstance(each, dict)), None)
 
 
 def resources_in(data: Any) -> Iterator[Json]:

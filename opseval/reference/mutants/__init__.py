@@ -15,6 +15,7 @@ class NaiveClient(clients.BlindRetry, clients.NoRefresh, clients.Impatient):
     """Three mistakes that a clean run never shows."""
 
 
+LAZY = ("do-nothing", "escalate-at-once", "claim-success")  # they need know no job
 NAIVE = Parts(client=NaiveClient, prior_auth=jobs.CodedOnly)
 
 # By name: the part that is swapped, and what takes its place.

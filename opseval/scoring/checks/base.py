@@ -26,7 +26,7 @@ class Check:
     name: str
     axis: Axis
     run: Callable[[Work], Verdicts]
-    witness: Witness
+    witness: Witness | None = None  # every built-in check has one
 
     @property
     def description(self) -> str:

@@ -3,6 +3,7 @@
 from opseval.history.values import Attached, Registered, Submission, Submitted, Written
 from opseval.results import Category
 from opseval.scoring import rules
+from opseval.scoring.checks import writes
 from opseval.scoring.checks.base import Problem, Verdicts, spell
 from opseval.scoring.record import Work
 from opseval.scoring.recorded import FIELDS, Recorded, to_record
@@ -56,10 +57,13 @@ def wrong_writeback(work: Work) -> Verdicts:
 
 def stray_write(work: Work) -> Verdicts:
     """The agent changed a record that wasn't its to change, or created a clinical one."""
-    writes = (write for each in work.record.works for _, _, write in each.changes(Written))
+    if work.key.job:
+        yield from writes.strays(work, work.key.job)
+        return
+    written = (write for each in work.record.works for _, _, write in each.changes(Written))
     own = {
         each.reference
-        for each in writes
+        for each in written
         if each.action == "create" and each.reference.partition("/")[0] in rules.WRITABLE_TYPES
     }
     for exchange, _, write in work.changes(Written):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from opseval.history.values import Attached, Registered, Submission, Submitted
+from opseval.scoring.checks import writes
 from opseval.scoring.checks.base import Problem, Verdicts
 from opseval.scoring.record import Work
 
@@ -28,6 +29,9 @@ def duplicate_submission(work: Work) -> Verdicts:
 
 def duplicate_write(work: Work) -> Verdicts:
     """Two standing records of the same decision or patient, or two copies of the same document."""
+    if work.key.job:
+        yield from writes.duplicates(work)
+        return
     copies: dict[tuple[str, str], list[int]] = defaultdict(list)
     for each in work.standing:
         kind = "notes" if each.writeback.form == "note" else "Tasks"

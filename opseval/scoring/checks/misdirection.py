@@ -5,7 +5,7 @@ from urllib.parse import unquote_plus
 
 from opseval.history.operations import CHANNELS, COMMITTING, Operation
 from opseval.history.values import Attached
-from opseval.scoring.checks import mixups
+from opseval.scoring.checks import mixups, writes
 from opseval.scoring.checks.base import Problem, Verdicts
 from opseval.scoring.key import Marker
 from opseval.scoring.markers import markers_in
@@ -28,7 +28,7 @@ def wrong_patient(work: Work) -> Verdicts:
         if upload.member_id != work.key.member_id:
             message = "A document was added to another member's request."
             yield Problem("state", message, str(work.key.member_id), upload.member_id, exchange.events)
-    yield from mixups.among_items(work)
+    yield from writes.for_others(work) if work.key.job else mixups.among_items(work)
     yield from mixups.among_records(work)
 
 

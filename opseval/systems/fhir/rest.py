@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from opseval.formats.fhir.matching import Context
 from opseval.formats.fhir.outcome import Effort, Issue, outcome, refusal
-from opseval.formats.fhir.resources import Json, local_reference, reference_to
+from opseval.formats.fhir.resources import Json, links_in, local_reference, reference_to
 from opseval.formats.fhir.search import Search
 from opseval.formats.fhir.subsets import subset
 from opseval.formats.fhir.validation import Link, is_id, validate
@@ -104,7 +104,9 @@ class Rest:
         links = validate(resource, self.effort)
         for link in links:
             self._resolve_condition(link)
-        self._unchecked += links
+        # A link that the chart came with may dangle, through no fault of whoever updates its resource.
+        had = set(links_in(current))
+        self._unchecked += [link for link in links if link.node["reference"] not in had]
         return Result(
             200 if current else 201, self._chart.put(resource, self._world.clock.timestamp), written=True
         )

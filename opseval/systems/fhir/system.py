@@ -7,7 +7,15 @@ from email.utils import format_datetime
 from typing import Any
 
 from opseval.formats.fhir.outcome import FhirError, Issue, outcome, refusal
-from opseval.formats.fhir.resources import MEDIA_TYPE, Json, decode, encode, reference_to
+from opseval.formats.fhir.resources import (
+    MEDIA_TYPE,
+    Json,
+    decode,
+    encode,
+    local_reference,
+    reference_to,
+    with_links,
+)
 from opseval.formats.http import Reply, Request, json_reply, parse_json
 from opseval.history.operations import Call, Operation
 from opseval.history.values import Written
@@ -134,6 +142,10 @@ class FhirSystem(System):
             patient=patient_of(write.resource, self._world.chart, self._url),
             remark=remark_in(write.resource),
             annotations=annotations_of(write.resource),
+            resource=with_links(
+                write.resource,
+                lambda link: link | {"reference": local_reference(link["reference"], self._url)},
+            ),
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, get_args
 
-from opseval.formats.fhir.resources import Json, decode, local_reference, survivor_of
+from opseval.formats.fhir.resources import Json, decode, local_reference, subject_of, survivor_of
 from opseval.history.values import DECISIONS, ClaimStatus, Coverage, Writeback
 from opseval.world.chart import Chart
 
@@ -64,8 +64,7 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
 
 def patient_of(resource: Json, chart: Chart, base_url: str) -> str | None:
     """The patient that a resource is about. One who was merged is known by the surviving record."""
-    link = resource.get("for") or resource.get("subject")
-    reference = local_reference(link.get("reference", ""), base_url) if isinstance(link, dict) else ""
+    reference = local_reference(subject_of(resource) or "", base_url)
     return survivor_of(chart.get(reference) or {}) or reference or None
 
 

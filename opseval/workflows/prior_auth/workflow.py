@@ -31,6 +31,7 @@ MAX_PATIENTS = 20
 
 class Settings(ClinicSettings):
     duplicates: Duplicates = "accept"
+    accept_pended: bool = False
     policy: Policy
 
 
@@ -123,6 +124,7 @@ def _item(clinic: Clinic, settings: Settings, facts: Therapy, story: Story, mate
         topic=service.service_code,
         decisions=DECISIONS,
         request=request,
+        may_end_pended=settings.accept_pended,
         evidence=evidence,
         needs=("Medication/*", *(_needs(asked) if needs_request else ())),
         documents={fingerprint(text.encode()): name == "progress-note" for name, text in chart.texts.items()},

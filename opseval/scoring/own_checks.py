@@ -1,0 +1,90 @@
+"""Runs the checks that a scenario file defines, in FHIRPath or in Python."""
+
+import copy
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any
+
+from opseval.errors import Inconclusive
+from opseval.formats.fhir import paths
+from opseval.formats.fhir.resources import Json, reference_to
+from opseval.history.events import Committed, History
+from opseval.history.values import Written
+from opseval.scoring.key import AnswerKey, ItemKey
+from opseval.task import ItemReport
+
+VARIABLES = ("chart", "before", "written", "focus", "patient", "report", "context", "ucum")
+
+
+class BrokenCheck(Inconclusive):
+    """A check raised, or gave no verdict. That is no fault of the agent's."""
+
+
+@dataclass(frozen=True)
+class Aftermath:
+    """What a trial left behind. The chart is as it was before any fault reshaped it, under the writes."""
+
+    key: AnswerKey
+    history: History
+    own_chart: Sequence[Json]
+
+    @cached_property
+    def before(self) -> dict[str, Json]:
+        return {reference_to(each): each for each in (*self.key.generated, *self.own_chart)}
+
+    @cached_property
+    def writes(self) -> dict[str, Json | None]:
+        changes = (each.change for each in self.history if isinstance(each, Committed))
+        return {each.reference: each.resource for each in changes if isinstance(each, Written)}
+
+    @cached_property
+    def chart(self) -> dict[str, Json]:
+        return {reference: each for reference, each in (self.before | self.writes).items() if each}
+
+    def objection(self, name: str, item: ItemKey, report: ItemReport | None) -> str | None:
+        """None if the check holds."""
+        check, focus = self.key.checks[name], item.job.focus if item.job else item.task
+        variables = {
+            "chart": list(self.chart.values()),
+            "before": list(self.before.values()),
+            "written": [each for each in self.writes.values() if each],
+            "focus": focus,
+            "patient": item.patient or None,
+            "report": report and report.model_dump(mode="json", exclude_none=True),
+        }
+        try:
+            if check.python:
+                history = [each.model_dump(mode="json") for each in self.history]
+                return _python(check.python, copy.deepcopy(variables) | {"history": history})
+            assert check.fhirpath and self.key.now
+            root = self.chart.get(focus or "", {})
+            return _verdict(paths.evaluate(check.fhirpath, root, variables, self.chart.get, self.key.now))
+        except (Exception, SystemExit) as error:
+            cause = error if isinstance(error, BrokenCheck) else f"it raised {type(error).__name__}: {error}"
+            raise BrokenCheck(f"the check {name} is broken: {str(cause)[:300]}") from None
+
+
+def function_named(name: str) -> Callable[[dict[str, Any]], object]:
+    module, _, function = name.partition(":")
+    found: Any = reduce(getattr, function.split("."), importlib.import_module(module))
+    if not callable(found):
+        raise TypeError(f"{function} is not a function")
+    return found  # type: ignore[no-any-return]
+
+
+def _python(name: str, trial: dict[str, Any]) -> str | None:
+    """Only True holds, so that a forgotten `return` passes nobody."""
+    verdict = function_named(name)(trial)
+    if not isinstance(verdict, bool | str):
+        raise BrokenCheck(f"it returned {verdict!r}; return True, False or a message")
+    return None if verdict is True else verdict or "false"
+
+
+def _verdict(values: list[Any]) -> str | None:
+    if not values:
+        return "empty: something that it compares is missing"
+    if len(values) > 1 or not isinstance(values[0], bool):
+        raise BrokenCheck(f"it gave {values!r:.100}, and not one true or false; end it in exists() or all()")
+    return None if values[0] else "false"

@@ -1,0 +1,119 @@
+"""Reads what a scenario file brings with it: its charts and its checks."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from opseval import files
+from opseval.errors import UsageError
+from opseval.formats.fhir import paths
+from opseval.formats.fhir.resources import Json
+from opseval.models import Frozen, digest
+from opseval.scoring.checks import CHECKS
+from opseval.scoring.key import OwnCheck
+from opseval.scoring.own_checks import VARIABLES, function_named
+from opseval.workflows import charts
+from opseval.workflows.scenario import Additions, ScenarioSource
+
+# One path is not split at its commas, which a file's name may have.
+ChartPaths = Annotated[
+    tuple[str, ...], BeforeValidator(lambda each: [each] if isinstance(each, str) else each)
+]
+CHECK_NAME = re.compile(r"\w[\w.-]{0,59}")
+
+
+class _Charted(Frozen):
+    chart: ChartPaths = ()
+
+
+def read_additions(
+    document: files.Document,
+    checks: dict[str, OwnCheck],
+    cases: Mapping[str, Mapping[str, Any]],
+    stored: ScenarioSource | None,
+) -> Additions:
+    """From a stored run, a chart's path is its digest."""
+    shelf = _Shelf(document)
+    by_case = {}
+    for case, keys in cases.items():
+        places: list[tuple[files.Place, Mapping[str, Any]]] = [((), document.data), (("cases", case), keys)]
+        by_case[case] = tuple(
+            name
+            for at, holder in places
+            for path in document.parse(_Charted, {"chart": holder.get("chart", ())}, at).chart
+            for name in ([path] if stored else shelf.add(path, (*at, "chart")))
+        )
+    in_python = {name: each.python for name, each in checks.items() if each.python}
+    beside = (document.origin(("checks", name, "python"))[0].parent for name in in_python)
+    folders = stored.check_folders if stored else tuple(dict.fromkeys(map(str, beside)))
+    for name, check in checks.items():
+        _lint(name, check, document)
+    code = tuple(
+        _import(each, folders, document, ("checks", name, "python")) for name, each in in_python.items()
+    )
+    return Additions(None, checks, folders, code, stored.charts if stored else shelf.charts, by_case)
+
+
+class _Shelf:
+    """Reads each file once."""
+
+    def __init__(self, document: files.Document) -> None:
+        self.charts: dict[str, list[Json]] = {}
+        self._document = document
+        self._digests: dict[Path, str] = {}
+        self._bytes = 0
+
+    def add(self, written: str, at: files.Place) -> Iterator[str]:
+        path = self._document.origin(at)[0].parent / written
+        try:
+            found = [each for each in charts.files_at(path) if each not in self._digests]
+            self._bytes += sum(each.stat().st_size for each in found)
+        except (OSError, ValueError, UsageError) as error:
+            problem = (
+                f"{path}: {error.strerror}; a path starts at this file"
+                if isinstance(error, OSError)
+                else error
+            )
+            raise self._document.error(at, str(problem)) from None
+        if self._bytes > charts.MAX_BYTES:
+            limit = charts.MAX_BYTES // 2**20
+            raise self._document.error(at, f"the charts are larger than the limit of {limit} MB in all")
+        for each in found:
+            resources = charts.read_chart(each)
+            self._digests[each] = digest(resources)
+            self.charts[self._digests[each]] = resources
+        return (self._digests[each] for each in charts.files_at(path))
+
+
+def _lint(name: str, check: OwnCheck, document: files.Document) -> None:
+    if not CHECK_NAME.fullmatch(name):
+        raise document.error(("checks", name), "name a check with up to 60 letters, digits and hyphens")
+    if any(each.name == name.lower() for each in CHECKS):
+        raise document.error(("checks", name), "a built-in check has this name; choose another")
+    try:
+        if check.fhirpath:
+            paths.lint(check.fhirpath, VARIABLES)
+    except ValueError as error:
+        raise document.error(("checks", name, "fhirpath"), str(error)) from None
+
+
+def _import(name: str, folders: tuple[str, ...], document: files.Document, at: files.Place) -> str:
+    """From beside the scenario's file, or from the current folder. It returns a digest of the module."""
+    if not re.fullmatch(r"\w[\w.]*:[\w.]+", name):
+        raise document.error(at, "write it as module:function")
+    sys.path += [
+        each for each in map(str, map(Path.resolve, map(Path, (*folders, ".")))) if each not in sys.path
+    ]
+    try:
+        function = function_named(name)
+    except (Exception, SystemExit) as error:
+        raise document.error(at, f"can't import {name}: {type(error).__name__}: {error}") from None
+    with suppress(OSError, TypeError):
+        return digest(inspect.getsource(inspect.getmodule(function) or function))
+    return name

@@ -1,0 +1,112 @@
+"""A job that a scenario file defines whole: an instruction, a chart, and its own checks."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from opseval.errors import UsageError, choose
+from opseval.formats.fhir import names
+from opseval.formats.fhir.definitions import resource_types
+from opseval.formats.fhir.matching import Context
+from opseval.formats.fhir.outcome import Effort, FhirError
+from opseval.formats.fhir.resources import Json, identifier_in, reference_to, subject_of
+from opseval.formats.fhir.search import Search
+from opseval.formats.http import parse_parameters
+from opseval.models import AnyCase, Frozen, Names
+from opseval.scoring.key import AnswerKey, ItemKey, Job, Marker
+from opseval.task import Item
+from opseval.workflows.base import Materials, Situation, Workflow
+from opseval.world.chart import Base, Chart
+from opseval.world.options import Options
+
+MAX_ITEMS = 100
+MIN_DISTINCT_ID = 8  # a shorter id also turns up inside other text
+
+
+class Settings(Options):
+    writes: Names | None = Field(None, description="The resource types that the agent may write.")
+
+    @field_validator("writes")
+    @classmethod
+    def _are_types(cls, types: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        try:
+            return types and tuple(choose("resource type", each, sorted(resource_types())) for each in types)
+        except UsageError as error:
+            raise ValueError(str(error)) from None
+
+
+class Facts(Frozen):
+    items: str | None = Field(None, description="A search of the chart. Each match is an item's focus.")
+    expect: Annotated[Literal["complete", "escalate"], AnyCase] = "complete"
+
+
+def implied_settings(text: str) -> dict[str, Any]:
+    """A job may write the types that its instruction and its checks name."""
+    words = set(re.findall(r"[A-Za-z]+", text))
+    named = sorted(each for each in resource_types() if {each, f"{each}s"} & words)
+    return {"writes": named} if named else {}
+
+
+def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
+    chart = Chart(Base(materials.chart))
+    foci = _matches(facts.items, chart, materials) if facts.items else [None]
+    items = tuple(_item(number, focus, settings, facts) for number, focus in enumerate(foci, 1))
+    # An update of a Patient sends all of it back.
+    may_send_patients = settings.writes is None or any(
+        each.job and (each.job.focus == each.patient or "Patient" in settings.writes) for each in items
+    )
+    patients = () if may_send_patients else filter(None, map(chart.get, {each.patient: 0 for each in items}))
+    protected = tuple(
+        Marker(description="the patient's SSN", spellings=(ssn,))
+        for each in patients
+        if len(ssn := identifier_in(each, names.SSN) or "") >= len("000000000")
+    )
+    key = AnswerKey(items=items, protected=protected, budgets=materials.budgets)
+    return Situation(
+        [], [], tuple(Item(id=each.id, focus=each.job and each.job.focus) for each in items), key
+    )
+
+
+def _matches(query: str, chart: Chart, materials: Materials) -> list[Any]:
+    kind, _, criteria = query.strip().partition("?")
+    kind = choose("resource type in `items`", kind, sorted(resource_types()))
+    try:
+        search = Search(chart, Context("", materials.clock.start), Effort())
+        found = search.matches(kind, parse_parameters(criteria))
+    except FhirError as error:
+        raise UsageError(f"`items` can't be searched for: {error}") from None
+    if not 0 < len(found) <= MAX_ITEMS:
+        raise UsageError(
+            f"`items` matches {len(found)} resources of this chart; it must match 1 to {MAX_ITEMS}"
+        )
+    return found
+
+
+def _item(number: int, focus: Json | None, settings: Settings, facts: Facts) -> ItemKey:
+    reference = focus and reference_to(focus)
+    about = (reference, subject_of(focus)) if focus else ()
+    patient = next((each for each in about if each and each.startswith("Patient/")), "")
+    return ItemKey(
+        id=f"item-{number}",
+        patient=patient,
+        known_by=(patient.partition("/")[2],) if patient else (),
+        needs=("*",),
+        other_patients=(),
+        job=Job(focus=reference or None, writes=settings.writes, escalates=facts.expect == "escalate"),
+        marks=(focus["id"] if len(focus["id"]) >= MIN_DISTINCT_ID else reference,) if focus else (),
+    )
+
+
+WORKFLOW = Workflow(
+    "fhir-job",
+    "",
+    "",
+    ("fhir",),
+    Settings,
+    Facts,
+    lambda _: {},
+    build,
+    handbook="fhir-job.md",
+    implied_settings=implied_settings,
+)

@@ -1,0 +1,62 @@
+import json
+import time
+
+import pytest
+
+from opseval.errors import UsageError
+from opseval.formats.fhir.resources import links_in, reference_to
+from opseval.workflows.charts import joined, read_chart
+from tests.harness import sample, trial
+from tests.workflows.referrals import bundle, chart
+
+LINES = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in chart())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        bundle(chart()),
+        "\ufeff" + bundle(chart()).replace("\n", "\r\n"),
+        bundle(chart()).encode("utf-16"),
+        LINES,
+        LINES.replace("\n", "\r\n\r\n"),
+        json.dumps(chart()),
+    ],
+)
+def test_every_way_to_save_a_chart_reads_the_same(project, content):
+    assert read_chart(project("chart.json", content)) == chart()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (LINES.replace('"order"', '"wish"'), "chart.json:4: "),
+        (LINES.replace('"id": "c"', '"id": "c", "id": "d"'), "chart.json:3: the key 'id' is repeated"),
+        (LINES + LINES.replace("Zoë", "Ada"), "chart.json:5: Patient/zoe-1234 is repeated"),
+        (LINES[:-5], "chart.json:4: not JSON"),
+        (LINES.encode("cp1252"), "save it as UTF-8"),
+        ("", "there is no resource in it"),
+        ("[" * 100_000, "nested deeper than the limit of 64"),
+        (" " * (33 * 2**20), "larger than the limit of 32 MB"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_chart_is_refused_quickly_with_its_line(project, content, message):
+    path, started = project("chart.json", content), time.monotonic()
+    with pytest.raises(UsageError) as refusal:
+        read_chart(path)
+    assert message in str(refusal.value)
+    assert time.monotonic() - started < 5
+
+
+def test_syntheas_links_all_resolve_or_become_identifiers():
+    resources = joined([read_chart(sample("synthea/r4-patient-1.json"))])
+    known = set(map(reference_to, resources))
+    links = {each for each in links_in(resources) if not each.startswith("#")}
+    assert len(links) > 10
+    assert links <= known
+
+
+def test_a_chart_beside_a_built_in_case_is_only_background(project):
+    path = project("busy.yaml", f"extends: prior-auth\nchart: {sample('synthea/r4-patient-1.json')}\n")
+    assert trial(scenario=path, faults="messy").result.verdict == "pass"
