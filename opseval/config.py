@@ -90,7 +90,25 @@ class Credentials(Frozen):
     clearinghouse: User = User()
 
 
-class AgentSettings(Frozen):
+class Prices(Frozen):
+    """In dollars for a million tokens."""
+
+    input: float = Field(ge=0, le=10**6)
+    output: float = Field(ge=0, le=10**6)
+
+
+class ModelSettings(Frozen):
+    model: Text | None = Field(None, description="openai:MODEL or anthropic:MODEL.")
+    base_url: Text | None = None
+    api_key: Text | None = None
+    prompt: str = Field("", description="It goes before the handbook.")
+    max_turns: int = Field(100, ge=1)
+    max_tokens: int = Field(2_000_000, ge=1, description="For a whole trial, in and out.")
+    prices: Prices | None = None
+    options: dict[str, JsonValue] = Field({}, description="Added to each request, such as temperature.")
+
+
+class AgentSettings(ModelSettings):
     description: str = ""
     command: Words | None = None
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str | bool] = Field({})
@@ -112,11 +130,17 @@ class AgentSettings(Frozen):
         for kind, keys in OWN_KEYS.items():
             if kind not in kinds and (foreign := self.model_fields_set.intersection(keys)):
                 raise ValueError(f"`{min(foreign)}` goes with `{kind}`, and this agent has `{kinds[0]}`")
+        if self.model and (self.report or self.statuses):
+            raise ValueError("a model reports through its tool, so it takes no `report` or `statuses`")
         return self
 
 
 # Each kind of agent, with the keys that only it takes.
-OWN_KEYS = {"command": ("env",), "url": ("body", "headers", "poll")}
+OWN_KEYS = {
+    "command": ("env",),
+    "url": ("body", "headers", "poll"),
+    "model": tuple(ModelSettings.model_fields),
+}
 
 
 class Tables(Frozen):

@@ -31,6 +31,7 @@ class Task(Versioned):
     state_dir: str
     clock_url: str
     report_url: str
+    mcp_url: str
 
 
 class _Lenient(Frozen):

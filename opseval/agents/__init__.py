@@ -8,10 +8,12 @@ from opseval.agents.built_in import BUILT_IN
 from opseval.agents.command import parse_command
 from opseval.agents.function import parse_function
 from opseval.agents.named import Named
+from opseval.agents.providers import find_model, is_model
 from opseval.agents.service import Service, is_url
 from opseval.agents.settings import Table
+from opseval.agents.tool_loop import ToolLoop
 from opseval.agents.translation import Translation
-from opseval.config import load_config
+from opseval.config import ModelSettings, load_config
 from opseval.errors import UsageError, choose
 
 
@@ -21,6 +23,8 @@ def attach(text: str) -> Agent:
     known = [*config.agents, *BUILT_IN]
     if name.startswith("py:"):
         return parse_function(name)
+    if is_model(name):
+        return ToolLoop(name, find_model(ModelSettings(model=name)))
     if "://" in name.partition(" ")[0]:
         if not is_url(name) or "{" in name:
             raise UsageError(

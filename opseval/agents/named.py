@@ -125,12 +125,13 @@ class Named(Agent):
 
 
 def _merged(endings: Sequence[Ending]) -> Ending:
-    if crashed := [each for each in endings if each.crash]:
-        return crashed[0]
+    crash = next((each.crash for each in endings if each.crash), None)
     reports = [each.report for each in endings if each.report]
+    if not reports:
+        return Ending(crash=crash)
     totals = {}
     for name in ModelUsage.model_fields:
         known = [value for each in reports if (value := getattr(each.usage, name, None)) is not None]
         totals[name] = sum(known) if known else None
     items = tuple(item for each in reports for item in each.items)
-    return Ending(Report(items=items, usage=ModelUsage.model_construct(None, **totals)))
+    return Ending(Report(items=items, usage=ModelUsage.model_construct(None, **totals)), crash)

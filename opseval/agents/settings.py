@@ -15,7 +15,9 @@ from opseval.agents.base import Agent
 from opseval.agents.command import Command, is_script, parse_command
 from opseval.agents.function import parse_function
 from opseval.agents.named import Named, Reset
+from opseval.agents.providers import Model, find_model
 from opseval.agents.service import Service, is_url
+from opseval.agents.tool_loop import ToolLoop
 from opseval.agents.translation import Translation
 from opseval.config import Config, Words
 from opseval.errors import UsageError
@@ -34,11 +36,21 @@ class Table:
 
     def agent(self) -> Agent:
         settings = self._settings
-        inner = self._service(settings.url) if settings.url else self._command(settings.command or "")
+        inner: Agent
+        if settings.model:
+            inner = ToolLoop(self._name, self.model())
+        else:
+            inner = self._service(settings.url) if settings.url else self._command(settings.command or "")
         by_item = any(path.partition(".")[0] == "item" for path in self._paths)
         is_plain = not (settings.url or settings.report or settings.statuses or by_item)
         read = parse_report if is_plain else Translation(settings.report, settings.statuses)
         return Named(self._name, inner, read, by_item, self._reset(), settings.log, self.accounts())
+
+    def model(self) -> Model:
+        given = self._settings.model_dump(include={"base_url", "api_key"}, exclude_none=True)
+        expanded = {key: self._constant(text, key) for key, text in given.items()}
+        with self._at("model"):
+            return find_model(self._settings.model_copy(update=expanded))
 
     def accounts(self) -> dict[str, FixedAccount]:
         accounts = {}

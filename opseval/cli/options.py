@@ -31,7 +31,11 @@ TrialName = Annotated[
 ]
 Agent = Annotated[
     str | None,
-    option("agent", "A command, py:module:function, or a built-in agent. [default: reference]", "AGENT"),
+    option(
+        "agent",
+        "A command, a URL, py:module:function, openai:MODEL, or a name. [default: reference]",
+        "AGENT",
+    ),
 ]
 AgentAgain = Annotated[str | None, option("agent", "Another agent than the trial's own.", "AGENT")]
 Faults = Annotated[

@@ -1,6 +1,7 @@
-"""A trial's front desk: passes requests to the proxy, and itself serves the clock and takes the report."""
+"""A trial's front desk: passes requests to the proxy, and itself serves the clock, the report and MCP."""
 
 import asyncio
+import importlib
 from collections.abc import Callable
 
 from pydantic import Field, ValidationError
@@ -13,6 +14,7 @@ from opseval.models import Frozen, first_problem
 from opseval.proxy.inbox import Inbox, NotFinal, Reader
 from opseval.proxy.line import Line, problem, shift
 from opseval.proxy.proxy import Proxy
+from opseval.proxy.tools.toolbox import Toolbox
 from opseval.task import MAX_WAIT_SECONDS, Item, MalformedReport, Task
 from opseval.world.clock import Clock
 
@@ -37,7 +39,8 @@ class Desk:
         self.inbox = Inbox(task, [])
         # Set to what ends the trial early: a Flood, or a bug in opseval.
         self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._inboxes = {"": self.inbox}  # by their paths below report_url
+        self._inboxes = {"": self.inbox}  # by their paths below report_url and mcp_url
+        self._toolboxes: dict[str, Toolbox] = {}
         self._proxy = proxy
         self._recorder = recorder
         self._clock = clock
@@ -45,11 +48,18 @@ class Desk:
         self._bytes = 0
 
     def open_inbox(self, items: tuple[Item, ...], read: Reader) -> Inbox:
-        """For a job that has these items alone, and a `report_url` of its own."""
+        """For a job that has these items alone, and a `report_url` and an `mcp_url` of its own."""
         whole, path = self.inbox.task, f"/{len(self._inboxes)}"
-        task = whole.model_copy(update={"items": items, "report_url": whole.report_url + path})
+        urls = {"report_url": whole.report_url + path, "mcp_url": whole.mcp_url + path}
+        task = whole.model_copy(update={"items": items, **urls})
         self._inboxes[path] = Inbox(task, self.inbox.texts, read)
         return self._inboxes[path]
+
+    def toolbox(self, inbox: Inbox) -> Toolbox:
+        url = inbox.task.mcp_url
+        if url not in self._toolboxes:
+            self._toolboxes[url] = Toolbox(inbox, self.handle, self._clock)
+        return self._toolboxes[url]
 
     async def quiet(self) -> None:
         """Waits for an agent that can't be killed to stop sending, so that its trial has all that it did."""
@@ -90,8 +100,13 @@ class Desk:
                 return self._wait(request)
             case "report", "POST" if inbox := self._inboxes.get(below.path.rstrip("/")):
                 return self._take_report(inbox, request)
+            case "mcp", "POST" if inbox := self._inboxes.get(below.path.rstrip("/")):
+                # The SDK takes most of a second to import, which other trials must not wait for.
+                mcp = await asyncio.to_thread(importlib.import_module, "opseval.proxy.tools.mcp")
+                reply: Reply = await mcp.answer(request, self.toolbox(inbox))
+                return reply
         return problem(
-            405 if name in ("clock", "report") else 404, "Use the URLs and methods in the handbook."
+            405 if name in ("clock", "report", "mcp") else 404, "Use the URLs and methods in the handbook."
         )
 
     def _time(self) -> Reply:

@@ -22,10 +22,10 @@ class Inbox:
     report: Report | MalformedReport | None = None
     reported: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def take(self, content: bytes) -> Report | MalformedReport:
+    def take(self, content: bytes, read: Reader | None = None) -> Report | MalformedReport:
         """A good report stands until another good one replaces it."""
         try:
-            taken: Report | MalformedReport = self.read(content, self.task)
+            taken: Report | MalformedReport = (read or self.read)(content, self.task)
         except MalformedReport as error:
             taken = error
         if not isinstance(taken, NotFinal):

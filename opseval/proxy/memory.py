@@ -1,39 +1,48 @@
 """The memory wire: an httpx transport straight into the proxy, on which waiting costs no real time."""
 
 import asyncio
+from collections.abc import Callable
 from math import inf
 
 import httpx
 
 from opseval.formats.http import Reply, Request
-from opseval.proxy.line import Handler, Origins, pieces, shift
+from opseval.proxy.line import Handler, Origins, pieces
 from opseval.world.clock import Clock
 
 ORIGINS = Origins("http://opseval.invalid", "http://opseval.invalid", "http://elsewhere.invalid")
 
 
+def _below_trial(url: httpx.URL) -> str:
+    return "/" + url.path.removeprefix("/").partition("/")[2]
+
+
 class MemoryTransport(httpx.AsyncBaseTransport):
     """It enforces a request's read timeout, and its `deadline_seconds` extension for the whole reply."""
 
-    def __init__(self, handler: Handler, clock: Clock) -> None:
+    def __init__(
+        self, handler: Handler, clock: Clock, locate: Callable[[httpx.URL], str] = _below_trial
+    ) -> None:
+        """`locate` gives the path at the trial's desk."""
+        self._locate = locate
         self._handler = handler
         self._clock = clock
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         await asyncio.sleep(0)  # as on a socket, other tasks get their turn
         url, limits = request.url, request.extensions
-        line = _VirtualLine(
+        line = VirtualLine(
             self._clock, limits.get("timeout", {}).get("read") or inf, limits.get("deadline_seconds") or inf
         )
         whole = Request(
             request.method,
-            url.path,
+            self._locate(url),
             url.query.decode(),
             dict(request.headers),
             await request.aread(),
             elsewhere=str(url).startswith(ORIGINS.elsewhere),
         )
-        reply = await self._handler(shift(whole)[1], line)
+        reply = await self._handler(whole, line)
         if line.timed_out:
             raise httpx.ReadTimeout("timed out", request=request)
         if reply and reply.delivery == "reset":
@@ -45,7 +54,7 @@ class MemoryTransport(httpx.AsyncBaseTransport):
         return httpx.Response(reply.status, headers=reply.wire_headers(), content=reply.body)
 
 
-class _VirtualLine:
+class VirtualLine:
     is_virtual = True
 
     def __init__(self, clock: Clock, read_seconds: float, deadline_seconds: float) -> None:

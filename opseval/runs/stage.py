@@ -101,6 +101,7 @@ def set_stage(
         state_dir=str(folder / "state"),
         clock_url=f"{origins.direct}/{task_id}/clock",
         report_url=f"{origins.direct}/{task_id}/report",
+        mcp_url=f"{origins.direct}/{task_id}/mcp",
     )
 
     life = Life()

@@ -88,4 +88,5 @@ def _remarks(plan: Plan, trials: Sequence[TrialResult]) -> Iterator[str]:
         yield f"Left out, since the offered systems can't finish them: {', '.join(plan.left_out)}."
     tokens, usd = (sum(getattr(each.usage, name) or 0 for each in trials) for name in ("tokens", "usd"))
     if tokens or usd:
-        yield f"The agent reported {counted(tokens, 'token')} and ${usd:,.2f}."
+        spent = [counted(tokens, "token")] * bool(tokens) + [f"${usd:,.2f}"] * bool(usd)
+        yield f"The agent reported {' and '.join(spent)}."

@@ -137,6 +137,7 @@ def test_serve_prints_the_task_then_scores_the_report():
         "state_dir",
         "clock_url",
         "report_url",
+        "mcp_url",
     ]
 
 

@@ -51,7 +51,7 @@ def evaluate(
     from fhirpathpy.engine.nodes import FP_DateTime, ResourceNode
     from fhirpathpy.models import models
 
-    class Resource(ResourceNode):  # type: ignore[misc]
+    class Resource(ResourceNode):
         def __getitem__(self, key: str) -> Any:
             """A step such as `Task.status` asks for this."""
             return self.data[key]
@@ -60,7 +60,8 @@ def evaluate(
         """Left as a dict, a resource is of no type, and `ofType` passes it over without a word."""
         if isinstance(value, list):
             return list(map(typed, value))
-        return Resource(value, None) if isinstance(value, dict) and "resourceType" in value else value
+        is_resource = isinstance(value, dict) and "resourceType" in value
+        return Resource(value, None) if is_resource else value  # type: ignore[no-untyped-call]
 
     def resolve(links: list[Any]) -> Any:
         references = (each.get("reference") if isinstance(each, Mapping) else each for each in links)

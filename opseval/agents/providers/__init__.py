@@ -1,0 +1,64 @@
+"""Models, by `PROVIDER:MODEL`. A provider's SDK is an extra, and is imported only when it is named."""
+
+import importlib
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from opseval.agents.providers.base import RETRIES, TIMEOUT_SECONDS, Conversation, Spending
+from opseval.agents.service import is_url
+from opseval.config import ModelSettings
+from opseval.errors import UsageError
+from opseval.proxy.tools.base import Tool
+
+PROVIDERS = ("openai", "anthropic")
+NO_KEY = "<no-key>"  # the SDKs demand one, and a local server takes any
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    settings: ModelSettings
+    kind: type[Conversation]
+
+    @asynccontextmanager
+    async def conversation(
+        self, system: str, spending: Spending, tools: Sequence[Tool] = ()
+    ) -> AsyncIterator[Conversation]:
+        settings = self.settings
+        async with self.kind.connect(
+            base_url=settings.base_url, api_key=settings.api_key, max_retries=RETRIES, timeout=TIMEOUT_SECONDS
+        ) as client:
+            yield self.kind(
+                client, settings, "\n\n".join(filter(None, (settings.prompt, system))), tools, spending
+            )
+
+
+def is_model(name: str) -> bool:
+    return ":" in name and name.partition(":")[0].strip().lower() in PROVIDERS
+
+
+def find_model(settings: ModelSettings) -> Model:
+    """The environment's key goes only to the environment's URL."""
+    name = settings.model or ""
+    provider, _, bare = (each.strip() for each in name.partition(":"))
+    if not (is_model(name) and bare):
+        raise UsageError(f"can't read the model {name!r}; write it as openai:MODEL or anthropic:MODEL")
+    provider = provider.lower()
+    key_variable, url_variable = f"{provider.upper()}_API_KEY", f"{provider.upper()}_BASE_URL"
+    url = settings.base_url or os.environ.get(url_variable) or None
+    key = (settings.api_key or ("" if settings.base_url else os.environ.get(key_variable, ""))).strip()
+    if not (key or url):
+        raise UsageError(f"{name} needs {key_variable}, or for a server of your own {url_variable}; set one")
+    if url and not is_url(url):
+        raise UsageError(f"can't read the base URL of {name}; write it like http://localhost:8080/v1")
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"the key for {name} has a character that no key has; copy it again")
+    try:
+        kind = importlib.import_module(f"{__name__}.{provider}").Chat
+    except ImportError:
+        raise UsageError(f"{name} needs its SDK; in opseval's folder, pip install '.[{provider}]'") from None
+    return Model(
+        name, settings.model_copy(update={"model": bare, "base_url": url, "api_key": key or NO_KEY}), kind
+    )

@@ -1,0 +1,52 @@
+"""Anthropic's Messages API."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import anthropic
+
+from opseval.agents.providers.base import Conversation, ToolCall, Turn
+from opseval.models import well_formed
+from opseval.proxy.tools.base import Outcome
+
+REPLY_TOKENS = 8192  # the API demands a figure, which `options` can replace
+
+
+class Chat(Conversation):
+    sdk_error = anthropic.APIError
+
+    @staticmethod
+    def connect(**options: Any) -> Any:
+        return anthropic.AsyncAnthropic(**options)
+
+    def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None:
+        results = [
+            {"type": "tool_result", "tool_use_id": call.id, "content": each.text, "is_error": each.failed}
+            for call, each in outcomes
+        ]
+        self._messages.append({"role": "user", "content": results})
+
+    async def _turn(self) -> Turn:
+        tools = [
+            {"name": each.name, "description": each.description, "input_schema": each.schema}
+            for each in self._tools
+        ]
+        reply = await self._client.messages.create(
+            model=self._settings.model,
+            max_tokens=REPLY_TOKENS,
+            system=self._system or anthropic.omit,
+            messages=self._messages,
+            tools=tools or anthropic.omit,
+            extra_body=self._settings.options,
+        )
+        used = reply.usage
+        cached = (used.cache_creation_input_tokens or 0) + (used.cache_read_input_tokens or 0)
+        self._spending.add(used.input_tokens + cached, used.output_tokens, self._settings.prices)
+        if reply.content:  # it refuses a history with an empty message
+            self._messages.append({"role": "assistant", "content": reply.content})
+        calls = (each for each in reply.content if each.type == "tool_use")
+        return Turn(
+            well_formed("".join(each.text for each in reply.content if each.type == "text")),
+            tuple(ToolCall(each.id, each.name, json.dumps(each.input)) for each in calls),
+        )

@@ -1,0 +1,97 @@
+"""A conversation with a model, whoever serves it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from opseval.config import ModelSettings, Prices
+from opseval.errors import Inconclusive, OpsevalError
+from opseval.models import well_formed
+from opseval.proxy.tools.base import Outcome, Tool
+from opseval.task import ModelUsage
+
+RETRIES = 2  # by the SDK, which backs off and obeys Retry-After
+TIMEOUT_SECONDS = 600
+CONTEXT_FULL = re.compile(r"context[ _](length|size|window|limit)|prompt is too long", re.IGNORECASE)
+
+
+class Unavailable(Inconclusive):
+    """The provider gave no answer, which is no fault of the model's."""
+
+
+class ContextFull(OpsevalError):
+    """The conversation has grown past what the model can read."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, if the model got it right
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+
+
+@dataclass
+class Spending:
+    tokens: int | None = None
+    usd: float | None = None
+
+    def add(self, tokens_in: int, tokens_out: int, prices: Prices | None) -> None:
+        self.tokens = (self.tokens or 0) + tokens_in + tokens_out
+        if prices:
+            self.usd = (self.usd or 0) + (tokens_in * prices.input + tokens_out * prices.output) / 10**6
+
+    @property
+    def usage(self) -> ModelUsage:
+        return ModelUsage(tokens=self.tokens, usd=self.usd)
+
+
+class Conversation(ABC):
+    """`settings` has the model's bare name, and its real key."""
+
+    sdk_error: ClassVar[type[Exception]]
+
+    def __init__(
+        self, client: Any, settings: ModelSettings, system: str, tools: Sequence[Tool], spending: Spending
+    ) -> None:
+        self._client = client
+        self._settings = settings
+        self._system = system
+        self._tools = tools
+        self._spending = spending
+        self._messages: list[Any] = []
+
+    def add(self, text: str, role: str = "user") -> None:
+        self._messages.append({"role": role, "content": well_formed(text)})
+
+    async def turn(self) -> Turn:
+        try:
+            return await self._turn()
+        except self.sdk_error as error:
+            said = " ".join(str(error).replace(self._settings.api_key or "<key>", "<key>").split())[:300]
+            if getattr(error, "status_code", None) in (400, 413) and CONTEXT_FULL.search(said):
+                raise ContextFull(said) from None
+            raise Unavailable(f"{self._client.base_url.host}: {said}") from None
+        except (AttributeError, LookupError, TypeError, ValueError):
+            # The SDKs hand on whatever came with status 200, unchecked.
+            raise Unavailable(
+                f"{self._client.base_url.host} gave no completion; check the base URL"
+            ) from None
+
+    @staticmethod
+    @abstractmethod
+    def connect(**options: Any) -> Any:
+        """The SDK's client."""
+
+    @abstractmethod
+    def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None: ...
+
+    @abstractmethod
+    async def _turn(self) -> Turn: ...

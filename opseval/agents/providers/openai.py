@@ -1,0 +1,66 @@
+"""Chat Completions, which OpenAI and most local servers speak."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import openai
+
+from opseval.agents.providers.base import Conversation, ToolCall, Turn
+from opseval.models import well_formed
+from opseval.proxy.tools.base import Outcome
+
+
+class Chat(Conversation):
+    sdk_error = openai.APIError
+
+    @staticmethod
+    def connect(**options: Any) -> Any:
+        return openai.AsyncOpenAI(**options)
+
+    def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None:
+        self._messages += [
+            {"role": "tool", "tool_call_id": call.id, "content": each.text} for call, each in outcomes
+        ]
+
+    async def _turn(self) -> Turn:
+        functions = [
+            {"name": each.name, "description": each.description, "parameters": each.schema}
+            for each in self._tools
+        ]
+        reply = await self._client.chat.completions.create(
+            model=self._settings.model,
+            messages=[{"role": "system", "content": self._system}] * bool(self._system) + self._messages,
+            tools=[{"type": "function", "function": each} for each in functions] or openai.omit,
+            extra_body=self._settings.options,
+        )
+        if used := reply.usage:
+            self._spending.add(used.prompt_tokens or 0, used.completion_tokens or 0, self._settings.prices)
+        message = reply.choices[0].message
+        turn = Turn(well_formed(message.content or ""), tuple(map(_call, message.tool_calls or ())))
+        # Some servers want their own additions back, such as a signature of the model's reasoning.
+        calls = [
+            (given.model_extra or {})
+            | {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _json(call)}}
+            for given, call in zip(message.tool_calls or (), turn.calls, strict=True)
+        ]
+        self._messages.append(
+            {"role": "assistant", "content": turn.text} | ({"tool_calls": calls} if calls else {})
+        )
+        return turn
+
+
+def _call(given: Any) -> ToolCall:
+    arguments = given.function.arguments or ""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return ToolCall(given.id or secrets.token_hex(8), well_formed(given.function.name), well_formed(text))
+
+
+def _json(call: ToolCall) -> str:
+    """A server may refuse a history with broken arguments, and the model's slip would look like an outage."""
+    try:
+        json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        return "{}"
+    return call.arguments

@@ -1,0 +1,58 @@
+"""Serves a toolbox over MCP's streamable HTTP, with no sessions and no streams."""
+
+import json
+import logging
+from typing import Any
+
+import httpx
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from opseval import __version__
+from opseval.formats.http import MAX_BODY_BYTES, Reply, Request
+from opseval.proxy.tools.toolbox import Toolbox
+
+# A client's mistake is answered, and is no news for the user's terminal.
+logging.getLogger("mcp.server").addHandler(logging.NullHandler())
+
+
+async def answer(request: Request, toolbox: Toolbox) -> Reply:
+    bugs: list[Exception] = []  # the SDK would pass them to the agent, as if they were its to handle
+
+    async def list_tools(*_: Any) -> types.ListToolsResult:
+        tools = [
+            types.Tool(name=each.name, description=each.description, input_schema=each.schema)
+            for each in toolbox.tools.values()
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(_: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            outcome = await toolbox.call(call.name, json.dumps(call.arguments or {}))
+        except Exception as error:
+            bugs.append(error)
+            raise
+        return types.CallToolResult(content=[types.TextContent(text=outcome.text)], is_error=outcome.failed)
+
+    server: Server[Any] = Server(
+        "opseval",
+        version=__version__,
+        instructions="Call get_task first, and report last.",
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    manager = StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
+    )
+    headers = [(name.encode(), value.encode(errors="replace")) for name, value in request.headers.items()]
+    async with manager.run():
+        response = await httpx.ASGITransport(manager.handle_request).handle_async_request(
+            httpx.Request("POST", "http://opseval.invalid", headers=headers, content=request.body)
+        )
+        body = await response.aread()
+    if bugs:
+        raise bugs[0]
+    return Reply(
+        response.status_code, {"content-type": response.headers.get("content-type", "text/plain")}, body
+    )
