@@ -13,8 +13,10 @@ from opseval.faults.fault import Fault, Scheduled
 from opseval.history.operations import Operation
 from opseval.models import Frozen, Names
 from opseval.proxy.toxics import Toxiproxy
+from opseval.systems.staging.settings import StagingSettings, UpstreamLogin
 from opseval.world.clock import Pace
 
+UPSTREAM = re.compile(r"(?i)https?://(\[[0-9a-f:]+\]|[\w.-]+)(:[0-9]{1,5})?(/[^\s?#]*)?")
 ROUTE = re.compile(r"([A-Za-z]+|\*)\s+(/\S*)")
 
 
@@ -24,6 +26,8 @@ class ProfileFile(Frozen):
     faults: Names = ()
     toxiproxy: Toxiproxy | None = None
     upstream: str | None = None
+    allow_writes: bool = Field(False, description="Lets a scenario load its chart into the upstream.")
+    upstream_login: UpstreamLogin = UpstreamLogin()
     operations: dict[str, str] = Field(default_factory=dict)
 
 
@@ -34,6 +38,7 @@ class ProfileSource(Frozen):
     pace: Pace
     quirks: tuple[Scheduled, ...]
     toxiproxy: Toxiproxy | None
+    upstream: str | None = None  # never restored, since a stored run is no consent to write there
 
     def restore(self) -> "Profile":
         return Profile(self.name, pace=self.pace, quirks=restore(self.quirks), toxiproxy=self.toxiproxy)
@@ -48,11 +53,26 @@ class Profile:
     toxiproxy: Toxiproxy | None = None
     upstream: str | None = None
     operations: dict[str, Operation] = field(default_factory=dict)  # by `METHOD /path`, with * for any text
+    allow_writes: bool = False
+    upstream_login: UpstreamLogin = field(default_factory=UpstreamLogin)
+
+    def staging(self) -> StagingSettings | None:
+        """The server that holds a scenario's chart, if it is not opseval's own."""
+        if self.upstream is None:
+            return None
+        if not self.allow_writes:
+            raise UsageError(
+                f"a scenario would write synthetic patients to {self.upstream}; "
+                f"if that is a test server, add `allow_writes: true` to the profile {self.name}"
+            )
+        return StagingSettings(self.upstream, self.upstream_login.expanded())
 
     @property
     def source(self) -> ProfileSource:
         quirks = tuple(each.scheduled for each in self.quirks)
-        return ProfileSource(name=self.name, pace=self.pace, quirks=quirks, toxiproxy=self.toxiproxy)
+        return ProfileSource(
+            name=self.name, pace=self.pace, quirks=quirks, toxiproxy=self.toxiproxy, upstream=self.upstream
+        )
 
     def beside(self, faults: Sequence[Fault]) -> tuple[Fault, ...]:
         """A trial's faults, then the quirks that are not among them. A quirk is named for the profile."""
@@ -71,6 +91,10 @@ def load_profile(name: str, pace: Pace | None = None) -> Profile:
         quirks = parse_set(",".join(content.faults), beside=path) if content.faults else ()
     except UsageError as error:
         raise document.error(("faults",), str(error)) from None
+    if content.upstream is not None and not UPSTREAM.fullmatch(content.upstream):
+        raise document.error(
+            ("upstream",), "write it like https://fhir.test.example/r4, with no login or query"
+        )
     operations = {}
     for route, operation in content.operations.items():
         if not (parts := ROUTE.fullmatch(route.strip())):
@@ -85,4 +109,6 @@ def load_profile(name: str, pace: Pace | None = None) -> Profile:
         content.toxiproxy,
         content.upstream,
         operations,
+        content.allow_writes,
+        content.upstream_login,
     )

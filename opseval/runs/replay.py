@@ -64,7 +64,10 @@ def find_original(name: str, where: str | None) -> Original:
     conditions = Conditions(plan.now, plan.wire, plan.time_limit_seconds, profile=plan.profile.restore())
     changed = scenario.source.version != evidence.scenario_version
     note = f"{result.scenario} has changed since opseval {evidence.version}, so the world may differ."
-    return Original(run, result, planned, conditions, (note,) * changed)
+    notes = (note,) * changed
+    if plan.profile.upstream:
+        notes += (f"The trial ran on {plan.profile.upstream}, and runs again on opseval's own FHIR server.",)
+    return Original(run, result, planned, conditions, notes)
 
 
 def replay_errand(original: Original, times: int) -> Errand:

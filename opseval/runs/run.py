@@ -50,6 +50,7 @@ class Undertaking:
         """It refuses a baseline that doesn't pair."""
         errand, conditions, trials = self.errand, self.conditions, self.errand.trials
         self._refuse_a_job_unknown_to_the_agent()
+        staging = conditions.profile.staging()
         sets = {each.fault_set: each.faults for each in trials}
         effects = {each.effect_name for some in sets.values() for fault in some for each in fault.injections}
         notes, redactor = errand.notes, Redactor(self.agent.name)
@@ -59,6 +60,8 @@ class Undertaking:
             and effects & {"delay", "drip"}
         ):
             notes += ("Delays were cut to 1 s. To test the agent's own timeouts, add --pace real.",)
+        if staging:
+            notes += (f"The chart was on the staging server {staging.url}.",)
         plan = Plan(
             verb=errand.verb,
             name=well_formed(errand.name),
@@ -123,7 +126,7 @@ class Undertaking:
                 planned=runner.planned,
                 baseline=self.baseline.result if self.baseline else None,
                 doubts=doubts,
-                notes=notes,
+                notes=[*notes, *runner.notes],
             )
             store.conclude(run_id, result.model_copy(update=more))
             return load_run(store, run_id)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from opseval.agents.base import Agent
 from opseval.errors import OpsevalError
+from opseval.models import counted
 from opseval.proxy.sockets import Listener, listen
 from opseval.results import TrialResult
 from opseval.runs.plan import Conditions, PlannedTrial
@@ -14,6 +15,8 @@ from opseval.runs.redaction import Redactor
 from opseval.runs.trial import Trial, run_trial
 from opseval.store.store import Store
 from opseval.systems import warm_up
+from opseval.systems.staging.plot import RUN_TAG
+from opseval.systems.staging.server import StagingServer, connect
 
 
 class Progress(Protocol):
@@ -44,6 +47,7 @@ class Runner:
         self._progress = progress
         self._redactor = Redactor(agent.name)
         self._listener: Listener | None = None
+        self._staging: StagingServer | None = None
         self._results = store.results(run_id)
         self._usd = sum(each.usage.usd or 0 for each in self._results.values())
 
@@ -51,10 +55,21 @@ class Runner:
     async def listening(self) -> AsyncIterator[None]:
         warm_up()
         in_memory, toxiproxy = self._conditions.is_in_memory(self._agent), self._conditions.profile.toxiproxy
+        staging = self._conditions.profile.staging()
         async with (
-            nullcontext() if in_memory else listen(self._conditions.listen, toxiproxy) as self._listener
+            nullcontext() if in_memory else listen(self._conditions.listen, toxiproxy) as self._listener,
+            connect(staging, self.run_id) if staging else nullcontext() as self._staging,
         ):
             yield
+
+    @property
+    def notes(self) -> list[str]:
+        if not (self._staging and (left := self._staging.leftovers)):
+            return []
+        return [
+            f"The resources of {counted(len(left), 'trial')} may be left on the staging server ({left[0]}). "
+            f"Find them with _tag={RUN_TAG}|{self.run_id}."
+        ]
 
     async def run(self, batch: Sequence[PlannedTrial]) -> list[TrialResult]:
         places = range(self.planned, self.planned + len(batch))
@@ -83,7 +98,9 @@ class Runner:
 
     async def _run_one(self, place: int, planned: PlannedTrial) -> None:
         for _ in range(1 + self._conditions.reruns):
-            trial = await run_trial(planned, self._agent, self._conditions, self._listener)
+            trial = await run_trial(
+                planned, self._agent, self._conditions, self._listener, staging=self._staging
+            )
             self._usd += trial.result.usage.usd or 0
             if trial.result.verdict != "error" or self._is_spent():
                 break

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from opseval.proxy.proxy import Proxy
 from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.scoring.key import AnswerKey
 from opseval.systems import SYSTEMS
+from opseval.systems.base import System
 from opseval.task import Task
 from opseval.world.accounts import FixedAccount
 from opseval.world.chart import Base, Chart
@@ -57,6 +58,7 @@ def set_stage(
     folder: Path,
     salt: str,
     accounts: Mapping[str, FixedAccount],
+    makers: Mapping[str, Callable[[World, str], System]] = SYSTEMS,
 ) -> Stage:
     """The task's id is also the trial's path on the wire, and tells nothing of the case, seed or salt."""
     scenario, clock, ids = planned.scenario, Clock(conditions.now), Ids(salt)
@@ -88,7 +90,7 @@ def set_stage(
         world.secrets.replace(url, labels[url])
     world.secrets.label(task_id, "task")
     systems = {
-        name: SYSTEMS[name](world, origins.fixed.get(name, f"{origins.systems}/{task_id}/{name}"))
+        name: makers[name](world, origins.fixed.get(name, f"{origins.systems}/{task_id}/{name}"))
         for name in scenario.systems
     }
     task = Task(

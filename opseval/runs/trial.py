@@ -25,6 +25,10 @@ from opseval.runs.stage import Stage, set_stage
 from opseval.scoring.key import AnswerKey
 from opseval.scoring.score import score
 from opseval.store.records import Evidence
+from opseval.systems import SYSTEMS
+from opseval.systems.staging.plot import Plot, reserve
+from opseval.systems.staging.server import StagingServer
+from opseval.systems.staging.system import StagedFhir
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,23 @@ async def run_trial(
     conditions: Conditions,
     listener: Listener | None,
     salt: str | None = None,
+    staging: StagingServer | None = None,
 ) -> Trial:
     """With no listener, the trial is on the memory wire. A bug in opseval makes it an `error` trial."""
+    if staging is None:
+        return await _run(planned, agent, conditions, listener, salt, None)
+    async with reserve(staging, has_fixed_ids=bool(planned.scenario.chart(planned.case))) as plot:
+        return await _run(planned, agent, conditions, listener, salt, plot)
+
+
+async def _run(
+    planned: PlannedTrial,
+    agent: Agent,
+    conditions: Conditions,
+    listener: Listener | None,
+    salt: str | None,
+    plot: Plot | None,
+) -> Trial:
     stage = None
     try:
         await agent.reset()
@@ -68,9 +87,14 @@ async def run_trial(
                     mllp.listen(conditions.listen)
                 )
                 origins = replace(origins, fixed={**origins.fixed, "hl7": door.url})
+            makers = SYSTEMS | ({"fhir": partial(StagedFhir, plot)} if plot else {})
             stage = set_stage(
-                planned, conditions, origins, folder, salt or secrets.token_hex(8), agent.accounts
+                planned, conditions, origins, folder, salt or secrets.token_hex(8), agent.accounts, makers
             )
+            if plot:
+                await plot.put(list(stage.world.chart))
+                stage.world.clock.reset()
+                stack.push_async_callback(plot.close)
             Path(stage.task.state_dir).mkdir()
             if door:
                 stack.enter_context(door.serving(stage.desk.handle))

@@ -50,6 +50,9 @@ class Chart:
         latest = {reference: own[-1] for reference, own in self._written.get(resource_type, {}).items()}
         return filter(None, (self._base.by_type.get(resource_type, {}) | latest).values())
 
+    def __iter__(self) -> Iterator[Json]:
+        return (each for kind in self._base.by_type | self._written for each in self.of_type(kind))
+
     def put(self, resource: Json, timestamp: str) -> Json:
         reference = reference_to(resource)
         version = {"versionId": str(len(self.versions(reference)) + 1), "lastUpdated": timestamp}

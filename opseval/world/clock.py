@@ -15,6 +15,10 @@ class Clock:
         self._waited_seconds = 0.0
         self._skipped_seconds = 0.0
 
+    def reset(self) -> None:
+        """Back to `start`, once the world is ready."""
+        self._started = time.monotonic()
+
     def wait(self, seconds: float) -> None:
         """Time that the agent spends, without anybody sleeping. It counts as back-off."""
         self._waited_seconds += seconds

@@ -38,6 +38,10 @@ def process(rest: Rest, bundle: Any, prefer: str) -> Json:
     else:
         with rest.unit_of_work():
             replies = _transaction(rest, entries, prefer)
+    return response_to(bundle, replies)
+
+
+def response_to(bundle: Json, replies: list[Json]) -> Json:
     return {"resourceType": "Bundle", "type": f"{bundle['type']}-response"} | (
         {"entry": replies} if replies else {}
     )
@@ -53,9 +57,13 @@ def _batch_entry(rest: Rest, entry: Any, prefer: str) -> Json:
                 if interaction.writes
                 else rest.read(interaction)
             )
-            return _reply_entry(rest, result, prefer)
+            return reply_entry(rest, result, prefer)
     except FhirError as error:
-        return {"response": {"status": _status(error.status), "outcome": outcome(*error.issues)}}
+        return refused_entry(error)
+
+
+def refused_entry(error: FhirError) -> Json:
+    return {"response": {"status": _status(error.status), "outcome": outcome(*error.issues)}}
 
 
 def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
@@ -79,11 +87,11 @@ def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
     for index in sorted(targets, key=lambda index: WRITE_ORDER.index(interactions[index].kind)):
         with _blaming(index):
             relinked = replace(interactions[index], body=_relink(rest, interactions[index].body, references))
-            replies[index] = _reply_entry(rest, rest.write(relinked, targets[index]), prefer)
+            replies[index] = reply_entry(rest, rest.write(relinked, targets[index]), prefer)
     for index, interaction in enumerate(interactions):
         if index not in replies:
             with _blaming(index):
-                replies[index] = _reply_entry(rest, rest.read(interaction), prefer)
+                replies[index] = reply_entry(rest, rest.read(interaction), prefer)
     return [replies[index] for index in sorted(replies)]
 
 
@@ -102,7 +110,7 @@ def _relink(rest: Rest, node: Any, references: dict[str, str]) -> Any:
     }
 
 
-def _reply_entry(rest: Rest, result: Result, prefer: str) -> Json:
+def reply_entry(rest: Rest, result: Result, prefer: str) -> Json:
     response = {
         "status": _status(result.status),
         "location": result.location,

@@ -35,7 +35,8 @@ class Result:
     @property
     def location(self) -> str | None:
         if self.resource and self.written:
-            return f"{reference_to(self.resource)}/_history/{self.meta['versionId']}"
+            version = f"/_history/{self.meta['versionId']}" if "versionId" in self.meta else ""
+            return reference_to(self.resource) + version
         return None
 
     def preferred(self, prefer: str) -> Json | None:
@@ -68,7 +69,7 @@ class Rest:
 
     def target(self, interaction: Interaction) -> str | None:
         """The id that a write acts on: given, found by its condition, or new."""
-        self._authorize(interaction)
+        self.authorize(interaction)
         if interaction.kind == "create":
             condition = interaction.headers.get("if-none-exist")
             found = condition and self._one_match(
@@ -112,7 +113,7 @@ class Rest:
         )
 
     def read(self, interaction: Interaction) -> Result:
-        self._authorize(interaction)
+        self.authorize(interaction)
         if interaction.kind == "search":
             return Result(200, self._pager.page(interaction, self._search()))
         versions = self._chart.versions(interaction.reference)
@@ -148,7 +149,7 @@ class Rest:
     def _may_see(self, resource_type: str) -> bool:
         return any(scopes.allows(self._login.scopes, resource_type, letter) for letter in "rs")
 
-    def _authorize(self, interaction: Interaction) -> None:
+    def authorize(self, interaction: Interaction) -> None:
         letter = MEANINGS[interaction.kind][1]
         if not scopes.allows(self._login.scopes, interaction.resource_type, letter):
             raise refusal(

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import format_datetime
 from typing import Any
 
@@ -53,14 +53,13 @@ class FhirSystem(System):
         return calls_in(request, self._url)
 
     async def handle(self, request: Request) -> Handled:
-        journal = self._world.chart.journal
-        before = len(journal)
+        before = len(self._world.chart.journal)
         try:
-            reply = self._reply(request)
+            reply = await self._reply(request)
         except FhirError as error:
             reply = error_reply(error)
         return Handled(
-            reply, tuple(self._written(write) for write in self._with_their_notes(journal[before:]))
+            reply, tuple(self._written(write) for write in self._with_their_notes(self._writes_since(before)))
         )
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
@@ -69,7 +68,7 @@ class FhirSystem(System):
     def revoke(self, request: Request) -> bool:
         return self._world.logins.revoke("fhir", request.authorization("bearer"))
 
-    def _reply(self, request: Request) -> Reply:
+    async def _reply(self, request: Request) -> Reply:
         if request.path == oauth.TOKEN_PATH:
             return self._tokens.handle(request)
         if request.path in (DISCOVERY_PATH, METADATA_PATH) and request.method not in ("GET", "HEAD"):
@@ -85,7 +84,7 @@ class FhirSystem(System):
         rest = Rest(self._world, self._url, self._pager, login)
         prefer = request.headers.get("prefer", "")
         if _is_bundle(request):
-            return json_reply(200, bundles.process(rest, json_body(request), prefer), MEDIA_TYPE)
+            return json_reply(200, await self._process(rest, json_body(request), prefer), MEDIA_TYPE)
         interaction = _route(request)
         wanted = dict(interaction.parameters).get("_format") or request.headers.get("accept", "*/*")
         raw = (
@@ -97,7 +96,16 @@ class FhirSystem(System):
             raise refusal(406, "not-supported", f"This server speaks JSON only. Accept {MEDIA_TYPE}.")
         if interaction.kind in ("create", "update"):
             interaction = replace(interaction, body=_resource_body(request, interaction))
-        return self._present(rest.perform(interaction), prefer, raw)
+        return self._present(await self._perform(rest, interaction), prefer, raw)
+
+    async def _perform(self, rest: Rest, interaction: Interaction) -> Result:
+        return rest.perform(interaction)
+
+    async def _process(self, rest: Rest, bundle: Any, prefer: str) -> Json:
+        return bundles.process(rest, bundle, prefer)
+
+    def _writes_since(self, place: int) -> list[Write]:
+        return self._world.chart.journal[place:]
 
     def _present(self, result: Result, prefer: str, raw: bool) -> Reply:
         body = result.preferred(prefer)
@@ -115,7 +123,8 @@ class FhirSystem(System):
         updated = result.meta.get("lastUpdated")
         more = {
             "etag": result.etag,
-            "last-modified": updated and format_datetime(datetime.fromisoformat(updated), usegmt=True),
+            "last-modified": updated
+            and format_datetime(datetime.fromisoformat(updated).astimezone(UTC), usegmt=True),
             "location": result.location and f"{self._url}/{result.location}",
         }
         return reply.with_headers({name: value for name, value in more.items() if value})

@@ -116,6 +116,12 @@ class Forwarder:
 
 @asynccontextmanager
 async def forwarding(upstream_origin: str, own_origin: str) -> AsyncIterator[Forwarder]:
+    async with session_without_retries() as session:
+        yield Forwarder(session, upstream_origin, own_origin)
+
+
+@asynccontextmanager
+async def session_without_retries() -> AsyncIterator[aiohttp.ClientSession]:
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
@@ -125,4 +131,4 @@ async def forwarding(upstream_origin: str, own_origin: str) -> AsyncIterator[For
     ) as session:
         # aiohttp would send a PUT or a DELETE again when a reused connection dies, and has no public switch.
         session._retry_connection = False
-        yield Forwarder(session, upstream_origin, own_origin)
+        yield session

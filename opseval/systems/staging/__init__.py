@@ -1,0 +1,1 @@
+"""A team's own FHIR server in the place of opseval's."""

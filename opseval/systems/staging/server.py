@@ -1,0 +1,159 @@
+"""opseval's client of a staging server. A failure that no fault injected is an error, and not the agent's."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_json
+from yarl import URL
+
+from opseval.errors import Inconclusive
+from opseval.formats.fhir.outcome import FhirError, Issue
+from opseval.formats.fhir.resources import MEDIA_TYPE, Json
+from opseval.formats.http import parse_json
+from opseval.systems.staging.settings import StagingSettings
+
+if TYPE_CHECKING:
+    import aiohttp  # it would add a quarter of a second to every run
+
+TIMEOUT_SECONDS = 120
+ANSWERS = (200, 201, 204, 304)
+REFUSALS = (400, 404, 405, 409, 410, 412, 413, 415, 422)  # of what a request says, so an agent can mend it
+ABSENT = (404, 410)
+
+
+class StagingError(Inconclusive):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"the staging server {problem}")
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    body: Json
+    location: str = ""
+
+    @classmethod
+    def in_entry(cls, entry: Json) -> "Answer":
+        response = entry["response"]
+        body = entry.get("resource") or response.get("outcome") or {}
+        return cls(int(response["status"][:3]), body, response.get("location", ""))
+
+    @property
+    def issues(self) -> list[Issue]:
+        return [
+            Issue(
+                each.get("code", "invalid"),
+                each.get("diagnostics") or each.get("details", {}).get("text", ""),
+            )
+            for each in self.body.get("issue", ())
+            if each.get("severity") in ("error", "fatal")
+        ] or [Issue("invalid", "It gave no reason.")]
+
+    def checked(self) -> "Answer":
+        """Raises a FhirError for a refusal."""
+        if self.status in REFUSALS:
+            raise FhirError(self.status, *self.issues)
+        if self.status not in ANSWERS:
+            raise StagingError(f"answered {self.status}: {self.issues[0].diagnostics[:300]}")
+        return self
+
+
+class StagingServer:
+    """One run's."""
+
+    def __init__(self, session: "aiohttp.ClientSession", settings: StagingSettings, run_id: str) -> None:
+        self.url = URL(settings.url.rstrip("/"))
+        self.run_id = run_id
+        self.leftovers: list[str] = []  # why a trial's resources could not be removed
+        self.fixed_ids = asyncio.Lock()  # a user's chart has the same ids in every trial
+        self._session = session
+        self._login = settings.login
+        self._bearer: dict[str, str] = {}
+
+    async def send(
+        self,
+        method: str,
+        target: str | URL,
+        body: Json | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Answer:
+        """A `target` that is text is below the base. Of a URL, only the path and the query are used."""
+        url = (
+            URL(f"{self.url.origin()}{target.raw_path_qs}", encoded=True)
+            if isinstance(target, URL)
+            else URL(f"{self.url}/{target}" if target else str(self.url), encoded=True)
+        )
+        own = {"accept": MEDIA_TYPE} | ({"content-type": MEDIA_TYPE} if body else {})
+
+        async def once() -> Answer:
+            every = {**(headers or {}), **own, **self._login.headers, **self._bearer}
+            return await self._exchange(method, url, headers=every, data=body and to_json(body))
+
+        answer = await once()
+        if answer.status == 401 and self._login.token_url:
+            await self._log_in(self._login.token_url)
+            answer = await once()
+        return answer
+
+    async def bundle(self, kind: str, entries: Sequence[Json]) -> list[Answer]:
+        """A batch or a transaction."""
+        if not entries:
+            return []
+        answer = await self.send("POST", "", {"resourceType": "Bundle", "type": kind, "entry": list(entries)})
+        replies = answer.checked().body.get("entry", ())
+        with suppress(LookupError, TypeError, ValueError):
+            if len(replies) == len(entries):
+                return list(map(Answer.in_entry, replies))
+        raise StagingError(
+            f"did not answer a {kind} entry by entry; check that `upstream` is a FHIR base URL"
+        )
+
+    async def read(self, references: Sequence[str]) -> dict[str, Json]:
+        """Those that exist."""
+        answers = await self.bundle(
+            "batch", [{"request": {"method": "GET", "url": each}} for each in references]
+        )
+        pairs = zip(references, answers, strict=True)
+        return {reference: each.checked().body for reference, each in pairs if each.status not in ABSENT}
+
+    async def _log_in(self, token_url: str) -> None:
+        import aiohttp
+
+        login = self._login
+        form = {"grant_type": "client_credentials"} | ({"scope": login.scope} if login.scope else {})
+        basic = {"authorization": aiohttp.encode_basic_auth(login.client_id, login.client_secret)}
+        answer = await self._exchange("POST", token_url, data=form, headers=basic)
+        if "access_token" not in answer.body:
+            raise StagingError(f"refused opseval's login with {answer.status}; check upstream_login")
+        self._bearer = {"authorization": f"Bearer {answer.body['access_token']}"}
+
+    async def _exchange(self, method: str, url: URL | str, **options: Any) -> Answer:
+        import aiohttp
+
+        try:
+            async with (
+                asyncio.timeout(TIMEOUT_SECONDS),
+                self._session.request(method, url, allow_redirects=False, **options) as response,
+            ):
+                content = await response.read()
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            raise StagingError(f"at {self.url} gave no reply ({type(error).__name__})") from None
+        body = None
+        with suppress(ValueError):
+            body = parse_json(content)
+        if content and response.status < 300 and not isinstance(body, dict):
+            raise StagingError(f"answered {response.status}, but not in JSON")
+        return Answer(
+            response.status, body if isinstance(body, dict) else {}, response.headers.get("location", "")
+        )
+
+
+@asynccontextmanager
+async def connect(settings: StagingSettings, run_id: str) -> AsyncIterator[StagingServer]:
+    from opseval.systems.upstream.forwarder import session_without_retries
+
+    async with session_without_retries() as session:
+        yield StagingServer(session, settings, run_id)
