@@ -1,4 +1,4 @@
-# Copy to .github/workflows/gate.yml, and fill in the three values under `env`.
+# For .github/workflows. Fill in the values under `env`, and name your agent in opseval.toml.
 name: gate
 
 on:
@@ -12,7 +12,7 @@ permissions:
 env:
   GATE_GIT_URL: https://github.com/YOUR-ORG/opseval.git
   GATE_COMMIT: COMMIT-OR-TAG
-  OPSEVAL_AGENT: python my_agent.py
+  GATE_SCOREBOARD: release
 
 jobs:
   gate:
@@ -25,6 +25,7 @@ jobs:
       - name: Install opseval
         run: pipx install "git+$GATE_GIT_URL@$GATE_COMMIT"
       - name: Install the agent
+        if: hashFiles('requirements.txt') != ''
         run: pip install -r requirements.txt
 
       # Other versions of a scenario can't be paired, so a change to these starts a new line of baselines.
@@ -39,6 +40,8 @@ jobs:
           key: ${{ env.BASELINE }}${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: ${{ env.BASELINE }}
 
+      - name: Check the files
+        run: opseval check .
       - name: Gate
         run: |
           if [ -f baseline.db ]; then
@@ -46,7 +49,7 @@ jobs:
           else
             echo "::warning::There is no baseline yet, so only the scoreboard's rules apply."
           fi
-          opseval gate release --html gate.html --junit gate.xml --export run.db
+          opseval gate "$GATE_SCOREBOARD" --html gate.html --junit gate.xml --export run.db
           cp run.db baseline.db
 
       - name: Keep a run that passed on main as the baseline

@@ -64,11 +64,11 @@ class Document:
 
 def catalogue(kind: str) -> dict[str, Path]:
     """Every file of a kind by name. A project's file wins, so that a new built-in never displaces it."""
-    return built_in(kind) | _named(Path(FOLDERS[kind]))
+    return built_in(kind) | named(Path(FOLDERS[kind]))
 
 
 def built_in(kind: str) -> dict[str, Path]:
-    return _named(_builtin_folder(kind))
+    return named(shipped(FOLDERS[kind]))
 
 
 def is_path(name: str) -> bool:
@@ -81,7 +81,7 @@ def find(kind: str, name: str, *, beside: Path | None = None) -> Path:
         return beside.parent / name if beside else Path(name)
     known = catalogue(kind)
     if beside:
-        nearby = known | _named(beside.parent)
+        nearby = known | named(beside.parent)
         known = built_in(kind) | {
             stem: path for stem, path in nearby.items() if path.resolve() != beside.resolve()
         }
@@ -201,12 +201,12 @@ def _yaml() -> YAML:
     return yaml
 
 
-def _named(folder: Path) -> dict[str, Path]:
+def named(folder: Path) -> dict[str, Path]:
     paths = sorted(folder.glob("[!.]*"))
     return {path.stem.lower(): path for path in paths if path.suffix.lower() in SUFFIXES}
 
 
-def _builtin_folder(kind: str) -> Path:
+def shipped(name: str) -> Path:
     """Inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parent
-    return (package / "_builtin" if (package / "_builtin").is_dir() else package.parent) / FOLDERS[kind]
+    return (package / "_builtin" if (package / "_builtin").is_dir() else package.parent) / name

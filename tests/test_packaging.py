@@ -40,3 +40,4 @@ def test_an_installed_copy_runs_from_an_empty_folder(source, tmp_path, program):
         "epic-like",
     )
     assert "7 of 7 trials passed" in python(site / "bin" / "opseval", *command, **there)
+    assert "wrote  example_agent.py" in python(site / "bin" / "opseval", "init", **there)

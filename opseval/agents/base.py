@@ -50,12 +50,14 @@ class Ending:
 
 class Agent(ABC):
     name: str
-    is_built_in = False  # only these can use the memory wire
+    is_built_in = False
+    can_use_memory = False  # the wire
     has_log = True
     can_restart = True
     is_long_lived = False  # it outlasts a trial, and may keep its tokens
     needs_solitude = False  # its trials can't overlap
     accounts: Mapping[str, FixedAccount] = MappingProxyType({})  # by system
+    secrets: Mapping[str, str] = MappingProxyType({})  # of its own, by name
 
     async def reset(self) -> None:  # noqa: B027 - most agents have nothing to reset
         """Runs before a trial's clock starts."""

@@ -18,7 +18,7 @@ class BuiltIn(Agent):
     name: str
     description: str
     parts: Parts
-    is_built_in: bool = True
+    is_built_in = can_use_memory = True
 
     async def run(self, assignment: Assignment) -> Ending:
         async with httpx.AsyncClient(

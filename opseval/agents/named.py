@@ -72,6 +72,7 @@ class Named(Agent):
     hook: Reset | None = None
     log_path: Path | None = None
     accounts: Mapping[str, FixedAccount] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict)
     _log_start: tuple[int, int] = (0, 0)  # the file's inode and size
 
     def __post_init__(self) -> None:

@@ -21,6 +21,7 @@ from opseval.agents.tool_loop import ToolLoop
 from opseval.agents.translation import Translation
 from opseval.config import Config, Words
 from opseval.errors import UsageError
+from opseval.history.secrets import SECRET_NAME
 from opseval.task import parse_report
 from opseval.world.accounts import FixedAccount, totp_for
 
@@ -44,7 +45,19 @@ class Table:
         by_item = any(path.partition(".")[0] == "item" for path in self._paths)
         is_plain = not (settings.url or settings.report or settings.statuses or by_item)
         read = parse_report if is_plain else Translation(settings.report, settings.statuses)
-        return Named(self._name, inner, read, by_item, self._reset(), settings.log, self.accounts())
+        return Named(
+            self._name, inner, read, by_item, self._reset(), settings.log, self.accounts(), self._secrets()
+        )
+
+    def _secrets(self) -> dict[str, str]:
+        """Of a header such as `Bearer abc`, the last word."""
+        return {
+            name: _expanded(each).rpartition(" ")[2]
+            for name, each in (self._settings.env | self._settings.headers).items()
+            if isinstance(each, str)
+            and (SECRET_NAME.search(name) or name.lower() == "authorization")
+            and not templates.paths_in(each)
+        }
 
     def model(self) -> Model:
         given = self._settings.model_dump(include={"base_url", "api_key"}, exclude_none=True)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from opseval import __version__
-from opseval.cli import again, check, compare, gate, listing, proxy, scenario, serve, show, sweep
+from opseval.cli import again, check, compare, gate, init, listing, proxy, scenario, serve, show, sweep
 from opseval.errors import Inconclusive, UsageError
 
 USAGE_STATUS = 2
@@ -27,6 +27,7 @@ app.command("compare")(compare.compare)
 app.command("serve")(serve.serve)
 app.command("proxy")(proxy.proxy)
 app.command("list")(listing.list_kind)
+app.command("init")(init.init)
 app.command("check")(check.check)
 
 

@@ -1,17 +1,51 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from opseval.cli import options
+from opseval.errors import UsageError
 
+Files = Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Your files, or their folder.")]
 Full = Annotated[bool, typer.Option("--full", help="Also run the reference on every fault, and on mixes.")]
 
 
-def check(full: Full = False, now: options.Now = None, as_json: options.Json = False) -> None:
-    """Test the scorer: every check and fault must catch its mutant, and the reference must pass.
+def check(
+    context: typer.Context,
+    paths: Files = None,
+    full: Full = False,
+    now: options.Now = None,
+    as_json: options.Json = False,
+) -> None:
+    """Validate your files, and prove that they can be passed and failed. With none, test the scorer itself.
 
-    Exit status: 0 all is well, 1 it is not.
+    Exit status: 0 all is well, 1 a proof failed, 2 a file is invalid.
     """
+    if paths and full:
+        raise UsageError("--full is for the scorer's own test, which takes no file")
+    raise typer.Exit(_check_files(paths, context, now, as_json) if paths else _self_test(full, now, as_json))
+
+
+def _check_files(paths: list[Path], context: typer.Context, now: str | None, as_json: bool) -> int:
+    from opseval.cli.defaults import flag_defaults
+    from opseval.reports import file_checks
+    from opseval.reports.text import console, print_json
+    from opseval.runs.file_checks import check_file, files_in
+    from opseval.runs.plan import parse_now
+
+    started, checks = parse_now(now), []
+    for path in list(files_in(paths)):
+        checks.append(
+            check_file(path, started, lambda config: flag_defaults(config, context.parent or context))
+        )
+        if not as_json:
+            file_checks.print_check(checks[-1], console(stderr=checks[-1].verdict == "invalid"))
+    if as_json:
+        print_json(file_checks.as_json(checks))
+    return max(("pass", "fail", "invalid").index(each.verdict) for each in checks)
+
+
+def _self_test(full: bool, now: str | None, as_json: bool) -> int:
     import contextlib
     import tempfile
 
@@ -35,4 +69,4 @@ def check(full: Full = False, now: options.Now = None, as_json: options.Json = F
         print_json(result)
     else:
         print_self_test(result, console())
-    raise typer.Exit(result.verdict != "pass")
+    return result.verdict != "pass"

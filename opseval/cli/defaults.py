@@ -13,9 +13,9 @@ ON_STORED_RUNS = ("show", "compare", "replay", "shrink", "list")
 EVERYWHERE = ("store",)
 
 
-def flag_defaults(config: Config, context: typer.Context) -> dict[str, dict[str, Any]]:
+def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
     """By verb, and then by parameter."""
-    verbs: Mapping[str, Any] = context.command.commands  # type: ignore[attr-defined]
+    verbs: Mapping[str, Any] = context.command.commands
     options = [
         (verb, option.opts[0].removeprefix("--"), option)
         for verb, command in verbs.items()

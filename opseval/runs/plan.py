@@ -59,7 +59,7 @@ class Conditions:
         return replace(self, listen=listen, concurrency=at_once)
 
     def is_in_memory(self, agent: Agent) -> bool:
-        return self.wire == "memory" and agent.is_built_in and not self.profile.toxiproxy
+        return self.wire == "memory" and agent.can_use_memory and not self.profile.toxiproxy
 
 
 def plan_trials(

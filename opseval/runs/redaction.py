@@ -7,7 +7,7 @@ scoring, so that nothing in a user's environment can change a verdict.
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote_plus
 
@@ -25,11 +25,11 @@ LONG = 16  # a shorter value of letters alone, such as "password", is also a wor
 
 
 class Redactor:
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, known: Mapping[str, str] | None = None) -> None:
         self._command = well_formed(command)
         self._labels = {
             spelling: f"<redacted:{name}>"
-            for name, secret in _named_values(self._command)
+            for name, secret in (*_named_values(self._command), *(known or {}).items())
             if len(secret) >= LONG or (len(secret) >= MIN_OWN_SECRET and re.search(r"[^a-zA-Z_-]", secret))
             for spelling in _spellings(secret)
         }

@@ -45,7 +45,7 @@ class Runner:
         self._agent = agent
         self._conditions = conditions
         self._progress = progress
-        self._redactor = Redactor(agent.name)
+        self._redactor = Redactor(agent.name, agent.secrets)
         self._listener: Listener | None = None
         self._staging: StagingServer | None = None
         self._results = store.results(run_id)

@@ -75,12 +75,7 @@ def quick_claims() -> Iterator[Claim]:
         yield replace(failing, finds=check.name)
         yield replace(failing, agent="reference", passes=True)
     for name, witness in single_faults().items():
-        if witness:
-            without = replace(_witnessed("faults", witness), passes=True)
-            faulted = replace(without, faults=name if witness.faults == CLEAN else f"{witness.faults},{name}")
-            yield without
-            yield replace(faulted, passes=False, meets=name)
-            yield replace(faulted, agent="reference")
+        yield from witness_claims(name, witness) if witness else ()
     for name, (_, kind) in MUTANTS.items():
         if caught_in := getattr(kind, "caught_in", None):
             scenario, case, finds, *faults = caught_in
@@ -96,6 +91,14 @@ def quick_claims() -> Iterator[Claim]:
     for scenario, case in _cases():
         yield Claim("clean cases", "reference", scenario, case)
         yield from (Claim("not trying", f"mutant:{each}", scenario, case, passes=False) for each in LAZY)
+
+
+def witness_claims(fault: str, witness: Witness) -> Iterator[Claim]:
+    without = replace(_witnessed("faults", witness), passes=True)
+    faulted = replace(without, faults=fault if witness.faults == CLEAN else f"{witness.faults},{fault}")
+    yield without
+    yield replace(faulted, passes=False, meets=fault)
+    yield replace(faulted, agent="reference")
 
 
 def full_claims() -> Iterator[Claim]:

@@ -114,6 +114,14 @@ def _import(name: str, folders: tuple[str, ...], document: files.Document, at: f
         function = function_named(name)
     except (Exception, SystemExit) as error:
         raise document.error(at, f"can't import {name}: {type(error).__name__}: {error}") from None
+    module = sys.modules[name.partition(":")[0]]
+    beside = document.origin(at)[0].parent / f"{module.__name__}.py" if document.paths else None
+    if (
+        beside
+        and beside.exists()
+        and Path(getattr(module, "__file__", None) or "").resolve() != beside.resolve()
+    ):
+        raise document.error(at, f"another module is also named {module.__name__}; rename {beside}")
     with suppress(OSError, TypeError):
         return digest(inspect.getsource(inspect.getmodule(function) or function))
     return name

@@ -123,6 +123,10 @@ class Scenario:
         needed = sorted(self.workflow.payer_operations(self._facts(case, random.Random(0))))
         return [each for each, route in zip(needed, routes(needed, self.systems), strict=True) if not route]
 
+    def is_to_escalate(self, case: str) -> bool:
+        """Whether the scenario's own file says so."""
+        return str(self.cases[case].get("expect")).strip().lower() == "escalate"
+
     def offering(self, systems: str | None) -> "Scenario":
         """With only these of its channels. The systems that its workflow needs always stay."""
         if systems is None:

@@ -111,9 +111,7 @@ def _prove_checks(scenario: Scenario, document: files.Document) -> None:
         problem = "with no check on the axis `completion`, nothing says that the job is done; add one"
         raise document.error(("checks",), problem)
     done = cases_done_already(scenario, document) if own.checks else []
-    to_complete = [
-        case for case, facts in scenario.cases.items() if str(facts.get("expect")).lower() != "escalate"
-    ]
+    to_complete = [case for case in scenario.cases if not scenario.is_to_escalate(case)]
     if is_open and to_complete and set(to_complete) <= set(done):
         problem = (
             "doing nothing passes, since they all hold on the chart as it starts; check what the job changes"

@@ -1,0 +1,123 @@
+"""The Python API."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from opseval.agents import attach
+from opseval.config import load_config
+from opseval.errors import UsageError
+from opseval.models import Frozen, first_problem
+from opseval.proxy.profile import load_profile
+from opseval.reports.plain import plain
+from opseval.runs.errands import Selection, scenario_errand
+from opseval.runs.plan import Conditions, parse_now
+from opseval.runs.run import Undertaking
+from opseval.runs.stored import Run
+from opseval.store.store import Store
+
+__all__ = ["Result", "UsageError", "run"]
+Names = str | Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished run. It is true if the run passed, and `str` gives its findings."""
+
+    verdict: Literal["pass", "fail", "inconclusive"]
+    data: dict[str, Any] = field(repr=False)  # what --json prints
+    _text: str
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<opseval.Result {self._text.partition(chr(10))[0]}>"
+
+
+class _Limits(Frozen):
+    agent: str
+    trials: int = Field(ge=1)
+    seed: int
+    concurrency: int | None = Field(ge=1)
+    time_limit: float = Field(gt=0)
+    pace: Literal["fast", "real"] | None
+    wire: Literal["socket", "memory"]
+
+
+def run(
+    scenario: str | os.PathLike[str],
+    *,
+    agent: str | None = None,
+    faults: Names | None = None,
+    case: Names | None = None,
+    systems: Names | None = None,
+    trials: int = 1,
+    seed: int = 0,
+    now: datetime | str | None = None,
+    proxy: str = "default",
+    pace: Literal["fast", "real"] | None = None,
+    wire: Literal["socket", "memory"] = "socket",
+    concurrency: int | None = None,
+    time_limit: float = 1800,
+    store: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Does what `opseval scenario` does, with one set of faults, and prints nothing.
+
+    It raises UsageError where the command would exit with 2. In async code, call it by `asyncio.to_thread`.
+    """
+    if agent is None:
+        agent = os.environ.get("OPSEVAL_AGENT") or load_config().flags.get("agent", "reference")
+    try:
+        given = _Limits(
+            agent=agent,
+            trials=trials,
+            seed=seed,
+            concurrency=concurrency,
+            time_limit=time_limit,
+            pace=pace,
+            wire=wire,
+        )
+    except ValidationError as error:
+        raise UsageError(first_problem(error)) from None
+    chosen = Selection([joined(faults) or "none"], joined(case), joined(systems), given.trials, given.seed)
+    attached = attach(given.agent)
+    conditions = Conditions(
+        parse_now(str(now) if now else None), wire, given.time_limit, profile=load_profile(proxy, pace)
+    )
+    undertaking = Undertaking(
+        scenario_errand(os.fspath(scenario), chosen),
+        attached,
+        conditions.suited_to(attached, given.concurrency),
+    )
+    finished = carry_out(undertaking, Store(os.fspath(store) if store else None, to_write=True))
+    return result_of(finished)
+
+
+def joined(names: Names | None) -> str | None:
+    return (
+        ",".join(map(str, names))
+        if isinstance(names, list | tuple)
+        else None
+        if names is None
+        else str(names)
+    )
+
+
+def carry_out(undertaking: Undertaking, store: Store) -> Run:
+    return asyncio.run(undertaking.carry_out(store, undertaking.begin(store)))
+
+
+def result_of(finished: Run, *, with_commands: bool = True) -> Result:
+    result = finished.result
+    return Result(
+        result.verdict, result.model_dump(mode="json"), plain(finished, with_commands=with_commands)
+    )

@@ -1,0 +1,85 @@
+"""The `opseval_trial` fixture. Every pytest run loads this, so the engine is imported on first use."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from opseval.api import Names, Result
+
+
+@dataclass
+class Trial:
+    task: dict[str, Any]
+    report: Callable[[object], None]
+    result: "Result | None" = None  # once the block has ended
+
+
+@pytest.fixture
+def opseval_trial() -> Callable[..., AbstractContextManager[Trial]]:
+    """A block in which httpx reaches a faulted world, with no sockets. It fails with the findings."""
+    return _trial
+
+
+@contextmanager
+def _trial(
+    scenario: str | os.PathLike[str],
+    *,
+    case: str | None = None,
+    faults: "Names | None" = None,
+    systems: "Names | None" = None,
+    seed: int = 0,
+    now: str | None = None,
+    proxy: str = "default",
+    check: bool = True,
+) -> Iterator[Trial]:
+    __tracebackhide__ = True
+    try:
+        import respx
+    except ImportError:
+        pytest.fail("opseval_trial needs respx; pip install respx", pytrace=False)
+    from opseval import api
+    from opseval.agents.guest import Guest
+    from opseval.proxy.memory import ORIGINS
+    from opseval.proxy.profile import load_profile
+    from opseval.runs.errands import Selection, scenario_errand
+    from opseval.runs.plan import Conditions, parse_now
+    from opseval.runs.run import Undertaking
+    from opseval.store.store import Store
+
+    chosen = Selection([api.joined(faults) or "none"], case, api.joined(systems), first_seed=seed)
+    errand, profile, guest = scenario_errand(os.fspath(scenario), chosen), load_profile(proxy), Guest()
+    if case and len(errand.trials) > 1:
+        raise api.UsageError("a block is one trial; give one case, and parametrize the test")
+    if profile.toxiproxy:
+        raise api.UsageError("Toxiproxy needs sockets; use opseval.run")
+    conditions = Conditions(parse_now(now), "memory", None, profile=profile, reruns=0)
+    undertaking = Undertaking(replace(errand, trials=errand.trials[:1]), guest, conditions)
+
+    def engine() -> "Result":
+        finished = api.carry_out(undertaking, Store("sqlite://", to_write=True))
+        return api.result_of(finished, with_commands=False)
+
+    router = respx.mock(assert_all_called=False)
+    for origin in (ORIGINS.systems, ORIGINS.elsewhere):
+        router.route(url__startswith=origin).mock(side_effect=guest.send)
+    router.route().pass_through()  # such as the agent's calls to its model
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(engine)
+        either: list[Future[Any]] = [running, guest.arrived]
+        try:
+            wait(either, return_when=FIRST_COMPLETED)
+            if not guest.arrived.done():
+                pytest.fail(str(running.result()), pytrace=False)
+            with router:
+                yield (trial := Trial(guest.task, guest.report))
+        finally:
+            guest.left.set_result(None)
+        trial.result = running.result()
+    if check and not trial.result:
+        pytest.fail(str(trial.result), pytrace=False)

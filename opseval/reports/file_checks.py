@@ -1,0 +1,26 @@
+"""The result of checking a project's files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from opseval.reports.text import one_line
+from opseval.runs.file_checks import FileCheck
+
+MAX_PROBLEMS_SHOWN = 10
+STYLES = {"pass": "bold green", "fail": "bold red", "invalid": "bold red"}
+
+
+def as_json(checks: Sequence[FileCheck]) -> dict[str, Any]:
+    problems = [problem for each in checks for problem in each.problems]
+    return {"schema": 1, "verdict": "fail" if problems else "pass", "files": checks, "problems": problems}
+
+
+def print_check(check: FileCheck, console: Console) -> None:
+    name = one_line(check.path, 500)
+    console.print(Text.assemble((check.verdict.upper(), STYLES[check.verdict]), f"  {name}"), soft_wrap=True)
+    more = len(check.problems) - MAX_PROBLEMS_SHOWN
+    for line in (*check.notes, *check.problems[:MAX_PROBLEMS_SHOWN], *[f"And {more} more."] * (more > 0)):
+        console.print(f"  {one_line(line, 1000)}", soft_wrap=True)

@@ -1,0 +1,84 @@
+"""JSON Schemas of the files, for editors. They guide, and `opseval check` has the last word."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+
+from opseval import files
+from opseval.config import Tables
+from opseval.faults.catalogue import FaultFile
+from opseval.faults.effects import EFFECTS
+from opseval.faults.fault import Trigger
+from opseval.proxy.profile import ProfileFile
+from opseval.scoreboards.scoreboard import ScoreboardFile
+from opseval.workflows import WORKFLOWS
+from opseval.workflows.scenario_file import ScenarioFile
+
+Schema = dict[str, Any]
+TEXT: Schema = {"type": ["string", "number"]}
+
+
+class _AsTyped(GenerateJsonSchema):
+    def str_schema(self, schema: Any) -> Schema:
+        return super().str_schema(schema) | TEXT
+
+    def function_before_schema(self, schema: Any) -> Schema:
+        """A list, or a row, may be written as one string."""
+        inner = super().function_before_schema(schema)
+        return {"anyOf": [inner, TEXT]} if inner.get("type") == "array" or "$ref" in inner else inner
+
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return False  # `extends` may supply it, at any depth
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def schemas() -> dict[str, Schema]:
+    made = {
+        "scenario": _scenario(),
+        "fault": _fault(),
+        "proxy": _of(ProfileFile),
+        "scoreboard": _of(ScoreboardFile),
+        "config": _of(Tables) | {"additionalProperties": True},  # the flags
+    }
+    for kind in ("scenario", "proxy", "scoreboard"):
+        made[kind]["properties"]["extends"] = {"type": "string", "examples": list(files.built_in(kind))}
+    return {kind: {"$schema": _AsTyped.schema_dialect} | each for kind, each in made.items()}
+
+
+def _of(model: type[BaseModel]) -> Schema:
+    return model.model_json_schema(schema_generator=_AsTyped)
+
+
+def _keys_of(models: Iterable[type[BaseModel]], root: Schema) -> Schema:
+    """An object with any key of any of these models. Their definitions are added to `root`."""
+    shapes: dict[str, list[Schema]] = {}
+    for schema in map(_of, dict.fromkeys(models)):
+        root.setdefault("$defs", {}).update(schema.get("$defs", {}))
+        for key, shape in schema.get("properties", {}).items():
+            shapes.setdefault(key, []).extend([shape] * (shape not in shapes.get(key, ())))
+    properties = {key: each[0] if len(each) == 1 else {"anyOf": each} for key, each in shapes.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _scenario() -> Schema:
+    root = _of(ScenarioFile)
+    keys = root["properties"]
+    case = _keys_of((each.facts_model for each in WORKFLOWS.values()), root)
+    case["properties"]["chart"] = keys["chart"]
+    by_name = {"type": "object", "additionalProperties": {"anyOf": [case, {"enum": [False, None]}]}}
+    keys["cases"] = {"anyOf": [by_name, {"type": "array", "items": TEXT}, TEXT]}
+    keys["settings"] = _keys_of((each.settings_model for each in WORKFLOWS.values()), root)
+    keys["workflow"] = {"enum": list(WORKFLOWS)}
+    return root
+
+
+def _fault() -> Schema:
+    root = _of(FaultFile)
+    injection = _keys_of((Trigger, *EFFECTS.values()), root)
+    injection["properties"]["effect"] = {"enum": list(EFFECTS)}
+    root["properties"]["injections"] = {"type": "array", "items": injection | {"required": ["effect"]}}
+    return root
