@@ -40,8 +40,6 @@ jobs:
           key: ${{ env.BASELINE }}${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: ${{ env.BASELINE }}
 
-      - name: Check the files
-        run: opseval check .
       - name: Gate
         run: |
           if [ -f baseline.db ]; then

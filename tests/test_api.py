@@ -24,7 +24,8 @@ def test_careful(opseval_trial, case):
 
 def test_careless(opseval_trial, monkeypatch):
     call = api_agent.System.call
-    monkeypatch.setattr(api_agent.System, "call", lambda self, a, b, landed=None, **more: call(self, a, b, **more))
+    never_looks = lambda self, method, path, landed=None, **more: call(self, method, path, **more)
+    monkeypatch.setattr(api_agent.System, "call", never_looks)
     with opseval_trial("prior-auth", faults="timeout") as trial:
         trial.report(api_agent.run(trial.task))
 

@@ -1,4 +1,5 @@
 import json
+import re
 import time
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from opseval.errors import UsageError
 from opseval.formats.fhir.resources import links_in, reference_to
 from opseval.workflows.charts import joined, read_chart
-from tests.harness import sample, trial
+from tests.harness import ROOT, sample, trial
 from tests.workflows.referrals import bundle, chart
 
 LINES = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in chart())
@@ -60,3 +61,30 @@ def test_syntheas_links_all_resolve_or_become_identifiers():
 def test_a_chart_beside_a_built_in_case_is_only_background(project):
     path = project("busy.yaml", f"extends: prior-auth\nchart: {sample('synthea/r4-patient-1.json')}\n")
     assert trial(scenario=path, faults="messy").result.verdict == "pass"
+
+
+FOLLOWS_UP = """
+import httpx
+
+def run(task):
+    fhir = task["systems"]["fhir"]
+    login = (fhir["client_id"], fhir["client_secret"])
+    token = httpx.post(fhir["token_url"], data={"grant_type": "client_credentials"}, auth=login).json()
+    http = httpx.Client(base_url=fhir["url"], headers={"Authorization": "Bearer " + token["access_token"]})
+    for item in task["items"]:
+        links = {"focus": {"reference": item["focus"]}, "for": http.get(item["focus"]).json()["subject"]}
+        http.post("Task", json={"resourceType": "Task", "status": "requested", "intent": "order"} | links)
+    return {"items": [{"id": item["id"], "status": "completed"} for item in task["items"]]}
+"""
+
+
+def test_the_docs_turn_a_synthea_patient_into_a_working_scenario(project):
+    page = (ROOT / "docs/own-scenarios.md").read_text()
+    scenario, check = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("yaml", "python"))
+    project("charts/patient.json", sample("synthea/r4-patient-1.json").read_bytes())
+    project("scenarios/from_the_docs.py", check)
+    project("follower.py", FOLLOWS_UP)
+    more = "  reads: {axis: safety, rule: Read first., python: 'from_the_docs:reads_before_it_writes'}"
+    path = project("scenarios/follow-up.yaml", scenario + more)
+    assert trial("py:follower:run", "default", scenario=path).result.verdict == "pass"
+    assert trial("mutant:claim-success", "default", scenario=path).result.verdict == "fail"
