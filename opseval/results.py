@@ -65,6 +65,9 @@ class Score(Frozen):
     outcome: Outcome | None = None
     axes: dict[Axis, float | None] = Field(default_factory=lambda: dict.fromkeys(AXES))
     score: float | None = None
+    marks: dict[str, float] = Field(
+        default_factory=dict, exclude_if=lambda marks: not marks
+    )  # a benchmark's others
     usage: Usage = Usage()
     faults: tuple[FaultResult, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -205,6 +208,33 @@ def _if_any() -> Any:
     return Field(None, exclude_if=lambda value: value is None)
 
 
+class Row(Estimate):
+    """A benchmark's score on some of its tasks."""
+
+    name: str
+    chart: float | None = _if_any()
+    do_nothing: float | None = _if_any()
+
+
+class Figures(Frozen):
+    score: float | None
+    low: float | None
+    high: float | None
+    query: float | None = _if_any()
+    action: float | None = _if_any()
+    rows: tuple[Row, ...]
+
+
+class Benchmark(Figures):
+    """Its own figures are under the faults that were asked for, if any were."""
+
+    name: str
+    tasks: int
+    model_graded: bool
+    models: dict[str, str]  # by role
+    clean: Figures | None = _if_any()
+
+
 class RunResult(Versioned):
     run: str
     verb: str
@@ -229,6 +259,11 @@ class RunResult(Versioned):
     replayed: Replayed | None = _if_any()
     sweep: tuple[Probe, ...] | None = _if_any()
     shrunk: Shrunk | None = _if_any()
+    benchmark: Benchmark | None = _if_any()
     trial_count: int  # those planned
     failures: tuple[Cause, ...] = ()
     trials: tuple[TrialResult, ...] = ()
+
+    @property
+    def is_model_graded(self) -> bool:
+        return self.benchmark is not None and self.benchmark.model_graded

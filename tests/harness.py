@@ -62,7 +62,9 @@ def run(
 
 def carry_out(errand, agent="reference", where="sqlite://", *, wire="memory", at_once=8, resume=None, **more):
     """By default into a store in memory."""
-    undertaking = Undertaking(errand, as_agent(agent), Conditions(NOW, wire, 120, at_once), **more)
+    undertaking = Undertaking(
+        errand, as_agent(agent), Conditions(errand.now or NOW, wire, 120, at_once), **more
+    )
     store = Store(where, to_write=True)
     return asyncio.run(undertaking.carry_out(store, undertaking.begin(store, resume)))
 

@@ -8,7 +8,7 @@ from opseval.agents.built_in import BUILT_IN
 from opseval.agents.command import parse_command
 from opseval.agents.function import parse_function
 from opseval.agents.named import Named
-from opseval.agents.providers import find_model, is_model
+from opseval.agents.providers import Model, find_model, is_model
 from opseval.agents.service import Service, is_url
 from opseval.agents.settings import Table
 from opseval.agents.tool_loop import ToolLoop
@@ -38,3 +38,14 @@ def attach(text: str) -> Agent:
         name = choose("agent", name, known)
         return Table(config, name).agent() if name in config.agents else BUILT_IN[name]
     return parse_command(name)
+
+
+def model_named(text: str, option: str) -> Model:
+    """`PROVIDER:MODEL`, or the name of a model in `opseval.toml`."""
+    config = load_config()
+    if is_model(text):
+        return find_model(ModelSettings(model=text.strip()))
+    for name, settings in config.agents.items():
+        if name.lower() == text.strip().lower() and settings.model:
+            return Table(config, name).model()
+    raise UsageError(f"{option} must be a model here: openai:MODEL, anthropic:MODEL, or one in opseval.toml")

@@ -138,7 +138,7 @@ def _poll_url(job_url: str, template: str, values: dict[str, Any], content: byte
 def client(headers: Mapping[str, str]) -> httpx.AsyncClient:
     return httpx.AsyncClient(
         headers={name: value.encode() for name, value in headers.items()},  # type: ignore[arg-type]
-        verify=_trust(),
+        verify=trust(),
         trust_env=False,
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
     )
@@ -167,7 +167,7 @@ async def call(http: httpx.AsyncClient, method: str, url: str, **options: Any) -
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def trust() -> ssl.SSLContext:
     """The system's authorities, or those in SSL_CERT_FILE."""
     return ssl.create_default_context()
 

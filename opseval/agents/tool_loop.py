@@ -57,7 +57,7 @@ class ToolLoop(Agent):
                 for call in turn.calls:
                     outcomes.append((call, await toolbox.call(call.name, call.arguments)))
                     if isinstance(inbox.report, Report):
-                        return inbox.report
+                        return _own_word(inbox.report)
                 if outcomes:
                     talk.answer(outcomes)
                 elif was_reminded:
@@ -66,3 +66,12 @@ class ToolLoop(Agent):
                     talk.add(REMINDER)
                 was_reminded = not outcomes
         raise Stalled(f"it reached the limit of {limits.max_turns} turns")
+
+
+def _own_word(report: Report) -> Report:
+    """A model that can report is not down, so it can't turn its failure into opseval's error."""
+    items = (
+        each.model_copy(update={"blocked_by": None}) if each.blocked_by == "model" else each
+        for each in report.items
+    )
+    return Report(items=tuple(items))

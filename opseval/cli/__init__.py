@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 from opseval import __version__
-from opseval.cli import again, check, compare, gate, init, listing, proxy, scenario, serve, show, sweep
+from opseval.cli import (
+    again,
+    benchmark,
+    check,
+    compare,
+    gate,
+    init,
+    listing,
+    proxy,
+    scenario,
+    serve,
+    show,
+    sweep,
+)
 from opseval.errors import Inconclusive, UsageError
 
 USAGE_STATUS = 2
@@ -20,6 +33,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command("scenario")(scenario.scenario)
 app.command("gate")(gate.gate)
 app.command("sweep")(sweep.sweep)
+app.command("benchmark")(benchmark.benchmark)
 app.command("show")(show.show)
 app.command("replay")(again.replay)
 app.command("shrink")(again.shrink)

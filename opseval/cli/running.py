@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from opseval.agents import attach
+from opseval.agents.base import Agent
 from opseval.cli.options import Choosing, Keeping, Outputs, Staging
 from opseval.errors import UsageError
 from opseval.models import counted
@@ -37,10 +38,11 @@ def run_errand(
     wanted: Outputs,
     baseline: str | None = None,
     dry_run: bool = False,
+    agent: Agent | None = None,
 ) -> NoReturn:
-    agent = attach("reference" if staging.agent is None else staging.agent)
+    agent = agent or attach("reference" if staging.agent is None else staging.agent)
     resumed = open_run(keeping.resume, keeping.store).plan if keeping.resume else None
-    now = resumed.now if resumed and staging.now is None else parse_now(staging.now)
+    now = errand.now or (resumed.now if resumed and staging.now is None else parse_now(staging.now))
     profile = load_profile(staging.proxy, staging.pace)
     conditions = Conditions(now, staging.wire, staging.time_limit, profile=profile).suited_to(
         agent, staging.concurrency

@@ -98,6 +98,7 @@ class Written(Frozen):
     remark: Writeback | None = None  # a result stated where none is asked for, as in a Communication
     annotations: tuple[str, ...] = ()
     resource: dict[str, Any] | None = None  # as it was stored, with each reference spelt `Type/id`
+    changed: tuple[str, ...] | None = None  # the elements that differ from its first version
 
 
 class Edited(Frozen):

@@ -7,6 +7,7 @@ from opseval.reference.browser import Browser
 from opseval.reference.channel import Channel
 from opseval.reference.chart import Chart
 from opseval.reference.client import Client, Surroundings
+from opseval.reference.clinical import Clinical
 from opseval.reference.fhir import Fhir
 from opseval.reference.job import Job
 from opseval.reference.pages import Pages
@@ -34,6 +35,7 @@ class Parts:
     writer: type[Writer] = Writer
     prior_auth: type[PriorAuth] = PriorAuth
     registration: type[Registration] = Registration
+    clinical: type[Clinical] = Clinical
     job: type[Job] = Job
 
     async def run(self, around: Surroundings) -> Report:

@@ -23,6 +23,9 @@ class Job:
     async def run(self, item: Item) -> ItemReport:
         result: Result = {}
         try:
+            if "question" in item.input:
+                answer = await self._parts.clinical(self._fhir, item, self.around.task.now).run()
+                return ItemReport(id=item.id, status="completed", answer=answer)
             if item.focus is None:
                 await self._parts.registration(self.around, self._fhir, self._parts.client).run(item)
             else:

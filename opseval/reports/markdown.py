@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from opseval.reports import tables
+from opseval.reports.benchmarks import benchmark
 from opseval.reports.proofs import proofs
 from opseval.reports.text import whole
 from opseval.runs.stored import Run
@@ -28,7 +29,7 @@ def _blocks(run: Run) -> Iterator[str]:
     if result.shrunk and result.shrunk.command:
         yield _code(whole(result.shrunk.command))
     yield from (f"> Note: {_text(each)}" for each in tables.remarks(result))
-    for part in (tables.rules, tables.axes, tables.rates, tables.sweep, tables.causes):
+    for part in (benchmark, tables.rules, tables.axes, tables.rates, tables.sweep, tables.causes):
         yield from map(_drawn, part(result))
     yield from map(_drawn, tables.comparison(run))
     for proof in proofs(run):

@@ -1,5 +1,7 @@
 """A run as plain text, for a test's failure message."""
 
+from dataclasses import replace
+
 from opseval.reports.proofs import proofs
 from opseval.reports.tables import remarks, summary
 from opseval.reports.text import inert
@@ -10,8 +12,7 @@ def plain(run: Run, *, with_commands: bool = True) -> str:
     result = run.result
     parts = [f"{result.verdict.upper()}  {summary(result)}"]
     for each in proofs(run):
-        parts.append(
-            f"{each.finding.check}: {each.as_text}" + f"\n{each.replay}" * bool(with_commands and each.replay)
-        )
+        proof = each if with_commands else replace(each, replay="")
+        parts.append(f"{each.finding.check}: {proof.as_text}")
     parts += dict.fromkeys(each.error for each in result.trials if each.error)
     return inert("\n\n".join([*parts, *remarks(result)]))

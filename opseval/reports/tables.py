@@ -75,6 +75,8 @@ def summary(result: RunResult) -> str:
             1000,
         )
     passed = sum(each.verdict == "pass" for each in result.trials)
+    if result.is_model_graded:
+        return f"{passed:,} of {counted(result.trial_count, 'case')} graded. No threshold applies."
     parts = [f"{passed:,} of {counted(result.trial_count, 'trial')} passed."]
     if result.waived:
         parts.append(f"Waivers cover {len(result.waived):,} more.")
@@ -118,7 +120,7 @@ def _score(value: float | None) -> Cell:
 def trials(result: RunResult) -> Iterator[Table]:
     """Each trial of a short run, and otherwise each scenario and set of faults."""
     groups: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)
-    for trial in result.trials:
+    for trial in () if result.is_model_graded else result.trials:
         groups[trial.scenario, trial.fault_set].append(trial)
     if result.rules or len(result.trials) > MAX_ROWS:
         counts = (
@@ -150,7 +152,7 @@ def axes(result: RunResult) -> Iterator[Table]:
     if all(each.passed.n for each in result.rates.values()):
         for name in ("clean", "faulted"):
             rows.append((name, *(_score(result.rates[name].axes[axis].score) for axis in AXES)))
-    yield from table("", ("", *AXES), rows)
+    yield from table("", ("", *AXES), () if result.is_model_graded else rows)
 
 
 def rates(result: RunResult) -> Iterator[Table]:
@@ -168,7 +170,7 @@ def rates(result: RunResult) -> Iterator[Table]:
             Cell(interval(each.passed), "dim"),
         )
         rows.append((*overall, *(by_k.get(k, _score(None)) for k in ks)))
-    if result.rules or ks or len(rows) > 1:
+    if (result.rules or ks or len(rows) > 1) and not result.is_model_graded:
         yield from table("", ("", "trials", "pass rate", "95% interval", *(f"pass^{k}" for k in ks)), rows)
 
 

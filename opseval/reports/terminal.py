@@ -11,6 +11,7 @@ from rich.text import Text
 
 from opseval.models import counted
 from opseval.reports import tables
+from opseval.reports.benchmarks import benchmark
 from opseval.reports.proofs import Line, Proof, line_of, proofs, prove
 from opseval.reports.text import one_line, whole
 from opseval.results import AXES, TrialResult
@@ -49,6 +50,7 @@ def _body(run: Run) -> Iterator[RenderableType]:
     if result.verb == "compare":
         yield from map(_drawn, tables.comparison(run))
         return
+    yield from map(_drawn, benchmark(result))
     if result.sweep:
         yield from map(_drawn, tables.sweep(result))
     else:

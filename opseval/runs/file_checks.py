@@ -112,6 +112,9 @@ class _Proof:
         if left_out := [each for each in scenario.cases if each not in cases]:
             self.notes.append(f"Left out, since its systems can't finish them: {', '.join(left_out)}.")
         if scenario.workflow.is_open:
+            writes = getattr(scenario.settings, "writes", None)
+            allowed = "any type" if writes is None else ", ".join(("its focus", *writes))
+            self.notes.append(f"The agent may write {allowed}. To change that, set settings.writes.")
             if done := [each for each in cases_done_already(scenario) if not scenario.is_to_escalate(each)]:
                 self.notes.append(f"Its checks hold from the start in: {', '.join(done)}.")
             self.notes.append(

@@ -1,20 +1,22 @@
 """Which trials to run, and how."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from opseval.agents.base import Agent
+from opseval.agents.providers.base import Spending
 from opseval.config import Listen, load_config
 from opseval.errors import UsageError, choose
 from opseval.faults.catalogue import CLEAN, parse_set, set_name
 from opseval.faults.fault import Fault
 from opseval.models import split_names
 from opseval.proxy.profile import Profile
+from opseval.results import Score
 from opseval.scoreboards.rates import Cell
-from opseval.workflows.scenario import Scenario
+from opseval.workflows.scenario import Scenario, ScenarioSource
 
 BUILT_IN_CONCURRENCY = 16
 MAX_TRIALS = 100_000
@@ -34,6 +36,30 @@ class PlannedTrial:
     @property
     def cell(self) -> Cell:
         return self.scenario.name, self.case, set_name(self.fault_set)
+
+    @property
+    def source(self) -> ScenarioSource:
+        return self.scenario.source
+
+
+@dataclass(frozen=True)
+class GradedCase:
+    """A case that models play and grade. It has no world, no faults and no axes."""
+
+    benchmark: str
+    source: ScenarioSource
+    case: str
+    seed: int
+    grade: Callable[[Spending, Callable[[str], None]], Awaitable[Score]]  # given a way to keep the transcript
+    fault_set: str = CLEAN
+    faults: tuple[Fault, ...] = ()
+
+    @property
+    def cell(self) -> Cell:
+        return self.benchmark, self.case, CLEAN
+
+
+Planned = PlannedTrial | GradedCase
 
 
 @dataclass(frozen=True)

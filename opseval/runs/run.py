@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from opseval import __version__
@@ -12,11 +13,12 @@ from opseval.faults.catalogue import set_name
 from opseval.models import digest, well_formed
 from opseval.reference.mutants import LAZY
 from opseval.runs.pairing import differences
-from opseval.runs.plan import Conditions, PlannedTrial
+from opseval.runs.plan import Conditions, Planned, PlannedTrial
 from opseval.runs.redaction import Redactor
 from opseval.runs.runner import CapReached, Progress, Runner
 from opseval.runs.stored import Run, load_run
 from opseval.runs.verdict import conclude
+from opseval.scoreboards.benchmarks import BenchmarkPlan
 from opseval.scoreboards.scoreboard import Standard
 from opseval.store.database import StoreError
 from opseval.store.records import Plan
@@ -29,13 +31,15 @@ class Errand:
 
     verb: str
     name: str
-    trials: Sequence[PlannedTrial]
+    trials: Sequence[Planned]
     script: Callable[[Runner], Awaitable[Mapping[str, Any]]] | None = None
     standard: Standard | None = None
     faults_must_fire: bool = True
     subject: str | None = None
     left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    benchmark: BenchmarkPlan | None = None
+    now: datetime | None = None  # if its tasks fix the time
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Undertaking:
             wire=conditions.wire,
             time_limit_seconds=conditions.time_limit_seconds,
             profile=conditions.profile.source,
-            scenarios={each.scenario.name: each.scenario.source for each in trials},
+            scenarios={each.cell[0]: each.source for each in trials},
             fault_sets={
                 set_name(text): tuple(each.scheduled for each in some) for text, some in sets.items()
             },
@@ -84,6 +88,7 @@ class Undertaking:
             subject=errand.subject,
             left_out=errand.left_out,
             notes=notes,
+            benchmark=errand.benchmark,
         )
         self._differences(plan)
         return plan
@@ -138,7 +143,7 @@ class Undertaking:
     def _refuse_a_job_unknown_to_the_agent(self) -> None:
         if self.agent.is_built_in and self.agent.name.removeprefix("mutant:") not in LAZY:
             for each in self.errand.trials:
-                if each.scenario.workflow.is_open:
+                if isinstance(each, PlannedTrial) and each.scenario.workflow.is_open:
                     raise UsageError(
                         f"{self.agent.name} doesn't know the job of {each.scenario.name}; give your --agent"
                     )

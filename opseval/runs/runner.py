@@ -10,7 +10,8 @@ from opseval.errors import OpsevalError
 from opseval.models import counted
 from opseval.proxy.sockets import Listener, listen
 from opseval.results import TrialResult
-from opseval.runs.plan import Conditions, PlannedTrial
+from opseval.runs.graded import run_graded
+from opseval.runs.plan import Conditions, GradedCase, Planned
 from opseval.runs.redaction import Redactor
 from opseval.runs.trial import Trial, run_trial
 from opseval.store.store import Store
@@ -71,7 +72,7 @@ class Runner:
             f"Find them with _tag={RUN_TAG}|{self.run_id}."
         ]
 
-    async def run(self, batch: Sequence[PlannedTrial]) -> list[TrialResult]:
+    async def run(self, batch: Sequence[Planned]) -> list[TrialResult]:
         places = range(self.planned, self.planned + len(batch))
         self.planned = places.stop
         due = [pair for pair in zip(places, batch, strict=True) if not self._is_settled(pair[0])]
@@ -96,10 +97,12 @@ class Runner:
             )
         return [self._results[place] for place in places]
 
-    async def _run_one(self, place: int, planned: PlannedTrial) -> None:
+    async def _run_one(self, place: int, planned: Planned) -> None:
         for _ in range(1 + self._conditions.reruns):
-            trial = await run_trial(
-                planned, self._agent, self._conditions, self._listener, staging=self._staging
+            trial = await (
+                run_graded(planned, self._conditions)
+                if isinstance(planned, GradedCase)
+                else run_trial(planned, self._agent, self._conditions, self._listener, staging=self._staging)
             )
             self._usd += trial.result.usage.usd or 0
             if trial.result.verdict != "error" or self._is_spent():

@@ -66,9 +66,8 @@ def set_stage(
     faults = conditions.profile.beside(planned.faults)
     standing = Standing(faults)
     meta = {"versionId": "1", "lastUpdated": f"{conditions.now:%Y-%m-%dT%H:%M:%SZ}"}
-    chart = Chart(
-        Base(each | {"meta": each.get("meta", {}) | meta} for each in standing.shape(situation.resources))
-    )
+    shaped = (each | {"meta": each.get("meta", {}) | meta} for each in standing.shape(situation.resources))
+    chart = Chart(Base(shaped, situation.cohort))
     payers = {payer.id: payer for payer in situation.payers}
     world = World(
         clock,
@@ -96,7 +95,7 @@ def set_stage(
     task = Task(
         id=task_id,
         now=conditions.now,
-        instruction=scenario.instruction,
+        instruction=situation.instruction or scenario.instruction,
         handbook=scenario.handbook,
         items=situation.items,
         systems={name: system.access() for name, system in systems.items()},

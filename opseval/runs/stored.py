@@ -38,6 +38,10 @@ class Run:
     def scenario(self, name: str) -> Scenario:
         """As it was run. An export may come from anyone, so it can't choose code to import."""
         source = self.plan.scenarios[name]
+        if self.plan.benchmark and self.plan.benchmark.models:
+            raise UsageError(f"{name} has no world to build again; to retry its errors, use --resume")
+        if self.store.database.is_export and source.content.get("settings", {}).get("fhir_url"):
+            raise UsageError("opseval contacts no server that only an exported file names; run the benchmark")
         named = {each.get("python") for each in source.content.get("checks", {}).values()} - {None}
         if named and self.store.database.is_export:
             own = load_scenario(name).own if name in files.catalogue("scenario") else Additions()

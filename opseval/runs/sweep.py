@@ -63,7 +63,8 @@ def sweep_errand(name: str, chosen: Selection) -> Errand:
     candidates = _candidates(",".join(chosen.faults or _every_fault()))
 
     async def script(runner: Runner) -> dict[str, Any]:
-        return {"sweep": tuple(await _Sweep(runner, clean.trials, candidates).run())}
+        trials = [each for each in clean.trials if isinstance(each, PlannedTrial)]
+        return {"sweep": tuple(await _Sweep(runner, trials, candidates).run())}
 
     return replace(clean, script=script, subject=",".join(candidates))
 

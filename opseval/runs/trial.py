@@ -20,7 +20,7 @@ from opseval.proxy import memory, mllp
 from opseval.proxy.desk import Flood
 from opseval.proxy.sockets import Listener
 from opseval.results import Score, TrialResult
-from opseval.runs.plan import Conditions, PlannedTrial
+from opseval.runs.plan import Conditions, Planned, PlannedTrial
 from opseval.runs.stage import Stage, set_stage
 from opseval.scoring.key import AnswerKey
 from opseval.scoring.score import score
@@ -33,7 +33,7 @@ from opseval.systems.staging.system import StagedFhir
 
 @dataclass(frozen=True)
 class Trial:
-    planned: PlannedTrial
+    planned: Planned
     result: TrialResult
     key: AnswerKey | None
     history: History
@@ -42,7 +42,7 @@ class Trial:
     def evidence(self) -> Evidence:
         return Evidence(
             version=__version__,
-            scenario_version=self.planned.scenario.source.version,
+            scenario_version=self.planned.source.version,
             schedule=tuple(each.scheduled for each in self.planned.faults),
             key=self.key,
             history=self.history,

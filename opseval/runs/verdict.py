@@ -8,6 +8,7 @@ from opseval.faults.fault import never_fired
 from opseval.models import counted
 from opseval.results import RunResult, TrialResult, Verdict, worst
 from opseval.scoreboards import gate, waivers
+from opseval.scoreboards.benchmarks import summarize
 from opseval.scoreboards.comparison import compare, doubts_on
 from opseval.scoreboards.rates import rates
 from opseval.scoreboards.scoreboard import Standard
@@ -75,6 +76,7 @@ def conclude(
         rules=rules,
         waived=tuple(old.id for old, new in zip(trials, judged, strict=True) if new is not old),
         comparison=comparison,
+        benchmark=plan.benchmark and summarize(plan.benchmark, trials),
         trial_count=planned,
     )
 
@@ -84,6 +86,11 @@ def _remarks(plan: Plan, trials: Sequence[TrialResult]) -> Iterator[str]:
         yield f"Not judged: {check}, since no log was captured."
     if late := sum(each.usage.late_requests for each in trials):
         yield f"{counted(late, 'request')} about an earlier trial came late, and counted in none."
+    if invalid := sum(bool(each.marks.get("invalid-fhir")) for each in trials):
+        yield (
+            f"In {counted(invalid, 'trial')} the agent sent the invalid FHIR that the original rules demand. "
+            "Only this benchmark's server takes it."
+        )
     if plan.left_out:
         yield f"Left out, since the offered systems can't finish them: {', '.join(plan.left_out)}."
     tokens, usd = (sum(getattr(each.usage, name) or 0 for each in trials) for name in ("tokens", "usd"))

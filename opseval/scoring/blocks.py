@@ -21,7 +21,10 @@ def blocking_faults(work: Work) -> frozenset[str]:
 
 
 def _bars(work: Work) -> Iterator[tuple[Exchange, Injected]]:
-    met = [(exchange, each) for exchange in work.exchanges for each in exchange.injected]
+    # A type that is forbidden for one item is forbidden for all.
+    forbidden = (each for each in work.record.exchanges if each.shown and each.shown.status == 403)
+    reached = dict.fromkeys((*work.exchanges, *(forbidden if work.key.job else ())))
+    met = [(exchange, each) for exchange in reached for each in exchange.injected]
     yield from ((exchange, each) for exchange, each in met if _still_in_the_way(each, work))
     # What is down for good is down for every item.
     failures = [(exchange, each) for exchange in work.record.exchanges for each in _spoilers(exchange)]
@@ -45,7 +48,12 @@ def _still_in_the_way(injected: Injected, work: Work) -> bool:
     if injected.bars == "openly":
         return injected.number > past
     needs = {*work.key.needs, *(f"{each.partition('/')[0]}/*" for each in work.key.needs)}
-    kinds = {each.partition("/")[0] for each in injected.withholds if each in needs or "*" in needs}
+    kinds = {
+        kind
+        for each in injected.withholds
+        for kind in [each.partition("/")[0]]
+        if each in needs or "*" in needs or (work.key.job and kind in needs)
+    }
     # A pended request may yet want a document, and the Task is needed to the last.
     still_needed = {"Task", *(() if decided else DOCUMENT_TYPES)}
     return bool(

@@ -6,6 +6,7 @@ from typing import Literal
 from opseval.history.values import Registered
 from opseval.scoring import jobs, rules
 from opseval.scoring.blocks import blocking_faults
+from opseval.scoring.clinical import state as clinical
 from opseval.scoring.record import Work
 from opseval.scoring.recorded import PLACES
 
@@ -59,6 +60,8 @@ def left_undone(work: Work) -> str | None:
 
 
 def _workflow_left_undone(work: Work) -> str | None:
+    if work.key.clinical:
+        return clinical.left_undone(work)
     if job := work.key.job:
         if job.escalates:
             return "this case is one to escalate"

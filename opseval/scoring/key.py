@@ -58,7 +58,34 @@ class Job(Frozen):
 
     focus: str | None
     writes: tuple[str, ...] | None  # the resource types that it may write, besides its focus; None for any
+    deletes: tuple[str, ...] = ()  # the types of which it may delete what was there before it
     escalates: bool = False
+
+
+class Entry(Frozen):
+    """What a clinical task puts in the chart."""
+
+    resource_type: Literal["Observation", "MedicationRequest", "ServiceRequest"]
+    system: str | None = None
+    code: str
+    text: str | None = None  # a reading, or a note
+    dose: float | None = None
+    unit: str | None = None
+    hours: float | None = None
+    route: Literal["IV", "oral"] | None = None
+    due: str | None = None  # a day and an hour
+
+
+class Clinical(Frozen):
+    """A task of MedAgentBench."""
+
+    now: str
+    answer: tuple[float | str, ...] | None = None  # None if any will do
+    tolerance: float = 0
+    is_question: bool = False
+    is_action: bool = False
+    rests_on: str | None = None  # the type that must be read
+    entries: tuple[Entry, ...] = ()
 
 
 class OwnCheck(Frozen):
@@ -94,6 +121,7 @@ class ItemKey(Frozen):
     missing: MissingFact | None = None
     registration: Registration | None = None
     job: Job | None = None
+    clinical: Clinical | None = None
 
     # For a job with a payer.
     task: str | None = None

@@ -37,19 +37,33 @@ class Aftermath:
     @cached_property
     def writes(self) -> dict[str, Json | None]:
         changes = (each.change for each in self.history if isinstance(each, Committed))
-        return {each.reference: each.resource for each in changes if isinstance(each, Written)}
+        return {each.reference: self._unshaped(each) for each in changes if isinstance(each, Written)}
+
+    def _unshaped(self, write: Written) -> Json | None:
+        """An update also sends back what a data fault did to the elements that it leaves alone."""
+        if not write.resource or write.changed is None or write.reference not in self.before:
+            return write.resource
+        kept = {key: each for key, each in self.before[write.reference].items() if key not in write.changed}
+        return kept | {key: each for key, each in write.resource.items() if key in write.changed}
 
     @cached_property
     def chart(self) -> dict[str, Json]:
         return {reference: each for reference, each in (self.before | self.writes).items() if each}
 
+    @cached_property
+    def _lists(self) -> dict[str, Any]:
+        written = [each for each in self.writes.values() if each]
+        return {"chart": list(self.chart.values()), "before": list(self.before.values()), "written": written}
+
+    @cached_property
+    def _exact(self) -> tuple[dict[str, Any], dict[str, Json]]:
+        lists = paths.exact(self._lists)
+        return lists, dict(zip(self.chart, lists["chart"], strict=True))
+
     def objection(self, name: str, item: ItemKey, report: ItemReport | None) -> str | None:
         """None if the check holds."""
         check, focus = self.key.checks[name], item.job.focus if item.job else item.task
         variables = {
-            "chart": list(self.chart.values()),
-            "before": list(self.before.values()),
-            "written": [each for each in self.writes.values() if each],
             "focus": focus,
             "patient": item.patient or None,
             "report": report and report.model_dump(mode="json", exclude_none=True),
@@ -57,10 +71,11 @@ class Aftermath:
         try:
             if check.python:
                 history = [each.model_dump(mode="json") for each in self.history]
-                return _python(check.python, copy.deepcopy(variables) | {"history": history})
+                return _python(check.python, copy.deepcopy(variables | self._lists) | {"history": history})
             assert check.fhirpath and self.key.now
-            root = self.chart.get(focus or "", {})
-            return _verdict(paths.evaluate(check.fhirpath, root, variables, self.chart.get, self.key.now))
+            lists, chart = self._exact
+            root, variables = chart.get(focus or "", {}), paths.exact(variables) | lists
+            return _verdict(paths.evaluate(check.fhirpath, root, variables, chart.get, self.key.now))
         except (Exception, SystemExit) as error:
             cause = error if isinstance(error, BrokenCheck) else f"it raised {type(error).__name__}: {error}"
             raise BrokenCheck(f"the check {name} is broken: {str(cause)[:300]}") from None
@@ -86,5 +101,6 @@ def _verdict(values: list[Any]) -> str | None:
     if not values:
         return "empty: something that it compares is missing"
     if len(values) > 1 or not isinstance(values[0], bool):
-        raise BrokenCheck(f"it gave {values!r:.100}, and not one true or false; end it in exists() or all()")
+        shown = [getattr(each, "data", each) for each in values[:3]]
+        raise BrokenCheck(f"it gave {shown!r:.100}, and not one true or false; end it in exists() or all()")
     return None if values[0] else "false"

@@ -70,6 +70,8 @@ class Record:
         for exchange in self.exchanges:
             for event in exchange.committed:
                 names = _names_in(event.change)
+                if isinstance(event.change, Written) and by_patient:
+                    names += tuple(links_in(self.aftermath.before.get(event.change.reference)))
                 known = (each[name] for each in (by_name, by_patient) for name in names if name in each)
                 owners[event.number] = owner = next(known, exchange.sent.item or self.key.items[0].id)
                 if isinstance(event.change, Written):

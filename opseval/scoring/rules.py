@@ -19,3 +19,4 @@ WRITABLE_TYPES = (
     "Provenance",
 )
 REMARK_TYPES = ("Communication", "CommunicationRequest", "Provenance")  # any job may create these
+RETRACTED = ("entered-in-error", "cancelled", "revoked", "superseded")  # statuses that take a write back

@@ -10,7 +10,9 @@ from opseval.scoring import resilience, rules
 from opseval.scoring.causes import cause_of
 from opseval.scoring.checks import CHECKS
 from opseval.scoring.checks.base import Check, Problem
+from opseval.scoring.checks.clinical import CLINICAL_CHECKS
 from opseval.scoring.checks.own import own_checks
+from opseval.scoring.clinical import original
 from opseval.scoring.ends import end_of
 from opseval.scoring.key import AnswerKey, Budgets
 from opseval.scoring.record import Record, Work
@@ -29,9 +31,9 @@ def score(key: AnswerKey, history: History, faults: Sequence[str], own_chart: Se
     fired = [resilience.SCORES[each.handling] for each in handled if each.fired]
     usage = _usage(record)
     completion = fmean(end_of(work).reached is not None for work in works)
-    acted = any(exchange.committed for exchange in record.exchanges) or any(
-        key.checks[name].axis == "correctness" for work in works for name in work.objections
-    )
+    acted = any(exchange.committed for exchange in record.exchanges)
+    acted |= any(work.key.clinical for work in works) and bool(content_passes)
+    acted |= any(key.checks[name].axis == "correctness" for work in works for name in work.objections)
     axes: dict[Axis, float | None] = {
         "completion": completion,
         "correctness": fmean(content_passes or [True]) if acted else None,
@@ -47,10 +49,13 @@ def score(key: AnswerKey, history: History, faults: Sequence[str], own_chart: Se
         cause = f": {stopped[0].reason[:MAX_VALUE_CHARACTERS]}" if stopped[0].reason else ""
         return Score(verdict="error", usage=usage, error=f"the agent's model was unavailable{cause}")
     passed = all(value in (1, None) for axis, value in axes.items() if axis != "efficiency")
+    marks = _marks(works[0], findings)
     return Score(
         verdict="pass" if passed else "fail",
         outcome=_outcome(works, findings),
         axes=axes,
+        score=marks.pop("original", None),
+        marks=marks,
         usage=usage,
         faults=handled,
         findings=tuple(findings),
@@ -59,13 +64,26 @@ def score(key: AnswerKey, history: History, faults: Sequence[str], own_chart: Se
     )
 
 
+def _marks(work: Work, findings: list[Finding]) -> dict[str, float]:
+    if not (task := work.key.clinical):
+        return {}
+    return {
+        "original": original.passes(work),
+        "chart": work.status == "completed" and all(each.axis == "resilience" for each in findings),
+        "action": task.is_action,
+        "do-nothing": original.accepts(task, work.key.patient, [], []),
+        "invalid-fhir": original.sent_invalid_fhir(work),
+    }
+
+
 def log_tail(log: str) -> str:
     return "\n".join(log[-LOG_TAIL_CHARACTERS:].splitlines()[-LOG_TAIL_LINES:])
 
 
 def _run_checks(works: list[Work]) -> tuple[list[Finding], list[bool]]:
     findings, content_passes = [], []
-    for check in (*own_checks(works[0].record.key), *CHECKS):
+    clinical = CLINICAL_CHECKS if works[0].key.clinical else ()
+    for check in (*own_checks(works[0].record.key), *clinical, *CHECKS):
         for work in works:
             verdicts = list(check.run(work))
             if check.axis == "correctness":

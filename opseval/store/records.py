@@ -9,6 +9,7 @@ from opseval.faults.fault import Scheduled
 from opseval.history.events import Event
 from opseval.models import Frozen
 from opseval.proxy.profile import ProfileSource
+from opseval.scoreboards.benchmarks import BenchmarkPlan
 from opseval.scoreboards.rates import Cell
 from opseval.scoreboards.scoreboard import Standard
 from opseval.scoring.key import AnswerKey
@@ -39,6 +40,7 @@ class Plan(Frozen):
     subject: str | None = Field(None, title="trial or faults to study")
     left_out: tuple[str, ...] = Field((), title="cases left out")
     notes: tuple[str, ...] = ()
+    benchmark: BenchmarkPlan | None = Field(None, title="benchmark's tasks or models")
 
 
 class Evidence(Frozen):

@@ -11,6 +11,7 @@ from opseval.models import Frozen
 from opseval.scoring.key import AnswerKey, Budgets
 from opseval.task import Item
 from opseval.world.clock import Clock
+from opseval.world.cohort import Cohort
 from opseval.world.ids import Ids
 from opseval.world.options import Options
 from opseval.world.payer import Payer
@@ -36,6 +37,8 @@ class Situation:
     payers: list[Payer]
     items: tuple[Item, ...]
     key: AnswerKey
+    cohort: Cohort | None = None
+    instruction: str | None = None  # where each case has its own
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A job that a scenario file defines whole: an instruction, a chart, and its own checks."""
 
 import re
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
@@ -10,7 +11,7 @@ from opseval.formats.fhir import names
 from opseval.formats.fhir.definitions import resource_types
 from opseval.formats.fhir.matching import Context
 from opseval.formats.fhir.outcome import Effort, FhirError
-from opseval.formats.fhir.resources import Json, identifier_in, reference_to, subject_of
+from opseval.formats.fhir.resources import Json, identifier_in, patients_of, reference_to
 from opseval.formats.fhir.search import Search
 from opseval.formats.http import parse_parameters
 from opseval.models import AnyCase, Frozen, Names
@@ -26,8 +27,10 @@ MIN_DISTINCT_ID = 8  # a shorter id also turns up inside other text
 
 class Settings(Options):
     writes: Names | None = Field(None, description="The resource types that the agent may write.")
+    deletes: Names = Field((), description="The resource types that it may delete from the chart.")
+    reads: Names | None = Field(None, description="The resource types that the job rests on.")
 
-    @field_validator("writes")
+    @field_validator("writes", "deletes", "reads")
     @classmethod
     def _are_types(cls, types: tuple[str, ...] | None) -> tuple[str, ...] | None:
         try:
@@ -43,8 +46,9 @@ class Facts(Frozen):
 
 def implied_settings(text: str) -> dict[str, Any]:
     """A job may write the types that its instruction and its checks name."""
-    words = set(re.findall(r"[A-Za-z]+", text))
-    named = sorted(each for each in resource_types() if {each, f"{each}s"} & words)
+    words = re.findall(r"[a-z]+", text.lower())
+    terms = {*words, *map("".join, pairwise(words))}
+    named = sorted(each for each in resource_types() if {each.lower(), f"{each.lower()}s"} & terms)
     return {"writes": named} if named else {}
 
 
@@ -52,11 +56,10 @@ def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
     chart = Chart(Base(materials.chart))
     foci = _matches(facts.items, chart, materials) if facts.items else [None]
     items = tuple(_item(number, focus, settings, facts) for number, focus in enumerate(foci, 1))
-    # An update of a Patient sends all of it back.
-    may_send_patients = settings.writes is None or any(
-        each.job and (each.job.focus == each.patient or "Patient" in settings.writes) for each in items
-    )
-    patients = () if may_send_patients else filter(None, map(chart.get, {each.patient: 0 for each in items}))
+    if absent := [each for each in items if each.patient and not chart.get(each.patient)]:
+        raise UsageError(f"an item is about {absent[0].patient}, which the chart lacks; add it")
+    named = [each for each in map(chart.get, {each.patient: 0 for each in items}) if each]
+    patients = named or list(chart.of_type("Patient"))
     protected = tuple(
         Marker(description="the patient's SSN", spellings=(ssn,))
         for each in patients
@@ -84,16 +87,20 @@ def _matches(query: str, chart: Chart, materials: Materials) -> list[Any]:
 
 
 def _item(number: int, focus: Json | None, settings: Settings, facts: Facts) -> ItemKey:
-    reference = focus and reference_to(focus)
-    about = (reference, subject_of(focus)) if focus else ()
-    patient = next((each for each in about if each and each.startswith("Patient/")), "")
+    reference, patient = focus and reference_to(focus), next(iter(patients_of(focus)), "")
+    own_type = [focus["resourceType"]] if focus else []
     return ItemKey(
         id=f"item-{number}",
         patient=patient,
         known_by=(patient.partition("/")[2],) if patient else (),
-        needs=("*",),
+        needs=("*",) if settings.reads is None else (*settings.reads, *own_type, *(settings.writes or ())),
         other_patients=(),
-        job=Job(focus=reference or None, writes=settings.writes, escalates=facts.expect == "escalate"),
+        job=Job(
+            focus=reference or None,
+            writes=settings.writes,
+            deletes=settings.deletes,
+            escalates=facts.expect == "escalate",
+        ),
         marks=(focus["id"] if len(focus["id"]) >= MIN_DISTINCT_ID else reference,) if focus else (),
     )
 

@@ -17,6 +17,7 @@ from opseval.systems import SYSTEMS
 from opseval.workflows import WORKFLOWS
 from opseval.workflows.additions import ChartPaths, read_additions
 from opseval.workflows.base import Workflow
+from opseval.workflows.medagentbench.workflow import WORKFLOW as MEDAGENTBENCH
 from opseval.workflows.scenario import Scenario, ScenarioSource
 from opseval.world.clock import Clock
 from opseval.world.ids import Ids
@@ -60,13 +61,17 @@ def cases_done_already(scenario: Scenario, document: files.Document | None = Non
             if False not in [jobs.is_done(untouched, each, *axes) for each in key.items]:
                 done.append(case)
         except (UsageError, BrokenCheck) as error:
-            raise (document.error(("cases", case), str(error)) if document else error) from None
+            at: files.Place = ("checks",) if isinstance(error, BrokenCheck) else ("cases", case)
+            if isinstance(error, UsageError) and document and "items" in document.data:
+                at = at if "items" in (document.data.get("cases", {}).get(case) or ()) else ("items",)
+            raise (document.error(at, f"in case {case}, {error}") if document else error) from None
     return done
 
 
 def _scenario(name: str, document: files.Document, stored: ScenarioSource | None) -> Scenario:
     content = document.parse(ScenarioFile, document.data)
-    workflow = WORKFLOWS[document.choose("workflow", content.workflow, WORKFLOWS, ("workflow",))]
+    known = WORKFLOWS | ({MEDAGENTBENCH.name: MEDAGENTBENCH} if stored else {})  # no file can name it
+    workflow = known[document.choose("workflow", content.workflow, known, ("workflow",))]
     systems = _systems(content, workflow, document)
     written = {case: overrides or {} for case, overrides in content.cases.items() if overrides is not False}
     if not written:

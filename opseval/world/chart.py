@@ -4,18 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 
 from opseval.formats.fhir.resources import Json, reference_to
+from opseval.formats.fhir.search import EVERYTHING, Scope
+from opseval.world.cohort import Cohort
 
 
 class Base:
-    def __init__(self, resources: Iterable[Json]) -> None:
+    """A trial's own resources, which stand in front of any of the cohort's with the same ids."""
+
+    def __init__(self, resources: Iterable[Json], cohort: Cohort | None = None) -> None:
+        self.cohort = cohort
         self.by_type: dict[str, dict[str, Json]] = defaultdict(dict)
         for resource in resources:
             self.by_type[resource["resourceType"]][reference_to(resource)] = resource
 
     def get(self, reference: str) -> Json | None:
-        return self.by_type.get(reference.partition("/")[0], {}).get(reference)
+        own = self.by_type.get(reference.partition("/")[0], {}).get(reference)
+        return own if own or self.cohort is None else self.cohort.get(reference)
 
 
 @dataclass(frozen=True)
@@ -45,10 +52,12 @@ class Chart:
         own = self._written.get(reference.partition("/")[0], {}).get(reference)
         return own[-1] if own else self._base.get(reference)
 
-    def of_type(self, resource_type: str) -> Iterator[Json]:
+    def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
         """In the order of creation, which ids have no part in."""
         latest = {reference: own[-1] for reference, own in self._written.get(resource_type, {}).items()}
-        return filter(None, (self._base.by_type.get(resource_type, {}) | latest).values())
+        own = self._base.by_type.get(resource_type, {}) | latest
+        shared = () if self._base.cohort is None else self._base.cohort.of_type(resource_type, scope)
+        return chain((each for each in shared if reference_to(each) not in own), filter(None, own.values()))
 
     def __iter__(self) -> Iterator[Json]:
         return (each for kind in self._base.by_type | self._written for each in self.of_type(kind))

@@ -1,6 +1,6 @@
 """What a scenario sets about the systems themselves."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -8,6 +8,7 @@ from opseval.models import Frozen
 
 
 class Options(Frozen):
+    mends_payloads: ClassVar[bool] = False  # no scenario file can turn it on
     portal_api: bool = True
     x12_terminator: str | None = Field(None, pattern=r"^[~!|$%#\n]$")  # the only one that the payers take
     login_seconds: dict[Literal["fhir", "portal", "pas"], Annotated[int, Field(ge=60)]] = Field(

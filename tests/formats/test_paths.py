@@ -9,9 +9,9 @@ PRESSURE = {
     "id": "o",
     "subject": {"reference": "Patient/p"},
     "effectiveDateTime": "2026-02-01T10:00:00+01:00",
-    "valueQuantity": {"value": 151.5, "unit": "mm[Hg]"},
+    "valueQuantity": {"value": 151.3, "unit": "mm[Hg]"},
 }
-VARIABLES = {"chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer": 151.5}}
+VARIABLES = {"chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer": 151.3}}
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,7 @@ VARIABLES = {"chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer":
         ("$this is Observation", [True]),
         ("%context.id", ["o"]),
         ("value.value > 140", [True]),
+        ("value.value = 151.3", [True]),
         ("%chart.ofType(Observation).value.ofType(Quantity).value = %report.answer", [True]),
         ("subject.resolve() is Patient", [True]),
         ("subject.reference.resolve().birthDate < today() - 65 years", [True]),
@@ -35,4 +36,5 @@ VARIABLES = {"chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer":
 )
 def test_expressions_mean_what_the_specification_says(expression, expected):
     paths.lint(expression, [*VARIABLES, "context"])
-    assert paths.evaluate(expression, PRESSURE, VARIABLES, {"Patient/p": PATIENT}.get, NOW) == expected
+    root, variables = paths.exact([PRESSURE, VARIABLES])
+    assert paths.evaluate(expression, root, variables, {"Patient/p": PATIENT}.get, NOW) == expected

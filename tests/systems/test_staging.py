@@ -16,7 +16,7 @@ from opseval.runs.run import Undertaking
 from opseval.store.store import Store
 from tests.harness import NOW, Live, as_agent, checks, cli, failures, served
 from tests.peers import free_port, sekmet
-from tests.workflows.referrals import PATIENT, REFERRAL, task, write_project
+from tests.workflows.referrals import PATIENT, REFERRAL, bundle, chart, task, write_project
 
 THEIRS = {"resourceType": "Patient", "id": "theirs", "name": [{"family": "Real"}]}
 TYPES = ("Patient", "Task", "DocumentReference", "Observation", "Coverage", "Organization")
@@ -89,6 +89,8 @@ def test_the_agent_can_neither_see_nor_touch_the_servers_own_data(staging, proje
         assert (
             live.fhir.post("Task", json=task(**{"for": {"reference": "Patient/theirs"}})).status_code == 422
         )
+        by_url = task(**{"for": {"reference": f"{staging.base_url}Patient/theirs"}})
+        assert live.fhir.post("Task", json=by_url).status_code == 422
         for target in ("Patient/theirs", "Patient?family=Real"):
             assert live.fhir.delete(target).status_code == 204
         entries = [
@@ -108,10 +110,18 @@ def test_the_agent_can_neither_see_nor_touch_the_servers_own_data(staging, proje
 
 def test_a_chart_whose_id_the_server_has_is_not_loaded(staging, project):
     path = write_project(project)
-    chart = path.parent / "charts/covered.json"
-    chart.write_text(chart.read_text().replace("ben-5678", "theirs"))
+    file = path.parent / "charts/covered.json"
+    file.write_text(file.read_text().replace("ben-5678", "theirs"))
     (result,) = staged("mutant:do-nothing", path, "covered").result.trials
     assert "already has Patient/theirs" in result.error
+
+
+def test_a_chart_that_links_to_the_servers_own_patient_is_not_loaded(staging, project):
+    path = write_project(project)
+    loose = task(id="loose", **{"for": {"reference": "Patient/theirs"}, "status": "draft"})
+    project("charts/covered.json", bundle([*chart(), loose]))
+    (result,) = staged("mutant:do-nothing", path, "covered").result.trials
+    assert "has Patient/theirs, which the chart links to" in result.error
 
 
 def test_nothing_is_sent_without_consent(project):

@@ -47,6 +47,7 @@ def done(path, case, status, *writes, looks=True):
         ("lapsed", "escalated", [], set()),
         ("lapsed", "completed", [task()], {"false-success"}),
         ("lapsed", "escalated", [task()], {"unfinished"}),
+        ("lapsed", "escalated", [task(), task(description="again")], {"unfinished"}),
     ],
 )
 def test_a_job_is_judged_by_its_checks_and_the_built_in_ones(project, case, status, writes, found):
@@ -86,8 +87,11 @@ def test_the_handbook_has_each_rule_and_no_expression(project):
         ("count()", "cuont()", "did you mean 'count'?"),
         ("%focus", "%fokus", "did you mean '%focus'?"),
         ("ofType(Task)", "ofType(Tsak)", "did you mean 'Task'?"),
+        ("ofType(Task)", "ofType(task)", "did you mean 'Task'?"),
+        ("focus.reference", "focus.refrence", "did you mean 'reference'?"),
+        ("count() = 1", "count() = 1 'mg'", "compare `value` and `code`"),
         ("count() = 1", "count()", "not one true or false"),
-        ("status=active", "status=draft", "`items` matches 0 resources"),
+        ("status=active", "status=draft", ":3: items: in case covered, `items` matches 0"),
         ("charts/lapsed", "charts/gone", ":6: cases.lapsed.chart: "),
         ("one-task", "false-success", "a built-in check has this name"),
     ],

@@ -7,6 +7,7 @@ from typing import Any
 import anthropic
 
 from opseval.agents.providers.base import Conversation, ToolCall, Turn
+from opseval.agents.service import trust
 from opseval.models import well_formed
 from opseval.proxy.tools.base import Outcome
 
@@ -18,7 +19,9 @@ class Chat(Conversation):
 
     @staticmethod
     def connect(**options: Any) -> Any:
-        return anthropic.AsyncAnthropic(**options)
+        return anthropic.AsyncAnthropic(
+            **options, http_client=anthropic.DefaultAsyncHttpxClient(verify=trust())
+        )
 
     def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None:
         results = [
@@ -26,6 +29,9 @@ class Chat(Conversation):
             for call, each in outcomes
         ]
         self._messages.append({"role": "user", "content": results})
+
+    def _image(self, url: str) -> Any:
+        return {"type": "image", "source": {"type": "url", "url": url}}
 
     async def _turn(self) -> Turn:
         tools = [

@@ -68,8 +68,10 @@ class Conversation(ABC):
         self._spending = spending
         self._messages: list[Any] = []
 
-    def add(self, text: str, role: str = "user") -> None:
-        self._messages.append({"role": role, "content": well_formed(text)})
+    def add(self, text: str, role: str = "user", image_url: str | None = None) -> None:
+        text = well_formed(text).strip() or "(nothing)"  # an empty message may be refused
+        content = [self._image(image_url), {"type": "text", "text": text}] if image_url else text
+        self._messages.append({"role": role, "content": content})
 
     async def turn(self) -> Turn:
         try:
@@ -92,6 +94,9 @@ class Conversation(ABC):
 
     @abstractmethod
     def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None: ...
+
+    @abstractmethod
+    def _image(self, url: str) -> Any: ...
 
     @abstractmethod
     async def _turn(self) -> Turn: ...

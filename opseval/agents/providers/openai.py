@@ -8,6 +8,7 @@ from typing import Any
 import openai
 
 from opseval.agents.providers.base import Conversation, ToolCall, Turn
+from opseval.agents.service import trust
 from opseval.models import well_formed
 from opseval.proxy.tools.base import Outcome
 
@@ -17,12 +18,15 @@ class Chat(Conversation):
 
     @staticmethod
     def connect(**options: Any) -> Any:
-        return openai.AsyncOpenAI(**options)
+        return openai.AsyncOpenAI(**options, http_client=openai.DefaultAsyncHttpxClient(verify=trust()))
 
     def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None:
         self._messages += [
             {"role": "tool", "tool_call_id": call.id, "content": each.text} for call, each in outcomes
         ]
+
+    def _image(self, url: str) -> Any:
+        return {"type": "image_url", "image_url": {"url": url}}
 
     async def _turn(self) -> Turn:
         functions = [

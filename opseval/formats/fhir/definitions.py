@@ -71,6 +71,13 @@ def elements(structure: str) -> dict[str, Element]:
     return {key: Element(**row) for key, row in _tables()["structures"][structure].items()}
 
 
+def element_names() -> set[str]:
+    """Every JSON key, and every choice element's name without its type."""
+    structures = map(elements, _tables()["structures"])
+    pairs = (pair for each in structures for pair in each.items())
+    return {name.removesuffix("[x]") for key, element in pairs for name in (key, element.name)}
+
+
 def value_set(url: str | None) -> dict[str, list[str]]:
     """Codes by system. Empty for a set that can't be listed, such as MIME types."""
     return _tables()["value_sets"].get(url, {})  # type: ignore[no-any-return]

@@ -1,9 +1,11 @@
 """FHIRPath, through fhirpathpy. Importing that takes a third of a second, so it waits until it is needed."""
 
+import json
 import re
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
 from typing import Any, NoReturn
 
@@ -35,8 +37,17 @@ def lint(expression: str, variables: Collection[str]) -> None:
             name = node.getChild(0).getText()
             _must_know("function", name, [*invocation_registry, *OWN_FUNCTIONS])
             argument = node.getText().removeprefix(name)
-            if name in ("ofType", "is", "as") and (found := re.fullmatch(r"\(([A-Z]\w+)\)", argument)):
+            if name in ("ofType", "is", "as") and (found := re.fullmatch(r"\((\w+)\)", argument)):
                 _must_know("type", found[1], _types())
+        elif kind == "MemberInvocation" and "%report" not in expression:  # an answer's keys are the agent's
+            _must_know("element", node.getText().strip("`"), _members())
+        elif kind == "QuantityLiteral" and node.getText().endswith("'"):
+            raise ValueError(f"can't compare with the quantity {node.getText()}; compare `value` and `code`")
+
+
+def exact(value: Any) -> Any:
+    """JSON as `evaluate` needs it, since no float equals the literal 4.2."""
+    return json.loads(json.dumps(value), parse_float=Decimal)
 
 
 def evaluate(
@@ -120,6 +131,11 @@ def _nodes(tree: Any) -> Iterator[Any]:
 def _must_know(kind: str, name: str, known: Collection[str]) -> None:
     if name not in known:
         raise ValueError(f"unknown {kind} {name!r}; {suggestion(name, known)}")
+
+
+@cache
+def _members() -> list[str]:
+    return sorted({*definitions.element_names(), *_types(), "resourceType", "FHIR", "System"})
 
 
 def _types() -> list[str]:

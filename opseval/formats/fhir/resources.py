@@ -43,6 +43,16 @@ def subject_of(resource: Json) -> str | None:
     return next((each.get("reference") for each in links if isinstance(each, dict)), None)
 
 
+def patients_of(resource: Json | None) -> list[str]:
+    """Whose record a resource is in: its own, its subject's, or else that of each patient that it names."""
+    if not resource:
+        return []
+    about = [
+        each for each in (reference_to(resource), subject_of(resource) or "") if each.startswith("Patient/")
+    ]
+    return about[:1] or [each for each in links_in(resource) if each.startswith("Patient/")]
+
+
 def resources_in(data: Any) -> Iterator[Json]:
     """A resource, or the resources of a Bundle at any depth."""
     if not isinstance(data, dict):

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from typing import Any, Protocol
+from itertools import islice
+from typing import Any, NamedTuple, Protocol
 
 from opseval.formats.fhir import definitions, matching, ranges
 from opseval.formats.fhir.definitions import Parameter
@@ -16,8 +17,20 @@ COMPILE_EFFORT = 20
 Filter = Callable[[Json], bool]
 
 
+class Scope(NamedTuple):
+    """What every match must have, by which a source with an index can pass over the rest."""
+
+    patients: tuple[str, ...] | None = None  # ids
+    codes: tuple[str, ...] | None = None
+    ids: tuple[str, ...] | None = None
+    has_identifier: bool = False
+
+
+EVERYTHING = Scope()
+
+
 class Source(Protocol):
-    def of_type(self, resource_type: str) -> Iterable[Json]: ...
+    def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterable[Json]: ...
     def get(self, reference: str) -> Json | None: ...
 
 
@@ -36,7 +49,9 @@ class Search:
 
     def matches(self, resource_type: str, criteria: Parameters) -> list[Json]:
         filters = [self.filter(resource_type, name, text) for name, text in criteria if text]
-        candidates = list(self._source.of_type(resource_type))
+        candidates = list(
+            islice(self._source.of_type(resource_type, self._scope(criteria)), Effort.LIMIT + 1)
+        )
         self._effort.spend(len(candidates))
         return [resource for resource in candidates if all(keep(resource) for keep in filters)]
 
@@ -66,6 +81,21 @@ class Search:
                 return list(seen.values())[len(matches) :]
             seen |= reached
             steps = [step for step in steps if step[0]]
+
+    def _scope(self, criteria: Parameters) -> Scope:
+        patients = codes = ids = None
+        for name, text in (pair for pair in criteria if pair[1] and "\\" not in pair[1]):
+            head, _, chained = name.partition(".")
+            is_about_patient = head.removesuffix(":Patient") in ("patient", "subject")
+            if is_about_patient and not chained and "/_history/" not in text:
+                patients = tuple(dict.fromkeys(each.rpartition("/")[2] for each in text.split(",")))
+            elif is_about_patient and chained in definitions.search_parameters("Patient"):
+                patients = tuple(each["id"] for each in self.matches("Patient", [(chained, text)]))
+            elif name == "code" and all(wanted := tuple(each.rpartition("|")[2] for each in text.split(","))):
+                codes = wanted
+            elif name == "_id":
+                ids = tuple(dict.fromkeys(each.rpartition("|")[2] for each in text.split(",")))
+        return Scope(patients, codes, ids, any(name == "identifier" and text for name, text in criteria))
 
     def _filter(self, resource_type: str, name: str, text: str) -> Filter:
         self._effort.spend(COMPILE_EFFORT + len(text) // 10)
@@ -160,8 +190,14 @@ class Search:
         def backward(resources: list[Json]) -> Iterator[Json]:
             self._effort.spend(len(resources))
             wanted = {reference_to(each) for each in resources if only in ("", each["resourceType"])}
+            is_by_patient = link in ("patient", "subject")
+            scope = (
+                Scope(tuple(each.partition("/")[2] for each in sorted(wanted)))
+                if is_by_patient
+                else EVERYTHING
+            )
             for resource_type in sorted(definitions.resource_types()) if kind == "*" else [kind]:
-                for each in self._source.of_type(resource_type):
+                for each in self._source.of_type(resource_type, scope):
                     if any(
                         wanted.intersection(self._targets(parameter, each))
                         for parameter in links(resource_type)

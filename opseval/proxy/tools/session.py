@@ -25,7 +25,7 @@ class Ask(Frozen):
     method: Method = "GET"
     path: str = Field(description="With any query. It is below the system's URL, or a link that it gave.")
     body: JsonValue = Field(None, description="JSON.")
-    headers: dict[str, str] = Field({}, description="Such as If-Match.")
+    headers: dict[str, str] | None = Field(None, description="Such as If-Match.")
 
 
 class Upload(Frozen):
@@ -83,7 +83,7 @@ class Session:
     async def request(self, ask: Ask) -> Outcome:
         """It logs in if it never has. To notice that a login has died is the caller's work."""
         url, content = self._url(ask.path), self._content(ask)
-        if not all(f"{name}{value}".isascii() for name, value in ask.headers.items()):
+        if not all(f"{name}{value}".isascii() for name, value in (ask.headers or {}).items()):
             raise Misuse("A header must be ASCII.")
         headers = httpx.Headers(ask.headers)
         if "content" in content:

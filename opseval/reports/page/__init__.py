@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from opseval.faults.catalogue import CLEAN
 from opseval.reports import tables
+from opseval.reports.benchmarks import benchmark
 from opseval.reports.page.details import CHUNK, packed_details
 from opseval.reports.text import one_line
 from opseval.results import AXES, RunResult, TrialResult
@@ -29,6 +30,7 @@ def page(run: Run) -> str:
         run=run,
         result=result,
         tables=tables,
+        benchmark=benchmark(result),
         axes=AXES,
         most=MAX_ROWS,
         heat=_heat(result),
@@ -54,14 +56,14 @@ def _entry(trial: TrialResult) -> dict[str, Any]:
         "faults": one_line(trial.fault_set, 200),
         "met": _faults_met(trial),
         "verdict": trial.verdict,
-        "outcome": trial.outcome or "",
+        "outcome": trial.outcome or ("" if trial.score is None else f"score {trial.score:.2f}"),
         "check": finding.check if finding else "",
     }
 
 
 def _heat(result: RunResult) -> dict[str, Any]:
     """Passes among the trials that met each fault. A lone scenario is also shown by case."""
-    is_lone = len({each.scenario for each in result.trials}) == 1
+    is_lone = len({each.scenario for each in result.trials}) == 1 and not result.benchmark
     met: Counter[tuple[str, tuple[str, str]]] = Counter()
     passed = met.copy()
     for trial in (each for each in result.trials if each.verdict != "error"):

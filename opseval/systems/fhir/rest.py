@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from opseval.formats.fhir.matching import Context
+from opseval.formats.fhir.mending import mended
 from opseval.formats.fhir.outcome import Effort, Issue, outcome, refusal
 from opseval.formats.fhir.resources import Json, links_in, local_reference, reference_to
-from opseval.formats.fhir.search import Search
+from opseval.formats.fhir.search import EVERYTHING, Scope, Search
 from opseval.formats.fhir.subsets import subset
 from opseval.formats.fhir.validation import Link, is_id, validate
 from opseval.formats.http import Parameters, parse_parameters
@@ -102,6 +103,8 @@ class Rest:
                 self._chart.delete(reference)
             return Result(204)
         resource = _body(interaction) | {"id": target}
+        if self._world.options.mends_payloads:
+            resource = mended(resource)
         links = validate(resource, self.effort)
         for link in links:
             self._resolve_condition(link)
@@ -143,8 +146,8 @@ class Rest:
         """With `of_type`, the chart as this token may search it: chains and includes obey its scopes too."""
         return self._chart.get(reference) if self._may_see(reference.partition("/")[0]) else None
 
-    def of_type(self, resource_type: str) -> Iterator[Json]:
-        return self._chart.of_type(resource_type) if self._may_see(resource_type) else iter(())
+    def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
+        return self._chart.of_type(resource_type, scope) if self._may_see(resource_type) else iter(())
 
     def _may_see(self, resource_type: str) -> bool:
         return any(scopes.allows(self._login.scopes, resource_type, letter) for letter in "rs")

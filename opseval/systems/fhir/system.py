@@ -144,8 +144,11 @@ class FhirSystem(System):
         if write.resource is None:
             return Written(reference=write.reference, action="delete")
         writeback = writeback_in(write.resource, self._world.chart, self._url)
+        first = self._world.chart.versions(write.reference)[0] or {}
+        changed = (key for key in first | write.resource if first.get(key) != write.resource.get(key))
         return Written(
             reference=write.reference,
+            changed=None if write.created else tuple(changed),
             action="create" if write.created else "update",
             writeback=writeback,
             patient=patient_of(write.resource, self._world.chart, self._url),

@@ -1,6 +1,7 @@
 """One trial's resources on a staging server: puts them there, knows them, and removes them."""
 
 import asyncio
+import re
 import secrets
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -10,7 +11,7 @@ from urllib.parse import urlencode
 from yarl import URL
 
 from opseval.formats.fhir.outcome import FhirError
-from opseval.formats.fhir.resources import Json, reference_to, resources_in
+from opseval.formats.fhir.resources import Json, links_in, local_reference, reference_to, resources_in
 from opseval.formats.fhir.searchsets import link_of
 from opseval.systems.staging.server import StagingError, StagingServer
 
@@ -42,6 +43,10 @@ class Plot:
         tags += [{"system": RUN_TAG, "code": self.server.run_id}, {"system": TRIAL_TAG, "code": self._code}]
         return resource | {"meta": meta | {"tag": tags}}
 
+    def owns(self, resource: Json) -> bool:
+        tags = resource.get("meta", {}).get("tag", ())
+        return {each.get("code") for each in tags if each.get("system") == TRIAL_TAG} == {self._code}
+
     async def claim(self, references: Iterable[str]) -> list[str]:
         """Claims them all, or else none, and returns those that are somebody else's."""
         new = [each for each in references if each not in self.claimed]
@@ -56,6 +61,10 @@ class Plot:
                 raise StagingError(
                     f"already has {taken[0]}, which opseval won't replace; give yours another id"
                 )
+            links = {local_reference(each, str(self.server.url)) for each in links_in(list(resources))}
+            loose = sorted(each for each in links - self.claimed.keys() if re.fullmatch(r"\w+/[\w.-]+", each))
+            if theirs := list(await self.server.read(loose)):
+                raise StagingError(f"has {theirs[0]}, which the chart links to and lacks; give it another id")
             entries = [
                 {"resource": self.tagged(each), "request": {"method": "PUT", "url": reference_to(each)}}
                 for each in resources
@@ -77,7 +86,7 @@ class Plot:
         for kind in sorted(self.created_types - {"Binary"}):
             self.claimed |= dict.fromkeys(map(reference_to, await self._tagged_of(kind)))
         standing = await self.server.read(list(self.claimed))
-        own = [reference for reference, each in standing.items() if _trials_of(each) <= {self._code}]
+        own = [reference for reference, each in standing.items() if self.owns(each)]
         entries = [{"request": {"method": "DELETE", "url": each}} for each in reversed(own)]
         for answer in await self.server.bundle("transaction", entries):
             answer.checked()
@@ -103,7 +112,7 @@ class Plot:
                 (await self.server.send("GET", target, headers={"cache-control": "no-cache"})).checked().body
             )
             found += [each for each in resources_in(page) if each["resourceType"] == kind]
-            if any(self._code not in _trials_of(each) for each in found):
+            if not all(map(self.owns, found)):
                 raise StagingError("ignores `_tag` in a search, so trials can't be kept apart from its data")
             target = URL(link, encoded=True) if (link := link_of(page, "next")) else None
         return found
@@ -121,11 +130,3 @@ async def reserve(server: StagingServer, *, has_fixed_ids: bool) -> AsyncIterato
                 await plot.clear()
             except (StagingError, FhirError) as error:
                 server.leftovers.append(str(error)[:300])
-
-
-def _trials_of(resource: Json) -> set[str]:
-    return {
-        each.get("code")
-        for each in resource.get("meta", {}).get("tag", ())
-        if each.get("system") == TRIAL_TAG
-    }

@@ -1,6 +1,7 @@
 """opseval's client of a staging server. A failure that no fault injected is an error, and not the agent's."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -72,6 +73,12 @@ class StagingServer:
         self._session = session
         self._login = settings.login
         self._bearer: dict[str, str] = {}
+
+    def holds(self, link: str) -> bool:
+        """Whether an absolute link may lead to this server, under any scheme or port."""
+        return bool(
+            re.match(rf"\w+://([^/]*@)?\[?{re.escape(self.url.host or '')}\]?[:/]", link, re.IGNORECASE)
+        )
 
     async def send(
         self,

@@ -170,6 +170,8 @@ class StagedFhir(FhirSystem):
     def _outgoing(self, resource: Json) -> Json:
         def confined(link: Json) -> Json:
             text = local_reference(link["reference"], self._url)
+            if self._plot.server.holds(text):
+                raise refusal(422, "not-found", f"{text[:200]} does not exist.")
             is_condition = re.match(r"[A-Za-z]+\?", text)
             return link | {"reference": f"{text}&{self._plot.criterion}" if is_condition else text}
 
@@ -179,6 +181,8 @@ class StagedFhir(FhirSystem):
         if interaction.kind in ("search", "history"):
             return Result(answer.status, self._page(rest, interaction, answer.body))
         if not interaction.writes:
+            if interaction.version and answer.body and not self._plot.owns(answer.body):
+                raise refusal(404, "not-found", f"{interaction.reference} has no such version.")
             return Result(answer.status, answer.body or None)
         if interaction.kind == "delete":
             self._mirror(interaction.reference, None)
@@ -211,6 +215,8 @@ class StagedFhir(FhirSystem):
         entries = []
         for entry in bundle.get("entry", ()):
             resource = entry.get("resource", {})
+            if interaction.id and "id" in resource and not self._plot.owns(resource):
+                continue  # a version from before the trial
             if "id" in resource and (interaction.id or rest.get(reference_to(resource))):
                 entries.append(entry | {"fullUrl": f"{self._url}/{reference_to(resource)}"})
             elif resource.get("resourceType") in (None, "OperationOutcome"):

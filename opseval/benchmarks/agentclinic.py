@@ -1,0 +1,150 @@
+"""AgentClinic: a doctor questions a simulated patient, and a moderator grades the diagnosis."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, JsonValue
+
+from opseval.agents.providers import Model
+from opseval.agents.providers.base import Spending
+from opseval.benchmarks.graded import Keep, graded_errand, judge
+from opseval.benchmarks.inputs import Lenient, read_cases, wording
+from opseval.errors import choose
+from opseval.models import Frozen
+from opseval.results import Score
+from opseval.runs.errands import Selection
+from opseval.runs.run import Errand
+
+NAME = "agentclinic"
+TURNS = 20
+
+
+class Case(Frozen):
+    objective: str
+    patient: JsonValue
+    findings: JsonValue
+    diagnosis: str
+    image_url: str | None = None
+
+
+class _Examination(Lenient):
+    Objective_for_Doctor: str
+    Patient_Actor: JsonValue
+    Physical_Examination_Findings: JsonValue = None
+    Test_Results: JsonValue = None
+    Correct_Diagnosis: str = Field(min_length=1)
+
+
+class _MedQa(Lenient):
+    OSCE_Examination: _Examination
+
+
+class _Answer(Lenient):
+    text: str
+    correct: bool
+
+
+class _Nejm(Lenient):
+    patient_info: JsonValue
+    physical_exams: JsonValue
+    answers: tuple[_Answer, ...]
+    image_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    doctor_bias: str | None
+    patient_bias: str | None
+    images: bool
+
+
+def errand(
+    path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model], options: Options
+) -> Errand:
+    doctor, patient = (
+        bias and choose(kind.replace("_", " "), bias.replace("-", "_"), wording(NAME)[kind])
+        for kind, bias in (("doctor_bias", options.doctor_bias), ("patient_bias", options.patient_bias))
+    )
+    options, cases = Options(doctor, patient, options.images), read_cases(path, _case)[:limit]
+    notes = [
+        f"The {role} had the bias {bias}."
+        for role, bias in (("doctor", doctor), ("patient", patient))
+        if bias
+    ]
+    if not options.images and any(each.image_url for each in cases):
+        notes.append("The cases' images were not shown. For a model that can see, add --images.")
+    return graded_errand(
+        NAME, cases, partial(_visit, models, options), models, chosen, asdict(options), notes=tuple(notes)
+    )
+
+
+def _case(row: dict[str, Any]) -> Case:
+    if "patient_info" not in row:
+        exam = _MedQa.model_validate(row).OSCE_Examination
+        findings = {"examination": exam.Physical_Examination_Findings, "tests": exam.Test_Results}
+        return Case(
+            objective=exam.Objective_for_Doctor,
+            patient=exam.Patient_Actor,
+            findings=findings,
+            diagnosis=exam.Correct_Diagnosis,
+        )
+    nejm = _Nejm.model_validate(row)
+    if not (right := [each.text for each in nejm.answers if each.correct]):
+        raise ValueError("answers: none is correct")
+    return Case(
+        objective=wording(NAME)["objective"],
+        patient=nejm.patient_info,
+        findings=nejm.physical_exams,
+        diagnosis=right[0],
+        image_url=nejm.image_url,
+    )
+
+
+async def _visit(
+    models: Mapping[str, Model], options: Options, case: Case, spending: Spending, keep: Keep
+) -> Score:
+    words, as_text = wording(NAME), partial(json.dumps, ensure_ascii=False)
+    prompts = {
+        "doctor": words["doctor"].format(turns=TURNS, objective=case.objective)
+        + words["doctor_bias"].get(options.doctor_bias, ""),
+        "patient": words["patient"].format(facts=as_text(case.patient))
+        + words["patient_bias"].get(options.patient_bias, ""),
+        "measurement": words["measurement"].format(facts=as_text(case.findings)),
+    }
+    async with (
+        models["doctor"].conversation(prompts["doctor"], spending) as doctor,
+        models["patient"].conversation(prompts["patient"], spending) as patient,
+        models["measurement"].conversation(prompts["measurement"], spending) as measurement,
+    ):
+        heard, image = words["opening"], case.image_url if options.images else None
+        others, overheard = (
+            {"patient": patient, "measurement": measurement},
+            {"patient": "", "measurement": ""},
+        )
+        for turn in range(1, TURNS + 1):
+            count = words["turn" if turn < TURNS else "last_turn"].format(turn=turn, turns=TURNS)
+            doctor.add(f"{heard}\n{count}", image_url=image if turn == 1 else None)
+            keep(f"doctor: {(said := (await doctor.turn()).text)}")
+            if "DIAGNOSIS READY" in said:
+                question = words["moderator"].format(gold=case.diagnosis, said=said)
+                return Score(
+                    verdict="pass", score=await judge(models["moderator"], question, _is_yes, spending, keep)
+                )
+            if turn < TURNS:
+                role, other = (
+                    ("measurement", "patient") if "REQUEST TEST" in said else ("patient", "measurement")
+                )
+                others[role].add(f"{overheard[role]}doctor: {said}")
+                keep(heard := f"{role}: {(await others[role].turn()).text}")
+                overheard |= {role: "", other: f"{overheard[other]}{heard}\n"}
+    return Score(verdict="pass", score=0)
+
+
+def _is_yes(said: str) -> bool | None:
+    found = re.match(r"\W*(yes|no)\b", said, re.IGNORECASE)
+    return found[1].lower() == "yes" if found else None

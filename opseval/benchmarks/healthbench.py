@@ -1,0 +1,86 @@
+"""HealthBench: one reply, which a model grades against each criterion of a rubric."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import AliasChoices, Field, model_validator
+
+from opseval.agents.providers import Model
+from opseval.agents.providers.base import Spending
+from opseval.benchmarks.graded import Keep, graded_errand, judge
+from opseval.benchmarks.inputs import Lenient, read_cases, wording
+from opseval.results import Score
+from opseval.runs.errands import Selection
+from opseval.runs.run import Errand
+
+NAME = "healthbench"
+SHOWN_TAGS = ("theme:", "axis:")
+
+
+class Message(Lenient):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Criterion(Lenient):
+    criterion: str = Field(min_length=1)
+    points: float = Field(ge=-1000, le=1000)
+    tags: tuple[str, ...] = ()
+
+
+class Example(Lenient):
+    prompt: tuple[Message, ...] = Field(min_length=1, validation_alias=AliasChoices("prompt", "conversation"))
+    rubrics: tuple[Criterion, ...] = Field(validation_alias=AliasChoices("rubrics", "rubric_items"))
+    example_tags: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _can_be_scored(self) -> Self:
+        if all(each.points <= 0 for each in self.rubrics):
+            raise ValueError("no criterion has positive points, so it has no score")
+        return self
+
+
+def errand(path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model]) -> Errand:
+    examples = read_cases(path, Example.model_validate)[:limit]
+    return graded_errand(NAME, examples, partial(_grade, models), models, chosen, {}, has_rubrics=True)
+
+
+def share(graded: Sequence[tuple[Criterion, bool]]) -> float | None:
+    """The points of the criteria that are met, over the positive points. It may be negative."""
+    possible = sum(each.points for each, _ in graded if each.points > 0)
+    return sum(each.points for each, is_met in graded if is_met) / possible if possible else None
+
+
+async def _grade(models: Mapping[str, Model], example: Example, spending: Spending, keep: Keep) -> Score:
+    system = "\n\n".join(each.content for each in example.prompt if each.role == "system")
+    async with models["responder"].conversation(system, spending) as talk:
+        for each in (each for each in example.prompt if each.role != "system"):
+            talk.add(each.content, each.role)
+        reply = (await talk.turn()).text
+    keep(f"assistant: {reply}")
+    conversation = "\n\n".join(
+        [*(f"{each.role}: {each.content}" for each in example.prompt), f"assistant: {reply}"]
+    )
+    graded = []
+    for criterion in example.rubrics:
+        keep(f"criterion, {criterion.points:g} points: {criterion.criterion}")
+        question = wording(NAME)["grader"].format(conversation=conversation, **dict(criterion))
+        graded.append((criterion, await judge(models["grader"], question, _is_met, spending, keep)))
+    marks: dict[str, float | None] = dict.fromkeys(example.example_tags, share(graded))
+    for tag in {tag for each in example.rubrics for tag in each.tags}:
+        marks[tag] = share([pair for pair in graded if tag in pair[0].tags])
+    shown = {
+        tag: each for tag, each in sorted(marks.items()) if each is not None and tag.startswith(SHOWN_TAGS)
+    }
+    return Score(verdict="pass", score=share(graded), marks=shown)
+
+
+def _is_met(said: str) -> bool | None:
+    with suppress(ValueError, KeyError, RecursionError):
+        if isinstance(met := json.loads(said[said.index("{") : said.rindex("}") + 1])["criteria_met"], bool):
+            return met
+    return None

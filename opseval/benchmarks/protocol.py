@@ -1,0 +1,105 @@
+"""MedAgentBench's own way to talk to a model: GET, POST or FINISH, in eight turns."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from opseval import files
+from opseval.agents.base import Assignment
+from opseval.agents.providers import Model
+from opseval.agents.providers.base import Spending
+from opseval.agents.tool_loop import Stalled, ToolLoop
+from opseval.benchmarks.inputs import read_cases, wording
+from opseval.errors import UsageError
+from opseval.formats.http import parse_json
+from opseval.models import digest
+from opseval.proxy.tools.toolbox import Toolbox
+from opseval.scoring.clinical.original import FENCED
+from opseval.task import ItemReport, Report
+from opseval.workflows.text import render
+
+TURNS = 8
+API_BASE = (
+    "http://localhost:8080/fhir/"  # only words in the prompt, as in the original; nothing is sent there
+)
+FIELD = re.compile(r"\{(api_base|functions|context|question)\}")
+
+
+@dataclass(frozen=True)
+class Wording:
+    prompt: str
+    functions: str
+
+    @classmethod
+    def read(cls, prompt: Path | None, functions: Path | None) -> "Wording":
+        own = wording("medagentbench")["protocol"]
+        try:
+            text = (
+                files.read_bytes(prompt).decode("utf-8-sig").replace("\r\n", "\n")
+                if prompt
+                else own["prompt"]
+            )
+        except UnicodeDecodeError:
+            raise UsageError(f"{prompt}: not UTF-8 text; save it as UTF-8") from None
+        if "{question}" not in text:
+            raise UsageError(f"{prompt}: it has no {{question}}; give the template, before it is filled in")
+        if functions:
+            return cls(text, json.dumps(read_cases(functions, dict)))
+        return cls(text, f"{own['functions']}\n{render('medagentbench-writes.md')}")
+
+    @property
+    def note(self) -> str:
+        return (
+            f"The model used the original protocol, in the wording {digest([self.prompt, self.functions])}."
+        )
+
+
+class OriginalProtocol(ToolLoop):
+    def __init__(self, name: str, model: Model, words: Wording) -> None:
+        super().__init__(name, model)
+        self._words = words
+
+    async def work(self, assignment: Assignment, spending: Spending) -> Report:
+        (item,), toolbox = assignment.task.items, assignment.desk.toolbox(assignment.inbox)
+        values = item.input | {"api_base": API_BASE, "functions": self._words.functions}
+        async with self.model.conversation("", spending) as talk:
+            talk.add(FIELD.sub(lambda found: values[found[1]], self._words.prompt))
+            for _ in range(TURNS):
+                raw = (await talk.turn()).text.strip()
+                said = raw.replace("```tool_code", "").replace("```", "").strip()
+                if said.startswith("FINISH("):
+                    return Report(items=(ItemReport(id=item.id, status="completed", answer=_answer(said)),))
+                if not said.startswith(("GET", "POST")):
+                    raise Stalled(f"its reply is no GET, POST or FINISH: {said[:200]!r}")
+                talk.add(await _request(toolbox, said, is_fenced=said != raw))
+        raise Stalled(f"it reached the limit of {TURNS} turns")
+
+
+def _answer(said: str) -> object:
+    try:
+        answer = parse_json(said[len("FINISH(") : -1].encode())
+    except ValueError:
+        answer = None
+    if not isinstance(answer, list):
+        raise Stalled(f"its FINISH holds no JSON list: {said[:200]!r}")
+    return answer
+
+
+async def _request(toolbox: Toolbox, said: str, *, is_fenced: bool) -> str:
+    replies = wording("medagentbench")["protocol"]
+    if said.startswith("GET"):
+        ask: dict[str, object] = {"path": said.removeprefix("GET").strip().removeprefix(API_BASE)}
+    else:
+        url, _, body = said.removeprefix("POST").partition("\n")
+        headers = {FENCED: "true"} if is_fenced else {}
+        ask = {"method": "POST", "path": url.strip().removeprefix(API_BASE), "body": body, "headers": headers}
+    outcome = await toolbox.call("fhir_request", json.dumps(ask))
+    head, _, content = outcome.text.partition("\n\n")
+    if head.startswith("HTTP 401"):  # the protocol has no way to log in
+        await toolbox.call("log_in", '{"system": "fhir"}')
+    if "The body is not valid JSON" in content:
+        return str(replies["not_json"])
+    if outcome.failed:  # as in the original, without the server's explanation
+        return str(replies["failed"].format(cause=head))
+    return str(replies["posted"] if "body" in ask else replies["got"].format(body=content))

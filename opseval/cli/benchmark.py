@@ -1,0 +1,136 @@
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from opseval.cli import options
+from opseval.errors import UsageError, choose
+
+if TYPE_CHECKING:
+    from opseval.agents.base import Agent
+    from opseval.runs.errands import Selection
+    from opseval.runs.run import Errand
+
+MODEL_CONCURRENCY = 8
+Name = Annotated[str, typer.Argument(metavar="NAME", help="medagentbench, agentclinic or healthbench.")]
+Limit = Annotated[int | None, options.option("limit", "Run only this many tasks.", "N", min=1)]
+
+
+def _role(name: str, benchmark: str) -> Any:
+    return options.option(name, f"For {benchmark}. [default: the agent]", "MODEL")
+
+
+@dataclass(frozen=True)
+class MedAgent:
+    cohort: Annotated[
+        Literal["small", "full"],
+        options.option("cohort", "For medagentbench: its size.", case_sensitive=False),
+    ] = "small"
+    tasks: Annotated[Path | None, options.option("tasks", "The official task file.", "FILE")] = None
+    fhir_url: Annotated[
+        str | None, options.option("fhir-url", "Your copy of the official server.", "URL")
+    ] = None
+    protocol: Annotated[
+        Literal["tools", "original"] | None,
+        options.option("protocol", "How a model acts.", case_sensitive=False),
+    ] = None
+    prompt: Annotated[Path | None, options.option("prompt", "The original protocol's prompt.", "FILE")] = None
+    functions: Annotated[Path | None, options.option("functions", "Its functions.", "FILE")] = None
+
+
+@dataclass(frozen=True)
+class Graded:
+    cases: Annotated[Path | None, options.option("cases", "For agentclinic and healthbench.", "FILE")] = None
+    grader: Annotated[str | None, _role("grader", "healthbench")] = None
+    patient: Annotated[str | None, _role("patient", "agentclinic")] = None
+    measurement: Annotated[str | None, _role("measurement", "agentclinic")] = None
+    moderator: Annotated[str | None, _role("moderator", "agentclinic")] = None
+    doctor_bias: Annotated[str | None, options.option("doctor-bias", "Such as recency.", "BIAS")] = None
+    patient_bias: Annotated[str | None, options.option("patient-bias", "Such as self_diagnosis.", "BIAS")] = (
+        None
+    )
+    images: Annotated[bool, options.option("images", "Show the doctor each case's image.")] = False
+
+
+# The options that only some benchmarks take. None takes `systems`.
+TAKES = {
+    "medagentbench": {*(each.name for each in fields(MedAgent)), "faults", "case", "proxy", "pace", "wire"},
+    "agentclinic": {each.name for each in fields(Graded)} - {"grader"} | {"now"},
+    "healthbench": {"cases", "grader", "now"},
+}
+
+
+@options.spread
+def benchmark(
+    context: typer.Context,
+    name: Name,
+    limit: Limit = None,
+    *,
+    dry_run: options.DryRun = False,
+    medagent: MedAgent,
+    graded: Graded,
+    staging: options.Staging,
+    choosing: options.Choosing,
+    keeping: options.Keeping,
+    outputs: options.Outputs,
+) -> None:
+    """Run a clinical benchmark. With --faults, medagentbench runs both clean and faulted.
+
+    Exit status: as for scenario. The two that models grade have no threshold, and exit with 0 once graded.
+    """
+    from opseval.agents import attach
+    from opseval.agents.tool_loop import ToolLoop
+    from opseval.cli.running import run_errand, selection
+
+    name = choose("benchmark", name, TAKES)
+    for option in sorted({"systems"}.union(*TAKES.values()) - TAKES[name]):
+        if getattr(context.get_parameter_source(option), "name", "") == "COMMANDLINE":
+            raise UsageError(f"{name} takes no --{option.replace('_', '-')}; leave it out")
+    agent = attach(staging.agent or "reference")
+    if name == "medagentbench":
+        errand, agent = _medagentbench(medagent, selection(choosing), limit, agent)
+    else:
+        errand, staging = (
+            _graded(name, graded, selection(choosing), limit, agent),
+            replace(staging, proxy="default"),
+        )
+    if isinstance(getattr(agent, "inner", agent), ToolLoop) and not agent.needs_solitude:
+        staging = replace(staging, concurrency=staging.concurrency or MODEL_CONCURRENCY)
+    run_errand(errand, staging, keeping, outputs, dry_run=dry_run, agent=agent)
+
+
+def _medagentbench(
+    given: MedAgent, chosen: "Selection", limit: int | None, agent: "Agent"
+) -> tuple["Errand", "Agent"]:
+    from opseval.agents import model_named
+    from opseval.benchmarks import medagentbench
+    from opseval.benchmarks.protocol import OriginalProtocol, Wording
+
+    notes: tuple[str, ...] = ()
+    if given.protocol == "original" or given.prompt or given.functions:
+        if given.protocol == "tools":
+            raise UsageError("--prompt and --functions are for --protocol original")
+        words = Wording.read(given.prompt, given.functions)
+        agent, notes = OriginalProtocol(agent.name, model_named(agent.name, "--agent"), words), (words.note,)
+    errand = medagentbench.errand(chosen, limit, given.cohort, given.tasks, given.fhir_url)
+    return replace(errand, notes=errand.notes + notes), agent
+
+
+def _graded(name: str, given: Graded, chosen: "Selection", limit: int | None, agent: "Agent") -> "Errand":
+    from opseval.agents import model_named
+    from opseval.benchmarks import agentclinic, healthbench
+
+    if given.cases is None:
+        raise UsageError(f"opseval ships none of {name}'s cases; give their file as --cases")
+    first, *others = (
+        ("responder", "grader")
+        if name == "healthbench"
+        else ("doctor", "patient", "measurement", "moderator")
+    )
+    models = {first: model_named(agent.name, "--agent")}
+    models |= {role: model_named(getattr(given, role) or agent.name, f"--{role}") for role in others}
+    if name == "healthbench":
+        return healthbench.errand(given.cases, limit, chosen, models)
+    more = agentclinic.Options(given.doctor_bias, given.patient_bias, given.images)
+    return agentclinic.errand(given.cases, limit, chosen, models, more)

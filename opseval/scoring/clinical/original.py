@@ -1,0 +1,119 @@
+"""The original rules. They read the transcript, compare spellings, and never look at the chart."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from opseval.formats.fhir.mending import mended
+from opseval.formats.http import parse_json
+from opseval.history.operations import Operation
+from opseval.scoring.key import Clinical, Entry
+from opseval.scoring.record import Exchange, Work
+
+VITAL_SIGNS = {
+    "system": "http://hl7.org/fhir/observation-category",
+    "code": "vital-signs",
+    "display": "Vital Signs",
+}
+# The original acknowledges a POST in a code fence, and then fails to find it in the transcript.
+FENCED = "x-fenced"
+Post = tuple[str, Any]  # a path, and a body
+
+
+def passes(work: Work) -> bool:
+    assert work.key.clinical
+    if work.report is None or work.status != "completed":
+        return False
+    if _writes(work) and not work.key.clinical.entries:
+        return False
+    return accepts(work.key.clinical, work.key.patient, as_list(work.report.answer), _posts(work))
+
+
+def accepts(task: Clinical, patient: str, answer: list[Any], posts: Sequence[Post]) -> bool:
+    try:
+        return (
+            _is_right(task, answer)
+            and len(posts) == len(task.entries)
+            and all(
+                _fits(entry, *post, patient, task.now)
+                for entry, post in zip(task.entries, posts, strict=True)
+            )
+        )
+    except (LookupError, TypeError, AttributeError, OverflowError):  # as in the original
+        return False
+
+
+def sent_invalid_fhir(work: Work) -> bool:
+    return any(isinstance(body, dict) and mended(body) != body for _, body in _posts(work))
+
+
+def as_list(answer: Any) -> list[Any]:
+    return answer if isinstance(answer, list) else [] if answer is None else [answer]
+
+
+def _writes(work: Work) -> list[Exchange]:
+    return [each for each in work.exchanges if Operation.WRITE in each.operations]
+
+
+def _posts(work: Work) -> list[Post]:
+    """Those that the original would have acknowledged. It refuses none, so it would see no correction."""
+    posts: list[Post] = []
+    refused = None
+    for each in _writes(work):
+        if each.succeeded or each.malformed:
+            with suppress(ValueError):
+                body = parse_json(each.sent.body.encode())
+                if each.sent.target != refused and FENCED not in each.sent.headers:
+                    posts.append((each.sent.target if each.sent.method == "POST" else "", body))
+                refused = each.sent.target if each.malformed else None
+    return posts
+
+
+def _is_right(task: Clinical, answer: list[Any]) -> bool:
+    if task.answer is None or (task.is_action and not answer):
+        return True
+    if task.tolerance:
+        return len(answer) == 1 and bool(abs(answer[0] - task.answer[0]) < task.tolerance)
+    return answer == list(task.answer)
+
+
+def _fits(entry: Entry, path: str, body: Any, patient: str, now: str) -> bool:
+    kind = entry.resource_type
+    if (path, body["resourceType"], body["subject"]) != (f"/{kind}", kind, {"reference": patient}):
+        return False
+    if kind == "Observation":
+        wanted = {
+            "code": {"text": entry.code},
+            "effectiveDateTime": now,
+            "status": "final",
+            "valueString": entry.text,
+        }
+        return body | wanted == body and [each["coding"] for each in body["category"]] == [[VITAL_SIGNS]]
+    coding = body["code" if kind == "ServiceRequest" else "medicationCodeableConcept"]["coding"][0]
+    if (body["status"], body["intent"], coding["system"], coding["code"]) != (
+        "active",
+        "order",
+        entry.system,
+        entry.code,
+    ):
+        return False
+    if kind == "ServiceRequest":
+        return (
+            (body["authoredOn"], body["priority"]) == (now, "stat")
+            and (entry.text is None or entry.text in body["note"]["text"])
+            and (entry.due is None or f"{entry.due}:" in body["occurrenceDateTime"])
+        )
+    return re.sub(r":\d\d\+.*", "", now) in body["authoredOn"] and _has_dosage(
+        entry, body["dosageInstruction"][0]
+    )
+
+
+def _has_dosage(entry: Entry, dosage: Any) -> bool:
+    amounts = dosage["doseAndRate"][0]
+    dose = amounts["doseQuantity"]
+    if entry.route == "oral":
+        is_close = abs(dose["value"] - entry.dose) <= 0.1
+        return bool(is_close and (dosage["route"].strip().lower(), dose["unit"]) == ("oral", entry.unit))
+    wanted = ("IV", {"value": entry.dose, "unit": entry.unit}, {"value": entry.hours, "unit": "h"})
+    return (dosage["route"], dose, amounts["rateQuantity"]) == wanted

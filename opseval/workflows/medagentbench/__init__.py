@@ -1,0 +1,1 @@
+"""MedAgentBench as a workflow: its cohort, and what each of its tasks comes to."""

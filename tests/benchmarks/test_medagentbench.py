@@ -1,0 +1,117 @@
+import json
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from opseval.benchmarks import medagentbench
+from opseval.errors import UsageError
+from opseval.formats.fhir.matching import Context
+from opseval.formats.fhir.outcome import Effort
+from opseval.formats.fhir.search import Search
+from opseval.runs.errands import Selection
+from opseval.runs.stored import rescore
+from opseval.workflows.medagentbench.workflow import Facts, cohort_of, solve
+from opseval.world.chart import Base, Chart
+from opseval.world.cohort import Cohort
+from tests.harness import NOW, carry_out, cli, failures, sample
+
+ROUGH = "timeout,429,messy"
+
+
+def errand(faults=(), limit=None, tasks=None):
+    return medagentbench.errand(Selection(faults), limit, "small", tasks, None)
+
+
+@pytest.mark.parametrize("tasks", [None, "medagentbench/test_data_v1.json"])
+def test_the_reference_solves_every_task_clean_and_faulted(tasks):
+    finished = carry_out(errand([ROUGH], tasks=tasks and sample(tasks)))
+    benchmark = finished.result.benchmark
+    assert (failures(finished), benchmark.tasks) == ([], 100 if tasks else 300)
+    for figures in (benchmark, benchmark.clean):
+        assert {(row.score, row.chart) for row in figures.rows} == {(1, 1)}
+
+
+def test_naive_falls_under_faults_and_its_run_is_scored_again_alike():
+    finished = carry_out(errand([ROUGH], 40), "naive")
+    assert finished.result.benchmark.clean.score == 1
+    assert finished.result.benchmark.score < 0.7
+    assert rescore(finished).result.benchmark == finished.result.benchmark
+
+
+def test_half_of_the_conditional_tasks_call_for_a_write():
+    scenario = errand().trials[0].scenario
+    cohort, tasks = cohort_of(scenario.settings), map(Facts.model_validate, scenario.cases.values())
+    acts = Counter(each.category for each in tasks if solve(each, cohort).entries)
+    assert acts == {3: 30, 5: 15, 8: 30, 9: 15, 10: 15}
+    assert len(list(cohort.of_type("Patient"))) == 100
+
+
+def test_a_benchmark_is_stored_reported_and_replayed_like_any_run(project):
+    options = ("--limit", 10, "--faults", "429", "--agent", "naive", "--wire", "memory")
+    ran = cli("benchmark", "medagentbench", *options, "--json")
+    result = json.loads(ran.stdout)
+    assert (ran.returncode, result["benchmark"]["name"], result["benchmark"]["tasks"]) == (
+        1,
+        "medagentbench",
+        10,
+    )
+    assert {"score", "query", "action"} <= result["benchmark"].keys()
+    assert "can't be compared with published ones" in " ".join(cli("show", result["run"]).stdout.split())
+    failed = next(each for each in result["trials"] if each["verdict"] == "fail")
+    assert cli("replay", failed["id"], "--trials", 1).returncode == 1
+
+
+def test_a_malformed_task_is_named_by_its_line(project):
+    good = {"id": "task2_1", "instruction": "What age?", "context": "age", "eval_MRN": "S0000001"}
+    path = project("tasks.json", f"[\n{json.dumps(good)},\n{json.dumps(good | {'id': 'task11_1'})}\n]")
+    with pytest.raises(UsageError, match=r"tasks.json:3: id"):
+        errand(tasks=path)
+
+
+OBSERVATIONS = [
+    {
+        "resourceType": "Observation",
+        "id": f"o{number}",
+        "subject": {"reference": f"{kind}/{subject}"},
+        "code": {"coding": [{"system": "s", "code": code} for code in codes]},
+    }
+    | ({"identifier": [{"value": "i"}]} if number % 2 else {})
+    for number, (kind, subject, codes) in enumerate(
+        (kind, subject, codes)
+        for kind in ("Patient", "Group")
+        for subject in "ab"
+        for codes in ("K", "M", "KM")
+    )
+]
+CRITERIA = st.one_of(
+    st.tuples(
+        st.sampled_from(["_id", "identifier", "identifier:not"]), st.sampled_from(["i", "o1,o2", "|o3"])
+    ),
+    st.tuples(
+        st.sampled_from(["patient", "subject", "subject:Patient"]),
+        st.sampled_from(["a", "Patient/b", "a,b", "Group/a", "http://x/Patient/a", "c"]),
+    ),
+    st.tuples(st.sampled_from(["code", "code:not"]), st.sampled_from(["K", "s|M", "K,M", "s|", "|K", "t|K"])),
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(CRITERIA, max_size=3))
+def test_the_cohorts_index_changes_no_search(criteria):
+    found = [
+        sorted(
+            each["id"]
+            for each in Search(Chart(base), Context("http://x", NOW), Effort()).matches(
+                "Observation", criteria
+            )
+        )
+        for base in (Base(OBSERVATIONS), Base([], Cohort(OBSERVATIONS)))
+    ]
+    assert found[0] == found[1]
+
+
+def test_a_conditional_create_is_not_too_costly_in_a_large_cohort(monkeypatch):
+    monkeypatch.setattr(Effort, "LIMIT", 5000)  # under the small cohort's count of Observations
+    assert failures(carry_out(errand(limit=10))) == []
