@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from opseval.models import Frozen, Versioned
 
@@ -19,6 +19,10 @@ Handling = Literal["recovered", "escalated", "degraded", "failed", "not-exercise
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     """Failure outranks inconclusive."""
     return max(verdicts, key=("pass", "inconclusive", "fail").index, default="pass")
+
+
+def _if_any() -> Any:
+    return Field(None, exclude_if=lambda value: value is None)
 
 
 class Finding(Frozen):
@@ -88,6 +92,8 @@ class TrialResult(Score, TrialName):
     """A trial's name, then its score."""
 
     replay: str | None = None  # the command that runs it again, unless it passed
+    reruns: int = Field(0, exclude_if=lambda count: not count)  # earlier tries that were errors, or were lost
+    canary: Literal["caught", "missed"] | None = _if_any()  # in a soak, a known-bad trial run beside this one
 
     @property
     def main_finding(self) -> Finding | None:
@@ -175,6 +181,11 @@ class Cause(Frozen):
     count: int
     trial: str  # the first
     replay: str | None
+    new: bool | None = _if_any()  # whether the soak before this one lacked it
+
+    @property
+    def key(self) -> tuple[str, str | None, str | None]:
+        return self.check, self.operation, self.fault
 
 
 class Replayed(Frozen):
@@ -204,10 +215,6 @@ class Shrunk(Frozen):
     of: int
 
 
-def _if_any() -> Any:
-    return Field(None, exclude_if=lambda value: value is None)
-
-
 class Row(Estimate):
     """A benchmark's score on some of its tasks."""
 
@@ -235,6 +242,44 @@ class Benchmark(Figures):
     clean: Figures | None = _if_any()
 
 
+class Stretch(Frozen):
+    """Trials that ran one after another: a part of a soak, or a whole one."""
+
+    trials: int
+    passed: float | None
+    axes: dict[Axis, float | None]
+    p50_seconds: float | None  # of real time
+    p95_seconds: float | None
+
+
+class Slice(Stretch):
+    elapsed_seconds: float  # of the soak's running time, at its end
+
+
+class Night(Stretch):
+    run: str
+    started: datetime
+
+
+class Square(Frozen):
+    """The trials of a scenario that met a fault."""
+
+    fault: str
+    scenario: str
+    met: int
+    passed: int
+
+
+class Soak(Frozen):
+    seed: int
+    passed: int
+    canaries: int
+    previous: str | None  # the run that new causes are new since
+    slices: tuple[Slice, ...]
+    nights: tuple[Night, ...]  # the oldest first, and this one last
+    squares: tuple[Square, ...]
+
+
 class RunResult(Versioned):
     run: str
     verb: str
@@ -260,9 +305,19 @@ class RunResult(Versioned):
     sweep: tuple[Probe, ...] | None = _if_any()
     shrunk: Shrunk | None = _if_any()
     benchmark: Benchmark | None = _if_any()
+    soak: Soak | None = _if_any()
+    reruns: int = 0
     trial_count: int  # those planned
     failures: tuple[Cause, ...] = ()
-    trials: tuple[TrialResult, ...] = ()
+    trials: tuple[TrialResult, ...] = ()  # of a soak, only the first of each cause and of each error
+
+    @model_serializer(mode="wrap")
+    def _without_a_soaks_trials(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: each for key, each in dump(self).items() if key != "trials" or not self.soak}
+
+    @property
+    def passed(self) -> int:
+        return self.soak.passed if self.soak else sum(each.verdict == "pass" for each in self.trials)
 
     @property
     def is_model_graded(self) -> bool:

@@ -13,13 +13,13 @@ from opseval.agents.service import Service, is_url
 from opseval.agents.settings import Table
 from opseval.agents.tool_loop import ToolLoop
 from opseval.agents.translation import Translation
-from opseval.config import ModelSettings, load_config
+from opseval.config import Config, ModelSettings, load_config
 from opseval.errors import UsageError, choose
 
 
-def attach(text: str) -> Agent:
+def attach(text: str, config: Config | None = None) -> Agent:
     """The agent that an `--agent` value names. A project's name wins over a built-in one."""
-    name, config = text.strip(), load_config()
+    name, config = text.strip(), config or load_config()
     known = [*config.agents, *BUILT_IN]
     if name.startswith("py:"):
         return parse_function(name)

@@ -18,9 +18,11 @@ from opseval.cli import (
     init,
     listing,
     proxy,
+    prune,
     scenario,
     serve,
     show,
+    soak,
     sweep,
 )
 from opseval.errors import Inconclusive, UsageError
@@ -33,11 +35,13 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command("scenario")(scenario.scenario)
 app.command("gate")(gate.gate)
 app.command("sweep")(sweep.sweep)
+app.command("soak")(soak.soak)
 app.command("benchmark")(benchmark.benchmark)
 app.command("show")(show.show)
 app.command("replay")(again.replay)
 app.command("shrink")(again.shrink)
 app.command("compare")(compare.compare)
+app.command("prune")(prune.prune)
 app.command("serve")(serve.serve)
 app.command("proxy")(proxy.proxy)
 app.command("list")(listing.list_kind)

@@ -25,6 +25,7 @@ def replay(
     trials: Times = 5,
     now: Now = None,
     concurrency: options.Concurrency = None,
+    workers: options.Workers = 1,
     *,
     keeping: options.Keeping,
     outputs: options.Outputs,
@@ -38,7 +39,7 @@ def replay(
 
     original = find_original(trial, keeping.store)
     attached = original.agent(agent)
-    conditions = original.conditions.suited_to(attached, concurrency)
+    conditions = replace(original.conditions, workers=workers).suited_to(attached, concurrency)
     conditions = replace(conditions, now=parse_now(now)) if now else conditions
     _again(replay_errand(original, trials), attached, conditions, keeping, outputs)
 

@@ -81,11 +81,12 @@ def benchmark(
     """
     from opseval.agents import attach
     from opseval.agents.tool_loop import ToolLoop
+    from opseval.benchmarks.protocol import OriginalProtocol
     from opseval.cli.running import run_errand, selection
 
     name = choose("benchmark", name, TAKES)
     for option in sorted({"systems"}.union(*TAKES.values()) - TAKES[name]):
-        if getattr(context.get_parameter_source(option), "name", "") == "COMMANDLINE":
+        if _is_flagged(context, option):
             raise UsageError(f"{name} takes no --{option.replace('_', '-')}; leave it out")
     agent = attach(staging.agent or "reference")
     if name == "medagentbench":
@@ -97,7 +98,15 @@ def benchmark(
         )
     if isinstance(getattr(agent, "inner", agent), ToolLoop) and not agent.needs_solitude:
         staging = replace(staging, concurrency=staging.concurrency or MODEL_CONCURRENCY)
+    if name != "medagentbench" or isinstance(agent, OriginalProtocol):
+        if any(_is_flagged(context, each) for each in ("workers", "cluster")):
+            raise UsageError("this only waits for models, so it runs in one process; use --concurrency")
+        staging = replace(staging, workers=1, cluster=None)
     run_errand(errand, staging, keeping, outputs, dry_run=dry_run, agent=agent)
+
+
+def _is_flagged(context: typer.Context, option: str) -> bool:
+    return getattr(context.get_parameter_source(option), "name", "") == "COMMANDLINE"
 
 
 def _medagentbench(

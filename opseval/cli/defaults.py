@@ -9,8 +9,10 @@ from opseval.config import Config
 from opseval.errors import suggestion
 
 # These take their agent, trials and time from the store, and write a report only when a flag asks.
-ON_STORED_RUNS = ("show", "compare", "replay", "shrink", "list")
+ON_STORED_RUNS = ("show", "compare", "replay", "shrink", "list", "prune")
 EVERYWHERE = ("store",)
+# Meant for a gate, these would cut every soak short, or make each night the same.
+FLAG_ONLY = (("soak", "trials"), ("soak", "seed"))
 
 
 def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
@@ -21,6 +23,7 @@ def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
         for verb, command in verbs.items()
         for option in command.params
         if option.envvar and (verb not in ON_STORED_RUNS or option.name in EVERYWHERE)
+        if (verb, option.name) not in FLAG_ONLY
     ]
     defaults: dict[str, dict[str, Any]] = {verb: {} for verb in verbs}
     seen = set()

@@ -3,12 +3,15 @@
 import functools
 import inspect
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600}
 
 
 def option(name: str, text: str, metavar: str | None = None, **more: Any) -> Any:
@@ -20,6 +23,18 @@ def _finite(value: float | None) -> float | None:
     if value is not None and not math.isfinite(value):
         raise typer.BadParameter("give a number.")
     return value
+
+
+def _duration(text: str) -> float:
+    """It needs its unit, since a bare 14 taken for seconds would prune everything."""
+    found = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhd])", str(text).strip().lower())
+    if not found:
+        raise typer.BadParameter("write it like 90s, 30m, 8h or 14d.")
+    return float(found[1]) * SECONDS_IN[found[2]]
+
+
+def duration(name: str, text: str) -> Any:
+    return option(name, text, "TIME", parser=_duration)
 
 
 ScenarioName = Annotated[str, typer.Argument(metavar="NAME", help="A scenario's name, or a YAML file.")]
@@ -55,7 +70,23 @@ Pace = Annotated[
     option("pace", "Whether delays last their full time. [default: the profile's]", case_sensitive=False),
 ]
 Concurrency = Annotated[
-    int | None, option("concurrency", "Trials at once. [default: 1, or 16 for a built-in agent]", "N", min=1)
+    int | None,
+    option(
+        "concurrency", "Trials at once in each process. [default: 1, or 16 for a built-in agent]", "N", min=1
+    ),
+]
+Workers = Annotated[int, option("workers", "Processes that run trials.", "N", min=1, max=256)]
+Cluster = Annotated[str | None, option("cluster", "Run the trials on this Dask scheduler.", "ADDRESS")]
+KeepPasses = Annotated[
+    float,
+    option(
+        "keep-passes",
+        "The share of passed trials whose histories are stored.",
+        "SHARE",
+        min=0,
+        max=1,
+        callback=_finite,
+    ),
 ]
 TimeLimit = Annotated[
     float | None, option("time-limit", "For each trial.", "SECONDS", min=0.001, max=10**7, callback=_finite)
@@ -93,6 +124,8 @@ class Staging:
     pace: Pace = None
     wire: Wire = "socket"
     concurrency: Concurrency = None
+    workers: Workers = 1
+    cluster: Cluster = None
     time_limit: TimeLimit = 1800
 
 

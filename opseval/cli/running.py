@@ -21,7 +21,7 @@ from opseval.reports.text import console, print_json
 from opseval.runs.errands import Selection
 from opseval.runs.plan import Conditions, parse_now
 from opseval.runs.run import Errand, Undertaking
-from opseval.runs.stored import Run, open_baseline, open_run
+from opseval.runs.stored import Run, open_baseline, open_plan
 from opseval.store.store import Store
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -39,19 +39,20 @@ def run_errand(
     baseline: str | None = None,
     dry_run: bool = False,
     agent: Agent | None = None,
+    keep_passes: float = 1,
 ) -> NoReturn:
     agent = agent or attach("reference" if staging.agent is None else staging.agent)
-    resumed = open_run(keeping.resume, keeping.store).plan if keeping.resume else None
+    resumed = open_plan(keeping.resume, keeping.store) if keeping.resume else None
     now = errand.now or (resumed.now if resumed and staging.now is None else parse_now(staging.now))
     profile = load_profile(staging.proxy, staging.pace)
-    conditions = Conditions(now, staging.wire, staging.time_limit, profile=profile).suited_to(
+    conditions = Conditions(now, staging.wire, staging.time_limit, profile=profile, keep_passes=keep_passes)
+    conditions = replace(conditions, workers=staging.workers, cluster=staging.cluster).suited_to(
         agent, staging.concurrency
     )
     before = open_baseline(baseline, keeping.store, errand.name, resumed) if baseline is not None else None
     undertaking = Undertaking(errand, agent, conditions, baseline=before)
     if dry_run:
-        undertaking.checked_plan()
-        count = len(errand.trials)
+        count = undertaking.checked_plan().trial_count
         typer.echo(
             json.dumps({"schema": 1, "trial_count": count}) if wanted.json else counted(count, "trial")
         )

@@ -47,6 +47,11 @@ def _trial(run: Run, trial: TrialResult, name: str) -> Element:
             f"{each.check}: {prove(trial, each, history).as_text}" for each in trial.findings[:MAX_FINDINGS]
         )
         message = f"{finding.check}: {finding.message}" if finding else trial.error or trial.verdict
+        message += "".join(
+            f" In {each.count:,} trials."
+            for each in run.result.failures
+            if run.result.soak and each.trial == trial.id
+        )
         tag = "skipped" if trial.id in run.result.waived else TAGS[trial.verdict]
         _note(
             case, tag, "Waived. " * (tag == "skipped") + message, "\n\n".join((*proved, trial.replay or ""))

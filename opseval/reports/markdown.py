@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opseval.reports import tables
+from opseval.reports import soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.proofs import proofs
 from opseval.reports.text import whole
@@ -29,7 +29,8 @@ def _blocks(run: Run) -> Iterator[str]:
     if result.shrunk and result.shrunk.command:
         yield _code(whole(result.shrunk.command))
     yield from (f"> Note: {_text(each)}" for each in tables.remarks(result))
-    for part in (benchmark, tables.rules, tables.axes, tables.rates, tables.sweep, tables.causes):
+    parts = (benchmark, tables.rules, tables.axes, tables.rates, tables.sweep, soaks.course, soaks.trend)
+    for part in (tables.causes, *parts) if result.soak else (*parts, tables.causes):
         yield from map(_drawn, part(result))
     yield from map(_drawn, tables.comparison(run))
     for proof in proofs(run):

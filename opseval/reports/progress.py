@@ -3,39 +3,85 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from math import inf
 
 from rich import progress
+from rich.console import RenderableType
+from rich.text import Text
 
+from opseval.reports.tables import figure
 from opseval.reports.text import console
 from opseval.results import TrialResult
+from opseval.scoreboards.rates import Tally
 
 LINE_SECONDS = 5  # before the first line, and between the first two
 MAX_LINE_SECONDS = 60
+FIGURES_SECONDS = 0.5
 
 
 class Meter:
     def __init__(self, bar: progress.Progress, name: str) -> None:
         self._bar = bar
-        self._task = bar.add_task(name, total=0, failed="")
+        self._task = bar.add_task(name, total=0, count="")
         self._total = self._done = self._failed = 0
         self._gap_seconds = LINE_SECONDS
-        self._next_line = time.monotonic() + LINE_SECONDS
+        self._started = time.monotonic()
+        self._next_line = self._started + LINE_SECONDS
+        self._soak: Tally | None = None
+        self._limit_seconds: float | None = None
+        self._next_figures = 0.0
 
     def expect(self, trials: int) -> None:
         self._total += trials
         self._bar.update(self._task, total=self._total)
 
+    def expect_soak(self, trials: int | None, seconds: float | None) -> None:
+        """It also shows the rate, the time left and the axes."""
+        self._soak, self._total, self._limit_seconds = Tally(by_cell=False), trials or 0, seconds
+        self._bar.update(self._task, total=1)
+
     def saved(self, run_id: str, result: TrialResult) -> None:
+        if self._soak is not None:
+            self._soak.add(result)
         self.advance(f"Run {run_id}", failed=result.verdict != "pass")
 
     def advance(self, name: str, *, failed: bool = False) -> None:
-        self._done, self._failed = self._done + 1, self._failed + failed
+        self._done, self._failed, now = self._done + 1, self._failed + failed, time.monotonic()
         failures = f", {self._failed:,} not passed" * (self._failed > 0)
-        self._bar.update(self._task, completed=self._done, description=name, failed=failures)
-        if self._bar.disable and time.monotonic() >= self._next_line:
-            self._bar.console.print(f"{name}: {self._done:,} of {self._total:,} trials{failures}")
-            self._next_line = time.monotonic() + self._gap_seconds
+        count = f"{self._done:,}{f'/{self._total:,}' * (self._total > 0)}{failures}"
+        completed = self._done if self._soak is None else self._share(now)
+        self._bar.update(self._task, completed=completed, description=name, count=count)
+        if self._soak is not None and now >= self._next_figures:
+            self._bar.update(self._task, figures=self._figures(self._soak, now))
+            self._next_figures = now + FIGURES_SECONDS
+        if self._bar.disable and now >= self._next_line:
+            line = f"{name}: {count.replace('/', ' of ').removesuffix(failures)} trials{failures}"
+            self._bar.console.print(
+                line,
+                *[] if self._soak is None else [self._figures(self._soak, now)],
+                sep=" · ",
+                soft_wrap=True,
+            )
+            self._next_line = now + self._gap_seconds
             self._gap_seconds = min(2 * self._gap_seconds, MAX_LINE_SECONDS)
+
+    def _share(self, now: float) -> float:
+        by_time = (now - self._started) / self._limit_seconds if self._limit_seconds else 0
+        return min(1, max(by_time, self._done / (self._total or inf), 1e-9))
+
+    def _figures(self, tally: Tally, now: float) -> str:
+        seconds = max(now - self._started, 1e-3)
+        rate, left = self._done / seconds, timedelta(seconds=round(seconds / self._share(now) - seconds))
+        pace = f"{rate:,.0f} a second" if rate >= 2 else f"{rate * 3600:,.0f} an hour"
+        axes = (f"{axis} {figure(each.score)}" for axis, each in tally.axes.items())
+        return " · ".join((pace, f"{left} left", *axes))
+
+
+class _Bar(progress.Progress):
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield from super().get_renderables()
+        yield from (Text(each.fields["figures"], "dim") for each in self.tasks if "figures" in each.fields)
 
 
 @contextmanager
@@ -45,11 +91,11 @@ def meter(*, name: str = "Running trials", hidden: bool = False) -> Iterator[Met
     columns = (
         "{task.description}",
         progress.BarColumn(),
-        "{task.completed:,}/{task.total:,}{task.fields[failed]}",
+        "{task.fields[count]}",
         progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
     )
     # FORCE_COLOR makes rich take a CI log for a terminal, and the bar would flood it.
     has_bar = errors.file.isatty() and errors.is_interactive and not hidden
-    with progress.Progress(*columns, console=errors, transient=True, disable=not has_bar) as bar:
+    with _Bar(*columns, console=errors, transient=True, disable=not has_bar) as bar:
         yield Meter(bar, name)

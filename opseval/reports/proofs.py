@@ -69,7 +69,7 @@ def proofs(run: Run) -> Iterator[Proof]:
     for some in list(found.values())[:MAX_CAUSES]:
         (trial, finding), *others = some.values()
         more = {"trial": name_of(trial)}
-        if others:
+        if others and not run.result.soak:
             cases = ", ".join(dict.fromkeys(each.case for each, _ in others))
             more["also in"] = f"{counted(len(others), 'more trial')}: {cases}"
         yield prove(trial, finding, run.evidence(trial.id).history, run.command("replay", trial.id), **more)

@@ -55,7 +55,8 @@ def _safe(cell: Cell) -> Cell:
 def heading(result: RunResult) -> list[str]:
     parts = [
         result.name if result.verb == "scenario" else f"{result.verb} {result.name}",
-        counted(len(result.trials), "trial"),
+        counted(result.trial_count if result.soak else len(result.trials), "trial"),
+        *([f"seed {result.soak.seed}"] if result.soak else []),
         f"agent: {result.agent}",
         *[f"proxy: {result.proxy}"] * (result.proxy != "default"),
         *["pace: real"] * (result.pace == "real"),
@@ -74,10 +75,12 @@ def summary(result: RunResult) -> str:
             f"reproduced {shrunk.reproduced} of {shrunk.of}.",
             1000,
         )
-    passed = sum(each.verdict == "pass" for each in result.trials)
+    passed = result.passed
     if result.is_model_graded:
         return f"{passed:,} of {counted(result.trial_count, 'case')} graded. No threshold applies."
     parts = [f"{passed:,} of {counted(result.trial_count, 'trial')} passed."]
+    if result.soak and result.soak.previous:
+        parts.append(f"New causes: {sum(bool(each.new) for each in result.failures):,}.")
     if result.waived:
         parts.append(f"Waivers cover {len(result.waived):,} more.")
     if broken := [each.name for each in result.rules if each.verdict == "fail"]:
@@ -205,30 +208,41 @@ def rules(result: RunResult) -> Iterator[Table]:
         (each.name, Cell(each.verdict, each.verdict), each.expected, each.actual) for each in result.rules
     )
     waived = "The rules count a waived trial as passed." if result.waived else ""
-    yield from table("Gate", ("rule", "verdict", "wanted", "found"), rows, waived)
+    yield from table("Rules" if result.soak else "Gate", ("rule", "verdict", "wanted", "found"), rows, waived)
 
 
 def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
-    rows = (
-        (
-            Cell(each.check, "fail", each.trial),
-            each.operation or "-",
-            each.fault or CLEAN,
-            f"{each.count:,}",
-            Cell(each.replay or "", "command"),
+    """Those that are new since the soak before come first, and apart."""
+    titles = {
+        True: f"New since run {result.soak and result.soak.previous}",
+        False: "Also in that run"
+        if any(each.new for each in result.failures)
+        else "Failures by cause, none of them new",
+        None: "Failures by cause",
+    }
+    for new, title in titles.items():
+        rows = (
+            (
+                Cell(each.check, "fail", each.trial),
+                each.operation or "-",
+                each.fault or CLEAN,
+                f"{each.count:,}",
+                Cell(each.replay or "", "command"),
+            )
+            for each in result.failures
+            if each.new is new
         )
-        for each in result.failures
-    )
-    yield from table(
-        "Failures by cause", ("check", "operation", "fault before it", "trials", "the first"), rows, most=most
-    )
+        yield from table(
+            title, ("check", "operation", "fault before it", "trials", "the first"), rows, most=most
+        )
 
 
 def categories(result: RunResult) -> Iterator[Table]:
     checks: dict[str, Counter[str]] = defaultdict(Counter)
+    weights = {each.trial: each.count for each in result.failures} if result.soak else {}
     for trial in result.trials:
         if trial.verdict == "fail" and (finding := trial.main_finding):
-            checks[finding.category][finding.check] += 1
+            checks[finding.category][finding.check] += weights.get(trial.id, 1)
     ranked = sorted(checks.items(), key=lambda pair: -pair[1].total())
     rows = (
         (name, f"{each.total():,}", ", ".join(f"{check} {n}" for check, n in each.most_common()))
@@ -247,7 +261,7 @@ def failed_trials(result: RunResult) -> Iterator[Table]:
             Cell(each.replay, "command"),
         )
         for each in result.trials
-        if each.replay and each.id not in broke
+        if each.replay and each.id not in broke and (each.error or not result.soak)
     )
     yield from table(
         "Other trials that did not pass" if broke else "Trials that did not pass",

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from opseval.models import counted
-from opseval.reports import tables
+from opseval.reports import soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.proofs import Line, Proof, line_of, proofs, prove
 from opseval.reports.text import one_line, whole
@@ -19,6 +19,7 @@ from opseval.runs.stored import Run
 from opseval.store.store import Listed
 
 MAX_COLUMNS = 8  # a table with more is a grid
+NO_HISTORY = "No history of it was kept."
 STYLES = {
     **dict.fromkeys(("pass", "recovered", "escalated"), "green"),
     **dict.fromkeys(("fail", "failed", "injected"), "red"),
@@ -50,6 +51,12 @@ def _body(run: Run) -> Iterator[RenderableType]:
     if result.verb == "compare":
         yield from map(_drawn, tables.comparison(run))
         return
+    if result.soak:
+        parts = (tables.causes, tables.axes, tables.rates, soaks.course, soaks.trend)
+        yield from (_drawn(each) for part in parts for each in part(result))
+        yield from map(_proof, proofs(run))
+        yield from map(_drawn, (*tables.failed_trials(result), *tables.rules(result)))
+        return
     yield from map(_drawn, benchmark(result))
     if result.sweep:
         yield from map(_drawn, tables.sweep(result))
@@ -74,7 +81,8 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     scores = tables.table("", AXES, [[tables.figure(trial.axes[axis]) for axis in AXES]])
     marked = {f"#{number}" for finding in trial.findings for number in finding.events}
     findings = (_proof(prove(trial, each, history)) for each in trial.findings)
-    _print_apart(console, [_events(map(line_of, history), marked), *map(_drawn, scores), *findings])
+    timeline = _events(map(line_of, history), marked) if history else Text(NO_HISTORY, "dim")
+    _print_apart(console, [timeline, *map(_drawn, scores), *findings])
     console.print()
     ending = one_line(trial.error or trial.outcome or "", 500)
     summary = f"{ending}. To run it again: {whole(run.command('replay', trial.id))}"

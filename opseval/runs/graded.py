@@ -1,7 +1,6 @@
 """Runs one case that models play and grade."""
 
 import asyncio
-import secrets
 
 from opseval.agents.providers.base import ContextFull, Spending
 from opseval.errors import Inconclusive
@@ -9,9 +8,9 @@ from opseval.history.events import Logged
 from opseval.history.recorder import Recorder
 from opseval.history.secrets import Secrets
 from opseval.models import well_formed
-from opseval.results import Score, TrialResult, Usage
+from opseval.results import Score, Usage
 from opseval.runs.plan import Conditions, GradedCase
-from opseval.runs.trial import Trial
+from opseval.runs.trial import Trial, result_of
 from opseval.world.clock import Clock
 
 
@@ -31,14 +30,7 @@ async def run_graded(planned: GradedCase, conditions: Conditions) -> Trial:
     except TimeoutError:
         earned = Score(verdict="error", error="the case was not graded within --time-limit")
     seconds = dict.fromkeys(("world_seconds", "agent_seconds", "wall_seconds"), round(clock.wall_seconds, 3))
-    named = {
-        "id": secrets.token_hex(6),
-        "scenario": planned.benchmark,
-        "case": planned.case,
-        "seed": planned.seed,
-    }
     usage = Usage.model_validate(seconds | dict(spending.usage))
-    result = TrialResult.model_validate(
-        dict(earned) | named | {"fault_set": planned.fault_set, "usage": usage}
+    return Trial(
+        planned, result_of(planned, earned.model_copy(update={"usage": usage})), None, recorder.history
     )
-    return Trial(planned, result, None, recorder.history)

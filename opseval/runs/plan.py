@@ -74,6 +74,9 @@ class Conditions:
     max_usd: float | None = None
     reruns: int = 2  # of a trial that ends in an error
     listen: Listen = field(default_factory=Listen)
+    workers: int = 1
+    cluster: str | None = None  # a Dask scheduler's address
+    keep_passes: float = 1  # the share of passed trials whose histories are stored
 
     def suited_to(self, agent: Agent, concurrency: int | None) -> "Conditions":
         """With the project's `[listen]`, which is for its own agents, and as many trials at once as fit."""
@@ -81,8 +84,23 @@ class Conditions:
         if (concurrency or 1) > 1 and (agent.needs_solitude or listen.has_fixed_systems):
             cause = "an agent with `reset` or `log`" if agent.needs_solitude else "a system on a fixed port"
             raise UsageError(f"{cause} takes one trial at a time; leave --concurrency out")
+        if self.workers > 1 or self.cluster:
+            self._refuse_to_spread(agent, listen)
         at_once = concurrency or (BUILT_IN_CONCURRENCY if agent.is_built_in else 1)
         return replace(self, listen=listen, concurrency=at_once)
+
+    def _refuse_to_spread(self, agent: Agent, listen: Listen) -> None:
+        if self.cluster and self.workers > 1:
+            raise UsageError("a cluster has a worker for each of its threads; leave --workers out")
+        obstacles = {
+            "an agent with `reset` or `log`": agent.needs_solitude,
+            "a fixed port": listen.ports,
+            "a profile with an upstream or Toxiproxy": self.profile.upstream or self.profile.toxiproxy,
+        }
+        for cause in filter(obstacles.get, obstacles):
+            raise UsageError(
+                f"{cause} needs one process; leave {'--cluster' if self.cluster else '--workers'} out"
+            )
 
     def is_in_memory(self, agent: Agent) -> bool:
         return self.wire == "memory" and agent.can_use_memory and not self.profile.toxiproxy

@@ -12,14 +12,16 @@ from opseval.errors import Inconclusive, UsageError
 from opseval.faults.catalogue import set_name
 from opseval.models import digest, well_formed
 from opseval.reference.mutants import LAZY
+from opseval.runs.executors import executing
 from opseval.runs.pairing import differences
 from opseval.runs.plan import Conditions, Planned, PlannedTrial
 from opseval.runs.redaction import Redactor
 from opseval.runs.runner import CapReached, Progress, Runner
-from opseval.runs.stored import Run, load_run
+from opseval.runs.stored import Run, assembled, previous_soak
 from opseval.runs.verdict import conclude
 from opseval.scoreboards.benchmarks import BenchmarkPlan
 from opseval.scoreboards.scoreboard import Standard
+from opseval.scoreboards.soaks import SoakPlan
 from opseval.store.database import StoreError
 from opseval.store.records import Plan
 from opseval.store.store import Store
@@ -39,6 +41,7 @@ class Errand:
     left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     benchmark: BenchmarkPlan | None = None
+    soak: SoakPlan | None = None  # its trials are then drawn from `trials`
     now: datetime | None = None  # if its tasks fix the time
 
 
@@ -89,6 +92,7 @@ class Undertaking:
             left_out=errand.left_out,
             notes=notes,
             benchmark=errand.benchmark,
+            soak=errand.soak,
         )
         self._differences(plan)
         return plan
@@ -109,33 +113,34 @@ class Undertaking:
         return resume
 
     async def carry_out(self, store: Store, run_id: str, progress: Progress | None = None) -> Run:
-        plan, runner = store.plan(run_id), Runner(store, run_id, self.agent, self.conditions, progress)
-        doubts, notes = [], self._differences(plan)
+        plan, doubts = store.plan(run_id), []
         more: Mapping[str, Any] = {}
         try:
-            try:
-                async with runner.listening():
+            async with executing(run_id, plan, self.agent, self.conditions) as executor:
+                runner = Runner(store, run_id, executor, self.conditions, progress)
+                try:
                     if self.errand.script:
                         more = await self.errand.script(runner)
                     else:
-                        await runner.run(self.errand.trials)
-            except CapReached as stop:
-                doubts.append(f"{stop} To go on, repeat the command with a higher cap and --resume {run_id}.")
-            trials = list(store.results(run_id).values())
-            if self.conditions.max_usd is not None and all(each.usage.usd is None for each in trials):
-                notes.append("--max-usd had no effect, since the agent reported no cost.")
+                        await runner.carry(self.errand.trials)
+                except CapReached as stop:
+                    doubts.append(
+                        f"{stop} To go on, repeat the command with a higher cap and --resume {run_id}."
+                    )
+            (listed,) = store.listed(run_id=run_id)
             result = conclude(
-                store.listed(run_id=run_id)[0],
+                listed,
                 plan,
-                trials,
+                store.timed(run_id),
                 planned=runner.planned,
-                baseline=self.baseline.result if self.baseline else None,
+                baseline=self.baseline.result if self.baseline else previous_soak(store, listed),
                 doubts=doubts,
-                notes=[*notes, *runner.notes],
-            )
-            store.conclude(run_id, result.model_copy(update=more))
-            return load_run(store, run_id)
-        except StoreError as error:
+                notes=[*self._differences(plan), *executor.notes],
+                is_capped=self.conditions.max_usd is not None,
+            ).model_copy(update=more)
+            store.conclude(run_id, result)
+            return assembled(store, plan, result)
+        except (StoreError, Inconclusive) as error:
             raise Inconclusive(
                 f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"
             ) from None

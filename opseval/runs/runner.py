@@ -1,27 +1,26 @@
-"""Runs trials concurrently, and saves each as it ends."""
+"""Hands trials to an executor, tries again those that end in an error, and saves each as it ends."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
 from typing import Protocol
 
-from opseval.agents.base import Agent
 from opseval.errors import OpsevalError
-from opseval.models import counted
-from opseval.proxy.sockets import Listener, listen
-from opseval.results import TrialResult
-from opseval.runs.graded import run_graded
-from opseval.runs.plan import Conditions, GradedCase, Planned
-from opseval.runs.redaction import Redactor
-from opseval.runs.trial import Trial, run_trial
-from opseval.store.store import Store
-from opseval.systems import warm_up
-from opseval.systems.staging.plot import RUN_TAG
-from opseval.systems.staging.server import StagingServer, connect
+from opseval.results import Score, TrialResult
+from opseval.runs import canary
+from opseval.runs.executors.base import Executor, Lost, Order, Outcome
+from opseval.runs.plan import Conditions, Planned
+from opseval.runs.saver import Saver
+from opseval.runs.trial import Trial, result_of
+from opseval.scoreboards.soaks import SoakPlan
+from opseval.store.store import Row, Store
 
 
 class Progress(Protocol):
     def expect(self, trials: int) -> None: ...
+
+    def expect_soak(self, trials: int | None, seconds: float | None) -> None: ...
 
     def saved(self, run_id: str, result: TrialResult) -> None: ...
 
@@ -38,87 +37,99 @@ class Runner:
     """
 
     def __init__(
-        self, store: Store, run_id: str, agent: Agent, conditions: Conditions, progress: Progress | None
+        self, store: Store, run_id: str, executor: Executor, conditions: Conditions, progress: Progress | None
     ) -> None:
         self.store = store
         self.run_id = run_id
         self.planned = 0
-        self._agent = agent
+        self._executor = executor
         self._conditions = conditions
         self._progress = progress
-        self._redactor = Redactor(agent.name, agent.secrets)
-        self._listener: Listener | None = None
-        self._staging: StagingServer | None = None
-        self._results = store.results(run_id)
-        self._usd = sum(each.usage.usd or 0 for each in self._results.values())
-
-    @asynccontextmanager
-    async def listening(self) -> AsyncIterator[None]:
-        warm_up()
-        in_memory, toxiproxy = self._conditions.is_in_memory(self._agent), self._conditions.profile.toxiproxy
-        staging = self._conditions.profile.staging()
-        async with (
-            nullcontext() if in_memory else listen(self._conditions.listen, toxiproxy) as self._listener,
-            connect(staging, self.run_id) if staging else nullcontext() as self._staging,
-        ):
-            yield
-
-    @property
-    def notes(self) -> list[str]:
-        if not (self._staging and (left := self._staging.leftovers)):
-            return []
-        return [
-            f"The resources of {counted(len(left), 'trial')} may be left on the staging server ({left[0]}). "
-            f"Find them with _tag={RUN_TAG}|{self.run_id}."
-        ]
+        self._before = store.progress(run_id)
+        self._saver = Saver(store, run_id, self._before.elapsed_seconds)
+        costed = () if conditions.max_usd is None else store.timed(run_id)
+        self._usd = sum(each.usage.usd or 0 for each, _ in costed)
 
     async def run(self, batch: Sequence[Planned]) -> list[TrialResult]:
+        places = await self.carry(batch)
+        return list(self.store.results(self.run_id, places).values())
+
+    async def carry(self, batch: Sequence[Planned]) -> range:
         places = range(self.planned, self.planned + len(batch))
         self.planned = places.stop
-        due = [pair for pair in zip(places, batch, strict=True) if not self._is_settled(pair[0])]
+        due = [Order(*pair) for pair in zip(places, batch, strict=True) if self._before.is_due(pair[0])]
         if self._progress:
             self._progress.expect(len(due))
-        waiting = due[::-1]
+        await self._carry(due)
+        return places
 
-        async def work() -> None:
-            while waiting and not self._is_spent():
-                await self._run_one(*waiting.pop())
+    async def soak(self, plan: SoakPlan, draw: Callable[[int], Planned]) -> None:
+        """Trials under way at the deadline are finished, and so is any gap that a kill left."""
+        before, saver = self._before, self._saver
+
+        def orders() -> Iterator[Order]:
+            for place in range(plan.trials) if plan.trials else count():
+                if plan.seconds and place >= max(1, before.end) and saver.elapsed_seconds >= plan.seconds:
+                    return
+                self.planned = place + 1
+                if before.is_due(place):
+                    yield Order(place, draw(place), has_canary=place % canary.EVERY == 0)
+
+        if self._progress:
+            trials = plan.trials and plan.trials - before.end + len(before.gaps)
+            self._progress.expect_soak(trials, plan.seconds and plan.seconds - before.elapsed_seconds)
+        await self._carry(orders())
+
+    async def _carry(self, orders: Iterable[Order]) -> None:
+        running, room, is_cut_short = set[asyncio.Task[None]](), asyncio.Event(), False
+
+        def end(task: asyncio.Task[None]) -> None:
+            running.discard(task)
+            room.set()
 
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(min(self._conditions.concurrency, len(due))):
-                    group.create_task(work())
+                for order in orders:
+                    if is_cut_short := self._is_spent():
+                        break
+                    running.add(task := group.create_task(self._settle(order)))
+                    task.add_done_callback(end)
+                    while len(running) >= self._executor.capacity:
+                        room.clear()
+                        await room.wait()
         except* OpsevalError as errors:
             raise errors.exceptions[0] from None
-        if waiting:
+        finally:
+            await self._saver.flush()
+        if is_cut_short:
             cap = self._conditions.max_usd
             raise CapReached(
                 f"The run stopped at --max-usd {cap:g}: the agent has reported ${self._usd:,.2f}."
             )
-        return [self._results[place] for place in places]
 
-    async def _run_one(self, place: int, planned: Planned) -> None:
-        for _ in range(1 + self._conditions.reruns):
-            trial = await (
-                run_graded(planned, self._conditions)
-                if isinstance(planned, GradedCase)
-                else run_trial(planned, self._agent, self._conditions, self._listener, staging=self._staging)
-            )
-            self._usd += trial.result.usage.usd or 0
-            if trial.result.verdict != "error" or self._is_spent():
+    async def _settle(self, order: Order) -> None:
+        while True:
+            try:
+                outcome = await self._executor.perform(order)
+            except Lost:
+                outcome = _lost(order)
+            self._usd += outcome.result.usage.usd or 0
+            if (
+                outcome.result.verdict != "error"
+                or order.reruns >= self._conditions.reruns
+                or self._is_spent()
+            ):
                 break
-        # In a thread, since a wait for another run's lock must not hold up this run's agents.
-        # Shielded, so that Ctrl-C loses no trial that is waiting for its turn.
-        await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, self._save, place, trial))
-        self._results[place] = trial.result
+            order = replace(order, reruns=order.reruns + 1)
+        await self._saver.save(outcome.row)
         if self._progress:
-            self._progress.saved(self.run_id, trial.result)
-
-    def _save(self, place: int, trial: Trial) -> None:
-        self.store.save(self.run_id, place, *self._redactor.trial(trial.result, trial.evidence))
-
-    def _is_settled(self, place: int) -> bool:
-        return place in self._results and self._results[place].verdict != "error"
+            self._progress.saved(self.run_id, outcome.result)
 
     def _is_spent(self) -> bool:
         return self._conditions.max_usd is not None and round(self._usd, 9) >= self._conditions.max_usd
+
+
+def _lost(order: Order) -> Outcome:
+    earned = Score(verdict="error", error="its worker process died")
+    result = result_of(order.planned, earned).model_copy(update={"reruns": order.reruns})
+    return Outcome(result, Row.of(order.place, result, Trial(order.planned, result, None, ()).evidence))

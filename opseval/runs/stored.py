@@ -1,19 +1,20 @@
 """A stored run, as every report reads it."""
 
 import shlex
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from opseval import files
 from opseval.errors import UsageError
-from opseval.results import RunResult, TrialName, TrialResult
+from opseval.results import RunResult, TrialResult
+from opseval.runs.reading import MAX_ERRORS_KEPT
 from opseval.runs.verdict import conclude
-from opseval.scoreboards.rates import causes
 from opseval.scoring.score import score
 from opseval.store.records import Evidence, Plan
-from opseval.store.store import LAST, Store
+from opseval.store.store import LAST, Listed, Store
 from opseval.workflows.scenario import Additions, Scenario
 from opseval.workflows.scenario_file import load_scenario, restore_scenario
 
@@ -25,12 +26,20 @@ class Run:
     store: Store
     plan: Plan
     result: RunResult
+    is_rescored: bool = False
 
     def evidence(self, trial_id: str) -> Evidence:
         return self.store.evidence(trial_id)
 
     def trial(self, trial_id: str) -> TrialResult:
-        return next(each for each in self.result.trials if each.id == trial_id)
+        known = (each for each in self.result.trials if each.id == trial_id)
+        if found := next(known, None):
+            return found
+        stored = self.store.result(trial_id)
+        return _replayable(
+            self.store,
+            _rescored(stored, self.evidence(trial_id), self.scenario) if self.is_rescored else stored,
+        )
 
     def command(self, verb: str, name: str) -> str:
         return _command(self.store, verb, name)
@@ -67,10 +76,27 @@ def locate(name: str, where: str | None) -> tuple[Store, str, str | None]:
 
 
 def open_run(name: str, where: str | None) -> Run:
+    return load_run(*_locate_run(name, where))
+
+
+def open_plan(name: str, where: str | None) -> Plan:
+    store, run_id = _locate_run(name, where)
+    return store.plan(run_id)
+
+
+def _locate_run(name: str, where: str | None) -> tuple[Store, str]:
     store, run_id, trial_id = locate(name, where)
     if trial_id:
         raise UsageError(f"{name} is a trial; give its run, {run_id}")
-    return load_run(store, run_id)
+    return store, run_id
+
+
+def previous_soak(store: Store, run: Listed) -> RunResult | None:
+    """The newest earlier one that finished, with the same scoreboard and agent."""
+    for each in store.listed() if run.verb == "soak" else ():
+        if each.kind == run.kind and each.started < run.started and each.verdict:
+            return store.conclusion(each.run)
+    return None
 
 
 def open_baseline(name: str, where: str | None, of: str, resumed: Plan | None) -> Run:
@@ -87,25 +113,45 @@ def open_baseline(name: str, where: str | None, of: str, resumed: Plan | None) -
 
 
 def load_run(store: Store, run_id: str) -> Run:
-    plan, trials = store.plan(run_id), list(store.results(run_id).values())
-    result = store.conclusion(run_id) or conclude(
-        store.listed(run_id=run_id)[0], plan, trials, doubts=[UNFINISHED.format(run_id)]
-    )
-    return _assembled(store, plan, result, trials)
+    plan, result = store.plan(run_id), store.conclusion(run_id)
+    if result is None:
+        (listed,) = store.listed(run_id=run_id)
+        before, doubts = previous_soak(store, listed), [UNFINISHED.format(run_id)]
+        return assembled(
+            store, plan, conclude(listed, plan, store.timed(run_id), baseline=before, doubts=doubts)
+        )
+    if result.soak:
+        trials = [
+            *(store.result(each.trial) for each in result.failures),
+            *store.errors(run_id, MAX_ERRORS_KEPT),
+        ]
+    else:
+        trials = list(store.results(run_id).values())
+    return assembled(store, plan, result.model_copy(update={"trials": tuple(trials)}))
 
 
 def rescore(run: Run) -> Run:
     """Scores its histories by today's checks. The store keeps the verdict that was given."""
-    before = run.result
-    scenario = cache(run.scenario)
-    trials = [_rescored(each, run.evidence(each.id), scenario) for each in before.trials]
-    changed = sum(old.verdict != new.verdict for old, new in zip(before.trials, trials, strict=True))
-    notes = [f"Scored again from the stored histories. Verdicts changed: {changed} of {len(trials)}."]
-    notes += ["The comparison with the baseline is left out."] * (before.comparison is not None)
+    before, scenario, counts = run.result, cache(run.scenario), Counter[str]()
+
+    def timed() -> Iterator[tuple[TrialResult, float]]:
+        for old, elapsed_seconds in run.store.timed(before.run):
+            new = _rescored(old, evidence := run.evidence(old.id), scenario)
+            counts.update(all=1, changed=new.verdict != old.verdict, bare=not evidence.history)
+            yield new, elapsed_seconds
+
     (listed,) = run.store.listed(run_id=before.run)
     doubts = [UNFINISHED.format(before.run)] * (listed.verdict is None)
-    result = conclude(listed, run.plan, trials, planned=before.trial_count, doubts=doubts, notes=notes)
-    return _assembled(run.store, run.plan, result, trials)
+    previous = previous_soak(run.store, listed)
+    result = conclude(listed, run.plan, timed(), planned=before.trial_count, baseline=previous, doubts=doubts)
+    notes = [
+        f"Scored again from the stored histories. Verdicts changed: {counts['changed']} of {counts['all']}."
+    ]
+    notes += [f"With no history kept, {counts['bare']} keep their scores."] * bool(counts["bare"])
+    notes += ["The comparison with the baseline is left out."] * (before.comparison is not None)
+    return replace(assembled(run.store, run.plan, result), is_rescored=True).having(
+        notes=(*notes, *result.notes)
+    )
 
 
 def _rescored(trial: TrialResult, evidence: Evidence, scenario: Callable[[str], Scenario]) -> TrialResult:
@@ -113,17 +159,24 @@ def _rescored(trial: TrialResult, evidence: Evidence, scenario: Callable[[str], 
         return trial
     own_chart = scenario(trial.scenario).chart(trial.case) if evidence.key.checks else ()
     earned = score(evidence.key, evidence.history, [each.name for each in evidence.schedule], own_chart)
-    return TrialResult(**trial.model_dump(include=set(TrialName.model_fields)), **dict(earned))
+    return trial.model_copy(update=dict(earned))
 
 
-def _assembled(store: Store, plan: Plan, result: RunResult, trials: list[TrialResult]) -> Run:
-    trials = [
-        each
-        if each.verdict == "pass"
-        else each.model_copy(update={"replay": _command(store, "replay", each.id)})
-        for each in trials
-    ]
-    return Run(store, plan, result).having(trials=tuple(trials), failures=causes(trials))
+def assembled(store: Store, plan: Plan, result: RunResult) -> Run:
+    """With the commands that replay its failures from this store."""
+    failures = (
+        each.model_copy(update={"replay": _command(store, "replay", each.trial)}) for each in result.failures
+    )
+    trials = (_replayable(store, each) for each in result.trials)
+    return Run(store, plan, result).having(trials=tuple(trials), failures=tuple(failures))
+
+
+def _replayable(store: Store, trial: TrialResult) -> TrialResult:
+    return (
+        trial
+        if trial.verdict == "pass"
+        else trial.model_copy(update={"replay": _command(store, "replay", trial.id)})
+    )
 
 
 def _command(store: Store, verb: str, name: str) -> str:

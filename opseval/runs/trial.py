@@ -20,6 +20,7 @@ from opseval.proxy import memory, mllp
 from opseval.proxy.desk import Flood
 from opseval.proxy.sockets import Listener
 from opseval.results import Score, TrialResult
+from opseval.runs.lag import LagWatch, unless_spoiled
 from opseval.runs.plan import Conditions, Planned, PlannedTrial
 from opseval.runs.stage import Stage, set_stage
 from opseval.scoring.key import AnswerKey
@@ -49,6 +50,14 @@ class Trial:
         )
 
 
+def result_of(planned: Planned, earned: Score) -> TrialResult:
+    """Its id is long enough for a store of a hundred million trials."""
+    name = {"scenario": planned.cell[0], "case": planned.case, "fault_set": planned.fault_set}
+    return TrialResult.model_validate(
+        dict(earned) | name | {"id": secrets.token_hex(8), "seed": planned.seed}
+    )
+
+
 async def run_trial(
     planned: PlannedTrial,
     agent: Agent,
@@ -56,12 +65,13 @@ async def run_trial(
     listener: Listener | None,
     salt: str | None = None,
     staging: StagingServer | None = None,
+    watch: LagWatch | None = None,
 ) -> Trial:
     """With no listener, the trial is on the memory wire. A bug in opseval makes it an `error` trial."""
     if staging is None:
-        return await _run(planned, agent, conditions, listener, salt, None)
+        return await _run(planned, agent, conditions, listener, salt, None, watch)
     async with reserve(staging, has_fixed_ids=bool(planned.scenario.chart(planned.case))) as plot:
-        return await _run(planned, agent, conditions, listener, salt, plot)
+        return await _run(planned, agent, conditions, listener, salt, plot, watch)
 
 
 async def _run(
@@ -71,6 +81,7 @@ async def _run(
     listener: Listener | None,
     salt: str | None,
     plot: Plot | None,
+    watch: LagWatch | None,
 ) -> Trial:
     stage = None
     try:
@@ -91,6 +102,8 @@ async def _run(
             stage = set_stage(
                 planned, conditions, origins, folder, salt or secrets.token_hex(8), agent.accounts, makers
             )
+            if watch:
+                stage.desk.lag = watch.seconds
             if plot:
                 await plot.put(list(stage.world.chart))
                 stage.world.clock.reset()
@@ -120,6 +133,8 @@ async def _run(
         scoring = partial(score, stage.key, stage.recorder.history, faults, own_chart)
         # A user's check may be slow, and must not hold up the other trials' agents.
         earned = await asyncio.to_thread(scoring) if stage.key.checks else scoring()
+        if not stage.desk.trouble.done():  # an agent that floods opseval makes its own lag
+            earned = unless_spoiled(earned, stage.desk.worst_lag_seconds)
     except UsageError:
         raise
     except Inconclusive as error:
@@ -132,14 +147,7 @@ async def _run(
                 f"{type(error).__name__} at {Path(where.filename).name}:{where.lineno}: {error}"
             ),
         )
-    name = {
-        "id": secrets.token_hex(6),
-        "scenario": planned.scenario.name,
-        "case": planned.case,
-        "fault_set": planned.fault_set,
-        "seed": planned.seed,
-    }
-    result = TrialResult.model_validate(name | dict(earned))
+    result = result_of(planned, earned)
     return (
         Trial(planned, result, stage.key, stage.recorder.history)
         if stage

@@ -1,17 +1,18 @@
 """Gives a run its verdict, from its plan and its trials' results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from opseval.faults.catalogue import CLEAN, set_name
 from opseval.faults.fault import never_fired
 from opseval.models import counted
 from opseval.results import RunResult, TrialResult, Verdict, worst
-from opseval.scoreboards import gate, waivers
+from opseval.runs.reading import Reading
+from opseval.scoreboards import gate
 from opseval.scoreboards.benchmarks import summarize
 from opseval.scoreboards.comparison import compare, doubts_on
-from opseval.scoreboards.rates import rates
 from opseval.scoreboards.scoreboard import Standard
+from opseval.scoreboards.soaks import Course, new_first
+from opseval.scoreboards.waivers import Waiving
 from opseval.store.records import Plan
 from opseval.store.store import Listed
 
@@ -19,38 +20,50 @@ from opseval.store.store import Listed
 def conclude(
     run: Listed,
     plan: Plan,
-    trials: Sequence[TrialResult],
+    timed: Iterable[tuple[TrialResult, float]],
     *,
     planned: int = 0,
     baseline: RunResult | None = None,
     doubts: Sequence[str] = (),
     notes: Sequence[str] = (),
+    is_capped: bool = False,
 ) -> RunResult:
-    """With no scoreboard, every trial must pass. `planned` counts any batches after the plan's first."""
-    planned = max(planned, len(trials), sum(count for _, count in plan.cells))
-    standard, today = plan.standard or Standard(), datetime.now(UTC).date()
-    judged = waivers.waive(trials, standard.waivers, today)
-    rules = tuple(gate.judge(judged, standard, dict(plan.cells))) if plan.standard else ()
-    verdicts: list[Verdict] = [each.verdict for each in rules]
-    if not plan.standard and any(each.verdict == "fail" for each in trials):
-        verdicts.append("fail")
-    comparison = baseline and compare(
-        baseline.run, waivers.waive(baseline.trials, standard.waivers, today), judged, standard.margin
-    )
-    verdicts += [comparison.verdict] if comparison else []
+    """With no scoreboard, every trial must pass. `planned` counts any batches after the plan's first.
 
-    errors = sum(each.verdict == "error" for each in trials)
-    unsettled = planned - len(trials) + errors
-    fired = {fault.name for trial in trials for fault in trial.faults if fault.fired}
-    unmet = never_fired((fault for some in plan.fault_sets.values() for fault in some), fired)
+    Each trial comes with the run's elapsed seconds at its end. A soak's baseline is the soak before it.
+    """
+    standard, today = plan.standard or Standard(), datetime.now(UTC).date()
+    read = Reading(Waiving(standard.waivers, today), Course(run.trial_count) if plan.soak else None)
+    for trial, elapsed_seconds in timed:
+        read.add(trial, elapsed_seconds)
+    planned = max(planned, read.count, plan.trial_count)
+    errors, unsettled = read.count - len(read.all), planned - len(read.all)
+    rules = tuple(gate.judge(read.as_judged, standard, dict(plan.cells), unsettled)) if plan.standard else ()
+    verdicts: list[Verdict] = [each.verdict for each in rules]
+    if not plan.standard and read.all.passes[False]:
+        verdicts.append("fail")
+    comparison = None
+    if baseline and not plan.soak:
+        before = list(map(Waiving(standard.waivers, today), baseline.trials))
+        comparison = compare(baseline.run, before, [judged for _, judged in read.pairs], standard.margin)
+        verdicts.append(comparison.verdict)
+
     doubts, notes = list(doubts), [*plan.notes, *notes]
+    if is_capped and read.usd is None:
+        notes.append("--max-usd had no effect, since the agent reported no cost.")
     if errors:
         doubts.append(f"{errors} of {planned} trials ended in an error that was not the agent's.")
-    if planned > len(trials):
-        doubts.append(f"{planned - len(trials)} of {planned} trials were not run.")
-    else:
-        lines = [f"The fault {name} fired in no trial: the agent never met it." for name in unmet]
-        (doubts if plan.faults_must_fire else notes).extend(lines)
+    if planned > read.count:
+        doubts.append(f"{planned - read.count} of {planned} trials were not run.")
+    elif unmet := never_fired((fault for some in plan.fault_sets.values() for fault in some), read.fired):
+        if plan.faults_must_fire:
+            doubts += [f"The fault {name} fired in no trial: the agent never met it." for name in unmet]
+        else:
+            notes.append(f"These faults fired in no trial, so the agent never met them: {', '.join(unmet)}.")
+    if read.course and (missed := read.course.canaries["missed"]):
+        doubts.append(
+            f"The known-bad canary got through {counted(missed, 'time')}, so no pass can be trusted."
+        )
     doubts += [
         f"The rule on {each.name} is not settled: it wants {each.expected}, and has {each.actual}."
         for each in rules
@@ -59,9 +72,16 @@ def conclude(
     doubts += doubts_on(comparison) if comparison else ()
     verdict = worst([*verdicts, "inconclusive" if doubts else "pass"])
     needs = [unsettled, *(each.more_trials for each in rules), comparison.more_trials if comparison else None]
-    clean = [each for each in trials if set_name(each.fault_set) == CLEAN]
-    faulted = [each for each in trials if set_name(each.fault_set) != CLEAN]
-    overall = rates(trials)
+    notes += read.remarks()
+    if plan.left_out:
+        notes.append(f"Left out, since the offered systems can't finish them: {', '.join(plan.left_out)}.")
+    trials, failures, soak = [each for each, _ in read.pairs], read.causes.ranked, None
+    if plan.soak and read.course:
+        trials, failures = (
+            [*read.causes.firsts.values(), *read.errors.values()],
+            new_first(failures, baseline),
+        )
+        soak = read.course.summary(plan.soak, run.run, run.started, read.all, baseline)
     return RunResult(
         **run.model_dump(include={"run", "started"}),
         **plan.model_dump(include={"verb", "name", "agent", "labels", "version", "now", "left_out"}),
@@ -70,30 +90,16 @@ def conclude(
         verdict=verdict,
         doubts=tuple(doubts),
         more_trials=max(filter(None, needs), default=None) if verdict == "inconclusive" else None,
-        notes=(*notes, *waivers.notes_on(trials, standard.waivers, today), *_remarks(plan, trials)),
-        axes=overall.axes,
-        rates={"all": overall, "clean": rates(clean), "faulted": rates(faulted)},
+        notes=tuple(notes),
+        axes=read.all.axes,
+        rates={"all": read.all.rates, "clean": read.clean.rates, "faulted": read.faulted.rates},
         rules=rules,
-        waived=tuple(old.id for old, new in zip(trials, judged, strict=True) if new is not old),
+        waived=tuple(each.id for each, judged in read.pairs if judged is not each),
         comparison=comparison,
         benchmark=plan.benchmark and summarize(plan.benchmark, trials),
+        soak=soak,
+        reruns=read.totals["reruns"],
         trial_count=planned,
+        failures=failures,
+        trials=tuple(trials),
     )
-
-
-def _remarks(plan: Plan, trials: Sequence[TrialResult]) -> Iterator[str]:
-    for check in dict.fromkeys(check for each in trials for check in each.not_judged):
-        yield f"Not judged: {check}, since no log was captured."
-    if late := sum(each.usage.late_requests for each in trials):
-        yield f"{counted(late, 'request')} about an earlier trial came late, and counted in none."
-    if invalid := sum(bool(each.marks.get("invalid-fhir")) for each in trials):
-        yield (
-            f"In {counted(invalid, 'trial')} the agent sent the invalid FHIR that the original rules demand. "
-            "Only this benchmark's server takes it."
-        )
-    if plan.left_out:
-        yield f"Left out, since the offered systems can't finish them: {', '.join(plan.left_out)}."
-    tokens, usd = (sum(getattr(each.usage, name) or 0 for each in trials) for name in ("tokens", "usd"))
-    if tokens or usd:
-        spent = [counted(tokens, "token")] * bool(tokens) + [f"${usd:,.2f}"] * bool(usd)
-        yield f"The agent reported {' and '.join(spent)}."

@@ -1,8 +1,10 @@
 """Honest intervals and tests for small numbers of trials."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from math import ceil, comb, gcd, sqrt
+from itertools import accumulate
+from math import ceil, comb, fsum, gcd, sqrt
 from statistics import NormalDist, fmean
 
 from opseval.results import Estimate
@@ -16,13 +18,14 @@ MAX_EXACT_WORK = 10**7  # about a second. Past it the pairs are so many that the
 MAX_NEEDED = 10**6
 
 
-def estimate(scores: Iterable[float | None]) -> Estimate:
+def estimate(scores: Iterable[float | None] | Counter[float]) -> Estimate:
     """The mean of the scores that exist, with Wilson's interval, which holds up when failures are rare."""
-    present = [score for score in scores if score is not None]
-    if not present:
+    counts = {score: count for score, count in Counter(scores).items() if score is not None}
+    if not (n := sum(counts.values())):
         return Estimate(score=None, low=None, high=None, n=0)
-    low, high = wilson(fmean(present), len(present))
-    return Estimate(score=fmean(present), low=round(low, 4), high=round(high, 4), n=len(present))
+    mean = fsum(score * count for score, count in counts.items()) / n
+    low, high = wilson(mean, n)
+    return Estimate(score=mean, low=round(low, 4), high=round(high, 4), n=n)
 
 
 def wilson(mean: float, n: int) -> tuple[float, float]:
@@ -41,9 +44,13 @@ def pass_k(cells: Iterable[tuple[int, int]], k: int) -> float:
     return fmean(comb(passes, k) / comb(trials, k) for passes, trials in cells)
 
 
-def percentile(values: Sequence[float], share: float) -> float:
+def percentile(values: Sequence[float] | Counter[float], share: float) -> float:
     """By nearest rank, so that it is a value that was seen."""
-    return sorted(values)[ceil(share * len(values)) - 1]
+    counts = Counter(values)
+    ranked = sorted(counts)
+    return ranked[
+        bisect_left(list(accumulate(map(counts.__getitem__, ranked))), ceil(share * counts.total()))
+    ]
 
 
 def chance_of_drop(changes: Iterable[float]) -> float:

@@ -1,5 +1,6 @@
 """Lets known findings through a gate, until a date."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 
@@ -8,20 +9,28 @@ from opseval.results import TrialResult
 from opseval.scoreboards.scoreboard import Waiver
 
 
-def waive(trials: Sequence[TrialResult], waivers: Sequence[Waiver], today: date) -> list[TrialResult]:
-    """The trials as a gate counts them: one whose every finding is waived has passed."""
-    live = [each for each in waivers if today <= each.expires]
-    return [_forgiven(trial) if _is_covered(trial, live) else trial for trial in trials]
+class Waiving:
+    """Turns each trial into what a gate counts: one whose every finding is waived has passed."""
 
+    def __init__(self, waivers: Sequence[Waiver], today: date) -> None:
+        self._waivers = waivers
+        self._live = [each for each in waivers if today <= each.expires]
+        self._uses = Counter[Waiver]()
 
-def notes_on(trials: Sequence[TrialResult], waivers: Sequence[Waiver], today: date) -> Iterator[str]:
-    for waiver in waivers:
-        count = sum(any(waiver.covers(trial, each) for each in trial.findings) for trial in trials)
-        name = f"The waiver of {waiver.check} ({waiver.reason})"
-        if today > waiver.expires:
-            yield f"{name} expired on {waiver.expires}, so it covers nothing."
-        else:
-            yield f"{name} covers findings in {counted(count, 'trial')}, until {waiver.expires}."
+    def __call__(self, trial: TrialResult) -> TrialResult:
+        for waiver in set(self._live):
+            self._uses[waiver] += any(waiver.covers(trial, each) for each in trial.findings)
+        return _forgiven(trial) if _is_covered(trial, self._live) else trial
+
+    @property
+    def notes(self) -> Iterator[str]:
+        for waiver in self._waivers:
+            name = f"The waiver of {waiver.check} ({waiver.reason})"
+            if waiver in self._live:
+                trials = counted(self._uses[waiver], "trial")
+                yield f"{name} covers findings in {trials}, until {waiver.expires}."
+            else:
+                yield f"{name} expired on {waiver.expires}, so it covers nothing."
 
 
 def _is_covered(trial: TrialResult, waivers: Sequence[Waiver]) -> bool:

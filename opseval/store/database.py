@@ -88,6 +88,12 @@ class Database:
         advice = "export it again" if self.is_export else "move it aside, or give another --store"
         return StoreError(f"{self.name} is damaged, or is no opseval store ({detail}); {advice}")
 
+    def compact(self) -> None:
+        """Gives a file's free pages back. A server does that by itself."""
+        if self.is_sqlite:
+            with self.reading() as connection:
+                connection.exec_driver_sql("VACUUM")
+
     def mark_as_export(self) -> None:
         with self.reading() as connection:
             connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(EXPORT_MARK)}")

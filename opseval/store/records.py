@@ -12,6 +12,7 @@ from opseval.proxy.profile import ProfileSource
 from opseval.scoreboards.benchmarks import BenchmarkPlan
 from opseval.scoreboards.rates import Cell
 from opseval.scoreboards.scoreboard import Standard
+from opseval.scoreboards.soaks import SoakPlan
 from opseval.scoring.key import AnswerKey
 from opseval.workflows.scenario import ScenarioSource
 
@@ -41,6 +42,14 @@ class Plan(Frozen):
     left_out: tuple[str, ...] = Field((), title="cases left out")
     notes: tuple[str, ...] = ()
     benchmark: BenchmarkPlan | None = Field(None, title="benchmark's tasks or models")
+    soak: SoakPlan | None = Field(None, title="seed, --trials or --duration")
+
+    @property
+    def trial_count(self) -> int:
+        """As far as it is known at the start. A soak's cells are what its trials are drawn from."""
+        if self.soak:
+            return 0 if self.soak.seconds else self.soak.trials or 0
+        return sum(count for _, count in self.cells)
 
 
 class Evidence(Frozen):
@@ -49,5 +58,5 @@ class Evidence(Frozen):
     version: str  # opseval's
     scenario_version: str
     schedule: tuple[Scheduled, ...]
-    key: AnswerKey | None  # none if its world could not be built, or it has a benchmark's score alone
+    key: AnswerKey | None  # none if it had no world, or its history was not kept
     history: tuple[Annotated[Event, Field(discriminator="kind")], ...]

@@ -27,6 +27,7 @@ trials = sa.Table(
     sa.Column("run_id", sa.String(32), sa.ForeignKey(runs.c.id), nullable=False),
     sa.Column("place", sa.Integer, nullable=False),  # in the plan
     sa.Column("verdict", sa.String(16), nullable=False),
+    sa.Column("elapsed_seconds", sa.Float, nullable=False),  # the run's running time when it ended
     sa.Column("result", sa.LargeBinary, nullable=False),
     sa.Column("evidence", sa.LargeBinary, nullable=False),
     sa.UniqueConstraint("run_id", "place", name="opseval_trials_once"),

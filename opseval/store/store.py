@@ -5,11 +5,11 @@ import json
 import secrets
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
@@ -24,6 +24,7 @@ from opseval.store.schema import runs, trials
 LAST = "last"
 MIN_PREFIX = 4
 BATCH = 200
+Column = sa.ColumnElement[Any]
 Record = TypeVar("Record", bound=BaseModel)
 
 
@@ -35,6 +36,35 @@ class Listed(Frozen):
     agent: str
     verdict: Verdict | None  # None while it is unfinished
     trial_count: int  # those that are stored
+
+    @property
+    def kind(self) -> tuple[str, str, str]:
+        return self.verb, self.name, self.agent
+
+
+class Row(NamedTuple):
+    """A trial, ready to be saved."""
+
+    id: str
+    place: int
+    verdict: str
+    result: bytes
+    evidence: bytes
+
+    @classmethod
+    def of(cls, place: int, result: TrialResult, evidence: Evidence) -> "Row":
+        return cls(result.id, place, result.verdict, _pack(result), _pack(evidence))
+
+
+class Progress(NamedTuple):
+    """How far a run has come."""
+
+    end: int  # the place after its last trial
+    gaps: set[int]  # the places before that which are empty, or hold an error
+    elapsed_seconds: float
+
+    def is_due(self, place: int) -> bool:
+        return place >= self.end or place in self.gaps
 
 
 class Store:
@@ -51,25 +81,35 @@ class Store:
             connection.execute(runs.insert().values(id=run_id, started=started, plan=_pack(plan), **named))
         return run_id
 
-    def save(self, run_id: str, place: int, result: TrialResult, evidence: Evidence) -> None:
-        """It takes the place of an `error` trial. If another process has filled the place, that one stays."""
-        there = (trials.c.run_id == run_id) & (trials.c.place == place)
-        row = {"id": result.id, "run_id": run_id, "place": place, "verdict": result.verdict}
-        row |= {"result": _pack(result), "evidence": _pack(evidence)}
+    def save(self, run_id: str, rows: Sequence[Row], elapsed_seconds: float = 0) -> None:
+        """Each takes the place of an `error` trial. If another process has filled a place, that one stays."""
+        there = (trials.c.run_id == run_id) & trials.c.place.in_([each.place for each in rows])
+        shared = {"run_id": run_id, "elapsed_seconds": elapsed_seconds}
         with self.database.writing() as connection:
-            connection.execute(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update())
-            earlier = connection.scalar(sa.select(trials.c.verdict).where(there))
-            if earlier == "error":
-                connection.execute(trials.delete().where(there))
-            if earlier in (None, "error"):
-                connection.execute(trials.insert(), row)
+            if not self.database.is_sqlite:
+                connection.execute(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update())
+            earlier = {
+                row.place: row.verdict
+                for row in connection.execute(sa.select(*trials.c["place", "verdict"]).where(there))
+            }
+            if "error" in earlier.values():
+                connection.execute(trials.delete().where(there, trials.c.verdict == "error"))
+            if new := [
+                each._asdict() | shared for each in rows if earlier.get(each.place) in (None, "error")
+            ]:
+                connection.execute(trials.insert(), new)
 
     def conclude(self, run_id: str, result: RunResult | None) -> None:
         """Keeps the verdict as it was given. None marks a run as under way again."""
-        summary = result and _pack(result.model_copy(update={"trials": (), "failures": ()}))
+        summary = result and _pack(result.model_copy(update={"trials": ()}))
         with self.database.writing() as connection:
             update = runs.update().where(runs.c.id == run_id)
             connection.execute(update.values(verdict=result and result.verdict, result=summary))
+
+    def delete(self, run_id: str) -> None:
+        with self.database.writing() as connection:
+            connection.execute(trials.delete().where(trials.c.run_id == run_id))
+            connection.execute(runs.delete().where(runs.c.id == run_id))
 
     def listed(self, limit: int | None = None, run_id: str | None = None) -> list[Listed]:
         """The newest first."""
@@ -108,10 +148,30 @@ class Store:
         packed = self._value(runs.c.result, runs.c.id == run_id)
         return self._unpack(RunResult, packed) if packed else None
 
-    def results(self, run_id: str) -> dict[int, TrialResult]:
+    def results(self, run_id: str, places: range | None = None) -> dict[int, TrialResult]:
         """By their places, in order."""
-        with self._rows(run_id, trials.c.result) as rows:
+        among = [trials.c.place.between(places.start, places.stop - 1)] if places is not None else []
+        with self._rows(run_id, trials.c.result, where=among) as rows:
             return {row.place: self._unpack(TrialResult, row.result) for row in rows}
+
+    def timed(self, run_id: str) -> Iterator[tuple[TrialResult, float]]:
+        """In order, a batch at a time, each with the run's elapsed seconds."""
+        for row in self._paged(run_id, trials.c.result, trials.c.elapsed_seconds):
+            yield self._unpack(TrialResult, row.result), row.elapsed_seconds
+
+    def errors(self, run_id: str, most: int) -> list[TrialResult]:
+        with self._rows(run_id, trials.c.result, where=[trials.c.verdict == "error"], most=most) as rows:
+            return [self._unpack(TrialResult, row.result) for row in rows]
+
+    def progress(self, run_id: str) -> Progress:
+        end, gaps, elapsed_seconds = 0, set[int](), 0.0
+        for row in self._paged(run_id, trials.c.verdict, trials.c.elapsed_seconds):
+            gaps.update(range(end, row.place + (row.verdict == "error")))
+            end, elapsed_seconds = row.place + 1, max(elapsed_seconds, row.elapsed_seconds)
+        return Progress(end, gaps, elapsed_seconds)
+
+    def result(self, trial_id: str) -> TrialResult:
+        return self._unpack(TrialResult, self._value(trials.c.result, trials.c.id == trial_id))
 
     def evidence(self, trial_id: str) -> Evidence:
         return self._unpack(Evidence, self._value(trials.c.evidence, trials.c.id == trial_id))
@@ -135,13 +195,27 @@ class Store:
             draft.replace(path)
 
     @contextmanager
-    def _rows(self, run_id: str, *columns: sa.ColumnElement[Any]) -> Iterator[Iterable[Any]]:
-        query = sa.select(trials.c.place, *columns).where(trials.c.run_id == run_id).order_by(trials.c.place)
+    def _rows(
+        self, run_id: str, *columns: Column, where: Sequence[Column] = (), most: int | None = None
+    ) -> Iterator[Iterable[Any]]:
+        query = sa.select(trials.c.place, *columns).where(trials.c.run_id == run_id, *where)
+        query = query.order_by(trials.c.place).limit(most)
         with (
             self.database.reading() as connection,
             connection.execute(query.execution_options(yield_per=BATCH)) as rows,
         ):
             yield rows
+
+    def _paged(self, run_id: str, *columns: Column) -> Iterator[Any]:
+        """It holds no connection between batches, so its reader may use the store."""
+        last = -1
+        while True:
+            with self._rows(run_id, *columns, where=[trials.c.place > last], most=BATCH) as rows:
+                batch = list(rows)
+            if not batch:
+                return
+            yield from batch
+            last = batch[-1].place
 
     def _value(self, column: sa.ColumnElement[Any], which: sa.ColumnElement[bool]) -> Any:
         with self.database.reading() as connection:

@@ -5,7 +5,7 @@ import pytest
 
 from opseval.reports.terminal import print_trial
 from opseval.results import Probe
-from opseval.scoreboards.rates import rates
+from opseval.scoreboards.rates import Tally
 from tests.reports.runs import failed, gate, passed, printed, rendered, replays, unruly
 
 
@@ -39,7 +39,13 @@ def test_a_trials_timeline_marks_the_events_that_prove_its_finding():
 def test_pass_k_says_when_it_covers_only_some_cells():
     run = gate("reference", "approved", ["none"], seeds=2)
     clean, faulted = run.result.trials, failed().result.trials[2:3]
-    both = run.having(rates={"all": rates(clean + faulted), "clean": rates(clean), "faulted": rates(faulted)})
+    both = run.having(
+        rates={
+            "all": Tally(clean + faulted).rates,
+            "clean": Tally(clean).rates,
+            "faulted": Tally(faulted).rates,
+        }
+    )
     assert re.search(r"all +3 +0\.66 .* 1\.00 \(1 of 2 cells\)", printed(both))
 
 

@@ -53,4 +53,4 @@ def planned(scoreboard, **chosen):
 
 
 def concluded(plan, trials, baseline=None):
-    return conclude(LISTED, plan, trials, baseline=baseline).model_copy(update={"trials": tuple(trials)})
+    return conclude(LISTED, plan, [(each, 0) for each in trials], baseline=baseline)

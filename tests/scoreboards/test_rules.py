@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from opseval.results import Usage
 from opseval.scoreboards.gate import judge
+from opseval.scoreboards.rates import Tally
 from opseval.scoreboards.scoreboard import Standard, Waiver
-from opseval.scoreboards.waivers import waive
+from opseval.scoreboards.waivers import Waiving
 from tests.scoreboards.made_up import concluded, finding, planned, some, spoiled, trial
 
 OBSERVED = "thresholds: {completion: 0.9}"
@@ -133,7 +134,11 @@ def test_what_fails_on_part_of_a_run_fails_on_the_whole(scores, kept, threshold,
     standard = Standard(thresholds={"completion": threshold}, judge=way, limits={"p95_seconds": 0.7})
     cells = {("prior-auth", "approved", "429"): len(trials)}
     part, whole = (
-        {each.name for each in judge(known, standard, cells) if each.verdict == "fail"}
+        {
+            each.name
+            for each in judge(Tally(known), standard, cells, sum(cells.values()) - len(Tally(known)))
+            if each.verdict == "fail"
+        }
         for known in (trials[:kept], trials)
     )
     assert part <= whole
@@ -160,7 +165,7 @@ def test_a_waiver_holds_until_it_expires(gate, expires, verdict, waived, note):
 
 def is_waived(result, today=date(2027, 1, 31), **keys):
     waiver = Waiver(**{"check": "retry-after-ignored", "reason": "x", "expires": "2027-01-31"} | keys)
-    return waive([result], [waiver], today)[0].verdict == "pass"
+    return Waiving([waiver], today)(result).verdict == "pass"
 
 
 def test_a_waiver_holds_on_its_last_day():

@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import stats
 
 from opseval.scoreboards import statistics
-from opseval.scoreboards.rates import rates
+from opseval.scoreboards.rates import Tally
 from opseval.scoreboards.statistics import (
     bound_with_none_seen,
     chance_of_drop,
@@ -73,7 +73,7 @@ def test_pass_k_is_the_share_of_draws_that_all_pass(count, k):
 
 def test_pass_k_averages_the_cells_that_have_k_scored_trials():
     trials = [*some(4, 1), trial(0, "denied"), trial(1, "denied"), spoiled(trial(2, "denied"))]
-    found = rates(trials)
+    found = Tally(trials).rates
     assert [(each.k, each.score, each.cells) for each in found.pass_k] == [
         (1, 0.875, 2),
         (2, 0.75, 2),

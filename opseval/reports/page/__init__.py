@@ -9,13 +9,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from opseval.faults.catalogue import CLEAN
-from opseval.reports import tables
+from opseval.reports import soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.page.details import CHUNK, packed_details
+from opseval.reports.page.plots import plots
 from opseval.reports.text import one_line
 from opseval.results import AXES, RunResult, TrialResult
 from opseval.runs.stored import Run
+from opseval.scoreboards.soaks import faults_met
 
 MAX_ROWS = 200
 
@@ -31,6 +32,8 @@ def page(run: Run) -> str:
         result=result,
         tables=tables,
         benchmark=benchmark(result),
+        plots=list(plots(result.soak)),
+        trend=soaks.trend(result, MAX_ROWS),
         axes=AXES,
         most=MAX_ROWS,
         heat=_heat(result),
@@ -43,7 +46,7 @@ def page(run: Run) -> str:
 
 
 def _faults_met(trial: TrialResult) -> list[str]:
-    return [one_line(each.name, 200) for each in trial.faults if each.fired] if trial.faults else [CLEAN]
+    return [one_line(each, 200) for each in faults_met(trial)]
 
 
 def _entry(trial: TrialResult) -> dict[str, Any]:
@@ -66,7 +69,10 @@ def _heat(result: RunResult) -> dict[str, Any]:
     is_lone = len({each.scenario for each in result.trials}) == 1 and not result.benchmark
     met: Counter[tuple[str, tuple[str, str]]] = Counter()
     passed = met.copy()
-    for trial in (each for each in result.trials if each.verdict != "error"):
+    for square in result.soak.squares if result.soak else ():
+        key = one_line(square.fault, 200), (square.scenario, "")
+        met[key], passed[key] = square.met, square.passed
+    for trial in (each for each in result.trials if each.verdict != "error" and not result.soak):
         places = [(trial.scenario, ""), *[(trial.scenario, trial.case)] * is_lone]
         squares = [(fault, place) for fault in _faults_met(trial) for place in places]
         met.update(squares)

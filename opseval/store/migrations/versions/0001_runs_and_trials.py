@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("run_id", sa.String(32), sa.ForeignKey("opseval_runs.id"), nullable=False),
         sa.Column("place", sa.Integer, nullable=False),
         sa.Column("verdict", sa.String(16), nullable=False),
+        sa.Column("elapsed_seconds", sa.Float, nullable=False),
         *(sa.Column(name, sa.LargeBinary, nullable=False) for name in ("result", "evidence")),
         sa.UniqueConstraint("run_id", "place", name="opseval_trials_once"),
     )

@@ -1,0 +1,92 @@
+"""Runs trials in worker processes, and replaces one that dies."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from opseval.errors import OpsevalError
+from opseval.runs.executors.base import Executor, Lost, Order, Outcome
+from opseval.runs.executors.job import Job, Ticket
+from opseval.runs.executors.worker import Worker
+
+
+class Hand:
+    """One worker, and the orders that it holds."""
+
+    def __init__(self, job: Job) -> None:
+        self.held: dict[int, asyncio.Future[Outcome | OpsevalError]] = {}
+        self.is_alive = True
+        self._worker = Worker()
+        self._outbox = asyncio.Queue[Job | Ticket]()
+        self._outbox.put_nowait(job)
+        self._sending = asyncio.create_task(self._send())
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._worker.connection.fileno(), self._receive)
+
+    async def perform(self, ticket: Ticket) -> Outcome | OpsevalError:
+        self.held[ticket.place] = self._loop.create_future()
+        self._outbox.put_nowait(ticket)
+        return await self.held[ticket.place]
+
+    async def stop(self) -> None:
+        self._end(Lost())
+        await asyncio.to_thread(self._worker.stop)
+
+    async def _send(self) -> None:
+        """In a thread, since a worker that is starting reads nothing."""
+        with suppress(OSError):  # reading finds out why
+            while True:
+                await asyncio.to_thread(self._worker.connection.send, await self._outbox.get())
+
+    def _receive(self) -> None:
+        try:
+            message = self._worker.connection.recv()
+        except (EOFError, OSError):
+            message = Lost()
+        if isinstance(message, OpsevalError):
+            self._end(message)
+        elif not (answer := self.held.pop(message.row.place)).done():
+            answer.set_result(message)
+
+    def _end(self, cause: OpsevalError) -> None:
+        if self.is_alive:
+            self.is_alive = False
+            self._loop.remove_reader(self._worker.connection.fileno())
+            self._sending.cancel()
+        for answer in self.held.values():
+            if not answer.done():
+                answer.set_result(cause)
+
+
+class Processes(Executor):
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._hands: list[Hand] = []
+        self._stopping: list[asyncio.Task[None]] = []
+
+    @property
+    def capacity(self) -> int:
+        return self._job.conditions.workers * self._job.conditions.concurrency
+
+    async def perform(self, order: Order) -> Outcome:
+        for hand in [each for each in self._hands if not each.is_alive]:
+            self._hands.remove(hand)
+            self._stopping.append(asyncio.create_task(hand.stop()))
+        if len(self._hands) < self._job.conditions.workers and all(each.held for each in self._hands):
+            self._hands.append(Hand(self._job))
+        answer = await min(self._hands, key=lambda each: len(each.held)).perform(Ticket.of(order))
+        if isinstance(answer, OpsevalError):
+            raise answer
+        return answer
+
+    async def stop(self) -> None:
+        await asyncio.gather(*self._stopping, *(each.stop() for each in self._hands))
+
+
+@asynccontextmanager
+async def in_processes(job: Job) -> AsyncIterator[Processes]:
+    processes = Processes(job)
+    try:
+        yield processes
+    finally:
+        await processes.stop()

@@ -1,0 +1,90 @@
+"""A worker process: takes a job and then tickets over a socket, and sends back each trial as it ends.
+
+When the socket closes, for whatever reason, it stops its agents and exits.
+"""
+
+import asyncio
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from opseval.agents import attach
+from opseval.agents.base import Agent
+from opseval.errors import OpsevalError
+from opseval.runs.executors.base import Outcome
+from opseval.runs.executors.job import Job, Ticket
+from opseval.runs.executors.local import locally
+from opseval.workflows.scenario import Scenario
+
+STOP_SECONDS = 20
+Message = Outcome | OpsevalError
+# -P keeps the project's modules from shadowing opseval's own imports.
+COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
+
+
+class Worker:
+    """The coordinator's end. The process has a session of its own, so that Ctrl-C reaches it only by this."""
+
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(COMMAND, stdin=theirs.fileno(), stdout=2, start_new_session=True)
+        self.connection: Connection[object, Message] = Connection(ours.detach())
+
+    def stop(self) -> None:
+        self.connection.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(STOP_SECONDS)
+        self._process.kill()
+        self._process.wait()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    connection: Connection[Message, Job | Ticket] = Connection(0)
+    with (
+        suppress(EOFError, ConnectionError, KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="opseval-") as folder,
+    ):
+        job = connection.recv()
+        assert isinstance(job, Job)
+        try:
+            asyncio.run(_serve(connection, job, attach(job.agent, job.config), job.unpack(Path(folder))))
+        except OpsevalError as error:
+            connection.send(error)
+
+
+async def _serve(
+    connection: "Connection[Message, Job | Ticket]", job: Job, agent: Agent, scenarios: dict[str, Scenario]
+) -> None:
+    loop, room = asyncio.get_running_loop(), asyncio.Semaphore(job.conditions.concurrency)
+    tickets = asyncio.Queue[Job | Ticket | None]()
+
+    def receive() -> None:
+        try:
+            tickets.put_nowait(connection.recv())
+        except (EOFError, OSError):
+            loop.remove_reader(connection.fileno())
+            tickets.put_nowait(None)
+
+    async def perform(ticket: Ticket) -> None:
+        async with room:
+            outcome = await local.perform(ticket.order(scenarios))
+        await loop.run_in_executor(sender, connection.send, outcome)  # a busy coordinator holds up no agent
+
+    with ThreadPoolExecutor(1) as sender:
+        try:
+            async with locally(job.run_id, agent, job.conditions) as local, asyncio.TaskGroup() as group:
+                loop.add_reader(connection.fileno(), receive)
+                while isinstance(ticket := await tickets.get(), Ticket):
+                    group.create_task(perform(ticket))
+                raise EOFError
+        except* (OpsevalError, EOFError, ConnectionError) as errors:
+            raise errors.exceptions[0] from None

@@ -1,0 +1,69 @@
+"""One pass over a run's trials, which keeps what its verdict needs. A soak's trials don't fit in memory."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from opseval.faults.catalogue import CLEAN, set_name
+from opseval.models import counted
+from opseval.results import TrialResult
+from opseval.scoreboards.rates import Causes, Tally
+from opseval.scoreboards.soaks import Course
+from opseval.scoreboards.waivers import Waiving
+
+MAX_ERRORS_KEPT = 10
+
+
+class Reading:
+    def __init__(self, waiving: Waiving, course: Course | None) -> None:
+        self.course = course
+        self.all, self.clean, self.faulted, self.as_judged = (Tally(by_cell=not course) for _ in range(4))
+        self.causes = Causes()
+        self.errors: dict[str | None, TrialResult] = {}  # the first with each message
+        self.count = 0
+        self.fired: set[str] = set()
+        self.pairs: list[tuple[TrialResult, TrialResult]] = []  # but for a soak, each as it is and as judged
+        self.totals = Counter[str]()
+        self.usd: float | None = None
+        self._waiving = waiving
+        self._not_judged: dict[str, None] = {}
+
+    def add(self, trial: TrialResult, elapsed_seconds: float) -> None:
+        judged, usage = self._waiving(trial), trial.usage
+        self.count += 1
+        self.all.add(trial)
+        (self.clean if set_name(trial.fault_set) == CLEAN else self.faulted).add(trial)
+        self.as_judged.add(judged)
+        self.causes.add(trial)
+        if self.course:
+            self.course.add(trial, elapsed_seconds)
+        else:
+            self.pairs.append((trial, judged))
+        if trial.verdict == "error" and len(self.errors) < MAX_ERRORS_KEPT:
+            self.errors.setdefault(trial.error, trial)
+        self.fired.update(each.name for each in trial.faults if each.fired)
+        self._not_judged |= dict.fromkeys(trial.not_judged)
+        self.totals.update(
+            late=usage.late_requests,
+            invalid=bool(trial.marks.get("invalid-fhir")),
+            tokens=usage.tokens or 0,
+            reruns=trial.reruns,
+        )
+        if usage.usd is not None:
+            self.usd = (self.usd or 0) + usage.usd
+
+    def remarks(self) -> Iterator[str]:
+        yield from self._waiving.notes
+        for check in self._not_judged:
+            yield f"Not judged: {check}, since no log was captured."
+        if reruns := self.totals["reruns"]:
+            yield f"{counted(reruns, 'rerun')} followed an error, a lost worker or opseval's own lag."
+        if late := self.totals["late"]:
+            yield f"{counted(late, 'request')} about an earlier trial came late, and counted in none."
+        if invalid := self.totals["invalid"]:
+            yield (
+                f"In {counted(invalid, 'trial')} the agent sent the invalid FHIR that the original rules "
+                "demand. Only this benchmark's server takes it."
+            )
+        tokens, usd = self.totals["tokens"], self.usd or 0
+        if spent := [counted(tokens, "token")] * bool(tokens) + [f"${usd:,.2f}"] * bool(usd):
+            yield f"The agent reported {' and '.join(spent)}."

@@ -1,0 +1,43 @@
+"""Draws a soak's trials: each is a case of a scoreboard's row, under a random subset of that row's faults."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from opseval.faults.catalogue import CLEAN
+from opseval.runs.errands import Selection, gate_errand
+from opseval.runs.plan import Planned
+from opseval.runs.run import Errand
+from opseval.runs.runner import Runner
+from opseval.scoreboards.soaks import SoakPlan
+
+CLEAN_SHARE = 0.05  # of a faulted row's trials, to stand beside the others
+
+
+def soak_errand(name: str, chosen: Selection, plan: SoakPlan) -> Errand:
+    """A row is drawn as often as a gate would run it."""
+    gate = gate_errand(name, replace(chosen, seeds=None, first_seed=0))
+
+    async def script(runner: Runner) -> dict[str, Any]:
+        await runner.soak(plan, partial(draw, gate.trials, plan.seed))
+        return {}
+
+    return replace(gate, verb="soak", script=script, soak=plan)
+
+
+def draw(deck: Sequence[Planned], seed: int, place: int) -> Planned:
+    """It depends on nothing else, so every executor and every resumed run has the same trials.
+
+    Each size of subset is as likely as another, or a long row would never be tried with one fault or two.
+    """
+    source = random.Random(f"{seed} {place}")
+    card = source.choice(deck)
+    size = source.randint(1, len(card.faults)) if card.faults and source.random() >= CLEAN_SHARE else 0
+    picked = source.sample(range(len(card.faults)), size)
+    faults = tuple(card.faults[each] for each in sorted(picked))
+    members = Counter(each.asked_as for each in card.faults)
+    names = (each.asked_as if members[each.asked_as] == 1 else each.name for each in faults)
+    return replace(card, faults=faults, fault_set=",".join(names) or CLEAN, seed=seed + place)
