@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test check lint format
+.PHONY: install demo soak bench test check lint format
 
 install: .venv/installed
 
@@ -10,6 +10,12 @@ demo: .venv/installed
 	$(BIN)/opseval scenario prior-auth --faults timeout,401
 	@printf '\nNow an agent that resubmits when a reply is lost. opseval must catch it, and exit 1.\n\n'
 	$(BIN)/opseval scenario prior-auth --faults timeout,401 --case approved --agent mutant:blind-retry; test $$? -eq 1
+
+soak: .venv/installed
+	$(BIN)/opseval soak --trials 2000 --wire memory --workers 2 --keep-passes 0.01 --html .opseval/soak.html
+
+bench: .venv/installed
+	$(BIN)/python -m tools.bench $(MEASURES)
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal

@@ -1,6 +1,5 @@
 """The command line. Verbs import the engine only when they run, so that `--help` is quick."""
 
-import signal
 import sys
 import traceback
 from pathlib import Path
@@ -26,6 +25,7 @@ from opseval.cli import (
     sweep,
 )
 from opseval.errors import Inconclusive, UsageError
+from opseval.process import take_over
 
 USAGE_STATUS = 2
 INCONCLUSIVE_STATUS = 3
@@ -69,12 +69,7 @@ def root(
 
 
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        # As Ctrl-C does, so that no agent's process is left behind.
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
-    # A shell's background job starts with it ignored.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    take_over()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(app(prog_name="opseval", standalone_mode=False))

@@ -1,5 +1,6 @@
 """Reads, searches and writes on the FHIR server."""
 
+import re
 from typing import Any
 
 import httpx
@@ -76,6 +77,8 @@ class Fhir:
 
     def url_of(self, path: str) -> str:
         """Always on the server's own origin, whatever a link says."""
+        if re.match(r"[A-Z]\w+(/|$)", path):  # a type, or a resource
+            return f"{self._access['url']}/{path}"
         base = httpx.URL(self._access["url"] + "/")
         return str(base.join(path).copy_with(scheme=base.scheme, netloc=base.netloc))
 

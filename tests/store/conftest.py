@@ -38,7 +38,7 @@ def where(request, tmp_path):
 @pytest.fixture
 def opseval(monkeypatch, capsys):
     """The command, in this process. Whatever it is asked, it must not print the server's password."""
-    monkeypatch.setattr("opseval.cli.signal", MagicMock())
+    monkeypatch.setattr("opseval.cli.take_over", MagicMock())
     opened, prepare = [], Database._prepare
     monkeypatch.setattr(Database, "_prepare", lambda self, *more: (opened.append(self), prepare(self, *more)))
 

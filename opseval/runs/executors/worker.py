@@ -4,7 +4,6 @@ When the socket closes, for whatever reason, it stops its agents and exits.
 """
 
 import asyncio
-import signal
 import socket
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from pathlib import Path
 from opseval.agents import attach
 from opseval.agents.base import Agent
 from opseval.errors import OpsevalError
+from opseval.process import take_over
 from opseval.runs.executors.base import Outcome
 from opseval.runs.executors.job import Job, Ticket
 from opseval.runs.executors.local import locally
@@ -46,8 +46,7 @@ class Worker:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    take_over()
     connection: Connection[Message, Job | Ticket] = Connection(0)
     with (
         suppress(EOFError, ConnectionError, KeyboardInterrupt),

@@ -1,0 +1,1 @@
+"""Measures opseval beside its peers. docs/performance.md has the method."""

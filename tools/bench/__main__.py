@@ -1,0 +1,31 @@
+"""Prints a Markdown row for each measure: python -m tools.bench [NAME…]"""
+
+import contextlib
+import sys
+import tempfile
+
+from tools.bench import forwarding, small_things, soaks, trials
+
+MEASURES = {
+    "trials": trials.per_cpu_second,
+    "world": small_things.world,
+    "help": small_things.start_up,
+    "search": small_things.lab_search,
+    "proxy": forwarding.beside_mitmproxy,
+    "waiting": soaks.waiting,
+    "workers": soaks.workers,
+    "growth": soaks.growth,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - MEASURES.keys():
+        sys.exit(f"unknown measure {min(unknown)}; choose from {', '.join(MEASURES)}")
+    print("| Measure | Target | Found |\n|---|---|---|")
+    for name in names or MEASURES:
+        with tempfile.TemporaryDirectory(prefix="opseval-") as folder, contextlib.chdir(folder):
+            for row in MEASURES[name]():
+                print(row, flush=True)
+
+
+main(sys.argv[1:])

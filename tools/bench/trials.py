@@ -1,0 +1,79 @@
+"""Whole trials, beside a bare FastAPI app and an httpx client that exchange as many requests."""
+
+import asyncio
+import socket
+import ssl
+import statistics
+import time
+from datetime import UTC, datetime
+
+import httpx
+import uvicorn
+from fastapi import FastAPI
+
+from opseval.agents import attach
+from opseval.process import collect_seldom
+from opseval.runs.errands import Selection, scenario_errand
+from opseval.runs.plan import BUILT_IN_CONCURRENCY, Conditions, Wire
+from opseval.runs.run import Undertaking
+from opseval.store.store import Store
+from tools.bench.rows import Row, Rows
+
+SEEDS, ROUNDS = 20, 3
+BODY = {"entry": [{"id": str(number), "text": "x" * 80} for number in range(20)]}  # about 2 KB
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def per_cpu_second() -> Rows:
+    collect_seldom()  # as the command does, and here for both sides
+    wires: tuple[Wire, ...] = ("socket", "memory")
+    for wire in wires:
+        pairs = []
+        for _ in range(1 + ROUNDS):
+            ours, requests = _opseval(wire)
+            pairs.append((ours, asyncio.run(_bare(wire, requests))))
+        ours, bare = (len(requests) / statistics.median(each) for each in zip(*pairs[1:], strict=True))
+        yield Row(
+            f"`prior-auth` trials for each CPU-second, {'on sockets' if wire == 'socket' else 'in memory'}",
+            "at least 50% of bare" if wire == "socket" else "none",
+            f"{ours:.0f} against {bare:.0f}, or {ours / bare:.0%}",
+            wire == "memory" or ours >= bare / 2,
+        )
+
+
+def _opseval(wire: Wire) -> tuple[float, list[int]]:
+    """The CPU-seconds, and each trial's requests, with its calls to the clock."""
+    errand = scenario_errand("prior-auth", Selection(["401,429,messy"], seeds=SEEDS))
+    conditions = Conditions(datetime.now(UTC), wire, concurrency=BUILT_IN_CONCURRENCY)
+    undertaking, store = Undertaking(errand, attach("reference"), conditions), Store(None, to_write=True)
+    started = time.process_time()
+    run = asyncio.run(undertaking.carry_out(store, undertaking.begin(store)))
+    seconds = time.process_time() - started
+    assert run.result.verdict == "pass"
+    histories = (run.evidence(each.id).history for each in run.result.trials)
+    return seconds, [sum(event.kind in ("sent", "waited") for event in each) for each in histories]
+
+
+async def _bare(wire: Wire, requests: list[int]) -> float:
+    app, room = FastAPI(), asyncio.Semaphore(BUILT_IN_CONCURRENCY)
+
+    @app.get("/{number}")
+    async def read(number: int) -> dict[str, list[dict[str, str]]]:
+        return BODY
+
+    async def exchange(url: str, count: int) -> None:
+        transport = httpx.ASGITransport(app) if wire == "memory" else None
+        async with room, httpx.AsyncClient(transport=transport, verify=NO_TLS, trust_env=False) as http:
+            for number in range(count):
+                (await http.get(f"{url}/{number}")).raise_for_status().json()
+
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        url = f"http://127.0.0.1:{listening.getsockname()[1]}"
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off"))
+        serving = asyncio.create_task(server.serve([listening]))
+        await exchange(url, 1)
+        started = time.process_time()
+        await asyncio.gather(*(exchange(url, each) for each in requests))
+        seconds, server.should_exit = time.process_time() - started, True
+        await serving
+    return seconds
