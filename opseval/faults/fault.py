@@ -12,7 +12,7 @@ from opseval.faults.effects.base import Acted, DataEffect, Effect, TrafficEffect
 from opseval.faults.effects.quirks import SystemQuirk
 from opseval.formats.fhir.definitions import resource_types
 from opseval.history.operations import OFFERED, UPSTREAM, Call, Operation
-from opseval.models import CommaSeparated, Frozen, Names, split_names
+from opseval.models import CommaSeparated, Frozen, Names, digest, split_names
 
 
 class Trigger(Frozen):
@@ -91,6 +91,10 @@ class Injection:
 
     def may_meet(self, system: str, call: Call) -> bool:
         return self.stands_in == system if self.stands_in else self.trigger.matches(system, call)
+
+    @cached_property
+    def content(self) -> str:
+        return digest(self.keys)
 
     @cached_property
     def keys(self) -> dict[str, Any]:

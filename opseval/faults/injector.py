@@ -12,7 +12,6 @@ from opseval.faults.fault import Fault, Firing, Trigger
 from opseval.formats.http import Reply, Request
 from opseval.history.events import Sent
 from opseval.history.operations import COMMITTING, Call, Operation
-from opseval.models import digest
 
 SEQUEL = re.compile(rf"(?:^|&){Sequel.PARAMETER}=([0-9]{{1,4}})-(\w{{1,12}})(?=&|$)")
 NO_REPLY_YET = Reply(100)
@@ -50,7 +49,7 @@ class Injector:
         self._seed = seed
         injections = ((fault.name, each) for fault in faults for each in fault.injections)
         self._armed = [
-            _Armed(number, fault, digest(each.keys), each.trigger, each.effect_name, each.effect)
+            _Armed(number, fault, each.content, each.trigger, each.effect_name, each.effect)
             for number, (fault, each) in enumerate(injections)
             if isinstance(each.effect, TrafficEffect)
         ]

@@ -46,10 +46,12 @@ class Recorder:
     def _redact(self, value: Any) -> Any:
         if type(value) is str:
             return self._secrets.redact(well_formed(value))
+        if value is None or type(value) in (bool, int, float):
+            return value
         if isinstance(value, dict):
             return {well_formed(key): self._redact(each) for key, each in value.items()}
         if isinstance(value, tuple | list):
             return type(value)(map(self._redact, value))
-        if isinstance(value, BaseModel):
-            return value.model_copy(update=self._redact(value.__dict__))
+        if isinstance(value, BaseModel) and (fields := self._redact(value.__dict__)) != value.__dict__:
+            return value.model_copy(update=fields)
         return value

@@ -10,7 +10,9 @@ from urllib.parse import quote, quote_plus
 
 SECRET_SHAPE = re.compile(r"[0-9a-f]{32,}")
 SECRET_CHARACTERS = 32
+HEX_TO_ZERO, LONG_RUN = bytes.maketrans(b"123456789abcdef", b"0" * 15), b"0" * SECRET_CHARACTERS
 MIN_UNMISTAKABLE = 16
+SHORTEST_FOUND = len("secret=x")
 JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
 TOTP_CODE = re.compile(r"""(totp["']?\s?[:=]\s?["']?)\d{6}""")
 
@@ -59,11 +61,14 @@ class Secrets:
                 self._words.append((re.compile(pattern), rf"\1<{name}>"))
 
     def redact(self, text: str) -> str:
+        if len(text) < SHORTEST_FOUND:
+            return text
         for pattern, replacement in self._words:
             text = pattern.sub(replacement, text)
         for secret, label in self._others.items():
             text = text.replace(secret, label)
-        text = SECRET_SHAPE.sub(self._label_issued, text)
+        if LONG_RUN in text.encode(errors="replace").translate(HEX_TO_ZERO):  # far quicker than the pattern
+            text = SECRET_SHAPE.sub(self._label_issued, text)
         if "eyJ" in text:
             text = JWT.sub("<jwt>", text)
         return TOTP_CODE.sub(r"\1<totp>", text) if "totp" in text else text

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import formatdate
+from functools import lru_cache
 from typing import Any
 
 from opseval.config import Listen, PortName
@@ -90,7 +91,7 @@ class Connection:
     async def _write(self, reply: Reply, body: bytes, *, more: bool = True) -> None:
         has_body = reply.status not in NO_BODY_STATUSES
         if self._sent_bytes is None:
-            computed = {"date": formatdate(usegmt=True)}
+            computed = {"date": _http_date(int(time.time()))}
             if has_body and not reply.stream and (reply.body or self._scope["method"] != "HEAD"):
                 computed["content-length"] = str(len(reply.body))
             headers = [
@@ -121,6 +122,11 @@ class Connection:
         return Request(
             scope["method"], scope["path"], query, headers, body, raw_path, scope["state"]["elsewhere"]
         )
+
+
+@lru_cache(maxsize=1)
+def _http_date(second: int) -> str:
+    return formatdate(second, usegmt=True)
 
 
 def reset(transport: asyncio.Transport) -> None:

@@ -38,9 +38,9 @@ class MemoryTransport(httpx.AsyncBaseTransport):
             request.method,
             self._locate(url),
             url.query.decode(),
-            dict(request.headers),
+            dict(request.headers.items()),
             await request.aread(),
-            elsewhere=str(url).startswith(ORIGINS.elsewhere),
+            elsewhere=f"{url.scheme}://{url.host}" == ORIGINS.elsewhere,
         )
         reply = await self._handler(whole, line)
         if line.timed_out:

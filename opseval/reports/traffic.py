@@ -46,6 +46,7 @@ class LiveView:
         self._session = session
         self._as_json = as_json
         self._errors = console(stderr=True)
+        self._is_terminal = self._errors.is_terminal
 
     def started(self, url: str) -> None:
         print(json.dumps({"url": url}) if self._as_json else url, flush=True)
@@ -71,10 +72,10 @@ class LiveView:
             (f"  {inert(note)}" * bool(note), "yellow"),
             *((f"  {each.check}", "bold red") for each in lapses),
         ]
-        if self._errors.is_terminal:
+        if self._is_terminal:
             self._errors.print(Text.assemble(*parts), soft_wrap=True)
         else:  # rich would cost more than the request did
-            print("".join(text for text, _ in parts), file=self._errors.file)
+            self._errors.file.write("".join(text for text, _ in parts) + "\n")
 
 
 def summarize(session: Session) -> ConductReport:

@@ -17,6 +17,7 @@ from opseval.history.secrets import MIN_OWN_SECRET, NAMED_SECRET, SECRET_NAME, w
 from opseval.models import well_formed
 from opseval.results import TrialResult
 from opseval.store.records import Evidence
+from opseval.store.store import Row, compressed
 from opseval.systems.fhir.oauth import client_key
 
 ASSIGNED = re.compile(r"""(?<![\w-])(--[\w-]+[= ]|\w+=)["']?(?!-)([^\s"']+)""")
@@ -41,19 +42,22 @@ class Redactor:
     def text(self, text: str) -> str:
         return _replace(well_formed(text), _longest_first(self._labels))  # type: ignore[no-any-return]
 
-    def trial(self, result: TrialResult, evidence: Evidence) -> tuple[TrialResult, Evidence]:
+    def row(self, place: int, result: TrialResult, evidence: Evidence) -> Row:
         labels = self._labels | {client_key()[1][name]: "<private-key>" for name in PRIVATE_MEMBERS}
-        whole = result.model_dump_json() + evidence.model_dump_json()
+        dumped = result.model_dump_json(), evidence.model_dump_json()
+        whole = "".join(dumped)
         found = {secret: label for secret, label in labels.items() if _escaped(secret) in whole}
         if not found:
-            return result, evidence
+            return Row(result.id, place, result.verdict, *map(compressed, dumped))
         # A finding quotes the history in excerpts, which may cut through a secret.
         pieces = {
             secret[start : start + LONG]: label
             for secret, label in found.items()
             for start in range(len(secret) - LONG + 1)
         }
-        return _replace(result, _longest_first(pieces | found)), _replace(evidence, _longest_first(found))
+        return Row.of(
+            place, _replace(result, _longest_first(pieces | found)), _replace(evidence, _longest_first(found))
+        )
 
 
 def _named_values(command: str) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import lru_cache
 
 from opseval.scoring.key import Marker
@@ -10,7 +10,9 @@ from opseval.scoring.key import Marker
 LINE_BREAKS = re.compile(r"[\r\n]|\\[rn]")
 
 
-def markers_in(text: str, markers: Iterable[Marker]) -> list[Marker]:
+def markers_in(text: str, markers: Collection[Marker]) -> list[Marker]:
+    if not markers:
+        return []
     lowered, unwrapped = text.lower(), LINE_BREAKS.sub("", text)
     return [
         marker

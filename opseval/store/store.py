@@ -235,4 +235,8 @@ class Store:
 
 
 def _pack(record: BaseModel) -> bytes:
-    return zlib.compress(record.model_dump_json().encode(), 3)
+    return compressed(record.model_dump_json())
+
+
+def compressed(record_json: str) -> bytes:
+    return zlib.compress(record_json.encode(), 3)

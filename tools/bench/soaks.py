@@ -1,6 +1,7 @@
 """The command itself, over many trials."""
 
 import json
+import os
 import sys
 import time
 from contextlib import suppress
@@ -19,6 +20,7 @@ WAITING = 500
 
 class Measured(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_bytes: int  # of all its processes together
     result: dict[str, Any]
 
@@ -63,7 +65,7 @@ def growth() -> Rows:
     )
     for name, unit, before, after in (
         ("Peak memory", "MB", small.peak_bytes / 2**20, large.peak_bytes / 2**20),
-        ("Time for a trial", "ms", small.seconds / 10, large.seconds / 100),
+        ("CPU time for a trial", "ms", small.cpu_seconds / 10, large.cpu_seconds / 100),
     ):
         found = f"{after:.1f} against {before:.1f} {unit}, or {after / before:.2f} times"
         yield Row(
@@ -77,7 +79,7 @@ def _soak(trials: int, workers: int) -> Measured:
 
 
 def _measure(*arguments: object) -> Measured:
-    started, peak = time.monotonic(), 0
+    started, spent, peak = time.monotonic(), _cpu_seconds(), 0
     with Path("result.json").open("w+") as output:
         process = psutil.Popen([*OPSEVAL, *map(str, arguments), "--json"], stdout=output)
         while process.poll() is None:
@@ -89,4 +91,8 @@ def _measure(*arguments: object) -> Measured:
         result = json.load(output)
     for cause in result["failures"]:
         print(f"The reference failed: {cause}", file=sys.stderr)
-    return Measured(time.monotonic() - started, peak, result)
+    return Measured(time.monotonic() - started, _cpu_seconds() - spent, peak, result)
+
+
+def _cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system

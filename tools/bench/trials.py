@@ -12,20 +12,18 @@ import uvicorn
 from fastapi import FastAPI
 
 from opseval.agents import attach
-from opseval.process import collect_seldom
 from opseval.runs.errands import Selection, scenario_errand
 from opseval.runs.plan import BUILT_IN_CONCURRENCY, Conditions, Wire
 from opseval.runs.run import Undertaking
 from opseval.store.store import Store
 from tools.bench.rows import Row, Rows
 
-SEEDS, ROUNDS = 20, 3
+SEEDS, ROUNDS = 10, 3
 BODY = {"entry": [{"id": str(number), "text": "x" * 80} for number in range(20)]}  # about 2 KB
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def per_cpu_second() -> Rows:
-    collect_seldom()  # as the command does, and here for both sides
     wires: tuple[Wire, ...] = ("socket", "memory")
     for wire in wires:
         pairs = []

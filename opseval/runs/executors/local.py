@@ -17,7 +17,6 @@ from opseval.runs.lag import LagWatch
 from opseval.runs.plan import Conditions, GradedCase
 from opseval.runs.redaction import Redactor
 from opseval.runs.trial import run_trial
-from opseval.store.store import Row
 from opseval.systems import warm_up
 from opseval.systems.staging.plot import RUN_TAG
 from opseval.systems.staging.server import StagingServer, connect
@@ -61,7 +60,7 @@ class Local(Executor):
         result = trial.result.model_copy(update={"reruns": order.reruns, "canary": sung})
         if result.verdict == "pass" and random.Random(order.place).random() >= conditions.keep_passes:
             trial = replace(trial, key=None, history=())
-        return Outcome(result, Row.of(order.place, *self._redactor.trial(result, trial.evidence)))
+        return Outcome(result, self._redactor.row(order.place, result, trial.evidence))
 
     async def _canary(self) -> Literal["caught", "missed"]:
         """On the run's own wire, unless that is set up for the user's agent alone."""

@@ -10,6 +10,7 @@ LINK_HEADERS = ("location", "content-location", "link", "origin", "referer")
 class Relinker:
     def __init__(self, old_origin: str, new_origin: str) -> None:
         self._new = new_origin
+        self._host = old_origin.rpartition("/")[2].encode()
         self._in_header = re.compile(re.escape(old_origin) + r"(?![\w.:@-])")
         origin = re.escape(old_origin).replace("/", r"\\?/")  # JSON may escape a slash
         pattern = rf'"(?:{LINK_KEYS})"\s*:\s*"({origin})(?=[\\/?"])(?!{DEFINITION})'
@@ -19,6 +20,8 @@ class Relinker:
         return self._in_header.sub(self._new, value) if name in LINK_HEADERS else value
 
     def json(self, body: bytes) -> bytes:
+        if self._host not in body:  # far quicker than the pattern
+            return body
         return self._in_json.sub(lambda found: found[0].removesuffix(found[1]) + self._new.encode(), body)
 
 

@@ -22,7 +22,8 @@ def calls_of(request: Request, base_path: str, operations: Mapping[str, Operatio
     if operation := mapped(request, base_path, operations) or _by_path(request.path):
         calls: tuple[Call, ...] = (Call(operation=operation, subject=subject),)
     else:
-        is_fhir = below.strip("/").partition("/")[0] in ("", *resource_types())
+        kind = below.strip("/").partition("/")[0]
+        is_fhir = not kind or kind in resource_types()
         calls = calls_in(replace(request, path=below), "") if is_fhir else ()
         calls = calls or (Call(operation=_by_method(request), subject=subject),)
     digest = hashlib.sha256(request.body).hexdigest()[:16] if request.body else ""

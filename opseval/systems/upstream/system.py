@@ -29,12 +29,15 @@ class Upstream(System):
     operations: Mapping[str, Operation]
     shape: Callable[[list[Json]], list[Json]] | None  # None with no faults, when no reply need be parsed
     _dead: set[int] = field(default_factory=set)  # hashes of the credentials that a fault has killed
+    _described: tuple[Request | None, tuple[Call, ...]] = (None, ())  # the latest, which is asked about again
 
     def access(self) -> dict[str, Any]:
         return {}
 
     def describe(self, request: Request) -> tuple[Call, ...]:
-        return meaning.calls_of(request, self.base_path, self.operations)
+        if self._described[0] is not request:
+            self._described = request, meaning.calls_of(request, self.base_path, self.operations)
+        return self._described[1]
 
     async def handle(self, request: Request) -> Handled:
         operations = {call.operation for call in self.describe(request)}
