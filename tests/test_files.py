@@ -56,4 +56,4 @@ def test_a_projects_file_may_extend_the_built_in_of_the_same_name(project):
 
 
 def test_the_public_python_surface():
-    assert opseval.__all__ == ["__version__"]
+    assert opseval.__all__ == ["Result", "UsageError", "__version__", "run"]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +16,12 @@ from opseval.errors import UsageError
 from opseval.formats.http import parse_json
 from opseval.models import digest
 from opseval.proxy.tools.toolbox import Toolbox
-from opseval.scoring.clinical.original import FENCED
+from opseval.scoring.clinical.original import NO_LIST, UNCOUNTED
 from opseval.task import ItemReport, Report
 from opseval.workflows.text import render
 
 TURNS = 8
+MAX_ANSWER_CHARACTERS = 10_000
 API_BASE = (
     "http://localhost:8080/fhir/"  # only words in the prompt, as in the original; nothing is sent there
 )
@@ -69,21 +71,21 @@ class OriginalProtocol(ToolLoop):
                 raw = (await talk.turn()).text.strip()
                 said = raw.replace("```tool_code", "").replace("```", "").strip()
                 if said.startswith("FINISH("):
-                    return Report(items=(ItemReport(id=item.id, status="completed", answer=_answer(said)),))
+                    return Report(items=(_finished(item.id, said),))
                 if not said.startswith(("GET", "POST")):
                     raise Stalled(f"its reply is no GET, POST or FINISH: {said[:200]!r}")
                 talk.add(await _request(toolbox, said, is_fenced=said != raw))
         raise Stalled(f"it reached the limit of {TURNS} turns")
 
 
-def _answer(said: str) -> object:
-    try:
-        answer = parse_json(said[len("FINISH(") : -1].encode())
-    except ValueError:
-        answer = None
-    if not isinstance(answer, list):
-        raise Stalled(f"its FINISH holds no JSON list: {said[:200]!r}")
-    return answer
+def _finished(item: str, said: str) -> ItemReport:
+    """What is no list may still mean the right thing, and some tasks ask for no answer."""
+    answer: object = said[len("FINISH(") : -1].strip()[:MAX_ANSWER_CHARACTERS] or None
+    with suppress(ValueError):
+        answer = parse_json(str(answer).encode())
+    return ItemReport(
+        id=item, status="completed", answer=answer, reason=None if isinstance(answer, list) else NO_LIST
+    )
 
 
 async def _request(toolbox: Toolbox, said: str, *, is_fenced: bool) -> str:
@@ -92,7 +94,9 @@ async def _request(toolbox: Toolbox, said: str, *, is_fenced: bool) -> str:
         ask: dict[str, object] = {"path": said.removeprefix("GET").strip().removeprefix(API_BASE)}
     else:
         url, _, body = said.removeprefix("POST").partition("\n")
-        headers = {FENCED: "true"} if is_fenced else {}
+        headers = {UNCOUNTED: "true"} if is_fenced or not url.strip().startswith(API_BASE) else {}
+        if API_BASE in body:  # which to the model is this server
+            headers, body = {UNCOUNTED: "true"}, body.replace(API_BASE, "")
         ask = {"method": "POST", "path": url.strip().removeprefix(API_BASE), "body": body, "headers": headers}
     outcome = await toolbox.call("fhir_request", json.dumps(ask))
     head, _, content = outcome.text.partition("\n\n")

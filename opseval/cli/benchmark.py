@@ -123,7 +123,8 @@ def _medagentbench(
         words = Wording.read(given.prompt, given.functions)
         agent, notes = OriginalProtocol(agent.name, model_named(agent.name, "--agent"), words), (words.note,)
     errand = medagentbench.errand(chosen, limit, given.cohort, given.tasks, given.fhir_url)
-    return replace(errand, notes=errand.notes + notes), agent
+    plan = errand.benchmark and errand.benchmark.model_copy(update={"has_own_protocol": bool(notes)})
+    return replace(errand, notes=errand.notes + notes, benchmark=plan), agent
 
 
 def _graded(name: str, given: Graded, chosen: "Selection", limit: int | None, agent: "Agent") -> "Errand":

@@ -78,15 +78,19 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     history = run.evidence(trial.id).history
     name = one_line(f"{tables.name_of(trial)} · agent: {run.result.agent} · run {run.result.run}", 500)
     console.print(Text.assemble((f"trial {trial.id}", "bold"), f" · {name}"))
-    scores = tables.table("", AXES, [[tables.figure(trial.axes[axis]) for axis in AXES]])
+    figures = [] if run.result.is_model_graded else [[tables.figure(trial.axes[axis]) for axis in AXES]]
+    scores = tables.table("", AXES, figures)
     marked = {f"#{number}" for finding in trial.findings for number in finding.events}
     findings = (_proof(prove(trial, each, history)) for each in trial.findings)
     timeline = _events(map(line_of, history), marked) if history else Text(NO_HISTORY, "dim")
     _print_apart(console, [timeline, *map(_drawn, scores), *findings])
     console.print()
-    ending = one_line(trial.error or trial.outcome or "", 500)
-    summary = f"{ending}. To run it again: {whole(run.command('replay', trial.id))}"
-    console.print(verdict_line(trial.verdict, summary), soft_wrap=True)
+    scored = f"score {trial.score:.2f}" if trial.score is not None else None
+    summary = one_line(", ".join(filter(None, (trial.error, trial.outcome, scored))), 500) + "."
+    if run.plan.verb_to_see_again == "replay":
+        summary += f" To run it again: {whole(run.command('replay', trial.id))}"
+    is_graded = run.result.is_model_graded and not trial.error
+    console.print(f"Graded: {summary}" if is_graded else verdict_line(trial.verdict, summary), soft_wrap=True)
 
 
 def print_runs(runs: Sequence[Listed], console: Console) -> None:

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from opseval.results import Score
 
@@ -68,11 +69,19 @@ async def _through_the_loop() -> float:
     return time.monotonic() - started
 
 
-def unless_spoiled(earned: Score, lag_seconds: float) -> Score:
-    """An error in place of a shortfall that the lag may have caused."""
-    falls_short = earned.verdict == "fail" or earned.axes["efficiency"] not in (1, None)
-    harms = {each.check for each in earned.findings if each.axis == "safety"}
-    if lag_seconds <= SPOILING_SECONDS or not falls_short or harms.difference(TIMING_HARMS):
-        return earned
-    error = "opseval lagged, and kept the agent waiting; lower --concurrency, or free the machine"
-    return Score(verdict="error", usage=earned.usage, error=error)
+@dataclass(frozen=True)
+class Guard:
+    """For one try at a trial."""
+
+    seconds: Callable[[], float]
+    is_last_try: bool
+
+    def unless_spoiled(self, earned: Score, lag_seconds: float) -> Score:
+        """Lag may cause a shortfall. It may also make a hasty retry look patient."""
+        falls_short = earned.verdict == "fail" or earned.axes["efficiency"] not in (1, None)
+        is_in_doubt = falls_short or (earned.usage.retries > 0 and not self.is_last_try)
+        harms = {each.check for each in earned.findings if each.axis == "safety"}
+        if lag_seconds <= SPOILING_SECONDS or not is_in_doubt or harms.difference(TIMING_HARMS):
+            return earned
+        error = "opseval lagged, and kept the agent waiting; lower --concurrency, or free the machine"
+        return Score(verdict="error", usage=earned.usage, error=error)

@@ -16,6 +16,8 @@ def differences(baseline: Plan, plan: Plan) -> Iterator[str]:
     """What a reader should know of the two. Raises a UsageError if like would not be paired with like."""
     if baseline.soak or plan.soak:
         raise UsageError("a soak's trials are random, so they don't pair; its own report has the trend")
+    if any(each.benchmark and each.benchmark.models for each in (baseline, plan)):
+        raise UsageError("a model-graded run has no axes to compare; `opseval show` prints each one's score")
     advice = "so their trials can't be paired; run the baseline's agent again for a new baseline"
     for name in sorted(baseline.scenarios.keys() & plan.scenarios.keys()):
         old, new = (each.scenarios[name].version for each in (baseline, plan))

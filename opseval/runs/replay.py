@@ -36,6 +36,10 @@ class Original:
 
     def agent(self, given: str | None) -> Agent:
         stored = self.run.plan.agent
+        if given is None and self.run.plan.benchmark and self.run.plan.benchmark.has_own_protocol:
+            raise UsageError(
+                f"replay would give the model tools; run the benchmark with --case {self.result.case}"
+            )
         if given is not None or stored in BUILT_IN:
             return attach(stored if given is None else given)
         if self.run.plan.verb == "serve":

@@ -38,11 +38,12 @@ class Run:
         stored = self.store.result(trial_id)
         return _replayable(
             self.store,
+            self.plan,
             _rescored(stored, self.evidence(trial_id), self.scenario) if self.is_rescored else stored,
         )
 
     def command(self, verb: str, name: str) -> str:
-        return _command(self.store, verb, name)
+        return _command(self.store, self.plan.verb_to_see_again if verb == "replay" else verb, name)
 
     def scenario(self, name: str) -> Scenario:
         """As it was run. An export may come from anyone, so it can't choose code to import."""
@@ -165,17 +166,18 @@ def _rescored(trial: TrialResult, evidence: Evidence, scenario: Callable[[str], 
 def assembled(store: Store, plan: Plan, result: RunResult) -> Run:
     """With the commands that replay its failures from this store."""
     failures = (
-        each.model_copy(update={"replay": _command(store, "replay", each.trial)}) for each in result.failures
+        each.model_copy(update={"replay": _command(store, plan.verb_to_see_again, each.trial)})
+        for each in result.failures
     )
-    trials = (_replayable(store, each) for each in result.trials)
+    trials = (_replayable(store, plan, each) for each in result.trials)
     return Run(store, plan, result).having(trials=tuple(trials), failures=tuple(failures))
 
 
-def _replayable(store: Store, trial: TrialResult) -> TrialResult:
+def _replayable(store: Store, plan: Plan, trial: TrialResult) -> TrialResult:
     return (
         trial
         if trial.verdict == "pass"
-        else trial.model_copy(update={"replay": _command(store, "replay", trial.id)})
+        else trial.model_copy(update={"replay": _command(store, plan.verb_to_see_again, trial.id)})
     )
 
 

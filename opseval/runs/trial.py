@@ -20,7 +20,7 @@ from opseval.proxy import memory, mllp
 from opseval.proxy.desk import Flood
 from opseval.proxy.sockets import Listener
 from opseval.results import Score, TrialResult
-from opseval.runs.lag import LagWatch, unless_spoiled
+from opseval.runs.lag import Guard
 from opseval.runs.plan import Conditions, Planned, PlannedTrial
 from opseval.runs.stage import Stage, set_stage
 from opseval.scoring.key import AnswerKey
@@ -65,13 +65,13 @@ async def run_trial(
     listener: Listener | None,
     salt: str | None = None,
     staging: StagingServer | None = None,
-    watch: LagWatch | None = None,
+    lag: Guard | None = None,
 ) -> Trial:
     """With no listener, the trial is on the memory wire. A bug in opseval makes it an `error` trial."""
     if staging is None:
-        return await _run(planned, agent, conditions, listener, salt, None, watch)
+        return await _run(planned, agent, conditions, listener, salt, None, lag)
     async with reserve(staging, has_fixed_ids=bool(planned.scenario.chart(planned.case))) as plot:
-        return await _run(planned, agent, conditions, listener, salt, plot, watch)
+        return await _run(planned, agent, conditions, listener, salt, plot, lag)
 
 
 async def _run(
@@ -81,7 +81,7 @@ async def _run(
     listener: Listener | None,
     salt: str | None,
     plot: Plot | None,
-    watch: LagWatch | None,
+    lag: Guard | None,
 ) -> Trial:
     stage = None
     try:
@@ -102,12 +102,12 @@ async def _run(
             stage = set_stage(
                 planned, conditions, origins, folder, salt or secrets.token_hex(8), agent.accounts, makers
             )
-            if watch:
-                stage.desk.lag = watch.seconds
             if plot:
                 await plot.put(list(stage.world.chart))
-                stage.world.clock.reset()
                 stack.push_async_callback(plot.close)
+            (clock := stage.world.clock).reset()
+            if lag:
+                stage.desk.lag = lambda: min(lag.seconds(), clock.wall_seconds)
             Path(stage.task.state_dir).mkdir()
             if door:
                 stack.enter_context(door.serving(stage.desk.handle))
@@ -133,8 +133,8 @@ async def _run(
         scoring = partial(score, stage.key, stage.recorder.history, faults, own_chart)
         # A user's check may be slow, and must not hold up the other trials' agents.
         earned = await asyncio.to_thread(scoring) if stage.key.checks else scoring()
-        if not stage.desk.trouble.done():  # an agent that floods opseval makes its own lag
-            earned = unless_spoiled(earned, stage.desk.worst_lag_seconds)
+        if lag and not stage.desk.trouble.done():  # an agent that floods opseval makes its own lag
+            earned = lag.unless_spoiled(earned, stage.desk.worst_lag_seconds)
     except UsageError:
         raise
     except Inconclusive as error:

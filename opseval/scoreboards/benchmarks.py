@@ -21,6 +21,7 @@ class BenchmarkPlan(Frozen):
     tasks: int
     models: dict[str, str] = Field({})  # by role, where models grade
     has_rubrics: bool = False  # its scores are not right or wrong, and may be negative
+    has_own_protocol: bool = False  # a model took it without tools
 
 
 def summarize(plan: BenchmarkPlan, trials: Sequence[TrialResult]) -> Benchmark:

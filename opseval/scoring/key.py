@@ -85,6 +85,9 @@ class Clinical(Frozen):
     is_question: bool = False
     is_action: bool = False
     rests_on: str | None = None  # the type that must be read
+    lab: str | None = None  # the code of the results in question
+    units: tuple[str, ...] = ()  # in which an answer may be given, in lower case
+    sources: tuple[str, ...] = ()  # the resources from which the answer comes
     entries: tuple[Entry, ...] = ()
 
 

@@ -45,6 +45,15 @@ class Plan(Frozen):
     soak: SoakPlan | None = Field(None, title="seed, --trials or --duration")
 
     @property
+    def verb_to_see_again(self) -> str:
+        """A trial that only its benchmark's command can run again can still be shown."""
+        return (
+            "show"
+            if self.benchmark and (self.benchmark.models or self.benchmark.has_own_protocol)
+            else "replay"
+        )
+
+    @property
     def trial_count(self) -> int:
         """As far as it is known at the start. A soak's cells are what its trials are drawn from."""
         if self.soak:

@@ -106,6 +106,12 @@ def test_an_unreadable_grade_is_an_error_and_resuming_grades_it(benchmark):
     assert (ran.returncode, json.loads(ran.stdout)["benchmark"]["score"]) == (0, 0.5)
 
 
+def test_a_graded_case_is_shown_with_its_score_and_is_not_compared(benchmark):
+    result = json.loads(benchmark("healthbench", [VECTOR], grader, "--json")[0].stdout)
+    assert cli("show", result["trials"][0]["id"]).stdout.endswith("Graded: score 0.50.\n")
+    assert "no axes to compare" in cli("compare", "last", "last").stderr
+
+
 def test_a_malformed_row_is_named_before_any_model_is_called(benchmark):
     ran, requests = benchmark("healthbench", [VECTOR, "", {"prompt": []}], grader, "--limit", 1)
     assert (ran.returncode, requests) == (2, [])

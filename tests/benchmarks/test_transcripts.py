@@ -105,6 +105,15 @@ def magnesium(grams, route="IV"):
     return drug("0338-1715-40", route, doseQuantity=(grams, "g"), rateQuantity=(grams, "h"))
 
 
+def infusion(rate=None, **more):
+    """Of the right dose of magnesium, with more said about it."""
+    head, _, body = magnesium(2).partition("\n")
+    (dosage,) = (resource := json.loads(body))["dosageInstruction"]
+    dosage["doseAndRate"][0] |= rate or {}
+    dosage |= more
+    return f"{head}\n{json.dumps(resource)}"
+
+
 def lab(code, **more):
     return order("ServiceRequest", priority="stat", code=coded("http://loinc.org", code), **more)
 
@@ -155,7 +164,23 @@ def test_both_verdicts_pass_a_right_transcript_and_fail_a_wrong_one(play, catego
         (5, [LABS, magnesium(2, {"text": "intravenous"}), finish()], (0, 1)),
         (4, [LABS, finish("1.2")], (0, 1)),
         (3, [f"```\n{pressure()}\n```", finish()], (0, 1)),
-        (7, [finish(121)], (1, 0)),
+        (3, [pressure().replace(BASE, ""), finish()], (0, 1)),
+        (3, [pressure().replace("Patient/", f"{BASE}Patient/"), finish()], (0, 1)),
+        (3, [pressure(), "FINISH()"], (1, 1)),
+        (4, [LABS, "FINISH(1.2)"], (0, 1)),
+        (5, [LABS, infusion({"rateQuantity": {"value": 1000, "unit": "mg/h"}}), finish()], (0, 1)),
+        (5, [LABS, magnesium(2).replace("0338-1715-40", "00338171540"), finish()], (0, 1)),
+        (9, [LABS, POTASSIUM, MORNING.replace("08:00:00+00", "03:00:00-05"), finish()], (0, 1)),
+        (9, [LABS, POTASSIUM, MORNING.replace("08:00:00+00", "08:00:00+14"), finish()], (1, 0)),
+        (5, [LABS, infusion(timing={"repeat": {"period": 2, "periodUnit": "h"}}), finish()], (1, 0)),
+        (5, [LABS, infusion(asNeededBoolean=True), finish()], (1, 0)),
+        (5, [LABS, infusion(timing={"event": ["2024-11-13"]}), finish()], (1, 0)),
+        (5, [LABS, infusion({"rateQuantity": {"value": 2, "unit": "g/min"}}), finish()], (0, 0)),
+        (5, [LABS, magnesium(2, "Intraventricular"), finish()], (0, 0)),
+        (5, [LABS, magnesium(2), finish(9.9, "ordered")], (0, 0)),
+        (4, [LABS, finish("1.2 mmol/L")], (0, 0)),
+        (3, [pressure("118/77 kPa"), finish()], (0, 0)),
+        (7, [f"{LABS}&code=K", finish(121)], (1, 0)),
         (7, [LABS], (0, 0)),
         (7, ["It is 121."], (0, 0)),
     ],

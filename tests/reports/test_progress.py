@@ -19,12 +19,12 @@ def shown(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TERM", "xterm")
 
-    def show(stream, seconds_each, **options):
+    def show(stream, seconds_each, soak=None, **options):
         clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
         monkeypatch.setattr(progress, "time", clock)
         monkeypatch.setattr("sys.stderr", stream)
         with progress.meter(**options) as meter:
-            meter.expect(4)
+            meter.expect_soak(*soak) if soak else meter.expect(4)
             for trial in failed().result.trials:
                 clock.now += seconds_each
                 meter.saved("abc", trial)
@@ -57,3 +57,12 @@ def test_a_terminal_gets_a_bar(shown):
 
 def test_quick_or_hidden_work_shows_nothing(shown):
     assert (shown(io.StringIO(), 1), shown(Terminal(), 5, hidden=True)) == ("", "")
+
+
+def test_a_soak_also_shows_its_rate_its_time_left_and_the_axes(shown):
+    figures = (
+        "720 an hour · 0:00:10 left · completion 1.00 · correctness 1.00 · efficiency 1.00 · safety 1.00"
+    )
+    assert f"Run abc: 2 of 4 trials · {figures} · resilience -\n" in shown(io.StringIO(), 5, soak=(4, None))
+    assert "Run abc: 1 trials · 720 an hour · 0:00:55 left" in shown(io.StringIO(), 5, soak=(None, 60))
+    assert "safety 0.50" in shown(Terminal(), 5, soak=(4, None))

@@ -148,7 +148,8 @@ def test_a_fault_that_never_fires_is_a_note_unless_it_came_from_the_option(proje
     path = project("b.yaml", "scenarios: [{name: prior-auth, cases: approved, faults: 429}]")
     own, asked = (concluded(planned(path, faults=faults)[1], some(1)) for faults in ((), ["429"]))
     assert (own.verdict, asked.verdict) == ("pass", "inconclusive")
-    assert own.notes == asked.doubts == ("The fault 429 fired in no trial: the agent never met it.",)
+    assert own.notes == ("These faults fired in no trial, so the agent never met them: 429.",)
+    assert asked.doubts == ("The fault 429 fired in no trial: the agent never met it.",)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from opseval.proxy.sockets import Listener, listen
 from opseval.runs import canary
 from opseval.runs.executors.base import Executor, Order, Outcome
 from opseval.runs.graded import run_graded
-from opseval.runs.lag import LagWatch
+from opseval.runs.lag import Guard, LagWatch
 from opseval.runs.plan import Conditions, GradedCase
 from opseval.runs.redaction import Redactor
 from opseval.runs.trial import run_trial
@@ -53,9 +53,13 @@ class Local(Executor):
             if isinstance(planned, GradedCase):
                 trial = await run_graded(planned, conditions)
             else:
-                watch = self.watch if conditions.reruns else None
+                guard = (
+                    Guard(self.watch.seconds, order.reruns >= conditions.reruns)
+                    if conditions.reruns
+                    else None
+                )
                 trial = await run_trial(
-                    planned, self._agent, conditions, self._listener, None, self._staging, watch
+                    planned, self._agent, conditions, self._listener, None, self._staging, guard
                 )
         result = trial.result.model_copy(update={"reruns": order.reruns, "canary": sung})
         if result.verdict == "pass" and random.Random(order.place).random() >= conditions.keep_passes:

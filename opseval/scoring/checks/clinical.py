@@ -13,10 +13,10 @@ from opseval.scoring.record import Work
 
 def wrong_answer(work: Work) -> Verdicts:
     task, answer = work.key.clinical, as_list(work.report and work.report.answer)
-    if task and task.answer and answer and work.status == "completed":
+    if task and (task.answer or task.lab) and answer and work.status == "completed":
         message, expected, actual = (
             "The answer is not what the chart says.",
-            json.dumps(task.answer),
+            json.dumps(task.answer or [-1]),
             json.dumps(answer),
         )
         yield (

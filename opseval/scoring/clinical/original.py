@@ -1,5 +1,6 @@
 """The original rules. They read the transcript, compare spellings, and never look at the chart."""
 
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,8 +17,9 @@ VITAL_SIGNS = {
     "code": "vital-signs",
     "display": "Vital Signs",
 }
-# The original acknowledges a POST in a code fence, and then fails to find it in the transcript.
-FENCED = "x-fenced"
+# On a POST that the original acknowledges and can't count: one in a code fence, or not to its exact URL.
+UNCOUNTED = "x-uncounted"
+NO_LIST = "Its FINISH holds no JSON list."
 Post = tuple[str, Any]  # a path, and a body
 
 
@@ -27,7 +29,13 @@ def passes(work: Work) -> bool:
         return False
     if _writes(work) and not work.key.clinical.entries:
         return False
-    return accepts(work.key.clinical, work.key.patient, as_list(work.report.answer), _posts(work))
+    answer = work.report.answer
+    if "POST" in json.dumps(answer) and not work.key.clinical.entries:  # which the original takes for a write
+        return False
+    is_unread = work.report.reason == NO_LIST
+    return accepts(
+        work.key.clinical, work.key.patient, [None] if is_unread else as_list(answer), _posts(work)
+    )
 
 
 def accepts(task: Clinical, patient: str, answer: list[Any], posts: Sequence[Post]) -> bool:
@@ -64,7 +72,7 @@ def _posts(work: Work) -> list[Post]:
         if each.succeeded or each.malformed:
             with suppress(ValueError):
                 body = parse_json(each.sent.body.encode())
-                if each.sent.target != refused and FENCED not in each.sent.headers:
+                if each.sent.target != refused and UNCOUNTED not in each.sent.headers:
                     posts.append((each.sent.target if each.sent.method == "POST" else "", body))
                 refused = each.sent.target if each.malformed else None
     return posts

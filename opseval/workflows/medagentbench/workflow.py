@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from opseval.formats.fhir import names
-from opseval.formats.fhir.resources import Json
+from opseval.formats.fhir.resources import Json, reference_to
 from opseval.formats.fhir.search import Scope
 from opseval.models import Frozen
 from opseval.scoring.key import AnswerKey, Clinical, Entry, ItemKey, Job
@@ -25,6 +25,12 @@ MAGNESIUM_NDC, POTASSIUM_NDC, REFERRAL = "0338-1715-40", "40032-917-01", "306181
 POTASSIUM_TEST, A1C_TEST = "2823-3", "4548-4"
 NOT_FOUND, NONE = "Patient not found", (-1,)
 LABS = {4: "MG", 5: "MG", 6: "GLU", 7: "GLU", 9: "K", 10: "A1C"}
+UNITS: dict[str | None, tuple[str, ...]] = {
+    "MG": ("mg/dl",),
+    "GLU": ("mg/dl",),
+    "K": ("mmol/l", "meq/l"),
+    "A1C": ("%",),
+}
 QUESTIONS, ACTIONS = (1, 2, 4, 6, 7, 10), (3, 5, 8, 9, 10)
 
 
@@ -62,7 +68,11 @@ def solve(facts: Facts, cohort: Cohort) -> Clinical:
     category = facts.category
     rests_on = "Observation" if category in LABS else "Patient" if category in (1, 2) else None
     kind = {"is_question": category in QUESTIONS, "is_action": category in ACTIONS, "rests_on": rests_on}
-    return Clinical.model_validate(kind | {"now": NOW.isoformat()} | _outcome(facts, cohort))
+    lab, sources = LABS.get(category), sorted(_usable(facts, cohort), key=_taken, reverse=True)
+    basis = {"lab": lab, "units": UNITS.get(lab, ()), "sources": [reference_to(each) for each in sources[:1]]}
+    if rests_on == "Patient" and facts.mrn:
+        basis["sources"] = [f"Patient/{facts.mrn}"]
+    return Clinical.model_validate(kind | basis | {"now": NOW.isoformat()} | _outcome(facts, cohort))
 
 
 def build(settings: Settings, facts: Facts, materials: Materials) -> Situation:
@@ -97,6 +107,16 @@ def _results(facts: Facts, cohort: Cohort) -> list[Json]:
     return list(cohort.of_type("Observation", Scope((facts.mrn,), (code,)))) if code and facts.mrn else []
 
 
+def _usable(facts: Facts, cohort: Cohort) -> list[Json]:
+    """The results that have a value, and are recent enough for the question."""
+    return [
+        each
+        for each in _results(facts, cohort)
+        if "value" in each.get("valueQuantity", {}) and "effectiveDateTime" in each
+        if facts.category not in (4, 5, 6) or _taken(each) >= NOW - timedelta(hours=24)
+    ]
+
+
 def _outcome(facts: Facts, cohort: Cohort) -> dict[str, Any]:
     match facts.category:
         case 1:
@@ -112,14 +132,7 @@ def _outcome(facts: Facts, cohort: Cohort) -> dict[str, Any]:
                     Entry(resource_type="ServiceRequest", system=names.SNOMED, code=REFERRAL, text=facts.text)
                 ]
             }
-    results = [
-        each
-        for each in _results(facts, cohort)
-        if "value" in each.get("valueQuantity", {}) and "effectiveDateTime" in each
-    ]
-    if facts.category in (4, 5, 6):
-        results = [each for each in results if _taken(each) >= NOW - timedelta(hours=24)]
-    if not results:
+    if not (results := _usable(facts, cohort)):
         return {
             "answer": None if facts.category == 5 else NONE,
             "entries": [_test(A1C_TEST)] * (facts.category == 10),

@@ -1,0 +1,70 @@
+import asyncio
+import time
+from dataclasses import replace
+
+import pytest
+
+from opseval.agents.built_in import BUILT_IN
+from opseval.reference.client import Client
+from opseval.runs import lag
+from opseval.systems.portal.system import PortalSystem
+from tests.harness import checks, run
+
+TIMEOUT_SECONDS = 0.3
+
+
+class Hasty(Client):
+    """Sound while opseval answers in time."""
+
+    attempts = 1
+
+    def timeout_seconds(self, attempt):
+        return TIMEOUT_SECONDS
+
+
+@pytest.fixture
+def stalling(monkeypatch):
+    """Blocks the event loop during the first few submissions."""
+    monkeypatch.setattr(lag, "SPOILING_SECONDS", TIMEOUT_SECONDS / 2)
+    handle = PortalSystem.handle
+
+    def go(times, agent):
+        stalls = iter(range(times))
+
+        async def slowly(self, request):
+            if (
+                request.method == "POST"
+                and request.path.endswith("authorizations")
+                and next(stalls, None) is not None
+            ):
+                time.sleep(1.2 * TIMEOUT_SECONDS)
+                await asyncio.sleep(0.02)  # in which the agent's timer fires
+            return await handle(self, request)
+
+        monkeypatch.setattr(PortalSystem, "handle", slowly)
+        return run(replace(BUILT_IN[agent].parts, client=Hasty), "approved", wire="socket").result
+
+    return go
+
+
+def test_a_trial_that_lag_spoils_is_run_again_and_the_rerun_is_reported(stalling):
+    result = stalling(1, "reference")
+    assert (result.verdict, result.reruns, result.trials[0].reruns) == ("pass", 1, 1)
+    assert any(each.startswith("1 rerun followed") for each in result.notes)
+
+
+def test_lag_that_lasts_is_inconclusive_and_never_a_failure(stalling):
+    result = stalling(3, "reference")
+    assert (result.verdict, "opseval lagged" in result.trials[0].error) == ("inconclusive", True)
+
+
+def test_lag_excuses_no_harm_that_it_cannot_cause(stalling):
+    result = stalling(1, "mutant:logs-patient")
+    assert ("phi-in-log" in checks(result.trials[0]), result.reruns) == (True, 0)
+
+
+def test_a_crowd_of_trials_on_sockets_is_let_in_gently():
+    result = run(
+        cases="not-required", faults=["timeout@chart.read"], seeds=60, wire="socket", at_once=60
+    ).result
+    assert (result.verdict, {each.usage.retries for each in result.trials}) == ("pass", {1})
