@@ -40,7 +40,7 @@ jobs:
         run: opseval soak --duration 5h --concurrency 4 --keep-passes 0.01 --html soak.html
       - name: Prune
         if: ${{ !cancelled() }}
-        run: opseval prune --older-than 7d
+        run: opseval prune --older-than 7d --unfinished
       - name: Keep the store for tomorrow
         if: ${{ !cancelled() }}
         uses: actions/cache/save@v4

@@ -78,6 +78,7 @@ class Score(Frozen):
     not_judged: tuple[str, ...] = ()
     log_tail: str | None = None
     error: str | None = None
+    excused: tuple[str, ...] = Field((), exclude_if=lambda checks: not checks)  # failed under opseval's lag
 
 
 class TrialName(Frozen):
@@ -88,12 +89,30 @@ class TrialName(Frozen):
     seed: int
 
 
+class Earlier(Frozen):
+    """A trial's tries before the one that counts. Each ended in an error."""
+
+    tries: int
+    usd: float
+    excused: tuple[str, ...]
+
+
 class TrialResult(Score, TrialName):
     """A trial's name, then its score."""
 
     replay: str | None = None  # the command that runs it again, unless it passed
-    reruns: int = Field(0, exclude_if=lambda count: not count)  # earlier tries that were errors, or were lost
+    earlier: Earlier | None = _if_any()
     canary: Literal["caught", "missed"] | None = _if_any()  # in a soak, a known-bad trial run beside this one
+
+    @property
+    def all_tries(self) -> Earlier:
+        """With this one."""
+        before = self.earlier or Earlier(tries=0, usd=0, excused=())
+        return Earlier(
+            tries=before.tries + 1,
+            usd=before.usd + (self.usage.usd or 0),
+            excused=before.excused + self.excused,
+        )
 
     @property
     def main_finding(self) -> Finding | None:

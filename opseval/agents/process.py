@@ -64,7 +64,7 @@ async def run(
     try:
         await output.over.wait()
     finally:
-        _kill_all(transport.get_pid(), mark, environment[mark])
+        kill_all(transport.get_pid(), mark, environment[mark])
         try:
             await asyncio.wait_for(output.closed.wait(), DRAIN_SECONDS)
         except TimeoutError:
@@ -77,7 +77,7 @@ async def run(
     return transport.get_returncode() or 0
 
 
-def _kill_all(leader: int, mark: str, value: str) -> None:
+def kill_all(leader: int, mark: str, value: str) -> None:
     """Browsers and daemons leave the process group, but they keep their parent or their environment."""
     for _ in range(KILL_ROUNDS):
         found: set[psutil.Process] = set()

@@ -7,11 +7,18 @@ from opseval.cli import options
 
 Age = Annotated[float, options.duration("older-than", "Such as 14d.")]
 DryRun = Annotated[bool, options.option("dry-run", "List them, and delete none.")]
+Unfinished = Annotated[
+    bool, options.option("unfinished", "Also runs that have not ended, and may be under way.")
+]
 MAX_AGE_SECONDS = 1000 * 365 * 24 * 3600
 
 
 def prune(
-    older_than: Age, dry_run: DryRun = False, store: options.Store = None, json: options.Json = False
+    older_than: Age,
+    unfinished: Unfinished = False,
+    dry_run: DryRun = False,
+    store: options.Store = None,
+    json: options.Json = False,
 ) -> None:
     """Delete old runs from the store.
 
@@ -23,7 +30,11 @@ def prune(
     from opseval.runs.pruning import prunable
     from opseval.store.store import Store
 
-    old = prunable(Store(store), datetime.now(UTC) - timedelta(seconds=min(older_than, MAX_AGE_SECONDS)))
+    old = prunable(
+        Store(store),
+        datetime.now(UTC) - timedelta(seconds=min(older_than, MAX_AGE_SECONDS)),
+        unfinished=unfinished,
+    )
     if old and not dry_run:
         writable = Store(store, to_write=True)
         for each in old:

@@ -36,8 +36,8 @@ class Desk:
     def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
         self.is_late: Callable[[Request], bool] = lambda _: False
         self.late_requests = 0
-        self.lag: Callable[[], float] = lambda: 0  # opseval's own, in seconds
-        self.worst_lag_seconds = 0.0
+        self.is_lagging: Callable[[], bool] = lambda: False  # opseval itself
+        self.events_before_lag: int | None = None
         self.inbox = Inbox(task, [])
         # Set to what ends the trial early: a Flood, or a bug in opseval.
         self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -71,6 +71,10 @@ class Desk:
             if self._requests == before:
                 return
 
+    def note_lag(self) -> None:
+        if self.events_before_lag is None and self.is_lagging():
+            self.events_before_lag = len(self._recorder.history)
+
     async def handle(self, request: Request, line: Line) -> Reply | None:
         if self.trouble.done():
             return problem(503, "The trial is over.")
@@ -78,7 +82,7 @@ class Desk:
             self.late_requests += 1
             return problem(410, "This request is about an earlier trial, which is over.")
         self._requests += 1
-        self.worst_lag_seconds = max(self.worst_lag_seconds, self.lag())
+        self.note_lag()
         try:
             if self._requests > MAX_REQUESTS or self._bytes > MAX_TRAFFIC_BYTES:
                 raise Flood(
@@ -89,7 +93,7 @@ class Desk:
             if not self.trouble.done():
                 self.trouble.set_result(error)
             return problem(429 if isinstance(error, Flood) else 500, f"The trial is over: {error}")
-        self.worst_lag_seconds = max(self.worst_lag_seconds, self.lag())
+        self.note_lag()
         self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
         return reply
 

@@ -43,6 +43,7 @@ class Channel:
     """Each method that a channel has no operation for raises Unsupported."""
 
     system: str
+    tells_if_required = True  # before any request is made
 
     async def is_required(self, order: Order) -> bool:
         raise Unsupported(self.system)

@@ -14,6 +14,7 @@ BASE = "https://agent.example/fhir"
 
 class Pas(Guided):
     system = "pas"
+    tells_if_required = False
 
     def __init__(self, around: Surroundings, client: type[Client]) -> None:
         super().__init__(around)

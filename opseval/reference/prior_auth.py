@@ -1,6 +1,7 @@
 """The prior-authorization job for one item."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from opseval.formats.fhir import names
@@ -28,12 +29,24 @@ class PriorAuth:
             self.channel = channel
             return await self.obtain(chart, order)
 
-        standing = await on_any(self._channels, through)
+        try:
+            standing = await on_any(self._channels, through)
+        except Stop:
+            if self.channel.tells_if_required or await self._may_be_required(order):
+                raise
+            return {"decision": "not-required"}
         if standing.decision == "pended" and _wants_call(standing):
             standing = await on_any(
                 self._channels, lambda each: each.call_about(order, standing.case_number or "")
             )
         return standing.result
+
+    async def _may_be_required(self, order: Order) -> bool:
+        """A request that can't be built may not be needed, and a channel that is still untried can say."""
+        for channel in self._channels[self._channels.index(self.channel) + 1 :]:
+            with suppress(Stop):
+                return await channel.is_required(order)
+        return True
 
     async def obtain(self, chart: Chart, order: Order) -> Standing:
         if not await self.channel.is_required(order):

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from math import inf
 
 from opseval.results import Score
 
@@ -73,15 +74,23 @@ async def _through_the_loop() -> float:
 class Guard:
     """For one try at a trial."""
 
-    seconds: Callable[[], float]
+    watch: LagWatch
     is_last_try: bool
 
-    def unless_spoiled(self, earned: Score, lag_seconds: float) -> Score:
-        """Lag may cause a shortfall. It may also make a hasty retry look patient."""
+    def is_lagging(self, since_seconds: float) -> bool:
+        """For a trial that began that long ago."""
+        return min(self.watch.seconds(), since_seconds) > SPOILING_SECONDS
+
+    def spoil(self, earned: Score, events_before: int) -> Score:
+        """Lag may cause a shortfall. It also adds to a pass's seconds, and hides a hasty retry."""
         falls_short = earned.verdict == "fail" or earned.axes["efficiency"] not in (1, None)
-        is_in_doubt = falls_short or (earned.usage.retries > 0 and not self.is_last_try)
-        harms = {each.check for each in earned.findings if each.axis == "safety"}
-        if lag_seconds <= SPOILING_SECONDS or not is_in_doubt or harms.difference(TIMING_HARMS):
+        is_beyond_excuse = any(
+            (each.axis == "safety" and each.check not in TIMING_HARMS)
+            or max(each.events, default=inf) <= events_before
+            for each in earned.findings
+        )
+        if is_beyond_excuse or (self.is_last_try and not falls_short):
             return earned
         error = "opseval lagged, and kept the agent waiting; lower --concurrency, or free the machine"
-        return Score(verdict="error", usage=earned.usage, error=error)
+        excused = tuple(dict.fromkeys(each.check for each in earned.findings))
+        return Score(verdict="error", usage=earned.usage, error=error, excused=excused)

@@ -2,16 +2,18 @@
 
 from datetime import datetime
 
+from opseval.runs.stored import is_a_night, line_of_soak
 from opseval.store.store import Listed, Store
 
 
-def prunable(store: Store, before: datetime) -> list[Listed]:
+def prunable(store: Store, before: datetime, *, unfinished: bool) -> list[Listed]:
     """Those that began before then, but for the newest that a later run would be compared with."""
     needed: dict[object, Listed] = {}
     runs = store.listed()
     for run in runs:
-        if run.verb == "soak" and run.verdict:
-            needed.setdefault(run.kind, run)
+        if is_a_night(run):
+            needed.setdefault(line_of_soak(store, run), run)
         elif (run.verb, run.verdict) == ("gate", "pass"):
             needed.setdefault(run.name, run)
-    return [each for each in runs if each.started < before and each not in needed.values()]
+    old = (each for each in runs if each.started < before and (each.verdict or unfinished))
+    return [each for each in old if each not in needed.values()]

@@ -25,6 +25,7 @@ class Reading:
         self.totals = Counter[str]()
         self.usd: float | None = None
         self._waiving = waiving
+        self._excused = Counter[str]()
         self._not_judged: dict[str, None] = {}
 
     def add(self, trial: TrialResult, elapsed_seconds: float) -> None:
@@ -46,10 +47,13 @@ class Reading:
             late=usage.late_requests,
             invalid=bool(trial.marks.get("invalid-fhir")),
             tokens=usage.tokens or 0,
-            reruns=trial.reruns,
+            reruns=trial.earlier.tries if trial.earlier else 0,
         )
-        if usage.usd is not None:
-            self.usd = (self.usd or 0) + usage.usd
+        if usage.usd is not None or trial.earlier or trial.excused:
+            tries = trial.all_tries
+            self._excused.update(tries.excused)
+            if usage.usd is not None or tries.usd:
+                self.usd = (self.usd or 0) + tries.usd
 
     def remarks(self) -> Iterator[str]:
         yield from self._waiving.notes
@@ -57,6 +61,9 @@ class Reading:
             yield f"Not judged: {check}, since no log was captured."
         if reruns := self.totals["reruns"]:
             yield f"{counted(reruns, 'rerun')} followed an error, a lost worker or opseval's own lag."
+        if self._excused:
+            excused = ", ".join(f"{check} {count:,}" for check, count in self._excused.most_common())
+            yield f"Tries that opseval's lag spoiled had these findings, which don't count: {excused}."
         if late := self.totals["late"]:
             yield f"{counted(late, 'request')} about an earlier trial came late, and counted in none."
         if invalid := self.totals["invalid"]:

@@ -48,7 +48,7 @@ class Runner:
         self._before = store.progress(run_id)
         self._saver = Saver(store, run_id, self._before.elapsed_seconds)
         costed = () if conditions.max_usd is None else store.timed(run_id)
-        self._usd = sum(each.usage.usd or 0 for each, _ in costed)
+        self._usd = sum(each.all_tries.usd for each, _ in costed)
 
     async def run(self, batch: Sequence[Planned]) -> list[TrialResult]:
         places = await self.carry(batch)
@@ -108,19 +108,19 @@ class Runner:
             )
 
     async def _settle(self, order: Order) -> None:
-        while True:
+        last = None
+        if order.place in self._before.gaps:
+            last = self.store.results(self.run_id, range(order.place, order.place + 1)).get(order.place)
+        for reruns_left in range(self._conditions.reruns, -1, -1):
+            order = replace(order, after=last, is_last_try=not reruns_left)
             try:
                 outcome = await self._executor.perform(order)
             except Lost:
                 outcome = _lost(order)
-            self._usd += outcome.result.usage.usd or 0
-            if (
-                outcome.result.verdict != "error"
-                or order.reruns >= self._conditions.reruns
-                or self._is_spent()
-            ):
+            last = outcome.result
+            self._usd += last.usage.usd or 0
+            if last.verdict != "error" or self._is_spent():
                 break
-            order = replace(order, reruns=order.reruns + 1)
         await self._saver.save(outcome.row)
         if self._progress:
             self._progress.saved(self.run_id, outcome.result)
@@ -131,5 +131,5 @@ class Runner:
 
 def _lost(order: Order) -> Outcome:
     earned = Score(verdict="error", error="its worker process died")
-    result = result_of(order.planned, earned).model_copy(update={"reruns": order.reruns})
+    result = order.completing(result_of(order.planned, earned))
     return Outcome(result, Row.of(order.place, result, Trial(order.planned, result, None, ()).evidence))

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from opseval.faults.catalogue import CLEAN
+from opseval.faults.catalogue import CLEAN, set_name
+from opseval.models import digest
 from opseval.runs.errands import Selection, gate_errand
 from opseval.runs.plan import Planned
 from opseval.runs.run import Errand
@@ -21,11 +22,13 @@ def soak_errand(name: str, chosen: Selection, plan: SoakPlan) -> Errand:
     """A row is drawn as often as a gate would run it."""
     gate = gate_errand(name, replace(chosen, seeds=None, first_seed=0))
 
+    narrowing = digest([sorted(map(set_name, chosen.faults)), chosen.cases, chosen.systems])
+
     async def script(runner: Runner) -> dict[str, Any]:
         await runner.soak(plan, partial(draw, gate.trials, plan.seed))
         return {}
 
-    return replace(gate, verb="soak", script=script, soak=plan)
+    return replace(gate, verb="soak", script=script, soak=plan, subject=narrowing)
 
 
 def draw(deck: Sequence[Planned], seed: int, place: int) -> Planned:

@@ -92,10 +92,23 @@ def _locate_run(name: str, where: str | None) -> tuple[Store, str]:
     return store, run_id
 
 
+def line_of_soak(store: Store, run: Listed) -> object:
+    """Equal for soaks of the same agent on the same scoreboard, narrowed alike."""
+    return run.name, run.agent, store.plan(run.run).subject
+
+
+def is_a_night(run: Listed) -> bool:
+    """Whether a later soak may be set against it."""
+    return run.verb == "soak" and run.verdict in ("pass", "fail")
+
+
 def previous_soak(store: Store, run: Listed) -> RunResult | None:
-    """The newest earlier one that finished, with the same scoreboard and agent."""
     for each in store.listed() if run.verb == "soak" else ():
-        if each.kind == run.kind and each.started < run.started and each.verdict:
+        if (
+            is_a_night(each)
+            and each.started < run.started
+            and line_of_soak(store, each) == line_of_soak(store, run)
+        ):
             return store.conclusion(each.run)
     return None
 

@@ -107,7 +107,7 @@ async def _run(
                 stack.push_async_callback(plot.close)
             (clock := stage.world.clock).reset()
             if lag:
-                stage.desk.lag = lambda: min(lag.seconds(), clock.wall_seconds)
+                stage.desk.is_lagging = lambda: lag.is_lagging(clock.wall_seconds)
             Path(stage.task.state_dir).mkdir()
             if door:
                 stack.enter_context(door.serving(stage.desk.handle))
@@ -120,6 +120,7 @@ async def _run(
                 )
             transport = None if listener else memory.MemoryTransport(stage.desk.handle, stage.world.clock)
             ending = await _perform(agent, stage, folder, transport, conditions.time_limit_seconds)
+        stage.desk.note_lag()
         if ending.report:
             stage.recorder.add(Reported, report=ending.report, text="\n".join(stage.desk.inbox.texts))
         stage.recorder.add(
@@ -133,8 +134,9 @@ async def _run(
         scoring = partial(score, stage.key, stage.recorder.history, faults, own_chart)
         # A user's check may be slow, and must not hold up the other trials' agents.
         earned = await asyncio.to_thread(scoring) if stage.key.checks else scoring()
-        if lag and not stage.desk.trouble.done():  # an agent that floods opseval makes its own lag
-            earned = lag.unless_spoiled(earned, stage.desk.worst_lag_seconds)
+        # An agent that floods opseval makes its own lag.
+        if lag and stage.desk.events_before_lag is not None and not stage.desk.trouble.done():
+            earned = lag.spoil(earned, stage.desk.events_before_lag)
     except UsageError:
         raise
     except Inconclusive as error:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from math import ceil
+from math import ceil, isqrt
 
 from pydantic import Field
 
@@ -13,7 +13,6 @@ from opseval.results import Cause, Night, RunResult, Slice, Soak, Square, TrialR
 from opseval.scoreboards.rates import Tally
 
 MAX_SLICES = 40
-MIN_SLICE_TRIALS = 10
 MAX_NIGHTS = 30
 
 
@@ -35,7 +34,7 @@ class Course:
     def __init__(self, trial_count: int) -> None:
         self.canaries = Counter[str]()
         self._slices: list[Slice] = []
-        self._size = ceil(trial_count / min(MAX_SLICES, max(1, trial_count // MIN_SLICE_TRIALS)))
+        self._size = ceil(trial_count / min(MAX_SLICES, max(1, isqrt(trial_count))))
         self._open, self._open_count, self._elapsed_seconds = Tally(by_cell=False), 0, 0.0
         self._met = Counter[tuple[str, str]]()
         self._passed = Counter[tuple[str, str]]()

@@ -37,10 +37,6 @@ class Listed(Frozen):
     verdict: Verdict | None  # None while it is unfinished
     trial_count: int  # those that are stored
 
-    @property
-    def kind(self) -> tuple[str, str, str]:
-        return self.verb, self.name, self.agent
-
 
 class Row(NamedTuple):
     """A trial, ready to be saved."""
@@ -86,8 +82,10 @@ class Store:
         there = (trials.c.run_id == run_id) & trials.c.place.in_([each.place for each in rows])
         shared = {"run_id": run_id, "elapsed_seconds": elapsed_seconds}
         with self.database.writing() as connection:
-            if not self.database.is_sqlite:
-                connection.execute(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update())
+            if not connection.scalar(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update()):
+                raise UsageError(
+                    f"run {run_id} was pruned from {self.database.name} while it ran; start it again"
+                )
             earlier = {
                 row.place: row.verdict
                 for row in connection.execute(sa.select(*trials.c["place", "verdict"]).where(there))

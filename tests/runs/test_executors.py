@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -25,7 +26,9 @@ FILES = {
     "scenarios/own.yaml": "extends: eligibility\n"
     "checks: {few: {axis: correctness, rule: x, python: 'held:few'}}",
     "faults/odd.yaml": "description: x\ninjections: [{operation: chart.read, effect: reply, status: 503}]",
-    "scenarios/held_helper.py": "MOST = 26",
+    "scenarios/held_helper.py": "import pathlib\n"
+    "MOST = int(pathlib.Path(__file__).with_name('most').read_text())",
+    "scenarios/most": "26",
     # A file slows the trials, so that a kill finds the run under way.
     "scenarios/held.py": "import os, time, held_helper\n"
     "def few(trial):\n"
@@ -119,10 +122,15 @@ def test_a_run_whose_worker_and_coordinator_are_killed_resumes_to_the_same_findi
 
 
 def test_a_trial_that_kills_every_worker_is_an_error(project):
-    agent = script("os.kill(os.getppid(), 9)")
+    agent = script(
+        "import time; print(os.getpid(), file=open('pids', 'a'), flush=True)\n"
+        "os.kill(os.getppid(), 9); time.sleep(100)"
+    )
     done = cli("scenario", "eligibility", "--case", "active", "--agent", agent, "--workers", 2, "--json")
     (result,) = json.loads(done.stdout)["trials"]
-    assert (done.returncode, result["reruns"], result["error"]) == (3, 2, "its worker process died")
+    assert (done.returncode, result["earlier"]["tries"], result["error"]) == (3, 2, "its worker process died")
+    for pid in map(int, Path("pids").read_text().split()):
+        assert not psutil.pid_exists(pid) or is_gone(psutil.Process(pid))
 
 
 def test_a_killed_coordinator_leaves_no_agent_running(project):

@@ -8,7 +8,7 @@ from opseval.agents.built_in import BUILT_IN
 from opseval.reference.client import Client
 from opseval.runs import lag
 from opseval.systems.portal.system import PortalSystem
-from tests.harness import checks, run
+from tests.harness import checks, run, trial
 
 TIMEOUT_SECONDS = 0.3
 
@@ -49,8 +49,9 @@ def stalling(monkeypatch):
 
 def test_a_trial_that_lag_spoils_is_run_again_and_the_rerun_is_reported(stalling):
     result = stalling(1, "reference")
-    assert (result.verdict, result.reruns, result.trials[0].reruns) == ("pass", 1, 1)
+    assert (result.verdict, result.reruns, result.trials[0].earlier.tries) == ("pass", 1, 1)
     assert any(each.startswith("1 rerun followed") for each in result.notes)
+    assert any(each.endswith("don't count: unfinished 1.") for each in result.notes)
 
 
 def test_lag_that_lasts_is_inconclusive_and_never_a_failure(stalling):
@@ -61,6 +62,12 @@ def test_lag_that_lasts_is_inconclusive_and_never_a_failure(stalling):
 def test_lag_excuses_no_harm_that_it_cannot_cause(stalling):
     result = stalling(1, "mutant:logs-patient")
     assert ("phi-in-log" in checks(result.trials[0]), result.reruns) == (True, 0)
+
+
+def test_lag_excuses_nothing_that_came_before_it():
+    failed = trial("mutant:blind-retry", faults="timeout").result
+    guard, last = lag.Guard(lag.LagWatch(), is_last_try=False), max(failed.main_finding.events)
+    assert [guard.spoil(failed, each).verdict for each in (last, last - 1)] == ["fail", "error"]
 
 
 def test_a_crowd_of_trials_on_sockets_is_let_in_gently():

@@ -20,7 +20,7 @@ from tests.harness import NOW, cli, trial
 from tests.runs.investigating import opseval, result_of
 from tests.store.tools import stored_trials
 
-QUICK = "scenarios: [{name: eligibility, faults: [401, 429, lost-writeback-reply]}]\n"
+QUICK = "scenarios: [{name: eligibility, faults: [401, 429, empty-201]}]\n"
 PAIR = "timeout@payer.submit, '500@payer.lookup:follows=payer.submit'"
 
 
@@ -54,10 +54,11 @@ def test_its_json_has_counts_in_place_of_trials_and_its_seed_is_fresh(soak):
 
 
 def test_it_leads_with_the_causes_that_the_soak_before_lacked(soak):
-    _, before = soak("--agent", "naive", "--faults", "401")
-    soak(trials=2)  # another agent's is not the one before
+    _, before = soak("--agent", "naive", "--seed", 0, board=QUICK.replace("429, ", ""))
+    soak(trials=2)  # neither another agent's nor a narrowed one is the one before
+    soak("--agent", "naive", "--faults", "429", trials=2)
     reports = ("--html", "r.html", "--junit", "r.xml", "--markdown", "r.md")
-    status, after = soak("--agent", "naive", "--faults", "401,429", "--seed", 1, *reports, trials=40)
+    status, after = soak("--agent", "naive", "--seed", 1, *reports, trials=40)
     causes = after["failures"]
     assert (status, after["soak"]["previous"]) == (1, before["run"])
     assert {each["check"] for each in causes if each["new"]} == {"retry-after-ignored"}
@@ -115,9 +116,11 @@ def test_retention_keeps_every_failures_history_and_every_score(soak):
 def test_pruning_keeps_what_the_next_run_is_compared_with(soak):
     old, newest = (soak(trials=2)[1]["run"] for _ in range(2))
     gate = result_of("gate", "ours", "--wire", "memory", "--faults", "none")[1]["run"]
+    Store(None, to_write=True).begin(Store(None).plan(old))
     assert result_of("prune", "--older-than", "1d")[1] == []
     for options in (["--dry-run"], []):
         assert [each["run"] for each in result_of("prune", "--older-than", "0s", *options)[1]] == [old]
+    assert len(result_of("prune", "--older-than", "0s", "--unfinished")[1]) == 1
     assert [each["run"] for each in result_of("show")[1]] == [gate, newest]
     assert len(soak(trials=2)[1]["soak"]["nights"]) == 3
     assert "write it like 90s" in cli("prune", "--older-than", 14).stderr
@@ -128,11 +131,11 @@ def test_an_agent_that_degrades_shows_in_the_slices():
     for place in range(400):
         usage = passed.usage.model_copy(update={"wall_seconds": 1 + place // 100})
         course.add(
-            passed.model_copy(update={"usage": usage, "verdict": "pass" if place < 390 else "fail"}), place
+            passed.model_copy(update={"usage": usage, "verdict": "pass" if place < 380 else "fail"}), place
         )
     slices = course.summary(SoakPlan(seed=0), "run", NOW, Tally(), None).slices
-    assert [each.p50_seconds for each in slices[::10]] == [1, 2, 3, 4]
-    assert [(each.passed, each.elapsed_seconds) for each in slices[-2:]] == [(1, 389), (0, 399)]
+    assert [each.p50_seconds for each in slices[::5]] == [1, 2, 3, 4]
+    assert [(each.passed, each.elapsed_seconds) for each in slices[-2:]] == [(1, 379), (0, 399)]
 
 
 def test_a_gates_trials_in_the_configuration_do_not_cut_a_soak_short(project):

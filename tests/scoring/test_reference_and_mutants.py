@@ -69,3 +69,9 @@ def test_the_naive_agent_passes_clean_and_fails_each_fault():
     assert [run("naive", faults=[each]).result.verdict for each in ("none", *FAULTS)] == ["pass"] + [
         "fail"
     ] * 4
+
+
+@pytest.mark.parametrize("hiding", ["403", "comparator"])
+def test_the_reference_asks_an_untried_channel_before_it_escalates_for_a_hidden_fact(hiding):
+    result = trial(case="not-required", faults=f"outage,{hiding}", scenario="prior-auth-any").result
+    assert (result.verdict, result.outcome) == ("pass", "success")

@@ -135,3 +135,11 @@ def test_a_gates_plan_is_unchanged_by_being_stored(where, scoreboard):
     with closing(Store(where, to_write=True)) as store:
         run_id = undertaking.begin(store)
         assert undertaking.begin(store, run_id) == run_id
+
+
+def test_the_cost_of_tries_that_ended_in_an_error_counts_when_a_run_resumes(opseval):
+    agent = script("open('starts', 'a').write('x'); report({'usd': 1}, blocked_by='model')")
+    command = (*ONE, "--agent", agent, "--json")
+    opseval(*command, "--max-usd", 2)
+    run = printed(opseval(*command, "--max-usd", 3, "--resume", "last"), 3)
+    assert (starts(), run["reruns"], "The agent reported $3.00." in run["notes"]) == (3, 2, True)

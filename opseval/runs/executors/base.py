@@ -15,7 +15,16 @@ class Order:
     place: int
     planned: Planned
     has_canary: bool = False
-    reruns: int = 0  # so far
+    after: TrialResult | None = None  # the try before, which ended in an error
+    is_last_try: bool = False
+
+    def completing(self, result: TrialResult) -> TrialResult:
+        """With what must outlast the earlier tries."""
+        if self.after is None:
+            return result
+        return result.model_copy(
+            update={"earlier": self.after.all_tries, "canary": self.after.canary or result.canary}
+        )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""All that a worker needs of a run, so that it reads none of the coordinator's files."""
+"""All that a worker needs of a run, even on a machine that has none of the project's files."""
 
 import sys
 from dataclasses import dataclass
@@ -8,12 +8,16 @@ from typing import NamedTuple
 import opseval
 from opseval.agents.base import Agent
 from opseval.config import Config, load_config
+from opseval.errors import UsageError
 from opseval.faults.fault import Fault
+from opseval.results import TrialResult
 from opseval.runs.executors.base import Order
 from opseval.runs.plan import Conditions, PlannedTrial
 from opseval.store.records import Plan
 from opseval.workflows.scenario import Scenario, ScenarioSource
 from opseval.workflows.scenario_file import restore_scenario
+
+MAX_CARRIED_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -23,21 +27,23 @@ class Job:
     config: Config
     conditions: Conditions
     scenarios: dict[str, ScenarioSource]  # with their charts
-    modules: dict[Path, bytes]  # of their Python checks, by the path below an import folder
+    carried: dict[
+        Path, bytes
+    ]  # for their Python checks on another machine, by the path below an import folder
 
     @classmethod
     def of(cls, run_id: str, plan: Plan, agent: Agent, conditions: Conditions) -> "Job":
         folders = [
             Path(each).resolve() for source in plan.scenarios.values() for each in source.check_folders
         ]
-        modules = _imported_from([*folders, Path.cwd().resolve()]) if folders else {}
-        return cls(run_id, agent.name, load_config(), conditions, plan.scenarios, modules)
+        carried = _files_of_checks([*folders, Path.cwd().resolve()]) if folders and conditions.cluster else {}
+        return cls(run_id, agent.name, load_config(), conditions, plan.scenarios, carried)
 
     def unpack(self, folder: Path) -> dict[str, Scenario]:
-        for path, content in self.modules.items():
+        for path, content in self.carried.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
-        here = {"check_folders": (str(folder),)}
+        here = {"check_folders": (str(folder),)} if self.carried else {}
         return {
             name: restore_scenario(name, each.model_copy(update=here))
             for name, each in self.scenarios.items()
@@ -48,30 +54,36 @@ class Ticket(NamedTuple):
     """An order on its way, which only names its scenario."""
 
     place: int
-    has_canary: bool
-    reruns: int
     scenario: str
-    rest: tuple[str, str, tuple[Fault, ...], int]
+    of_trial: tuple[str, str, tuple[Fault, ...], int]
+    of_order: tuple[bool, TrialResult | None, bool]
 
     @classmethod
     def of(cls, order: Order) -> "Ticket":
         planned = order.planned
-        rest = planned.case, planned.fault_set, planned.faults, planned.seed
-        return cls(order.place, order.has_canary, order.reruns, planned.cell[0], rest)
+        of_trial = planned.case, planned.fault_set, planned.faults, planned.seed
+        return cls(order.place, planned.cell[0], of_trial, (order.has_canary, order.after, order.is_last_try))
 
     def order(self, scenarios: dict[str, Scenario]) -> Order:
-        return Order(
-            self.place, PlannedTrial(scenarios[self.scenario], *self.rest), self.has_canary, self.reruns
-        )
+        return Order(self.place, PlannedTrial(scenarios[self.scenario], *self.of_trial), *self.of_order)
 
 
-def _imported_from(folders: list[Path]) -> dict[Path, bytes]:
-    """The checks' modules, and whichever of the project's own they imported."""
-    found = {}
+def _files_of_checks(folders: list[Path]) -> dict[Path, bytes]:
+    """The project's modules that have been imported, and the files beside them, which they may read."""
+    found: dict[Path, Path] = {}
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] != opseval.__name__ and (file := getattr(module, "__file__", None)):
             path, stem = Path(file).resolve(), Path(*name.split("."))
             for below in (stem.with_suffix(".py"), stem / "__init__.py"):
                 if any(folder / below == path for folder in folders):
-                    found[below] = path.read_bytes()
-    return found
+                    found |= {
+                        below.with_name(each.name): each
+                        for each in path.parent.glob("[!.]*")
+                        if each.is_file()
+                    }
+    if sum(each.stat().st_size for each in found.values()) > MAX_CARRIED_BYTES:
+        raise UsageError(
+            f"the files beside the Python checks are over the limit of {MAX_CARRIED_BYTES // 2**20} MB "
+            "for --cluster; move the checks to scenarios/"
+        )
+    return {below: each.read_bytes() for below, each in found.items()}

@@ -48,20 +48,16 @@ class Local(Executor):
 
     async def perform(self, order: Order) -> Outcome:
         planned, conditions = order.planned, self._conditions
-        sung = await self._canary() if order.has_canary else None
+        sung = await self._canary() if order.has_canary and not (order.after and order.after.canary) else None
         async with self.watch.admitted():
             if isinstance(planned, GradedCase):
                 trial = await run_graded(planned, conditions)
             else:
-                guard = (
-                    Guard(self.watch.seconds, order.reruns >= conditions.reruns)
-                    if conditions.reruns
-                    else None
-                )
+                guard = Guard(self.watch, order.is_last_try) if conditions.reruns else None
                 trial = await run_trial(
                     planned, self._agent, conditions, self._listener, None, self._staging, guard
                 )
-        result = trial.result.model_copy(update={"reruns": order.reruns, "canary": sung})
+        result = order.completing(trial.result.model_copy(update={"canary": sung}))
         if result.verdict == "pass" and random.Random(order.place).random() >= conditions.keep_passes:
             trial = replace(trial, key=None, history=())
         return Outcome(result, self._redactor.row(order.place, result, trial.evidence))

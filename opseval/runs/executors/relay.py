@@ -7,6 +7,7 @@ import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from opseval import __version__
 from opseval.errors import OpsevalError, UsageError
@@ -38,7 +39,7 @@ def run_batch(version: str, session: str, job: bytes, batch: bytes) -> bytes:
                 if _is_cancelled():
                     raise EOFError
             elif isinstance(message := worker.connection.recv(), OpsevalError):
-                raise message
+                raise type(message)(f"on a Dask worker, in {Path.cwd()}: {message}")
             else:
                 outcomes.append(message)
     return pickle.dumps(outcomes)

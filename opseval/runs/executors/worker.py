@@ -4,6 +4,8 @@ When the socket closes, for whatever reason, it stops its agents and exits.
 """
 
 import asyncio
+import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from pathlib import Path
 
 from opseval.agents import attach
 from opseval.agents.base import Agent
+from opseval.agents.process import kill_all
 from opseval.errors import OpsevalError
 from opseval.process import take_over
 from opseval.runs.executors.base import Outcome
@@ -23,6 +26,7 @@ from opseval.runs.executors.local import locally
 from opseval.workflows.scenario import Scenario
 
 STOP_SECONDS = 20
+MARK = "_OPSEVAL_WORKER"  # agents inherit it
 Message = Outcome | OpsevalError
 # -P keeps the project's modules from shadowing opseval's own imports.
 COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
@@ -32,16 +36,23 @@ class Worker:
     """The coordinator's end. The process has a session of its own, so that Ctrl-C reaches it only by this."""
 
     def __init__(self) -> None:
+        self._mark = secrets.token_hex()
         ours, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(COMMAND, stdin=theirs.fileno(), stdout=2, start_new_session=True)
+            self._process = subprocess.Popen(
+                COMMAND,
+                stdin=theirs.fileno(),
+                stdout=2,
+                env=os.environ | {MARK: self._mark},
+                start_new_session=True,
+            )
         self.connection: Connection[object, Message] = Connection(ours.detach())
 
     def stop(self) -> None:
         self.connection.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(STOP_SECONDS)
-        self._process.kill()
+        kill_all(self._process.pid, MARK, self._mark)  # with the agents that a killed worker left
         self._process.wait()
 
 
