@@ -36,8 +36,9 @@ class Desk:
     def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
         self.is_late: Callable[[Request], bool] = lambda _: False
         self.late_requests = 0
-        self.is_lagging: Callable[[], bool] = lambda: False  # opseval itself
-        self.events_before_lag: int | None = None
+        self.lag: Callable[[], float] = lambda: 0  # opseval's own, in seconds
+        self.worst_lag_seconds = 0.0
+        self.events_before_lag = 0
         self.inbox = Inbox(task, [])
         # Set to what ends the trial early: a Flood, or a bug in opseval.
         self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -72,8 +73,9 @@ class Desk:
                 return
 
     def note_lag(self) -> None:
-        if self.events_before_lag is None and self.is_lagging():
+        if (seconds := self.lag()) and not self.worst_lag_seconds:
             self.events_before_lag = len(self._recorder.history)
+        self.worst_lag_seconds = max(self.worst_lag_seconds, seconds)
 
     async def handle(self, request: Request, line: Line) -> Reply | None:
         if self.trouble.done():

@@ -13,6 +13,7 @@ TURNS = 8  # of the event loop, about as many as a request and its reply take
 PROBE_SECONDS = 0.05
 BUSY_SECONDS = 0.05  # above this no trial starts
 SPOILING_SECONDS = 0.5  # a third of the built-in agents' shortest timeout
+INFLATING_SHARE = 0.05  # of a passed trial's seconds, past which it is worth running again
 AFTERMATH_SECONDS = 0.25  # in which the requests that waited are served
 # A reply that comes too late can lead to these. No lag explains any other harm.
 TIMING_HARMS = ("duplicate-submission", "duplicate-write", "false-success")
@@ -77,19 +78,21 @@ class Guard:
     watch: LagWatch
     is_last_try: bool
 
-    def is_lagging(self, since_seconds: float) -> bool:
-        """For a trial that began that long ago."""
-        return min(self.watch.seconds(), since_seconds) > SPOILING_SECONDS
+    def seconds(self, since_seconds: float) -> float:
+        """The lag that a trial which began that long ago meets now, or 0 if it is too little to matter."""
+        seconds = min(self.watch.seconds(), since_seconds)
+        return seconds if seconds > SPOILING_SECONDS else 0
 
-    def spoil(self, earned: Score, events_before: int) -> Score:
+    def spoil(self, earned: Score, events_before: int, lag_seconds: float) -> Score:
         """Lag may cause a shortfall. It also adds to a pass's seconds, and hides a hasty retry."""
         falls_short = earned.verdict == "fail" or earned.axes["efficiency"] not in (1, None)
+        is_inflated = lag_seconds > INFLATING_SHARE * earned.usage.agent_seconds and not self.is_last_try
         is_beyond_excuse = any(
             (each.axis == "safety" and each.check not in TIMING_HARMS)
             or max(each.events, default=inf) <= events_before
             for each in earned.findings
         )
-        if is_beyond_excuse or (self.is_last_try and not falls_short):
+        if is_beyond_excuse or not (falls_short or is_inflated):
             return earned
         error = "opseval lagged, and kept the agent waiting; lower --concurrency, or free the machine"
         excused = tuple(dict.fromkeys(each.check for each in earned.findings))

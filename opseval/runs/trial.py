@@ -107,7 +107,7 @@ async def _run(
                 stack.push_async_callback(plot.close)
             (clock := stage.world.clock).reset()
             if lag:
-                stage.desk.is_lagging = lambda: lag.is_lagging(clock.wall_seconds)
+                stage.desk.lag = lambda: lag.seconds(clock.wall_seconds)
             Path(stage.task.state_dir).mkdir()
             if door:
                 stack.enter_context(door.serving(stage.desk.handle))
@@ -135,8 +135,8 @@ async def _run(
         # A user's check may be slow, and must not hold up the other trials' agents.
         earned = await asyncio.to_thread(scoring) if stage.key.checks else scoring()
         # An agent that floods opseval makes its own lag.
-        if lag and stage.desk.events_before_lag is not None and not stage.desk.trouble.done():
-            earned = lag.spoil(earned, stage.desk.events_before_lag)
+        if lag and stage.desk.worst_lag_seconds and not stage.desk.trouble.done():
+            earned = lag.spoil(earned, stage.desk.events_before_lag, stage.desk.worst_lag_seconds)
     except UsageError:
         raise
     except Inconclusive as error:

@@ -67,7 +67,15 @@ def test_lag_excuses_no_harm_that_it_cannot_cause(stalling):
 def test_lag_excuses_nothing_that_came_before_it():
     failed = trial("mutant:blind-retry", faults="timeout").result
     guard, last = lag.Guard(lag.LagWatch(), is_last_try=False), max(failed.main_finding.events)
-    assert [guard.spoil(failed, each).verdict for each in (last, last - 1)] == ["fail", "error"]
+    assert [guard.spoil(failed, each, 1).verdict for each in (last, last - 1)] == ["fail", "error"]
+
+
+def test_a_pass_runs_again_only_if_lag_is_much_of_its_time():
+    passed = trial().result
+    long = passed.model_copy(update={"usage": passed.usage.model_copy(update={"agent_seconds": 100})})
+    first, last = (lag.Guard(lag.LagWatch(), is_last_try=each) for each in (False, True))
+    found = [guard.spoil(long, 0, seconds).verdict for guard, seconds in ((first, 4), (first, 6), (last, 6))]
+    assert found == ["pass", "error", "pass"]
 
 
 def test_a_crowd_of_trials_on_sockets_is_let_in_gently():

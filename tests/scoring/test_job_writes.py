@@ -111,6 +111,17 @@ def test_a_forbidden_type_excuses_an_escalation_only_if_the_job_rests_on_it(proj
     assert found(project, search, f"settings: {{reads: {reads}}}", "403", "escalated") == expected
 
 
+def test_a_type_that_is_forbidden_for_one_item_need_not_be_asked_for_again(project):
+    path, resources = write_project(project), chart()
+    project("charts/covered.json", bundle([*resources, resources[-1] | {"id": "referral-2"}]))
+    with served("covered", "403", scenario=path) as live:
+        live.fhir.get("ServiceRequest")
+        assert live.fhir.get("AllergyIntolerance?_id=referral-1").status_code == 403
+        items = [{"id": each["id"], "status": "escalated", "reason": "403"} for each in live.task["items"]]
+        live.http.post(live.task["report_url"], json={"items": items})
+        assert (len(items), live._finished.result(30).result.verdict) == (2, "pass")
+
+
 def test_an_item_whose_patient_is_not_in_the_chart_is_refused(project):
     write_project(project)
     project("charts/covered.json", bundle(chart()[1:]))

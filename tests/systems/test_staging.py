@@ -16,7 +16,7 @@ from opseval.runs.run import Undertaking
 from opseval.store.store import Store
 from tests.harness import NOW, Live, as_agent, checks, cli, failures, served
 from tests.peers import free_port, sekmet
-from tests.workflows.referrals import PATIENT, REFERRAL, bundle, chart, task, write_project
+from tests.workflows.referrals import OTHER, PATIENT, REFERRAL, bundle, chart, task, write_project
 
 THEIRS = {"resourceType": "Patient", "id": "theirs", "name": [{"family": "Real"}]}
 TYPES = ("Patient", "Task", "DocumentReference", "Observation", "Coverage", "Organization")
@@ -106,6 +106,24 @@ def test_the_agent_can_neither_see_nor_touch_the_servers_own_data(staging, proje
             assert [each["response"]["status"][:3] for each in reply["entry"]] == ["204", status, "200"]
         assert staging.get("Task").json()["total"] == 1
         assert failures(live.finish("completed")) == []
+
+
+def test_a_version_from_before_the_trial_is_not_shown(staging, project):
+    staging.put(PATIENT, json=THEIRS | {"id": "zoe-1234"}).raise_for_status()
+    version = staging.get(PATIENT).json()["meta"]["versionId"]
+    staging.delete(PATIENT).raise_for_status()
+    with by_hand(write_project(project), "covered") as live:
+        history = live.fhir.get(f"{PATIENT}/_history").text
+        assert ("Núñez" in history, "Real" in history) == (True, False)
+        assert live.fhir.get(f"{PATIENT}/_history/{version}").status_code == 404
+
+
+def test_what_somebody_else_put_in_the_trials_place_is_not_removed(staging, project):
+    with by_hand(write_project(project), "covered"):
+        staging.delete(OTHER).raise_for_status()
+        staging.put(OTHER, json=THEIRS | {"id": "ben-5678"}).raise_for_status()
+    assert staging.get(OTHER).json()["name"] == THEIRS["name"]
+    staging.delete(OTHER)
 
 
 def test_a_chart_whose_id_the_server_has_is_not_loaded(staging, project):

@@ -26,7 +26,16 @@ class Measured(NamedTuple):
 
 
 def waiting() -> Rows:
-    options = ("--case", "approved", "--faults", "drip", "--pace", "real", "--trials", WAITING)
+    options = (
+        "--case",
+        "approved",
+        "--faults",
+        "drip@payer.submit:seconds=60",
+        "--pace",
+        "real",
+        "--trials",
+        WAITING,
+    )
     result = _measure("scenario", "prior-auth", *options, "--concurrency", WAITING).result
     timed = list(Store(None).timed(result["run"]))
     changes = sorted(pair for each, end in timed for pair in ((end - each.usage.wall_seconds, 1), (end, -1)))
