@@ -25,16 +25,16 @@ def _finite(value: float | None) -> float | None:
     return value
 
 
-def _duration(text: str) -> float:
-    """It needs its unit, since a bare 14 taken for seconds would prune everything."""
-    found = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhd])", str(text).strip().lower())
-    if not found:
-        raise typer.BadParameter("write it like 90s, 30m, 8h or 14d.")
-    return float(found[1]) * SECONDS_IN[found[2]]
+def duration(name: str, text: str, usual_unit: str = "") -> Any:
+    """With no usual unit, a bare number is refused."""
 
+    def seconds(given: str) -> float:
+        found = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhd]?)", str(given).strip().lower())
+        if not found or not (unit := found[2] or usual_unit):
+            raise typer.BadParameter("write it like 90s, 30m, 8h or 14d.")
+        return float(found[1]) * SECONDS_IN[unit]
 
-def duration(name: str, text: str) -> Any:
-    return option(name, text, "TIME", parser=_duration)
+    return option(name, text, "TIME", parser=seconds)
 
 
 ScenarioName = Annotated[str, typer.Argument(metavar="NAME", help="A scenario's name, or a YAML file.")]

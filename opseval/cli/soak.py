@@ -17,7 +17,7 @@ Trials = Annotated[
     ),
 ]
 Duration = Annotated[
-    float | None, options.duration("duration", "Start no trial after this long, such as 8h.")
+    float | None, options.duration("duration", "Start no trial after this long, such as 8h.", "s")
 ]
 Seed = Annotated[int | None, options.option("seed", "It decides every trial. [default: a fresh one]", "N")]
 

@@ -98,7 +98,7 @@ def test_a_duration_ends_it_and_a_resumed_one_has_only_the_time_left(soak):
     assert first["soak"]["slices"][-1]["elapsed_seconds"] >= 0.5
     with closing(sqlite3.connect(".opseval/runs.db")) as database, database:
         database.execute("DELETE FROM opseval_trials WHERE place = 0")
-    _, again = soak("--duration", "0.5s", "--resume", "last", trials=None)
+    _, again = soak("--duration", 0.5, "--resume", "last", trials=None)
     assert (again["trial_count"], again["soak"]["passed"]) == (first["trial_count"],) * 2
 
 

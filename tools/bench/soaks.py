@@ -30,7 +30,7 @@ def waiting() -> Rows:
         "--case",
         "approved",
         "--faults",
-        "drip@payer.submit:seconds=60",
+        "drip@payer.submit",
         "--pace",
         "real",
         "--trials",
