@@ -30,7 +30,7 @@ def waiting() -> Rows:
         "--case",
         "approved",
         "--faults",
-        "drip@payer.submit",
+        "drip",
         "--pace",
         "real",
         "--trials",
