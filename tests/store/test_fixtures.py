@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness import ROOT
 from tests.store.tools import ONE, execute, plain_text, printed
 
 VERDICTS = ["pass", "pass", "fail"]
@@ -26,7 +27,8 @@ def test_the_first_format_has_its_fixture():
 def test_it_is_small_and_names_no_machine(file):
     text = plain_text(file)
     assert Path(file).stat().st_size < 100_000
-    assert not [each for each in ("/tmp/", "/home/", "/root/", "/work/", "site-packages") if each in text]
+    own = (f"{Path.home()}/", f"/{ROOT.parts[1]}/")  # a fixture is made where this test first runs
+    assert not [each for each in ("/tmp/", "/home/", *own, "site-packages") if each in text]
 
 
 def test_it_is_shown_and_rescored_to_the_same_verdicts(opseval, file):
