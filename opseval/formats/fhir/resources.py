@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 Json = dict[str, Any]
@@ -62,6 +63,15 @@ def resources_in(data: Any) -> Iterator[Json]:
             yield from resources_in(isinstance(entry, dict) and entry.get("resource"))
     elif "resourceType" in data and "id" in data:
         yield data
+
+
+def moment_of(text: str | None) -> datetime | None:
+    """A time with no zone is UTC. None for what is not a whole date or time."""
+    try:
+        moment = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def derived_id(resource: Json, purpose: str) -> str:

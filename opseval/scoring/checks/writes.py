@@ -2,9 +2,8 @@
 
 import json
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
-from opseval.formats.fhir.resources import Json, patients_of
+from opseval.formats.fhir.resources import Json, moment_of, patients_of
 from opseval.history.values import Written
 from opseval.scoring import rules
 from opseval.scoring.checks.base import Problem, Verdicts
@@ -100,12 +99,5 @@ def strays(work: Work, job: Job) -> Verdicts:
 def _seconds_apart(one: str | None, other: str | None) -> float:
     if one == other:
         return 0
-    try:
-        first, second = (datetime.fromisoformat(each or "") for each in (one, other))
-    except ValueError:
-        return float("inf")
-    return abs(
-        (
-            first.replace(tzinfo=first.tzinfo or UTC) - second.replace(tzinfo=second.tzinfo or UTC)
-        ).total_seconds()
-    )
+    first, second = moment_of(one), moment_of(other)
+    return abs((first - second).total_seconds()) if first and second else float("inf")

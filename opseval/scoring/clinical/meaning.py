@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from opseval.formats.fhir.resources import Json
+from opseval.formats.fhir.resources import Json, moment_of
 from opseval.scoring.clinical.dosage import dosage_flaws
 from opseval.scoring.key import Clinical, Entry
 
@@ -124,8 +123,8 @@ def _says(gold: float | str, given: Any, task: Clinical) -> bool:
             and abs(number - gold) < (task.tolerance or 1e-9)
             and (not (unit and task.units) or unit in task.units)
         )
-    if moment := _moment(gold):
-        return _moment(str(given)) == moment or given == gold[:10]
+    if moment := moment_of(gold):
+        return moment_of(str(given)) == moment or given == gold[:10]
     return _words(str(given)) == _words(gold)
 
 
@@ -136,15 +135,8 @@ def _number(value: Any) -> tuple[float, str] | None:
 
 
 def _is_within(text: str, earliest: datetime, latest: datetime) -> bool:
-    moment = _moment(text)
+    moment = moment_of(text)
     return moment is not None and earliest <= moment <= latest
-
-
-def _moment(text: str) -> datetime | None:
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return None
 
 
 def _words(text: str) -> str:
