@@ -18,6 +18,7 @@ bench: .venv/installed
 	$(BIN)/python -m tools.bench $(MEASURES)
 
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q opseval
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 check: .venv/installed

@@ -1,13 +1,19 @@
 """Settings for a whole process. The command and its workers make them, and the Python API never does."""
 
+import atexit
+import gc
 import resource
 import signal
 from contextlib import suppress
 
 OPEN_FILES = 10_240  # the most that macOS grants. A trial on sockets holds a few.
+# Python's 700 has the collector walk each trial's objects many times, which costs a tenth of a run.
+YOUNG_OBJECTS = 20_000
 
 
 def take_over() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or the collections at exit take half a second
     for number in (signal.SIGTERM, signal.SIGHUP):
         # As Ctrl-C does, so that no agent's process is left behind.
         if signal.getsignal(number) is signal.SIG_DFL:

@@ -1,9 +1,11 @@
+import gc
 import os
 import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from opseval.process import YOUNG_OBJECTS
 from tests.harness import served
 
 settings.register_profile(
@@ -12,6 +14,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
 os.environ.pop("GITHUB_STEP_SUMMARY", None)
+gc.set_threshold(YOUNG_OBJECTS)
+
+
+@pytest.fixture(autouse=True)
+def _without_stalls(monkeypatch):
+    """A full collection of all that the tests import takes over a second, in which an agent may time out.
+
+    Nor may a busy machine make a trial run twice, under a test that counts what its agent was sent.
+    """
+    gc.collect()
+    gc.freeze()
+    monkeypatch.setattr("opseval.runs.lag.SPOILING_SECONDS", float("inf"))
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ import pytest
 from opseval.agents.built_in import BUILT_IN
 from opseval.reference.client import Client
 from opseval.runs import lag
+from opseval.runs.lag import SPOILING_SECONDS
 from opseval.systems.portal.system import PortalSystem
 from tests.harness import checks, run, trial
 
@@ -78,7 +79,8 @@ def test_a_pass_runs_again_only_if_lag_is_much_of_its_time():
     assert found == ["pass", "error", "pass"]
 
 
-def test_a_crowd_of_trials_on_sockets_is_let_in_gently():
+def test_a_crowd_of_trials_on_sockets_is_let_in_gently(monkeypatch):
+    monkeypatch.setattr(lag, "SPOILING_SECONDS", SPOILING_SECONDS)
     result = run(
         cases="not-required", faults=["timeout@chart.read"], seeds=60, wire="socket", at_once=60
     ).result
