@@ -79,16 +79,15 @@ def benchmark(
 
     Exit status: as for scenario. The two that models grade have no threshold, and exit with 0 once graded.
     """
-    from opseval.agents import attach
     from opseval.agents.tool_loop import ToolLoop
     from opseval.benchmarks.protocol import OriginalProtocol
-    from opseval.cli.running import run_errand, selection
+    from opseval.cli.running import chosen_agent, run_errand, selection
 
     name = choose("benchmark", name, TAKES)
     for option in sorted({"systems"}.union(*TAKES.values()) - TAKES[name]):
         if _is_flagged(context, option):
             raise UsageError(f"{name} takes no --{option.replace('_', '-')}; leave it out")
-    agent = attach(staging.agent or "reference")
+    agent = chosen_agent(staging)
     if name == "medagentbench":
         errand, agent = _medagentbench(medagent, selection(choosing), limit, agent)
     else:

@@ -22,7 +22,7 @@ def prune(
 ) -> None:
     """Delete old runs from the store.
 
-    It keeps the newest soak of each scoreboard and agent, and the newest gate of each name that passed.
+    It keeps each soak that the next would be set against, and the newest gate of each name that passed.
     """
     from opseval.models import counted
     from opseval.reports.terminal import print_runs

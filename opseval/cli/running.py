@@ -31,6 +31,11 @@ def selection(choosing: Choosing) -> Selection:
     return Selection(choosing.faults or (), choosing.case, choosing.systems, choosing.trials, choosing.seed)
 
 
+def chosen_agent(staging: Staging) -> Agent:
+    """An empty one is refused, since it may come from a variable that a pipeline failed to set."""
+    return attach("reference" if staging.agent is None else staging.agent)
+
+
 def run_errand(
     errand: Errand,
     staging: Staging,
@@ -41,7 +46,7 @@ def run_errand(
     agent: Agent | None = None,
     keep_passes: float = 1,
 ) -> NoReturn:
-    agent = agent or attach("reference" if staging.agent is None else staging.agent)
+    agent = agent or chosen_agent(staging)
     resumed = open_plan(keeping.resume, keeping.store) if keeping.resume else None
     now = errand.now or (resumed.now if resumed and staging.now is None else parse_now(staging.now))
     profile = load_profile(staging.proxy, staging.pace)

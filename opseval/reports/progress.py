@@ -49,20 +49,16 @@ class Meter:
     def advance(self, name: str, *, failed: bool = False) -> None:
         self._done, self._failed, now = self._done + 1, self._failed + failed, time.monotonic()
         failures = f", {self._failed:,} not passed" * (self._failed > 0)
-        count = f"{self._done:,}{f'/{self._total:,}' * (self._total > 0)}{failures}"
+        counts = [f"{each:,}" for each in (self._done, self._total) if each]
         completed = self._done if self._soak is None else self._share(now)
-        self._bar.update(self._task, completed=completed, description=name, count=count)
+        self._bar.update(self._task, completed=completed, description=name, count="/".join(counts) + failures)
         if self._soak is not None and now >= self._next_figures:
             self._bar.update(self._task, figures=self._figures(self._soak, now))
             self._next_figures = now + FIGURES_SECONDS
         if self._bar.disable and now >= self._next_line:
-            line = f"{name}: {count.replace('/', ' of ').removesuffix(failures)} trials{failures}"
-            self._bar.console.print(
-                line,
-                *[] if self._soak is None else [self._figures(self._soak, now)],
-                sep=" · ",
-                soft_wrap=True,
-            )
+            figures = [] if self._soak is None else [self._figures(self._soak, now)]
+            line = f"{name}: {' of '.join(counts)} trials{failures}"
+            self._bar.console.print(line, *figures, sep=" · ", soft_wrap=True)
             self._next_line = now + self._gap_seconds
             self._gap_seconds = min(2 * self._gap_seconds, MAX_LINE_SECONDS)
 

@@ -36,14 +36,20 @@ class Run:
         if found := next(known, None):
             return found
         stored = self.store.result(trial_id)
-        return _replayable(
-            self.store,
-            self.plan,
-            _rescored(stored, self.evidence(trial_id), self.scenario) if self.is_rescored else stored,
+        return self.replayable(
+            _rescored(stored, self.evidence(trial_id), self.scenario) if self.is_rescored else stored
         )
 
     def command(self, verb: str, name: str) -> str:
-        return _command(self.store, self.plan.verb_to_see_again if verb == "replay" else verb, name)
+        database, verb = self.store.database, self.plan.verb_to_see_again if verb == "replay" else verb
+        return shlex.join(
+            ["opseval", verb, name, *(() if database.is_default else ("--store", database.name))]
+        )
+
+    def replayable(self, trial: TrialResult) -> TrialResult:
+        if trial.verdict == "pass":
+            return trial
+        return trial.model_copy(update={"replay": self.command("replay", trial.id)})
 
     def scenario(self, name: str) -> Scenario:
         """As it was run. An export may come from anyone, so it can't choose code to import."""
@@ -103,14 +109,11 @@ def is_a_night(run: Listed) -> bool:
 
 
 def previous_soak(store: Store, run: Listed) -> RunResult | None:
-    for each in store.listed() if run.verb == "soak" else ():
-        if (
-            is_a_night(each)
-            and each.started < run.started
-            and line_of_soak(store, each) == line_of_soak(store, run)
-        ):
-            return store.conclusion(each.run)
-    return None
+    if run.verb != "soak":
+        return None
+    line = line_of_soak(store, run)
+    nights = (each for each in store.listed() if is_a_night(each) and each.started < run.started)
+    return next((store.conclusion(each.run) for each in nights if line_of_soak(store, each) == line), None)
 
 
 def open_baseline(name: str, where: str | None, of: str, resumed: Plan | None) -> Run:
@@ -132,7 +135,7 @@ def load_run(store: Store, run_id: str) -> Run:
         (listed,) = store.listed(run_id=run_id)
         before, doubts = previous_soak(store, listed), [UNFINISHED.format(run_id)]
         return assembled(
-            store, plan, conclude(listed, plan, store.timed(run_id), baseline=before, doubts=doubts)
+            store, plan, conclude(listed, plan, store.timed(run_id), previous=before, doubts=doubts)
         )
     if result.soak:
         trials = [
@@ -157,7 +160,7 @@ def rescore(run: Run) -> Run:
     (listed,) = run.store.listed(run_id=before.run)
     doubts = [UNFINISHED.format(before.run)] * (listed.verdict is None)
     previous = previous_soak(run.store, listed)
-    result = conclude(listed, run.plan, timed(), planned=before.trial_count, baseline=previous, doubts=doubts)
+    result = conclude(listed, run.plan, timed(), planned=before.trial_count, previous=previous, doubts=doubts)
     notes = [
         f"Scored again from the stored histories. Verdicts changed: {counts['changed']} of {counts['all']}."
     ]
@@ -178,22 +181,8 @@ def _rescored(trial: TrialResult, evidence: Evidence, scenario: Callable[[str], 
 
 def assembled(store: Store, plan: Plan, result: RunResult) -> Run:
     """With the commands that replay its failures from this store."""
+    run = Run(store, plan, result)
     failures = (
-        each.model_copy(update={"replay": _command(store, plan.verb_to_see_again, each.trial)})
-        for each in result.failures
+        each.model_copy(update={"replay": run.command("replay", each.trial)}) for each in result.failures
     )
-    trials = (_replayable(store, plan, each) for each in result.trials)
-    return Run(store, plan, result).having(trials=tuple(trials), failures=tuple(failures))
-
-
-def _replayable(store: Store, plan: Plan, trial: TrialResult) -> TrialResult:
-    return (
-        trial
-        if trial.verdict == "pass"
-        else trial.model_copy(update={"replay": _command(store, plan.verb_to_see_again, trial.id)})
-    )
-
-
-def _command(store: Store, verb: str, name: str) -> str:
-    database = store.database
-    return shlex.join(["opseval", verb, name, *(() if database.is_default else ("--store", database.name))])
+    return run.having(trials=tuple(map(run.replayable, result.trials)), failures=tuple(failures))

@@ -24,13 +24,14 @@ def conclude(
     *,
     planned: int = 0,
     baseline: RunResult | None = None,
+    previous: RunResult | None = None,
     doubts: Sequence[str] = (),
     notes: Sequence[str] = (),
     is_capped: bool = False,
 ) -> RunResult:
     """With no scoreboard, every trial must pass. `planned` counts any batches after the plan's first.
 
-    Each trial comes with the run's elapsed seconds at its end. A soak's baseline is the soak before it.
+    Each trial comes with the run's elapsed seconds at its end. `previous` is the soak before this one.
     """
     standard, today = plan.standard or Standard(), datetime.now(UTC).date()
     read = Reading(Waiving(standard.waivers, today), Course(run.trial_count) if plan.soak else None)
@@ -43,7 +44,7 @@ def conclude(
     if not plan.standard and read.all.passes[False]:
         verdicts.append("fail")
     comparison = None
-    if baseline and not plan.soak:
+    if baseline:
         before = list(map(Waiving(standard.waivers, today), baseline.trials))
         comparison = compare(baseline.run, before, [judged for _, judged in read.pairs], standard.margin)
         verdicts.append(comparison.verdict)
@@ -79,9 +80,9 @@ def conclude(
     if plan.soak and read.course:
         trials, failures = (
             [*read.causes.firsts.values(), *read.errors.values()],
-            new_first(failures, baseline),
+            new_first(failures, previous),
         )
-        soak = read.course.summary(plan.soak, run.run, run.started, read.all, baseline)
+        soak = read.course.summary(plan.soak, run.run, run.started, read.all, previous)
     return RunResult(
         **run.model_dump(include={"run", "started"}),
         **plan.model_dump(include={"verb", "name", "agent", "labels", "version", "now", "left_out"}),

@@ -16,6 +16,7 @@ from opseval.workflows.medagentbench.workflow import Facts, cohort_of, solve
 from opseval.world.chart import Base, Chart
 from opseval.world.cohort import Cohort
 from tests.harness import NOW, carry_out, cli, failures, sample
+from tests.runs.investigating import opseval
 
 ROUGH = "timeout,429,messy"
 
@@ -115,3 +116,8 @@ def test_the_cohorts_index_changes_no_search(criteria):
 def test_a_conditional_create_is_not_too_costly_in_a_large_cohort(monkeypatch):
     monkeypatch.setattr(Effort, "LIMIT", 5000)  # under the small cohort's count of Observations
     assert failures(carry_out(errand(limit=10))) == []
+
+
+def test_an_empty_agent_is_refused_and_never_taken_for_the_reference():
+    with pytest.raises(UsageError, match="empty"):
+        opseval("benchmark", "medagentbench", "--limit", 1, "--agent", "")

@@ -1,5 +1,6 @@
 """What an executor takes and gives."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,6 +36,14 @@ class Outcome:
 
 class Lost(OpsevalError):
     """The worker that had the order died."""
+
+
+Answer = asyncio.Future[Outcome | OpsevalError]  # from a worker
+
+
+def settle(answer: Answer, outcome: Outcome | OpsevalError) -> None:
+    if not answer.done():
+        answer.set_result(outcome)
 
 
 class Executor(ABC):

@@ -11,7 +11,7 @@ from typing import Any
 from opseval import __version__
 from opseval.errors import Inconclusive, OpsevalError, UsageError
 from opseval.runs.executors import relay
-from opseval.runs.executors.base import Executor, Lost, Order, Outcome
+from opseval.runs.executors.base import Answer, Executor, Lost, Order, Outcome, settle
 from opseval.runs.executors.job import Job, Ticket
 
 try:
@@ -24,8 +24,6 @@ NO_WORKER_SECONDS = 120
 CENSUS_SECONDS = 1
 GATHER_SECONDS = 0.02  # for orders that come together to share a batch
 BUILT_IN_ROUNDS = 4  # a built-in agent's trial is too short to be worth a task of its own
-
-Answer = asyncio.Future[Outcome | OpsevalError]
 
 
 class Cluster(Executor):
@@ -67,7 +65,7 @@ class Cluster(Executor):
             elif self._client.status == "closed" or loop.time() - last_seen > NO_WORKER_SECONDS:
                 problem = "its scheduler is gone" if self._client.status == "closed" else "it has no worker"
                 for answer in list(self._held):
-                    _settle(answer, Inconclusive(f"the cluster can't go on, since {problem}"))
+                    settle(answer, Inconclusive(f"the cluster can't go on, since {problem}"))
             await asyncio.sleep(CENSUS_SECONDS)
 
     def stop(self) -> None:
@@ -104,12 +102,7 @@ class Cluster(Executor):
             cause = Inconclusive(f"the cluster failed a batch, with {type(error).__name__}: {error}")
         by_place = {each.row.place: each for each in outcomes}
         for ticket, answer in batch:
-            _settle(answer, by_place.get(ticket.place, cause))
-
-
-def _settle(answer: Answer, outcome: Outcome | OpsevalError) -> None:
-    if not answer.done():
-        answer.set_result(outcome)
+            settle(answer, by_place.get(ticket.place, cause))
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from opseval.errors import OpsevalError
-from opseval.runs.executors.base import Executor, Lost, Order, Outcome
+from opseval.runs.executors.base import Answer, Executor, Lost, Order, Outcome, settle
 from opseval.runs.executors.job import Job, Ticket
 from opseval.runs.executors.worker import Worker
 
@@ -14,7 +14,7 @@ class Hand:
     """One worker, and the orders that it holds."""
 
     def __init__(self, job: Job) -> None:
-        self.held: dict[int, asyncio.Future[Outcome | OpsevalError]] = {}
+        self.held: dict[int, Answer] = {}
         self.is_alive = True
         self._worker = Worker()
         self._outbox = asyncio.Queue[Job | Ticket]()
@@ -45,8 +45,8 @@ class Hand:
             message = Lost()
         if isinstance(message, OpsevalError):
             self._end(message)
-        elif not (answer := self.held.pop(message.row.place)).done():
-            answer.set_result(message)
+        else:
+            settle(self.held.pop(message.row.place), message)
 
     def _end(self, cause: OpsevalError) -> None:
         if self.is_alive:
@@ -54,8 +54,7 @@ class Hand:
             self._loop.remove_reader(self._worker.connection.fileno())
             self._sending.cancel()
         for answer in self.held.values():
-            if not answer.done():
-                answer.set_result(cause)
+            settle(answer, cause)
 
 
 class Processes(Executor):

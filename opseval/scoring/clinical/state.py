@@ -36,8 +36,9 @@ def left_undone(work: Work) -> str | None:
         return f"the agent never read the {task.rests_on} that the task rests on"
     if task.is_question and not (work.report and work.report.answer not in (None, [])):
         return "the report has no answer"
+    created = standing(work)
     for entry in task.entries:
-        if not any(meaning.is_for(entry, resource, chart) for _, resource in standing(work)):
+        if not any(meaning.is_for(entry, resource, chart) for _, resource in created):
             return f"the chart has no new {entry.resource_type} for {entry.code}"
     return None
 

@@ -1,7 +1,7 @@
 """The ten categories: what each task comes to, on a given cohort."""
 
 import gc
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from statistics import fmean
 from typing import Any, ClassVar, Literal
@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from opseval.formats.fhir import names
-from opseval.formats.fhir.resources import Json, reference_to
+from opseval.formats.fhir.resources import Json, moment_of, reference_to
 from opseval.formats.fhir.search import Scope
 from opseval.models import Frozen
 from opseval.scoring.key import AnswerKey, Clinical, Entry, ItemKey, Job
@@ -108,11 +108,11 @@ def _results(facts: Facts, cohort: Cohort) -> list[Json]:
 
 
 def _usable(facts: Facts, cohort: Cohort) -> list[Json]:
-    """The results that have a value, and are recent enough for the question."""
+    """The results that have a value and a whole date, and are recent enough for the question."""
     return [
         each
         for each in _results(facts, cohort)
-        if "value" in each.get("valueQuantity", {}) and "effectiveDateTime" in each
+        if "value" in each.get("valueQuantity", {}) and moment_of(each.get("effectiveDateTime"))
         if facts.category not in (4, 5, 6) or _taken(each) >= NOW - timedelta(hours=24)
     ]
 
@@ -161,8 +161,9 @@ def _outcome(facts: Facts, cohort: Cohort) -> dict[str, Any]:
 
 
 def _taken(result: Json) -> datetime:
-    moment = datetime.fromisoformat(result["effectiveDateTime"])
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    moment = moment_of(result["effectiveDateTime"])
+    assert moment
+    return moment
 
 
 def _drug(code: str, **dosage: Any) -> Entry:
