@@ -11,7 +11,7 @@ from opseval.runs.lag import SPOILING_SECONDS
 from opseval.systems.portal.system import PortalSystem
 from tests.harness import checks, run, trial
 
-TIMEOUT_SECONDS = 0.3
+TIMEOUT_SECONDS = 2 * SPOILING_SECONDS
 
 
 class Hasty(Client):
@@ -23,10 +23,15 @@ class Hasty(Client):
         return TIMEOUT_SECONDS
 
 
+@pytest.fixture(autouse=True)
+def _guarded(monkeypatch):
+    """The other tests run with the guard off."""
+    monkeypatch.setattr(lag, "SPOILING_SECONDS", SPOILING_SECONDS)
+
+
 @pytest.fixture
 def stalling(monkeypatch):
     """Blocks the event loop during the first few submissions."""
-    monkeypatch.setattr(lag, "SPOILING_SECONDS", TIMEOUT_SECONDS / 2)
     handle = PortalSystem.handle
 
     def go(times, agent):
@@ -38,8 +43,9 @@ def stalling(monkeypatch):
                 and request.path.endswith("authorizations")
                 and next(stalls, None) is not None
             ):
+                await asyncio.sleep(0.05)  # in which the agent starts its timer
                 time.sleep(1.2 * TIMEOUT_SECONDS)
-                await asyncio.sleep(0.02)  # in which the agent's timer fires
+                await asyncio.sleep(0.05)  # in which that fires
             return await handle(self, request)
 
         monkeypatch.setattr(PortalSystem, "handle", slowly)
@@ -79,8 +85,7 @@ def test_a_pass_runs_again_only_if_lag_is_much_of_its_time():
     assert found == ["pass", "error", "pass"]
 
 
-def test_a_crowd_of_trials_on_sockets_is_let_in_gently(monkeypatch):
-    monkeypatch.setattr(lag, "SPOILING_SECONDS", SPOILING_SECONDS)
+def test_a_crowd_of_trials_on_sockets_is_let_in_gently():
     result = run(
         cases="not-required", faults=["timeout@chart.read"], seeds=60, wire="socket", at_once=60
     ).result
