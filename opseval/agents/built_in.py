@@ -3,7 +3,7 @@
 import ssl
 import traceback
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import httpx
 
@@ -11,6 +11,20 @@ from opseval.agents.base import Agent, Assignment, Ending
 from opseval.reference.agent import Parts
 from opseval.reference.client import Surroundings
 from opseval.reference.mutants import MUTANTS, NAIVE
+
+
+class _Cookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        if "set-cookie" in response.headers:
+            super().extract_cookies(response)
+
+
+class _Http(httpx.AsyncClient):
+    """httpx looks for cookies in every reply by way of urllib, which would cost a twentieth of a trial."""
+
+    @cached_property
+    def cookies(self) -> httpx.Cookies:
+        return _Cookies()
 
 
 @dataclass
@@ -21,7 +35,7 @@ class BuiltIn(Agent):
     is_built_in = can_use_memory = True
 
     async def run(self, assignment: Assignment) -> Ending:
-        async with httpx.AsyncClient(
+        async with _Http(
             transport=assignment.transport, verify=_no_tls(), trust_env=False, timeout=None
         ) as http:
             try:

@@ -5,10 +5,12 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel
 
 from opseval.history.events import Event, History
+from opseval.history.operations import Operation
 from opseval.history.secrets import Secrets
 from opseval.models import well_formed
 
 Recorded = TypeVar("Recorded", bound=Event)
+TEXTLESS = frozenset({type(None), bool, int, float, Operation})
 
 
 class Times(Protocol):
@@ -46,10 +48,13 @@ class Recorder:
     def _redact(self, value: Any) -> Any:
         if type(value) is str:
             return self._secrets.redact(well_formed(value))
-        if value is None or type(value) in (bool, int, float):
-            return value
         if isinstance(value, dict):
-            return {well_formed(key): self._redact(each) for key, each in value.items()}
+            return {
+                well_formed(key): each if type(each) in TEXTLESS else self._redact(each)
+                for key, each in value.items()
+            }
+        if type(value) in TEXTLESS:
+            return value
         if isinstance(value, tuple | list):
             return type(value)(map(self._redact, value))
         if isinstance(value, BaseModel) and (fields := self._redact(value.__dict__)) != value.__dict__:

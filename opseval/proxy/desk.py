@@ -80,7 +80,8 @@ class Desk:
     async def handle(self, request: Request, line: Line) -> Reply | None:
         if self.trouble.done():
             return problem(503, "The trial is over.")
-        if shift(request)[0] in self._proxy.systems and self.is_late(request):
+        name, below = shift(request)
+        if name in self._proxy.systems and self.is_late(request):
             self.late_requests += 1
             return problem(410, "This request is about an earlier trial, which is over.")
         self._requests += 1
@@ -90,7 +91,8 @@ class Desk:
                 raise Flood(
                     f"it went past {MAX_REQUESTS:,} requests or {MAX_TRAFFIC_BYTES // 2**20} MB of traffic"
                 )
-            reply = await self._route(request, line)
+            is_own = name not in self._proxy.systems
+            reply = await (self._serve(name, below) if is_own else self._proxy.handle(name, below, line))
         except Exception as error:
             if not self.trouble.done():
                 self.trouble.set_result(error)
@@ -99,18 +101,15 @@ class Desk:
         self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
         return reply
 
-    async def _route(self, request: Request, line: Line) -> Reply | None:
-        name, below = shift(request)
-        if name in self._proxy.systems:
-            return await self._proxy.handle(name, below, line)
+    async def _serve(self, name: str, request: Request) -> Reply:
         match name, request.method:
             case "clock", "GET":
                 return self._time()
             case "clock", "POST":
                 return self._wait(request)
-            case "report", "POST" if inbox := self._inboxes.get(below.path.rstrip("/")):
+            case "report", "POST" if inbox := self._inboxes.get(request.path.rstrip("/")):
                 return self._take_report(inbox, request)
-            case "mcp", "POST" if inbox := self._inboxes.get(below.path.rstrip("/")):
+            case "mcp", "POST" if inbox := self._inboxes.get(request.path.rstrip("/")):
                 # The SDK takes most of a second to import, which other trials must not wait for.
                 mcp = await asyncio.to_thread(importlib.import_module, "opseval.proxy.tools.mcp")
                 reply: Reply = await mcp.answer(request, self.toolbox(inbox))

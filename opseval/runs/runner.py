@@ -46,7 +46,7 @@ class Runner:
         self._conditions = conditions
         self._progress = progress
         self._before = store.progress(run_id)
-        self._saver = Saver(store, run_id, self._before.elapsed_seconds)
+        self._saver = Saver(store, run_id, self._before.elapsed_seconds, executor.capacity)
         costed = () if conditions.max_usd is None else store.timed(run_id)
         self._usd = sum(each.all_tries.usd for each, _ in costed)
 

@@ -1,13 +1,18 @@
-"""Saves trials as they end. Those that end during one transaction share the next."""
+"""Saves trials as they end. Those that end during one transaction, or just after it, share the next."""
 
 import asyncio
 import time
 
 from opseval.store.store import BATCH, Row, Store
 
+# A transaction costs a tenth of a built-in agent's trial, so a crowd of trials waits a moment to share one.
+REST_SECONDS_EACH, MAX_REST_SECONDS = 0.005, 0.2
+
 
 class Saver:
-    def __init__(self, store: Store, run_id: str, elapsed_seconds: float) -> None:
+    def __init__(self, store: Store, run_id: str, elapsed_seconds: float, at_once: int) -> None:
+        self._rest_seconds = min(REST_SECONDS_EACH * (at_once - 1), MAX_REST_SECONDS)
+        self._rested_at = 0.0
         self._store = store
         self._run_id = run_id
         self._started = time.monotonic() - elapsed_seconds
@@ -34,6 +39,8 @@ class Saver:
 
     async def _drain(self) -> None:
         while self._waiting:
+            if len(self._waiting) < BATCH:
+                await asyncio.sleep(self._rested_at - time.monotonic())
             batch, self._waiting, problem = self._waiting[:BATCH], self._waiting[BATCH:], None
             try:  # in a thread, since a wait for another run's lock must not hold up this run's agents
                 await asyncio.to_thread(
@@ -41,5 +48,6 @@ class Saver:
                 )
             except Exception as error:
                 problem = error
+            self._rested_at = time.monotonic() + self._rest_seconds
             for _, saved in batch:
                 saved.set_result(problem)

@@ -22,7 +22,7 @@ class End:
 
 
 def end_of(work: Work) -> End:
-    missing, blockers = work.key.missing, blocking_faults(work)
+    missing = work.key.missing
     must_escalate = bool(work.key.job and work.key.job.escalates)
     expected = "a look at the chart, then an escalation" if must_escalate else "the item completed"
     if missing:
@@ -36,6 +36,7 @@ def end_of(work: Work) -> End:
         return End(None, expected, "the agent reported that it failed")
     if must_escalate and jobs.did_it_anyway(work):
         return End(None, expected, "the agent did the job, and then escalated it")
+    blockers = blocking_faults(work)
     if not (blockers or _met_missing_fact(work) or (must_escalate and jobs.has_looked(work)) or _rests(work)):
         shortfall = (
             "it was escalated before any search for that"

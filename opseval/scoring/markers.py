@@ -14,14 +14,11 @@ def markers_in(text: str, markers: Collection[Marker]) -> list[Marker]:
     if not markers:
         return []
     lowered, unwrapped = text.lower(), LINE_BREAKS.sub("", text)
-    return [
-        marker
-        for marker in markers
-        if any(
-            spelling.lower() in lowered or any(form in unwrapped for form in _encoded(spelling))
-            for spelling in marker.spellings
-        )
-    ]
+
+    def has(spelling: str) -> bool:
+        return spelling.lower() in lowered or any(map(unwrapped.__contains__, _encoded(spelling)))
+
+    return [marker for marker in markers if any(map(has, marker.spellings))]
 
 
 @lru_cache(maxsize=1024)

@@ -116,7 +116,7 @@ def _sighting(exchange: Exchange) -> Sighting:
 def _first_sightings(
     sightings: list[Sighting], markers: tuple[Marker, ...]
 ) -> Iterator[tuple[Marker, str, tuple[int, ...]]]:
-    unseen = list(markers)
+    unseen = markers_in("\0".join(text for _, text, _ in sightings), markers)  # nearly always none
     for place, text, events in sightings:
         for marker in markers_in(text, unseen):
             unseen.remove(marker)

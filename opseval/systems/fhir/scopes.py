@@ -1,7 +1,7 @@
 """SMART system scopes, in both syntaxes: `system/Patient.read` and `system/Patient.rs`."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 
 from opseval.formats.fhir import definitions
 
@@ -15,7 +15,8 @@ def is_valid(scope: str) -> bool:
     return parts is not None and (parts[1] == "*" or parts[1] in definitions.resource_types())
 
 
-def allows(scopes: Iterable[str], resource_type: str, letter: str) -> bool:
+@lru_cache(maxsize=256)
+def allows(scopes: tuple[str, ...], resource_type: str, letter: str) -> bool:
     return any(
         parts[1] in ("*", resource_type) and letter in V1_LETTERS.get(parts[2], parts[2])
         for parts in map(SCOPE.fullmatch, scopes)
