@@ -62,6 +62,8 @@ class Injector:
 
     def spoil(self, when: When, passage: Passage) -> Firing | None:
         """At most one injection spoils a moment, so that the agent really meets each."""
+        if not self._armed:
+            return None
         until_seconds, earlier = self._closed.get(passage.sent.identity, (0, None))
         if earlier and when == "before-commit" and passage.sent.seconds < until_seconds:
             return earlier

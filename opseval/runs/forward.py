@@ -1,12 +1,14 @@
 """Stands the proxy in front of a user's own server, until it is told to stop."""
 
 import asyncio
+import re
 import signal
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Protocol, TextIO
 
 from yarl import URL
@@ -17,23 +19,22 @@ from opseval.faults.effects.base import Scene
 from opseval.faults.fault import Fault
 from opseval.faults.injector import Injector
 from opseval.faults.standing import Standing
-from opseval.formats.http import Reply, Request
+from opseval.formats.http import Request
 from opseval.history.events import Event, Sent, Shown
 from opseval.history.operations import UPSTREAM, Operation
 from opseval.history.recorder import Recorder
 from opseval.history.secrets import Secrets
-from opseval.proxy.line import Line
 from opseval.proxy.profile import Profile
 from opseval.proxy.proxy import Proxy
-from opseval.proxy.sockets import KEEP_ALIVE_SECONDS, listen
+from opseval.proxy.sockets import listen
 from opseval.scoring.record import Exchange, Pairing
 from opseval.scoring.traffic import Conduct, Lapse
 from opseval.systems.upstream.forwarder import forwarding
 from opseval.systems.upstream.system import Upstream
 from opseval.world.clock import Clock
 
-GRACE_SECONDS, WRITE_GRACE_SECONDS = {"GET": 0.1, "HEAD": 0.1}, 30
-SECRET_HEADERS = ("auth", "cookie", "key", "secret", "token")
+READ_GRACE_SECONDS, WRITE_GRACE_SECONDS = 0.1, 30
+SECRET_HEADER = re.compile("auth|cookie|key|secret|token")
 
 
 class View(Protocol):
@@ -80,25 +81,16 @@ class Session:
             proxy = Proxy(
                 {UPSTREAM: system}, injector, standing, _Watch(clock, on_exchange, record), lambda _: None
             )
-            listener.handler = lambda request, line: _while_wanted(proxy, request, line)
+            listener.handler, listener.grace_seconds = partial(proxy.handle, UPSTREAM), _grace_seconds
             view.started(listener.origins.systems + self.upstream.raw_path.rstrip("/"))
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), limit_seconds)
             self.answers, self.failures = forwarder.answers, forwarder.failures.copy()
 
 
-async def _while_wanted(proxy: Proxy, request: Request, line: Line) -> Reply | None:
-    """Lets go of the upstream when the client leaves. A write is waited for, since it may yet commit."""
-    work = asyncio.create_task(proxy.handle(UPSTREAM, request, line))
-    left = asyncio.create_task(line.hold(KEEP_ALIVE_SECONDS))
-    try:
-        await asyncio.wait([work, left], return_when=asyncio.FIRST_COMPLETED)
-        if not work.done():
-            await asyncio.wait([work], timeout=GRACE_SECONDS.get(request.method, WRITE_GRACE_SECONDS))
-        return work.result() if work.done() else None
-    finally:
-        work.cancel()
-        left.cancel()
+def _grace_seconds(request: Request) -> float:
+    """Before the upstream is let go, once the client has left. A write may yet commit."""
+    return READ_GRACE_SECONDS if request.method in ("GET", "HEAD") else WRITE_GRACE_SECONDS
 
 
 class _Watch(Recorder):
@@ -110,16 +102,14 @@ class _Watch(Recorder):
         self._record = record
         self._pairing = Pairing()
 
-    def _redact(self, value: Any) -> Any:
-        return value
+    def _redact(self, fields: Any) -> Any:
+        if headers := fields.get("headers"):
+            fields["headers"] = headers | dict.fromkeys(filter(SECRET_HEADER.search, headers), "<secret>")
+        return fields if self._record or "body" not in fields else fields | {"body": ""}
 
     def _keep(self, event: Event) -> None:
-        if isinstance(event, Sent):
-            masked = {
-                name: "<secret>" for name in event.headers if any(word in name for word in SECRET_HEADERS)
-            }
-            event = event.model_copy(update={"headers": event.headers | masked})
-        bare = event.model_copy(update={"body": ""}) if isinstance(event, Sent | Shown) else event
+        has_body = isinstance(event, Sent | Shown) and event.body
+        bare = event.model_copy(update={"body": ""}) if has_body else event
         exchange = self._pairing.add(bare)
         if self._record and exchange:
             kept = bare if Operation.LOGIN in exchange.operations else event

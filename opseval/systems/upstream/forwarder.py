@@ -8,13 +8,12 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from opseval.formats.http import Reply, Request
+from opseval.formats.http import MAX_HEADER_BYTES, Reply, Request, media_type
 from opseval.systems.upstream.links import Relinker, for_loopback
 
 CONNECT_SECONDS = 30
 MAX_JSON_BYTES = 64 * 2**20  # JSON is held whole, for its links and its faults; more of it is only passed on
 MAX_HELD_BYTES = 2**20  # for any other body, and only if its length is known
-MAX_HEADER_BYTES = 64 * 1024
 HOP_BY_HOP = (
     "connection",
     "keep-alive",
@@ -73,10 +72,7 @@ class Forwarder:
         target = f"/{request.raw_path.removeprefix('/')}{'?' * bool(request.query)}{request.query}"
         response = await self._session.request(
             request.method,
-            URL(
-                self._origin + target,
-                encoded=True,
-            ),
+            URL(self._origin + target, encoded=True),
             headers=headers | {"accept-encoding": "identity" if "range" in headers else ", ".join(DECODED)},
             data=(self._outward.json(request.body) if is_json else request.body) or None,
             allow_redirects=False,
@@ -91,27 +87,35 @@ class Forwarder:
         if not 200 <= response.status <= 599:
             raise ValueError
         self.answers += 1
-        dropped = {*HOP_BY_HOP, "set-cookie", *["content-length"] * (response.method != "HEAD")}
-        if response.headers.get("content-encoding", "").lower() in DECODED:
-            dropped |= {"content-encoding", "content-length"}
-        headers = {
-            name: self._inward.header(name, ", ".join(response.headers.getall(name)))
-            for name in dict.fromkeys(each.lower() for each in response.headers)
-            if name not in dropped
-        }
-        cookies = tuple(map(for_loopback, response.headers.getall("set-cookie", ())))
-        is_json = response.content_type.endswith(("/json", "+json", "/json+fhir"))
-        limit = MAX_JSON_BYTES if is_json else 0 if response.content_length is None else MAX_HELD_BYTES
-        body = bytearray()
-        while len(body) < limit and (chunk := await response.content.readany()):
-            body += chunk
+        headers, cookies = self._headers(response)
+        is_json = media_type(headers).endswith(("/json", "+json", "/json+fhir"))
+        limit = MAX_JSON_BYTES if is_json else MAX_HELD_BYTES if "content-length" in response.headers else 0
+        chunks, size = [], 0
+        while size < limit and (chunk := await response.content.readany()):
+            chunks.append(chunk)
+            size += len(chunk)
+        body = b"".join(chunks)
         if not response.content.at_eof():
-            return Reply(
-                response.status, headers, cookies=cookies, stream=_Rest(bytes(body), response, self.fail)
-            )
+            return Reply(response.status, headers, cookies=cookies, stream=_Rest(body, response, self.fail))
         response.release()
-        whole = self._inward.json(bytes(body)) if is_json and relink_body else bytes(body)
+        whole = self._inward.json(body) if is_json and relink_body else body
         return Reply(response.status, headers, whole, cookies=cookies)
+
+    def _headers(self, response: aiohttp.ClientResponse) -> tuple[dict[str, str], tuple[str, ...]]:
+        """With the cookies apart."""
+        headers, cookies = dict[str, str](), []
+        for spelling, value in response.headers.items():
+            if (name := spelling.lower()) == "set-cookie":
+                cookies.append(for_loopback(value))
+            elif name not in HOP_BY_HOP:
+                value = self._inward.header(name, value)
+                headers[name] = f"{headers[name]}, {value}" if name in headers else value
+        is_decoded = headers.get("content-encoding", "").lower() in DECODED
+        if is_decoded:
+            del headers["content-encoding"]
+        if is_decoded or response.method != "HEAD":
+            headers.pop("content-length", None)
+        return headers, tuple(cookies)
 
 
 @asynccontextmanager
