@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo soak bench test check lint format
+.PHONY: install demo soak bench test test-slow check lint format
 
 install: .venv/installed
 
@@ -17,9 +17,11 @@ soak: .venv/installed
 bench: .venv/installed-dev
 	$(BIN)/python -m tools.bench $(MEASURES)
 
-test: .venv/installed-dev
+test: MARKED := not slow
+test-slow: MARKED := slow
+test test-slow: .venv/installed-dev
 	$(BIN)/python -m compileall -q opseval
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m '$(MARKED)'
 
 check: .venv/installed
 	$(BIN)/opseval check --full

@@ -34,6 +34,7 @@ def test_the_api_agent_passes():
         ("captcha", "approved"),
     ],
 )
+@pytest.mark.slow
 def test_the_browser_agent_passes(program, faults, cases):
     program("chromium")
     finished = run(command("browser_agent.py"), cases, [faults], scenario="prior-auth-portal", at_once=3)
@@ -68,11 +69,13 @@ def examples(tmp_path, monkeypatch):
     return f"http://127.0.0.1:{ports['8080']}"
 
 
+@pytest.mark.slow
 def test_the_node_agent_passes_by_configuration_alone(examples, program):
     program("node")
     assert failures(configured("node", "pended,missing-evidence", "timeout,401")) == []
 
 
+@pytest.mark.slow
 def test_the_service_passes_by_configuration_alone(examples):
     with running([sys.executable, "service_agent.py"], examples):
         assert failures(configured("service", "missing-evidence,pended", "timeout,401")) == []

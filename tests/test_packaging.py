@@ -14,6 +14,7 @@ def python(*arguments, **options):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_installed_copy_runs_from_an_empty_folder(source, tmp_path, program):
     if source == "wheel":
         python("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)  # builds the wheel from the sdist

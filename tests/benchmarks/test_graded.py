@@ -43,6 +43,7 @@ def clinic(diagnosis):
     return script
 
 
+@pytest.mark.slow
 def test_all_sample_cases_run_and_each_role_sees_only_its_part(benchmark):
     rows = sample("agentclinic/agentclinic_medqa.jsonl").read_text().splitlines()
     golds = [json.loads(each)["OSCE_Examination"]["Correct_Diagnosis"] for each in rows]

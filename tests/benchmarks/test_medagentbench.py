@@ -26,6 +26,7 @@ def errand(faults=(), limit=None, tasks=None):
 
 
 @pytest.mark.parametrize("tasks", [None, "medagentbench/test_data_v1.json"])
+@pytest.mark.slow
 def test_the_reference_solves_every_task_clean_and_faulted(tasks):
     finished = carry_out(errand([ROUGH], tasks=tasks and sample(tasks)))
     benchmark = finished.result.benchmark

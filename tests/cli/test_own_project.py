@@ -16,6 +16,7 @@ def checked(path):
     return check_file(path, NOW, lambda _: None)
 
 
+@pytest.mark.slow
 def test_the_starter_project_passes_as_it_stands_and_is_never_overwritten():
     assert cli("init").returncode == 0
     check, gate = cli("check", ".", "--json"), cli("gate", "--json")

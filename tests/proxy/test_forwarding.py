@@ -46,6 +46,7 @@ def test_with_no_faults_only_links_change(server):
     assert "GET /fhir/Observation?name=…  200" in proxy.lines and "Neil" not in proxy.lines
 
 
+@pytest.mark.slow
 def test_fhirpy_pages_through_it_in_front_of_sekmet(tmp_path):
     patients = [
         {

@@ -87,6 +87,7 @@ def dask_cluster(folder):
 
 
 @pytest.mark.parametrize("executor", ["workers", "cluster"])
+@pytest.mark.slow
 def test_a_run_whose_worker_and_coordinator_are_killed_resumes_to_the_same_findings(
     project, tmp_path, executor
 ):

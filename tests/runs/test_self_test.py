@@ -13,6 +13,7 @@ from tests.harness import NOW, checks, cli, trial
 TIMED = {"slow", "drip", "slow-upload", "no-timeout"}
 
 
+@pytest.mark.slow
 def test_the_self_test_passes_whatever_the_project_has(project):
     project("faults/timeout.yaml", "description: Harmless\ninjections: [{effect: coding-order}]")
     done = cli("check", "--json")
@@ -29,6 +30,7 @@ def test_the_self_test_notices_a_check_that_is_gone(monkeypatch):
     assert [self_test.problem_with(each, NOW) for each in claims] == ["it must fail, and passed"]
 
 
+@pytest.mark.slow
 def test_the_two_wires_agree_on_the_witnesses():
     failing = [each for each in self_test.quick_claims() if each.meets and each.meets not in TIMED]
     claims = [*failing, *(replace(each, agent="reference") for each in failing[::3])]

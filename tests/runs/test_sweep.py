@@ -12,6 +12,7 @@ def failed(result):
     return [each for each in result["sweep"] if each["verdict"] == "fail"]
 
 
+@pytest.mark.slow
 def test_unaided_it_finds_a_weak_spot_that_takes_a_second_fault_during_recovery():
     status, result = sweep("mutant:hasty-look")
     assert status == 1

@@ -41,6 +41,7 @@ class Patient(Client):
         return (await asyncio.gather(*copies))[0]
 
 
+@pytest.mark.slow
 def test_long_timeouts_parallel_reads_and_early_refresh_pass_on_sockets():
     assert failures(run(Parts(client=Patient), faults=["timeout,401,429"], wire="socket")) == []
 
