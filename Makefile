@@ -14,7 +14,7 @@ demo: .venv/installed
 soak: .venv/installed
 	$(BIN)/opseval soak --trials 2000 --wire memory --workers 2 --keep-passes 0.01 --html .opseval/soak.html
 
-bench: .venv/installed-dev
+bench: .venv/installed
 	$(BIN)/python -m tools.bench $(MEASURES)
 
 test: MARKED := not slow

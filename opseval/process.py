@@ -11,6 +11,11 @@ OPEN_FILES = 10_240  # the most that macOS grants. A trial on sockets holds a fe
 YOUNG_OBJECTS = 20_000
 
 
+def expect_users_code() -> None:
+    """Its files are flushed only if its objects are collected at exit."""
+    atexit.unregister(gc.freeze)
+
+
 def take_over() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the collections at exit take half a second

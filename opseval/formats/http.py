@@ -11,8 +11,7 @@ from urllib.parse import parse_qsl, quote
 from pydantic_core import from_json, to_json
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
-MAX_HEADER_BYTES = 64 * 1024
-UNSENDABLE = re.compile(r"[\x00-\x1f\x7f\udc80-\udcff]")  # controls, and bytes that were not UTF-8
+CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
 Parameters = list[tuple[str, str]]
 # All of it; never; not at all, ending in a close or a reset; or half of its body, and then a close.
@@ -82,10 +81,16 @@ class Reply:
         moment = parsedate_tz(text)
         return max(0, mktime_tz(moment) - time.time()) if moment and 1970 < moment[0] < 3000 else None
 
-    def wire_headers(self) -> list[tuple[str, str]]:
-        """A value may come from an agent, so what a header can't hold is percent-encoded."""
+    def wire_headers(self) -> list[tuple[bytes, bytes]]:
+        """A value may come from an agent, so its control characters are percent-encoded."""
         pairs = (*self.headers.items(), *(("set-cookie", each) for each in self.cookies))
-        return [(name, UNSENDABLE.sub(_percent_encoded, value.strip())) for name, value in pairs]
+        return [
+            (
+                name.encode(),
+                CONTROLS.sub(lambda found: quote(found[0]), value.strip()).encode(errors="surrogateescape"),
+            )
+            for name, value in pairs
+        ]
 
     def with_data(self, data: Any) -> "Reply":
         return replace(self, body=to_json(data), data=data)
@@ -96,10 +101,6 @@ class Reply:
 
 def media_type(headers: Mapping[str, str]) -> str:
     return headers.get("content-type", "").partition(";")[0].strip().lower()
-
-
-def _percent_encoded(found: re.Match[str]) -> str:
-    return quote(found[0], errors="surrogateescape")
 
 
 def json_reply(status: int, data: Any, media_type: str = "application/json") -> Reply:

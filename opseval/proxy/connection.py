@@ -1,99 +1,66 @@
 """One HTTP exchange on a real socket: reading its request, and each way in which its reply can go."""
 
 import asyncio
-import logging
 import socket
 import ssl
 import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from urllib.parse import unquote
-
-from aiohttp import web
-from aiohttp.http import HttpProcessingError
+from email.utils import formatdate
+from functools import lru_cache
+from typing import Any
 
 from opseval.config import Listen, PortName
 from opseval.errors import UsageError
-from opseval.formats.http import MAX_BODY_BYTES, MAX_HEADER_BYTES, Reply, Request, Stream
-from opseval.models import well_formed
+from opseval.formats.http import MAX_BODY_BYTES, Reply, Request, Stream
 from opseval.proxy.line import pieces
 
 NO_BODY_STATUSES = (204, 304)
-# An idle connection that closed just as the agent reused it would be a fault that nobody injected.
-KEEP_ALIVE_SECONDS = 24 * 3600
-# A client's bad HTTP is answered with a 400, and is no news for the user's terminal.
-_LOG = logging.getLogger(__name__)
-_LOG.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
-
-
-class Peer(web.RequestHandler):
-    """One client's socket. `gone` is done once that has closed."""
-
-    def __init__(self, server: web.Server) -> None:
-        loop = asyncio.get_running_loop()
-        super().__init__(
-            server,
-            loop=loop,
-            keepalive_timeout=KEEP_ALIVE_SECONDS,
-            logger=_LOG,
-            access_log=None,  # type: ignore[arg-type]
-            max_line_size=MAX_HEADER_BYTES,
-            max_field_size=MAX_HEADER_BYTES,
-            auto_decompress=False,
-        )
-        self.gone: asyncio.Future[None] = loop.create_future()
-
-    def connection_lost(self, exc: BaseException | None) -> None:
-        super().connection_lost(exc)
-        self.gone.set_result(None)
 
 
 class Connection:
     is_virtual = False
 
-    def __init__(self, exchange: web.BaseRequest) -> None:
-        assert isinstance(exchange.protocol, Peer)
-        self._exchange = exchange
-        self._gone = exchange.protocol.gone
-        self._begun: web.StreamResponse | None = None  # a reply that goes out in parts
-        self._sent_bytes = 0
+    def __init__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+        self._scope = scope
+        self._receive = receive
+        self._send = send
+        self._sent_bytes: int | None = None  # of the body, once the head has gone
 
-    async def read(self, *, elsewhere: bool) -> Request:
+    async def read(self) -> Request | None:
         """What is past the limit is drained and dropped, so that the client can read the refusal."""
-        exchange, headers, body = self._exchange, dict[str, str](), bytearray()
-        for raw_name, raw_value in exchange.raw_headers:
-            name, value = raw_name.decode("latin-1").lower(), raw_value.decode(errors="replace")
-            headers[name] = (
-                f"{headers[name]}{';' if name == 'cookie' else ','} {value}" if name in headers else value
-            )
-        if headers.get("expect", "").lower() == "100-continue" and exchange.transport:
-            exchange.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        while exchange.body_exists and (chunk := await exchange.content.readany()):
+        body = bytearray()
+        while (message := await self._receive())["type"] == "http.request":
             if len(body) <= MAX_BODY_BYTES:
-                body += chunk
-        raw_path, _, query = well_formed(exchange.raw_path).partition("?")
-        return Request(exchange.method, unquote(raw_path), query, headers, bytes(body), raw_path, elsewhere)
+                body += message.get("body", b"")
+            if not message.get("more_body"):
+                return self._request(bytes(body))
+        return None
 
     @contextmanager
     def abandoning(self, grace_seconds: float) -> Iterator[None]:
         """Cancels this exchange's task that long after its client has left."""
-        task = asyncio.current_task()
+        gone, task = self._scope["state"]["gone"], asyncio.current_task()
         assert task
 
-        def count_down(gone: asyncio.Future[None]) -> None:
-            gone.get_loop().call_later(grace_seconds, task.cancel)
+        def count_down(_: object) -> None:
+            task.get_loop().call_later(grace_seconds, task.cancel)
 
-        self._gone.add_done_callback(count_down)
+        gone.add_done_callback(count_down)
         try:
             yield
         finally:
-            self._gone.remove_done_callback(count_down)
+            gone.remove_done_callback(count_down)
 
     async def hold(self, seconds: float) -> float:
         started = time.monotonic()
-        left, _ = await asyncio.wait([self._gone], timeout=seconds)
-        return min(time.monotonic() - started, seconds * 0.999) if left else seconds
+        try:
+            async with asyncio.timeout(seconds):
+                await self._disconnected()
+        except TimeoutError:
+            return seconds
+        return time.monotonic() - started
 
     async def drip(self, reply: Reply, seconds: float) -> float:
         if not reply.body:
@@ -106,20 +73,18 @@ class Connection:
                 return min(time.monotonic() - started, seconds * 0.999)
         return seconds
 
-    async def finish(self, reply: Reply | None) -> web.StreamResponse:
-        """aiohttp ends the response, unless the socket has closed."""
+    async def finish(self, reply: Reply | None) -> None:
         if reply and reply.delivery == "whole":
-            if not (self._begun or reply.stream):
-                return web.Response(status=reply.status, headers=reply.wire_headers(), body=reply.body)
-            if not reply.stream or await self._relay(reply, reply.stream):
-                return await self._write(reply, reply.body[self._sent_bytes :])
+            if reply.stream and not await self._relay(reply, reply.stream):
+                return await self.finish(None)
+            return await self._write(reply, reply.body[self._sent_bytes or 0 :], more=False)
+        transport = self._scope["state"]["transport"]
         if reply and reply.delivery == "truncate":
             await self._write(reply, reply.body[: len(reply.body) // 2])
-        if transport := self._exchange.transport:
-            if reply and reply.delivery == "reset":
-                reset(transport)
-            transport.close()
-        return web.Response()
+        if reply and reply.delivery == "reset":
+            reset(transport)
+        transport.close()
+        return await self._disconnected()  # without which uvicorn would answer 500
 
     async def _relay(self, reply: Reply, stream: Stream) -> bool:
         """Whether the whole stream got through. One that never ends stops when the client leaves."""
@@ -129,25 +94,54 @@ class Connection:
             async for chunk in stream:
                 await self._write(reply, chunk)
 
-        copying = asyncio.create_task(copy())
+        tasks = copying, _ = asyncio.create_task(copy()), asyncio.create_task(self._disconnected())
         try:
-            await asyncio.wait([copying, self._gone], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             return copying.done() and copying.exception() is None
         finally:
-            copying.cancel()
+            for task in tasks:
+                task.cancel()
             stream.close()
 
-    async def _write(self, reply: Reply, part: bytes) -> web.StreamResponse:
-        if self._begun is None:
-            self._begun = web.StreamResponse(status=reply.status, headers=reply.wire_headers())
-            if not reply.stream and (reply.body or self._exchange.method != "HEAD"):
-                self._begun.content_length = len(reply.body)
-        self._sent_bytes += len(part)
-        with suppress(ConnectionError):
-            await self._begun.prepare(self._exchange)
-            if reply.status not in NO_BODY_STATUSES and self._exchange.method != "HEAD":
-                await self._begun.write(part)
-        return self._begun
+    async def _write(self, reply: Reply, body: bytes, *, more: bool = True) -> None:
+        has_body = reply.status not in NO_BODY_STATUSES
+        if self._sent_bytes is None:
+            computed = {"date": _http_date(int(time.time()))}
+            if has_body and not reply.stream and (reply.body or self._scope["method"] != "HEAD"):
+                computed["content-length"] = str(len(reply.body))
+            headers = [
+                (name.encode(), text.encode()) for name, text in computed.items() if name not in reply.headers
+            ]
+            await self._send(
+                {
+                    "type": "http.response.start",
+                    "status": reply.status,
+                    "headers": [*reply.wire_headers(), *headers],
+                }
+            )
+        self._sent_bytes = (self._sent_bytes or 0) + len(body)
+        await self._send({"type": "http.response.body", "body": body if has_body else b"", "more_body": more})
+
+    async def _disconnected(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+    def _request(self, body: bytes) -> Request:
+        scope, headers = self._scope, dict[str, str]()
+        for raw_name, raw_value in scope["headers"]:
+            name, value = raw_name.decode("latin-1"), raw_value.decode(errors="replace")
+            headers[name] = (
+                f"{headers[name]}{';' if name == 'cookie' else ','} {value}" if name in headers else value
+            )
+        query, raw_path = (scope[key].decode(errors="replace") for key in ("query_string", "raw_path"))
+        return Request(
+            scope["method"], scope["path"], query, headers, body, raw_path, scope["state"]["elsewhere"]
+        )
+
+
+@lru_cache(maxsize=1)
+def _http_date(second: int) -> str:
+    return formatdate(second, usegmt=True)
 
 
 def reset(transport: asyncio.Transport) -> None:

@@ -51,8 +51,7 @@ class MemoryTransport(httpx.AsyncBaseTransport):
             raise httpx.RemoteProtocolError(
                 "The server disconnected before its reply was whole.", request=request
             )
-        headers = httpx.Headers(reply.wire_headers(), encoding="utf-8")
-        return httpx.Response(reply.status, headers=headers, content=reply.body)
+        return httpx.Response(reply.status, headers=reply.wire_headers(), content=reply.body)
 
 
 class VirtualLine:

@@ -1,26 +1,45 @@
 """The socket wire: one listener, on which each trial has an unguessable path of its own."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
-from aiohttp import web
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.server import ServerState
 
 from opseval.config import Listen, PortName, Tls
 from opseval.errors import UsageError
 from opseval.formats.http import Reply, Request
 from opseval.proxy import mllp
 from opseval.proxy.carryover import Carryover
-from opseval.proxy.connection import Connection, Peer, serve
+from opseval.proxy.connection import Connection, serve
 from opseval.proxy.line import Handler, Line, Origins, problem, shift
 from opseval.proxy.toxics import Toxiproxy
 
 DEFAULTS = Listen()
+# An idle connection that closed just as the agent reused it would be a fault that nobody injected.
+KEEP_ALIVE_SECONDS = 24 * 3600
 FLUSH_SECONDS = 1
-OWN_PORTS = ("opseval", "elsewhere")
+
+
+class _Protocol(H11Protocol):
+    """Hands the app its transport, since ASGI can't close without a reply, and a future for its closing.
+
+    The quicker parsers refuse or mangle what real clients send. See tests/proxy/test_http.py.
+    """
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.app_state = self.app_state | {"transport": transport, "gone": self.loop.create_future()}
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self.app_state["gone"].set_result(None)
 
 
 class Listener:
@@ -46,15 +65,18 @@ class Listener:
         finally:
             del self._trials[key]
 
-    async def answer(self, port: PortName, exchange: web.BaseRequest) -> web.StreamResponse:
-        connection, reply = Connection(exchange), None
-        with suppress(ConnectionError, web.RequestPayloadError):  # the request broke off
-            request = await connection.read(elsewhere=port == "elsewhere")
-            if port not in OWN_PORTS:
-                request = replace(request, path=f"/{next(iter(self._trials), '')}/{port}{request.path}")
-            with connection.abandoning(self.grace_seconds(request)) if self.grace_seconds else nullcontext():
-                reply = await self.handler(request, connection)
-        return await connection.finish(reply)
+    async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+        connection = Connection(scope, receive, send)
+        with suppress(asyncio.CancelledError):  # or uvicorn would log it as a crash
+            if request := await connection.read():
+                if system := scope["state"].get("system"):
+                    request = replace(request, path=f"/{next(iter(self._trials), '')}/{system}{request.path}")
+                grace = self.grace_seconds
+                with connection.abandoning(grace(request)) if grace else nullcontext():
+                    reply = await self.handler(request, connection)
+                await connection.finish(reply)
+            return
+        await connection.finish(None)
 
     async def _to_trial(self, request: Request, line: Line) -> Reply | None:
         key, below = shift(request)
@@ -66,29 +88,44 @@ class Listener:
 async def listen(settings: Listen = DEFAULTS, toxiproxy: Toxiproxy | None = None) -> AsyncIterator[Listener]:
     if toxiproxy and (settings.has_fixed_systems or settings.tls or settings.advertise):
         raise UsageError("a profile with Toxiproxy can't be used with fixed ports, TLS or `advertise`")
-    listener, servers = Listener(), dict[asyncio.Server, web.Server]()
+    listener, state, servers = Listener(), ServerState(), list[asyncio.Server]()
     tls = _tls(settings.tls) if settings.tls else None
+    # A client's bad HTTP is answered with a 400, and is no news for the user's terminal.
+    config = uvicorn.Config(
+        listener,
+        http=_Protocol,
+        ws="none",
+        lifespan="off",
+        interface="asgi3",
+        log_config=None,
+        log_level=logging.ERROR,
+        access_log=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+    )
 
-    async def open_origin(name: PortName) -> str:
-        http = web.Server(partial(listener.answer, name))
-        server, address = await serve(partial(Peer, http), settings, name, tls)
-        servers[server] = http
+    async def open_origin(name: PortName, **given: object) -> str:
+        server, address = await serve(
+            lambda: _Protocol(config, state, {"elsewhere": False} | given), settings, name, tls
+        )
+        servers.append(server)
         return f"http{'s' * bool(tls)}://{address}"
 
     try:
         origin = await open_origin("opseval")
-        systems = [name for name in settings.ports if name not in (*OWN_PORTS, "hl7")]
-        fixed = {str(name): await open_origin(name) for name in systems}
-        own = Origins(origin, origin, await open_origin("elsewhere"), fixed)
+        systems = [name for name in settings.ports if name not in ("opseval", "elsewhere", "hl7")]
+        fixed = {str(name): await open_origin(name, system=name) for name in systems}
+        own = Origins(origin, origin, await open_origin("elsewhere", elsewhere=True), fixed)
         async with mllp.listen(settings) if "hl7" in settings.ports else nullcontext() as listener.door:
             with toxiproxy.in_front_of(own) if toxiproxy else nullcontext(own) as listener.origins:
                 yield listener
     finally:
-        for server, http in servers.items():
+        for server in servers:
             server.close()
-            for peer in http.connections:
-                peer.force_close()
-        await asyncio.gather(*(http.shutdown(FLUSH_SECONDS) for http in servers.values()))
+        for connection in list(state.connections):
+            connection.transport.close()
+        if state.tasks:
+            await asyncio.wait(state.tasks, timeout=FLUSH_SECONDS)
 
 
 def _tls(files: Tls) -> ssl.SSLContext:

@@ -12,6 +12,7 @@ from opseval.formats.fhir import paths
 from opseval.formats.fhir.resources import Json, reference_to
 from opseval.history.events import Committed, History
 from opseval.history.values import Written
+from opseval.process import expect_users_code
 from opseval.scoring.key import AnswerKey, ItemKey
 from opseval.task import ItemReport
 
@@ -83,6 +84,7 @@ class Aftermath:
 
 def function_named(name: str) -> Callable[[dict[str, Any]], object]:
     module, _, function = name.partition(":")
+    expect_users_code()
     found: Any = reduce(getattr, function.split("."), importlib.import_module(module))
     if not callable(found):
         raise TypeError(f"{function} is not a function")

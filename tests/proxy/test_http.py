@@ -56,6 +56,8 @@ def reply(raw):
         ),
         pytest.param(b"Cookie: a=" + b"1" * 30_000 + b"\r\n" + SIZED, id="a long header"),
         pytest.param(b"X-Name: M\xfcller\r\n" + SIZED, id="Latin-1"),
+        pytest.param(b"User-Agent: a\r\nuser-agent: b\r\n" + SIZED, id="a header twice"),
+        pytest.param(SIZED.replace(b"\r\n", b"\n"), id="bare line feeds"),
     ],
 )
 def test_a_body_arrives_whole_and_the_connection_stays_usable(world, rest):
@@ -97,14 +99,13 @@ def test_what_is_not_http_is_refused_at_once(world, rest):
         assert reply(raw)[0] == 400
 
 
-def test_a_request_that_breaks_off_writes_nothing(world):
+def test_a_bad_chunk_after_a_good_one_is_refused_with_no_write(world):
     before = len(world.find("Basic?_count=100"))
     with connected(world.fhir.base_url) as raw:
         raw.sendall(head(world) + b"Transfer-Encoding: chunked\r\nExpect: 100-continue\r\n\r\n")
         raw.recv(100)
-        raw.sendall(b"%x\r\n%b\r\n" % (len(BODY), BODY))
-        raw.shutdown(socket.SHUT_WR)
-        assert raw.recv(12) == b""
+        raw.sendall(b"%x\r\n%b\r\nzz\r\n" % (len(BODY), BODY))
+        assert reply(raw)[0] == 400
     assert len(world.find("Basic?_count=100")) == before
 
 

@@ -226,7 +226,7 @@ def test_broken_http_is_refused_and_the_server_goes_on(live, line):
     url = urlsplit(live.task["clock_url"])
     with socket.create_connection((url.hostname, url.port), timeout=5) as raw:
         raw.sendall(line)
-        assert raw.recv(12).split()[1] == b"400"
+        assert raw.recv(12) == b"HTTP/1.1 400"
     assert live.fhir.get("Patient").status_code == 200
 
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -182,3 +183,10 @@ def submit_truthfully(live):
     }
     request = subject | api_agent.new_request(fhir, portal, "payers/99017", order)
     return live.api.post("payers/99017/authorizations", json=request).json()["case_number"]
+
+
+def test_what_a_python_check_writes_to_its_own_file_is_flushed_at_exit(project):
+    project("noting.py", "LOG = open('notes', 'w')\ndef check(trial):\n    return LOG.write('seen') > 0")
+    project("own.yaml", "extends: eligibility\nchecks:\n" + IN_PYTHON % "noting")
+    assert cli("scenario", "own.yaml", "--case", "active", "--wire", "memory").returncode == 0
+    assert Path("notes").read_text().endswith("seen")

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from opseval.formats.http import MAX_HEADER_BYTES, Reply, Request, media_type
+from opseval.formats.http import Reply, Request, media_type
 from opseval.systems.upstream.links import Relinker, for_loopback
 
 CONNECT_SECONDS = 30
 MAX_JSON_BYTES = 64 * 2**20  # JSON is held whole, for its links and its faults; more of it is only passed on
 MAX_HELD_BYTES = 2**20  # for any other body, and only if its length is known
+MAX_HEADER_BYTES = 64 * 1024
 HOP_BY_HOP = (
     "connection",
     "keep-alive",
