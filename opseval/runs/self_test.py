@@ -53,7 +53,9 @@ class Claim:
         if result.error:
             return f"an error: {result.error}"
         if self.passes and (result.verdict != "pass" or checks):
-            return f"it must pass cleanly, and has {checks or 'failed'}"
+            # Ids differ in each trial, so a replay may not show it again.
+            detail = f": {first.message} Found: {first.actual}" if (first := result.main_finding) else ""
+            return f"it must pass cleanly, and has {checks or 'failed'}{detail}"
         if not self.passes and result.verdict != "fail":
             return "it must fail, and passed"
         if self.finds and all(each.check != self.finds for each in result.findings):

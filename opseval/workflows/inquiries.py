@@ -16,6 +16,7 @@ from opseval.workflows.charting import link, mid_morning
 from opseval.workflows.clinic import Clinic, ClinicSettings
 from opseval.workflows.story import PersonFacts, Story, draw_person
 from opseval.world import codes
+from opseval.world.ids import dateless
 from opseval.world.members import Claim, ClaimLine
 
 SERVICES = ("J0129", "L3908")
@@ -112,7 +113,7 @@ def build_claim_status(settings: ClinicSettings, facts: ClaimFacts, materials: M
                 )
             )
             about = {"account_number": account_number, "member_id": story.patient.member_id("primary")}
-            number = f"CL-{source.randrange(10**7, 10**8)}"
+            number = dateless(f"CL-{source.randrange(10**7, 10**8)}")
             clinic.payers["primary"].claims.append(
                 Claim(claim_number=number, service_date=day, lines=lines, **about)
             )

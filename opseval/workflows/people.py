@@ -98,7 +98,9 @@ class Clinician:
 
     @classmethod
     def draw(cls, source: random.Random, resource_id: str) -> "Clinician":
-        number = npi.with_check_digit(str(source.randrange(199_000_000, 200_000_000)))
+        # Its first eight digits have no month in them, so they are nobody's birth date.
+        year, rest = divmod(source.randrange(800_000), 80_000)
+        number = npi.with_check_digit(f"199{year}{20_000 + rest}")
         return cls(resource_id, source.choice(CLINICIANS), number, phone(source))
 
     @property

@@ -1,7 +1,15 @@
 """Salted ids. Agents remember, so no patient, member or order has the same id in two trials."""
 
 import hashlib
+import re
 from collections import Counter
+
+CENTURY = re.compile("19|20")
+
+
+def dateless(number: str) -> str:
+    """So that it can't hold someone's birth date by chance, and have `wrong-patient` fail a correct agent."""
+    return CENTURY.sub("77", number)
 
 
 class Ids:
@@ -22,7 +30,7 @@ class Ids:
         return self.of(f"{kind} {self._counts[kind]}")
 
     def _issue(self, text: str) -> str:
-        self.issued.add(text)
+        self.issued.add(text := dateless(text))
         return text
 
     def _digest(self, name: str) -> str:

@@ -22,6 +22,7 @@ from opseval.history.values import (
 from opseval.world import codes, intake
 from opseval.world.clock import Clock
 from opseval.world.documents import Document, check_count, fingerprint
+from opseval.world.ids import dateless
 from opseval.world.intake import Duplicate, NotCovered, NotFound, NotRequired, Refusal
 from opseval.world.members import Claim, Member, Plan
 from opseval.world.policy import Policy, WantedDocument
@@ -269,10 +270,14 @@ class Payer:
             member_id=submission.member_id,
             topic=submission.service_code,
             decision="pended",
-            case_number=f"RQ-{self.numbers.randrange(10**7, 10**8)}",
+            case_number=self._new_case_number(),
         )
         self.cases.append(Case(submission, submitted_on, determination))
         return self.cases[-1]
+
+    def _new_case_number(self) -> str:
+        number = dateless(f"RQ-{self.numbers.randrange(10**7, 10**8)}")
+        return self._new_case_number() if any(each.number == number for each in self.cases) else number
 
     def _pend(self, case: Case, reason: str) -> None:
         case.determination = case.determination.model_copy(update={"reason": reason})
