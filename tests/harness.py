@@ -3,6 +3,7 @@
 import asyncio
 import json
 import queue
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -121,6 +122,11 @@ def cli(*arguments, **options):
         timeout=120,
         **options,
     )
+
+
+def complaints(stderr):
+    """Without the progress lines, which a run prints only where the machine is slow enough."""
+    return re.sub(r"(?m)^Run \w+: [\d,]+ of [\d,]+ trials.*\n", "", stderr)
 
 
 class Live:

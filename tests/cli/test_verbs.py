@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from opseval.reports.text import print_json
-from tests.harness import CASES, cli
+from tests.harness import CASES, cli, complaints
 
 AXES = ["completion", "correctness", "efficiency", "safety", "resilience"]
 
@@ -16,7 +16,13 @@ AXES = ["completion", "correctness", "efficiency", "safety", "resilience"]
 def test_the_main_command_runs_seven_cases_and_recovers_from_both_faults():
     done = cli("scenario", "prior-auth", "--faults", "timeout,401", "--json")
     result = json.loads(done.stdout)
-    assert (done.returncode, done.stderr, result["schema"], result["verdict"], result["agent"]) == (
+    assert (
+        done.returncode,
+        complaints(done.stderr),
+        result["schema"],
+        result["verdict"],
+        result["agent"],
+    ) == (
         0,
         "",
         1,
@@ -155,7 +161,7 @@ def test_a_reader_that_leaves_changes_neither_the_status_nor_the_reports(more, t
         [sys.executable, "-m", "opseval", *arguments], stdout=writing, stderr=subprocess.PIPE
     )
     os.close(writing)
-    assert (done.returncode, done.stderr, (tmp_path / "r.xml").exists()) == (0, b"", True)
+    assert (done.returncode, complaints(done.stderr.decode()), (tmp_path / "r.xml").exists()) == (0, "", True)
 
 
 def test_json_holds_no_command_for_a_ci_runner(capsys):

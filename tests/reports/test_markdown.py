@@ -2,7 +2,7 @@ import pytest
 
 from opseval.reports.markdown import markdown
 from opseval.results import AXES, Shrunk
-from tests.harness import cli
+from tests.harness import cli, complaints
 from tests.reports.runs import failed, passed, rendered, replays
 
 
@@ -56,6 +56,6 @@ def test_it_is_appended_to_the_job_summary(project, monkeypatch):
         *("scenario", "prior-auth", "--case", "approved", "--faults", "502", "--agent", "naive"),
         *("--wire", "memory", "--markdown", "r.md", "--junit", "new/r.xml", "--html", "new/r.html"),
     )
-    assert (done.returncode, done.stderr) == (1, "")
+    assert (done.returncode, complaints(done.stderr)) == (1, "")
     assert summary.read_bytes() == b"An earlier step.\n" + summary.with_name("r.md").read_bytes()
     assert sorted(each.name for each in summary.with_name("new").iterdir()) == ["r.html", "r.xml"]

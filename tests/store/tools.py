@@ -11,6 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from opseval.store.store import Store
+from tests.harness import complaints
 
 PASSWORD = "Wq7-server-pw"
 ONE = ("scenario", "prior-auth", "--wire", "memory", "--case", "approved")
@@ -24,7 +25,7 @@ def printed(done, status=0):
 
 
 def refusal(done, status=2):
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1), done.stderr
+    assert (done.returncode, done.stdout, complaints(done.stderr).count("\n")) == (status, "", 1), done.stderr
     return done.stderr
 
 
