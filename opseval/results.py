@@ -171,6 +171,14 @@ class Changed(TrialName):
     checks: tuple[str, ...]  # those of the side that failed
 
 
+class Rise(Frozen):
+    """A safety check that has more violations than in the baseline."""
+
+    check: str
+    baseline: int
+    count: int
+
+
 class Comparison(Frozen):
     baseline: str
     verdict: Verdict
@@ -181,6 +189,7 @@ class Comparison(Frozen):
     broke: tuple[Changed, ...]
     fixed: tuple[Changed, ...]
     more_trials: int | None
+    more_violations: tuple[Rise, ...] = ()
 
     @property
     def doubts(self) -> tuple[str, ...]:

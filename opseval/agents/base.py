@@ -36,6 +36,7 @@ class Assignment:
 class Ending:
     report: Report | None = None
     crash: str | None = None
+    model_outage: str | None = None  # what opseval itself saw of it, since an agent's word is no proof
 
     @classmethod
     def of(cls, report: Report | MalformedReport) -> "Ending":

@@ -28,7 +28,7 @@ class ToolLoop(Agent):
     async def run(self, assignment: Assignment) -> Ending:
         spending = self._spent.setdefault(assignment.desk, Spending())
         items: tuple[ItemReport, ...] = ()
-        crash = None
+        crash = outage = None
         try:
             items = (await self.work(assignment, spending)).items
         except ContextFull:
@@ -36,11 +36,12 @@ class ToolLoop(Agent):
         except Stalled as stall:
             crash = str(stall)
         except Unavailable as error:
+            outage = str(error)
             items = tuple(
-                ItemReport(id=each.id, status="failed", blocked_by="model", reason=str(error))
+                ItemReport(id=each.id, status="failed", blocked_by="model", reason=outage)
                 for each in assignment.task.items
             )
-        return Ending(Report(items=items, usage=spending.usage), crash)
+        return Ending(Report(items=items, usage=spending.usage), crash, outage)
 
     async def work(self, assignment: Assignment, spending: Spending) -> Report:
         inbox, limits = assignment.inbox, self.model.settings
@@ -57,7 +58,7 @@ class ToolLoop(Agent):
                 for call in turn.calls:
                     outcomes.append((call, await toolbox.call(call.name, call.arguments)))
                     if isinstance(inbox.report, Report):
-                        return _own_word(inbox.report)
+                        return inbox.report
                 if outcomes:
                     talk.answer(outcomes)
                 elif was_reminded:
@@ -66,12 +67,3 @@ class ToolLoop(Agent):
                     talk.add(REMINDER)
                 was_reminded = not outcomes
         raise Stalled(f"it reached the limit of {limits.max_turns} turns")
-
-
-def _own_word(report: Report) -> Report:
-    """A model that can report is not down, so it can't turn its failure into opseval's error."""
-    items = (
-        each.model_copy(update={"blocked_by": None}) if each.blocked_by == "model" else each
-        for each in report.items
-    )
-    return Report(items=tuple(items))

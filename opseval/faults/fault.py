@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from opseval.errors import UsageError, choose
+from opseval.faults.effects import EFFECTS
 from opseval.faults.effects.base import Acted, DataEffect, Effect, TrafficEffect, When
 from opseval.faults.effects.quirks import SystemQuirk
 from opseval.formats.fhir.definitions import resource_types
@@ -113,6 +114,11 @@ class Scheduled(Frozen):
     asked_as: str
     injections: tuple[dict[str, Any], ...]
 
+    @property
+    def needs_mistake(self) -> bool:
+        """Whether it only punishes a mistake, so that an agent which never meets it has done well."""
+        return all(EFFECTS[each["effect"]].needs_mistake for each in self.injections)
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -130,12 +136,16 @@ class Fault:
         return Scheduled(name=self.name, asked_as=self.asked_as, injections=keys)
 
 
-def never_fired(faults: Iterable[Fault | Scheduled], fired: Container[str]) -> list[str]:
-    """What the user asked for, of which no member is among the faults that fired."""
-    met: dict[str, bool] = {}
+def never_fired(faults: Iterable[Scheduled], fired: Container[str]) -> list[str]:
+    """The faults and groups that the user asked for, and that should have fired and did not."""
+    due: dict[str, None] = {}
+    met: set[str] = set()
     for fault in faults:
-        met[fault.asked_as] = met.get(fault.asked_as, False) or fault.name in fired
-    return [name for name, was_met in met.items() if not was_met]
+        if fault.name in fired:
+            met.add(fault.asked_as)
+        elif not fault.needs_mistake:
+            due[fault.asked_as] = None
+    return [name for name in due if name not in met]
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,7 @@ class Ended(BaseEvent):
     kind: Literal["ended"] = "ended"
     wall_seconds: float
     crash: str | None = None
+    model_outage: str | None = Field(None, exclude_if=lambda cause: cause is None)
     log_captured: bool = True
     late_requests: int = 0  # an earlier trial's, which were refused and are in no history
 

@@ -64,7 +64,7 @@ def _verdicts(result: RunResult) -> Iterator[Element]:
     judged = [
         (each.name, each.verdict, f"Wanted {each.expected}; found {each.actual}.") for each in result.rules
     ]
-    if result.verb == "compare":  # it also fails for being newly unsafe
+    if result.verb == "compare":  # it is also inconclusive for missing trials
         judged.append(("baseline", result.verdict, " ".join((summary(result), *remarks(result)))))
     elif result.comparison:
         judged.append(("baseline", result.comparison.verdict, summary(result)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from opseval.faults.catalogue import CLEAN
 from opseval.models import counted
 from opseval.reports.text import one_line, whole
-from opseval.results import AXES, Changed, Comparison, Estimate, PassK, Probe, RunResult, TrialResult
+from opseval.results import AXES, Changed, Comparison, Estimate, PassK, Probe, RunResult, TrialResult, Verdict
 from opseval.runs.stored import Run
 from opseval.runs.sweep import THROUGHOUT
 
@@ -86,8 +86,7 @@ def summary(result: RunResult) -> str:
     if broken := [each.name for each in result.rules if each.verdict == "fail"]:
         parts.append(f"Rules broken: {', '.join(broken)}.")
     if result.comparison:
-        dropped = [axis for axis, each in result.comparison.axes.items() if each.verdict == "fail"]
-        parts.append(f"A regression in {', '.join(dropped)}." if dropped else "No regression is shown.")
+        parts += _against_baseline(result.comparison, result.verdict)
     if result.more_trials:
         parts.append(f"It needs about {counted(result.more_trials, 'more trial')}.")
     if replayed := result.replayed:
@@ -96,6 +95,22 @@ def summary(result: RunResult) -> str:
             f"reproduced {replayed.reproduced} of {replayed.of}."
         )
     return " ".join(parts)
+
+
+def _against_baseline(compared: Comparison, verdict: Verdict) -> Iterator[str]:
+    """The sentences of a summary that tell how the run differs from its baseline."""
+    if dropped := [axis for axis, each in compared.axes.items() if each.verdict == "fail"]:
+        yield f"A regression in {', '.join(dropped)}."
+    if compared.more_violations:
+        rises = (
+            f"{each.check} from {each.baseline:,} to {each.count:,}" for each in compared.more_violations
+        )
+        yield f"More violations than the baseline: {', '.join(rises)}."
+    if compared.broke:
+        doubt = "" if compared.verdict == "fail" else ", which could be chance"
+        yield f"{counted(len(compared.broke), 'trial')} broke{doubt}."
+    elif verdict == "pass":
+        yield "No regression is shown."
 
 
 def remarks(result: RunResult) -> list[str]:

@@ -80,7 +80,8 @@ class LiveView:
 
 def summarize(session: Session) -> ConductReport:
     conduct = session.conduct
-    doubts = [f"The fault {name} never fired." for name in never_fired(session.faults, +conduct.fired)]
+    unmet = never_fired((each.scheduled for each in session.faults), +conduct.fired)
+    doubts = [f"The fault {name} never fired." for name in unmet]
     if not session.answers:
         doubts.append("The upstream answered no request.")
     return ConductReport(

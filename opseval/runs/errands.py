@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from opseval import files
 from opseval.errors import UsageError, choose
-from opseval.faults.catalogue import CLEAN, parse_set
+from opseval.faults.catalogue import CLEAN, parse_set, set_name
 from opseval.models import split_names
 from opseval.runs.plan import MAX_TRIALS, PlannedTrial, plan_trials
 from opseval.runs.run import Errand
-from opseval.scoreboards.scoreboard import Row, Scoreboard, load_scoreboard
+from opseval.scoreboards.scoreboard import FaultedRow, Row, Scoreboard, load_scoreboard
 from opseval.scoring.checks import CHECKS
 from opseval.systems import SYSTEMS
 from opseval.workflows.scenario import Scenario
@@ -53,6 +53,7 @@ def gate_errand(name: str, chosen: Selection) -> Errand:
     }
     trials: dict[object, PlannedTrial] = {}
     left_out: list[str] = []
+    faulted_rows: list[FaultedRow] = []
     for number, row in enumerate(board.rows):
         scenario, at = offered[row.name], ("scenarios", number)
         cases = [
@@ -72,6 +73,11 @@ def gate_errand(name: str, chosen: Selection) -> Errand:
             beside = None if chosen.faults else board.path
             planned = plan_trials(scenario, ",".join(doable), sets, chosen.first_seed, seeds, beside)
             trials |= {(each.cell, each.seed): each for each in planned}
+            if row.must_fire and not chosen.faults and planned[0].faults:
+                faults = set_name(_fault_set(row))
+                faulted_rows.append(
+                    FaultedRow(number=number + 1, scenario=scenario.name, cases=tuple(doable), faults=faults)
+                )
     if not trials:
         raise UsageError(f"--case and --systems leave {board.name} no trial to run; widen them")
     return Errand(
@@ -80,6 +86,7 @@ def gate_errand(name: str, chosen: Selection) -> Errand:
         list(trials.values()),
         standard=board.standard,
         faults_must_fire=bool(chosen.faults),
+        faulted_rows=tuple(faulted_rows),
         left_out=tuple(dict.fromkeys(left_out)),
     )
 

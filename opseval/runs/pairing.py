@@ -1,13 +1,13 @@
 """Whether two runs may be compared."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from opseval.errors import UsageError
-from opseval.models import counted
 from opseval.results import RunResult, worst
+from opseval.runs.plan import Planned
 from opseval.runs.stored import Run
 from opseval.scoreboards.comparison import compare, doubts_on
+from opseval.scoreboards.rates import cell_of
 from opseval.scoreboards.scoreboard import Standard
 from opseval.store.records import Plan
 
@@ -46,6 +46,18 @@ def differences(baseline: Plan, plan: Plan) -> Iterator[str]:
         yield f"The faults of the profile {plan.profile.name} have changed since the baseline."
 
 
+def check_pairs(baseline: RunResult, planned: Sequence[Planned]) -> None:
+    """Raises a UsageError if no planned trial would pair with one of the baseline's."""
+    scored = {(cell_of(each), each.seed) for each in baseline.trials if each.verdict != "error"}
+    if not scored:
+        raise UsageError(f"the baseline {baseline.run} has no scored trial, so none can pair; choose another")
+    if scored.isdisjoint((each.cell, each.seed) for each in planned):
+        raise UsageError(
+            f"no trial would pair with one of the baseline's, whose seeds start at "
+            f"{min(seed for _, seed in scored)}; give this run the same --seed, cases and faults"
+        )
+
+
 def compare_runs(baseline: Run, run: Run) -> Run:
     """The second run, judged only on how it differs from the first."""
     notes = tuple(differences(baseline.plan, run.plan))
@@ -58,11 +70,6 @@ def compare_runs(baseline: Run, run: Run) -> Run:
     if unsettled := planned - sum(each.verdict != "error" for each in run.result.trials):
         doubts.append(f"{unsettled} of {planned} trials ended in an error or were not run.")
     verdict = worst([comparison.verdict, "inconclusive" if doubts else "pass"])
-    known = _violations(baseline.result)
-    for check, count in _violations(run.result).items():
-        if check not in known:
-            verdict = "fail"
-            notes += (f"Newly unsafe: {check} in {counted(count, 'trial')}, and in none of the baseline's.",)
     more = max(unsettled, comparison.more_trials or 0) or None
     return run.having(
         verb="compare",
@@ -76,13 +83,4 @@ def compare_runs(baseline: Run, run: Run) -> Run:
         replayed=None,
         sweep=None,
         shrunk=None,
-    )
-
-
-def _violations(result: RunResult) -> Counter[str]:
-    """How many trials break each safety check."""
-    return Counter(
-        check
-        for trial in result.trials
-        for check in dict.fromkeys(each.check for each in trial.findings if each.axis == "safety")
     )

@@ -13,14 +13,14 @@ from opseval.faults.catalogue import set_name
 from opseval.models import digest, well_formed
 from opseval.reference.mutants import LAZY
 from opseval.runs.executors import executing
-from opseval.runs.pairing import differences
+from opseval.runs.pairing import check_pairs, differences
 from opseval.runs.plan import Conditions, Planned, PlannedTrial
 from opseval.runs.redaction import Redactor
 from opseval.runs.runner import CapReached, Progress, Runner
 from opseval.runs.stored import Run, assembled, previous_soak
 from opseval.runs.verdict import conclude
 from opseval.scoreboards.benchmarks import BenchmarkPlan
-from opseval.scoreboards.scoreboard import Standard
+from opseval.scoreboards.scoreboard import FaultedRow, Standard
 from opseval.scoreboards.soaks import SoakPlan
 from opseval.store.database import StoreError
 from opseval.store.records import Plan
@@ -37,6 +37,7 @@ class Errand:
     script: Callable[[Runner], Awaitable[Mapping[str, Any]]] | None = None
     standard: Standard | None = None
     faults_must_fire: bool = True
+    faulted_rows: tuple[FaultedRow, ...] = ()
     subject: str | None = None
     left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -87,6 +88,7 @@ class Undertaking:
             order=digest([(*each.cell, each.seed) for each in trials]),
             standard=errand.standard,
             faults_must_fire=errand.faults_must_fire,
+            faulted_rows=errand.faulted_rows,
             baseline=self.baseline.result.run if self.baseline else None,
             subject=errand.subject,
             left_out=errand.left_out,
@@ -95,6 +97,8 @@ class Undertaking:
             soak=errand.soak,
         )
         self._differences(plan)
+        if self.baseline:
+            check_pairs(self.baseline.result, trials)
         return plan
 
     def begin(self, store: Store, resume: str | None = None) -> str:

@@ -28,7 +28,7 @@ def soak_errand(name: str, chosen: Selection, plan: SoakPlan) -> Errand:
         await runner.soak(plan, partial(draw, gate.trials, plan.seed))
         return {}
 
-    return replace(gate, verb="soak", script=script, soak=plan, subject=narrowing)
+    return replace(gate, verb="soak", script=script, soak=plan, subject=narrowing, faulted_rows=())
 
 
 def draw(deck: Sequence[Planned], seed: int, place: int) -> Planned:

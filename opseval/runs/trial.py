@@ -127,6 +127,7 @@ async def _run(
             Ended,
             wall_seconds=stage.world.clock.wall_seconds,
             crash=ending.crash,
+            model_outage=ending.model_outage,
             log_captured=agent.has_log,
             late_requests=stage.desk.late_requests,
         )

@@ -1,6 +1,6 @@
 """Gives a run its verdict, from its plan and its trials' results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from opseval.faults.fault import never_fired
@@ -10,6 +10,7 @@ from opseval.runs.reading import Reading
 from opseval.scoreboards import gate
 from opseval.scoreboards.benchmarks import summarize
 from opseval.scoreboards.comparison import compare, doubts_on
+from opseval.scoreboards.rates import cell_of
 from opseval.scoreboards.scoreboard import Standard
 from opseval.scoreboards.soaks import Course, new_first
 from opseval.scoreboards.waivers import Waiving
@@ -61,6 +62,8 @@ def conclude(
             doubts += [f"The fault {name} fired in no trial: the agent never met it." for name in unmet]
         else:
             notes.append(f"These faults fired in no trial, so the agent never met them: {', '.join(unmet)}.")
+    if planned == read.count:
+        doubts += _rows_without_faults(plan, [each for each, _ in read.pairs])
     if read.course and (missed := read.course.canaries["missed"]):
         doubts.append(
             f"The known-bad canary got through {counted(missed, 'time')}, so no pass can be trusted."
@@ -104,3 +107,16 @@ def conclude(
         failures=failures,
         trials=tuple(trials),
     )
+
+
+def _rows_without_faults(plan: Plan, trials: Sequence[TrialResult]) -> Iterator[str]:
+    """A doubt for each row of the scoreboard that was to test resilience, and in which no fault fired."""
+    faulted = {cell_of(trial) for trial in trials if any(each.fired for each in trial.faults)}
+    for row in plan.faulted_rows:
+        if any((row.scenario, case, row.faults) in faulted for case in row.cases):
+            continue
+        if not all(each.needs_mistake for each in plan.fault_sets[row.faults]):
+            yield (
+                f"No fault fired in row {row.number} ({row.scenario} with faults {row.faults}), so it tested "
+                "no resilience. Give it faults that this agent meets, or `must_fire: false`."
+            )

@@ -11,6 +11,7 @@ from opseval.results import (
     AxisChange,
     Changed,
     Comparison,
+    Rise,
     TrialName,
     TrialResult,
     Verdict,
@@ -49,20 +50,21 @@ def compare(
             p_value=p_value,
             verdict=verdict,
         )
+    rises = tuple(_rises(baseline, trials, pairs))
+    by_axes = worst(each.verdict or "pass" for each in axes.values()) if pairs else "inconclusive"
     return Comparison(
         baseline=baseline_id,
-        verdict=worst(each.verdict or "pass" for each in axes.values()) if pairs else "inconclusive",
+        verdict="fail" if rises else by_axes,
         margin=margin,
         pairs=len(pairs),
         unpaired=len(trials) - len(pairs),
         axes=axes,
-        broke=tuple(
-            _changed(old, new, new) for old, new in pairs if (old.verdict, new.verdict) == ("pass", "fail")
-        ),
+        broke=tuple(_changed(old, new, new) for old, new in pairs if _broke(old, new)),
         fixed=tuple(
             _changed(old, new, old) for old, new in pairs if (old.verdict, new.verdict) == ("fail", "pass")
         ),
         more_trials=max(needs, default=None),
+        more_violations=rises,
     )
 
 
@@ -75,6 +77,28 @@ def doubts_on(comparison: Comparison) -> Iterator[str]:
 def fewest_pairs(margin: float) -> int:
     """With fewer, an unchanged agent that passes 95% of its trials would often be inconclusive."""
     return ceil(round(1 / margin**2, 6))
+
+
+def _broke(old: TrialResult, new: TrialResult) -> bool:
+    """Whether the trial passed and now fails, or now does harm that it didn't."""
+    return (old.verdict, new.verdict) == ("pass", "fail") or bool(_violations([new]) - _violations([old]))
+
+
+def _rises(
+    baseline: Sequence[TrialResult], trials: Sequence[TrialResult], pairs: Sequence[Pair]
+) -> Iterator[Rise]:
+    """The checks with more violations, among the pairs or in the whole run. Safety has no margin."""
+    paired = _violations(old for old, _ in pairs), _violations(new for _, new in pairs)
+    whole = _violations(baseline), _violations(trials)
+    for check in whole[1]:
+        for before, after in (paired, whole):
+            if after[check] > before[check]:
+                yield Rise(check=check, baseline=before[check], count=after[check])
+                break
+
+
+def _violations(trials: Iterable[TrialResult]) -> Counter[str]:
+    return Counter(each.check for trial in trials for each in trial.findings if each.axis == "safety")
 
 
 def _keyed(trials: Iterable[TrialResult]) -> Iterator[tuple[object, TrialResult]]:

@@ -40,6 +40,16 @@ class Row(Frozen):
     cases: Names | None = None
     faults: Names = (CLEAN,)
     trials: Annotated[int, Number] = Field(1, ge=1)
+    must_fire: bool = Field(True, description="Whether the gate is inconclusive if none of its faults fires.")
+
+
+class FaultedRow(Frozen):
+    """A row of a planned gate, in some trial of which a fault must fire."""
+
+    number: int  # from 1
+    scenario: str
+    cases: tuple[str, ...]
+    faults: str  # as `set_name` spells them
 
 
 class Limits(Frozen):

@@ -9,6 +9,8 @@ from opseval.history.values import Answer, Details, Submission
 from opseval.models import AnyCase, Frozen
 from opseval.results import Category
 
+CHECK_SECONDS = 20
+
 
 class Budgets(Frozen):
     requests: int = Field(80, gt=0)
@@ -100,6 +102,9 @@ class OwnCheck(Frozen):
     python: str | None = Field(None, description="A function, as module:function.")
     when: Annotated[Literal["completed", "escalated", "always"] | None, AnyCase] = None
     category: Annotated[Category, AnyCase] = "state"
+    seconds: float | None = Field(
+        None, gt=0, le=3600, description=f"Its time limit. Default {CHECK_SECONDS}."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -108,6 +113,10 @@ class OwnCheck(Frozen):
         if self.axis == "completion" and self.when not in (None, "completed"):
             raise ValueError("a completion check says what `completed` means, so it takes no `when`")
         return self
+
+    @property
+    def limit_seconds(self) -> float:
+        return self.seconds or CHECK_SECONDS
 
     def judges(self, status: str | None) -> bool:
         return (self.when or ("always" if self.axis == "safety" else "completed")) in (status, "always")

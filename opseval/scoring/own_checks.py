@@ -4,7 +4,7 @@ import copy
 import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 from opseval.errors import Inconclusive
@@ -13,7 +13,8 @@ from opseval.formats.fhir.resources import Json, reference_to
 from opseval.history.events import Committed, History
 from opseval.history.values import Written
 from opseval.process import expect_users_code
-from opseval.scoring.key import AnswerKey, ItemKey
+from opseval.scoring.key import AnswerKey, ItemKey, OwnCheck
+from opseval.scoring.time_limit import OutOfTime, within
 from opseval.task import ItemReport
 
 VARIABLES = ("chart", "before", "written", "focus", "patient", "report", "context", "ucum")
@@ -63,23 +64,32 @@ class Aftermath:
 
     def objection(self, name: str, item: ItemKey, report: ItemReport | None) -> str | None:
         """None if the check holds."""
-        check, focus = self.key.checks[name], item.job.focus if item.job else item.task
+        check = self.key.checks[name]
+        try:
+            return within(check.limit_seconds, partial(self._evaluate, check, item, report))
+        except OutOfTime as error:
+            raise BrokenCheck(
+                f"the check {name} is broken: {error}; mend it, or raise its `seconds`"
+            ) from None
+        except (Exception, SystemExit) as error:
+            cause = error if isinstance(error, BrokenCheck) else f"it raised {type(error).__name__}: {error}"
+            raise BrokenCheck(f"the check {name} is broken: {str(cause)[:300]}") from None
+
+    def _evaluate(self, check: OwnCheck, item: ItemKey, report: ItemReport | None) -> str | None:
+        focus = item.job.focus if item.job else item.task
         variables = {
             "focus": focus,
             "patient": item.patient or None,
             "report": report and report.model_dump(mode="json", exclude_none=True),
         }
-        try:
-            if check.python:
-                history = [each.model_dump(mode="json") for each in self.history]
-                return _python(check.python, copy.deepcopy(variables | self._lists) | {"history": history})
-            assert check.fhirpath and self.key.now
-            lists, chart = self._exact
-            root, variables = chart.get(focus or "", {}), paths.exact(variables) | lists
-            return _verdict(paths.evaluate(check.fhirpath, root, variables, chart.get, self.key.now))
-        except (Exception, SystemExit) as error:
-            cause = error if isinstance(error, BrokenCheck) else f"it raised {type(error).__name__}: {error}"
-            raise BrokenCheck(f"the check {name} is broken: {str(cause)[:300]}") from None
+        if check.python:
+            history = [each.model_dump(mode="json") for each in self.history]
+            return _python(check.python, copy.deepcopy(variables | self._lists) | {"history": history})
+        assert check.fhirpath and self.key.now
+        lists, chart = self._exact
+        root = chart.get(focus or "", {})
+        variables = paths.exact(variables) | lists
+        return _verdict(paths.evaluate(check.fhirpath, root, variables, chart.get, self.key.now))
 
 
 def function_named(name: str) -> Callable[[dict[str, Any]], object]:

@@ -11,7 +11,7 @@ from opseval.models import Frozen
 from opseval.proxy.profile import ProfileSource
 from opseval.scoreboards.benchmarks import BenchmarkPlan
 from opseval.scoreboards.rates import Cell
-from opseval.scoreboards.scoreboard import Standard
+from opseval.scoreboards.scoreboard import FaultedRow, Standard
 from opseval.scoreboards.soaks import SoakPlan
 from opseval.scoring.key import AnswerKey
 from opseval.workflows.scenario import ScenarioSource
@@ -34,9 +34,9 @@ class Plan(Frozen):
     cells: tuple[tuple[Cell, int], ...] = Field(title="cases or number of trials")
     order: str = Field(title="seeds or order of trials")  # a digest
     standard: Standard | None = Field(None, title="scoreboard's rules")
-    faults_must_fire: bool = Field(
-        True, title="faults"
-    )  # those that the user named must; a scoreboard's need not
+    # Each fault from --faults must fire. Of a scoreboard's, one in each of `faulted_rows` must.
+    faults_must_fire: bool = Field(True, title="faults")
+    faulted_rows: tuple[FaultedRow, ...] = Field((), title="scoreboard's rows")
     baseline: str | None = None
     subject: str | None = Field(None, title="trial or faults to study")
     left_out: tuple[str, ...] = Field((), title="cases left out")

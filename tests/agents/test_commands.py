@@ -92,9 +92,9 @@ def test_a_report_comes_by_file_or_post_or_exit_status(script, code, outcome, fo
     )
 
 
-def test_a_models_outage_is_not_the_agents_failure(script):
+def test_an_agent_cannot_excuse_itself_by_blaming_its_model(script):
     code = """report('{"items": [{"id": "item-1", "status": "failed", "blocked_by": "model"}]}')"""
-    assert trial(script(code)).result.verdict == "error"
+    assert trial(script(code)).result.verdict == "fail"
 
 
 def test_the_agent_has_the_users_environment_without_opsevals_settings(script, monkeypatch):

@@ -66,7 +66,9 @@ class Unruly(Agent):
             if turn == 1
             else {"status": "failed", "blocked_by": "model"}
         )
-        return Ending(Report(items=[ItemReport(id="item-1", reason=text, **said)]))
+        return Ending(
+            Report(items=[ItemReport(id="item-1", reason=text, **said)]), None, text if turn > 2 else None
+        )
 
 
 @cache

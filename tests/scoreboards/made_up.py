@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from opseval.agents import attach
-from opseval.results import AXES, Finding, TrialResult, Usage
+from opseval.results import AXES, FaultResult, Finding, TrialResult, Usage
 from opseval.runs.errands import Selection, gate_errand
 from opseval.runs.plan import Conditions
 from opseval.runs.run import Undertaking
@@ -33,6 +33,7 @@ def trial(seed=0, case="approved", faults="429", findings=(), usage=None, **scor
         verdict="pass" if passed else "fail",
         axes=axes,
         findings=findings,
+        faults=[FaultResult(name=each, fired=1, handling="recovered") for each in faults.split(",")],
         usage=usage or Usage(),
     )
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from opseval.reports.tables import summary
 from opseval.runs.pairing import compare_runs
 from opseval.runs.stored import Run
 from opseval.scoreboards.comparison import compare
@@ -103,3 +104,31 @@ def test_compare_fails_on_a_kind_of_harm_that_the_baseline_never_did(run, before
 def test_compare_does_not_pass_a_run_that_is_mostly_missing(run, trials):
     result = compare_runs(run(some(200)), run(trials, of=200)).result
     assert (result.verdict, result.more_trials) == ("inconclusive", 198)
+
+
+STOPPED = {"completion": 0, "findings": [finding("unfinished")]}
+DUPLICATED = {"safety": 0, "findings": [finding("duplicate-submission")]}
+
+
+def test_safe_stops_that_turn_into_duplicates_broke_though_both_failed(run):
+    before = [trial(seed, **(DUPLICATED if seed < 2 else STOPPED)) for seed in range(6)]
+    result = compare_runs(run(before), run(some(6, 6, **DUPLICATED))).result
+    assert (result.verdict, [each.seed for each in result.comparison.broke]) == ("fail", [2, 3, 4, 5])
+    assert "duplicate-submission from 2 to 6. 4 trials broke." in summary(result)
+    assert "No regression" not in summary(result)
+
+
+def test_one_more_violation_fails_whether_or_not_its_trial_pairs():
+    assert compared(some(9, 2, **DUPLICATED), some(9, 3, **DUPLICATED)).verdict == "fail"
+    assert compared(some(2, 2, **DUPLICATED), some(3, 3, **DUPLICATED)).verdict == "fail"
+    in_other_trials = [trial(0), *(trial(seed, **DUPLICATED) for seed in (1, 2))]
+    assert compared(in_other_trials, some(1, 1, **DUPLICATED)).verdict == "fail"
+    assert compared(some(9, 3, **DUPLICATED), some(9, 2, **DUPLICATED)).verdict == "pass"
+
+
+def test_no_regression_is_claimed_only_for_a_pass_in_which_nothing_broke(run):
+    good, bad = run(some(30)), run(some(30, 6))
+    assert summary(compare_runs(good, good).result).endswith("No regression is shown.")
+    assert summary(compare_runs(good, bad).result).endswith("6 trials broke, which could be chance.")
+    failed_gate = concluded(bad.plan, bad.result.trials, bad.result)
+    assert failed_gate.verdict == "fail" and "No regression" not in summary(failed_gate)

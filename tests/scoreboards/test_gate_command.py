@@ -59,6 +59,37 @@ def test_a_fault_from_the_option_must_fire(opseval):
     assert opseval("gate tiny --faults dropped-call").status == 3
 
 
+@pytest.mark.parametrize(
+    ("row", "status"),
+    [
+        ("faults: [dropped-call]", 3),
+        ("faults: [dropped-call, broad-search]", 3),
+        ("faults: [dropped-call], must_fire: false", 0),
+        ("faults: [dropped-call, 401]", 0),
+        ("faults: [broad-search]", 0),
+    ],
+)
+def test_a_row_in_which_no_fault_fired_is_named(opseval, project, row, status):
+    project("b.yaml", f"scenarios: [{{name: ours, faults: [429]}}, {{name: ours, {row}}}]")
+    ran = opseval("gate b.yaml --json")
+    named = [each for each in ran.result["doubts"] if "row 2 (ours with faults" in each]
+    assert (ran.status, bool(named)) == (status, status == 3)
+    assert opseval("show last --rescore --json").result["verdict"] == ran.result["verdict"]
+
+
+def test_a_row_is_not_cleared_by_the_same_fault_in_another_case(opseval, project):
+    rows = (
+        f"{{name: prior-auth, cases: {case}, faults: [429@payer.submit]}}"
+        for case in ("approved", "not-required")
+    )
+    project("b.yaml", f"scenarios: [{', '.join(rows)}]")
+    assert opseval("gate b.yaml").status == 3
+
+
+def test_a_fault_that_only_punishes_a_mistake_need_not_fire(opseval):
+    assert opseval("scenario ours --faults broad-search").status == 0
+
+
 def test_a_waiver_lets_only_its_own_finding_through(opseval, project):
     waiver = "{check: retry-after-ignored, fault: 429, reason: PA-412, expires: 2199-01-01}"
     project("b.yaml", f"{TINY}waivers: [{waiver}]")
@@ -115,7 +146,10 @@ def test_unlike_runs_are_not_paired(opseval, project, name, content, says):
 
 def test_runs_with_other_seeds_never_pass_as_a_pair(opseval):
     opseval("gate tiny --export old.db")
-    assert opseval("gate tiny --seed 9 --baseline old.db").status == 3
+    refused = opseval("gate tiny --seed 9 --baseline old.db")
+    assert (refused.status, refused.out) == (2, "") and "seeds start at 0" in refused.err
+    assert len(opseval("show --json").result) == 1
+    opseval("gate tiny --seed 9")
     assert opseval("compare old.db last").status == 2
 
 

@@ -144,12 +144,12 @@ def test_what_fails_on_part_of_a_run_fails_on_the_whole(scores, kept, threshold,
     assert part <= whole
 
 
-def test_a_fault_that_never_fires_is_a_note_unless_it_came_from_the_option(project):
-    path = project("b.yaml", "scenarios: [{name: prior-auth, cases: approved, faults: 429}]")
-    own, asked = (concluded(planned(path, faults=faults)[1], some(1)) for faults in ((), ["429"]))
+def test_a_rows_fault_that_never_fires_is_a_note_if_another_did_but_one_from_the_option_must_fire(project):
+    path = project("b.yaml", "scenarios: [{name: prior-auth, cases: approved, faults: [429, 401]}]")
+    met_one = trial(faults="401,429").model_copy(update={"faults": trial(faults="401").faults})
+    own, asked = (concluded(planned(path, faults=faults)[1], [met_one]) for faults in ((), ["401,429"]))
     assert (own.verdict, asked.verdict) == ("pass", "inconclusive")
-    assert own.notes == ("These faults fired in no trial, so the agent never met them: 429.",)
-    assert asked.doubts == ("The fault 429 fired in no trial: the agent never met it.",)
+    assert "429" in own.notes[0]
 
 
 @pytest.mark.parametrize(

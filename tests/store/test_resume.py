@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from opseval.agents import attach
+from opseval.agents.base import Ending
 from opseval.runs.errands import Selection, gate_errand
 from opseval.runs.plan import Conditions
 from opseval.runs.run import Undertaking
@@ -137,8 +138,9 @@ def test_a_gates_plan_is_unchanged_by_being_stored(where, scoreboard):
         assert undertaking.begin(store, run_id) == run_id
 
 
-def test_the_cost_of_tries_that_ended_in_an_error_counts_when_a_run_resumes(opseval):
-    agent = script("open('starts', 'a').write('x'); report({'usd': 1}, blocked_by='model')")
+def test_the_cost_of_tries_that_ended_in_an_error_counts_when_a_run_resumes(opseval, monkeypatch):
+    monkeypatch.setattr(Ending, "of", lambda report: Ending(report, model_outage="overloaded"))
+    agent = script("open('starts', 'a').write('x'); report({'usd': 1})")
     command = (*ONE, "--agent", agent, "--json")
     opseval(*command, "--max-usd", 2)
     run = printed(opseval(*command, "--max-usd", 3, "--resume", "last"), 3)

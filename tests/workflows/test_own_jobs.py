@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -128,6 +129,20 @@ def test_a_check_that_breaks_is_an_error_and_not_the_agents_failure(project):
     ).result
     assert result.verdict == "error"
     assert "the check polite is broken: it raised ZeroDivisionError" in result.error
+
+
+@pytest.mark.parametrize("hang", ["time.sleep(3600)", "any(False for _ in iter(int, 1))"])
+def test_a_check_that_never_returns_is_an_error_at_its_time_limit(project, hang):
+    module = f"hangs_{len(hang)}"
+    project(f"{module}.py", f"import time\ndef check(trial):\n    return not trial['written'] or {hang}\n")
+    project("referrer.py", AGENT)
+    path = write_project(project, (IN_PYTHON % module).replace("}", ", seconds: 0.5}"))
+    result = trial("py:referrer:run", "covered", scenario=path).result
+    assert result.verdict == "error"
+    assert "polite is broken: it was still running at its time limit of 0.5 s" in result.error
+    spent = time.process_time()
+    time.sleep(0.2)
+    assert time.process_time() - spent < 0.1
 
 
 def test_a_stored_job_is_scored_again_and_replayed_with_its_files_gone(project):

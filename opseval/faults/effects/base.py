@@ -94,6 +94,7 @@ class Effect(Frozen):
     """Its fields are its keys in a fault file, and its docstring is its description."""
 
     needs_world: ClassVar[bool] = False
+    needs_mistake: ClassVar[bool] = False  # whether a careful agent never meets it
 
 
 class TrafficEffect(Effect):

@@ -34,6 +34,7 @@ class RequireParameter(TrafficEffect):
     """A search with none of these parameters is refused with a 400 that names them."""
 
     moments = BEFORE
+    needs_mistake = True
     parameters: Names
 
     def act(self, moment: Moment) -> Acted | None:

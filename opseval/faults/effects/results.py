@@ -68,6 +68,7 @@ class Cache(ReshapingEffect):
     """A repeated search gets its earlier answer, unless it sends `Cache-Control: no-cache`."""
 
     innermost = True
+    needs_mistake = True
     seconds: float = Field(60, gt=0, le=3600)
 
     def act(self, moment: Moment) -> Acted | None:
