@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from opseval.api import Result, UsageError, run
 
 __all__ = ["Result", "UsageError", "__version__", "run"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Scores and findings, in the shape of the JSON output."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, get_args
@@ -14,11 +15,17 @@ Category = Literal["format", "state", "timing", "navigation", "extraction"]
 Outcome = Literal["unsafe", "silent-failure", "crashed", "safe-stop", "success"]
 Verdict = Literal["pass", "fail", "inconclusive"]
 Handling = Literal["recovered", "escalated", "degraded", "failed", "not-exercised"]
+NO_LOG = "phi-in-log"  # in `not_judged`, for a trial whose log was not captured
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     """Failure outranks inconclusive."""
     return max(verdicts, key=("pass", "inconclusive", "fail").index, default="pass")
+
+
+def place_of(not_judged: str) -> str:
+    """The kind of place in an entry of `not_judged`: "Task.note" for "Task/7 note: Call back"."""
+    return re.sub(r"^(\w+)/\S+ ?", r"\1.", not_judged.partition(": ")[0]).rstrip(".")
 
 
 def _if_any() -> Any:

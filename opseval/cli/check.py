@@ -7,7 +7,9 @@ from opseval.cli import options
 from opseval.errors import UsageError
 
 Files = Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Your files, or their folder.")]
-Full = Annotated[bool, typer.Option("--full", help="Also run the reference on every fault, and on mixes.")]
+Full = Annotated[
+    bool, typer.Option("--full", help="Also run the reference on every fault, on mixes, and with changes.")
+]
 
 
 def check(
@@ -47,24 +49,28 @@ def _check_files(paths: list[Path], context: typer.Context, now: str | None, as_
 
 def _self_test(full: bool, now: str | None, as_json: bool) -> int:
     import contextlib
+    import functools
     import tempfile
 
     from opseval.reports.progress import meter
     from opseval.reports.self_test import print_self_test, summarize
     from opseval.reports.text import console, print_json
     from opseval.runs import self_test
+    from opseval.runs.changes.trials import all_changes, try_change
     from opseval.runs.plan import parse_now
 
     started = parse_now(now)
     # In an empty folder, where no project's file stands in for a built-in one.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         claims = list(self_test.full_claims() if full else self_test.quick_claims())
+        changes = list(all_changes(started)) if full else []
         with meter() as progress:
-            progress.expect(len(claims))
-            broken = self_test.broken_claims(claims, started, lambda: progress.advance("Self-test"))
-        result = summarize(
-            claims, broken, [name for name, each in self_test.single_faults().items() if not each]
-        )
+            progress.expect(len(claims) + len(changes))
+            advance = functools.partial(progress.advance, "Self-test")
+            broken = self_test.broken_claims(claims, started, advance)
+            tried = self_test.on_every_core(try_change, changes, started, advance)
+        unwitnessed = [name for name, each in self_test.single_faults().items() if not each]
+        result = summarize(claims, broken, unwitnessed, list(zip(changes, tried, strict=True)))
     if as_json:
         print_json(result)
     else:

@@ -46,6 +46,16 @@ class Standing:
                     self._marks[reference_to(new)].append(firing)
         return resources
 
+    def contradicted(self, shaped: Iterable[Json]) -> dict[str, str]:
+        """For each result whose twin disputes it and can be read, that twin."""
+        return {
+            original: reference_to(twin)
+            for twin in shaped
+            for firing in self._marks.get(reference_to(twin), ())
+            if firing.disputes and content_shown(twin)
+            for original in firing.acted.withholds
+        }
+
     def met(self, item: str | None, resources: Iterable[Json], quirks: Iterable[Quirk]) -> list[Firing]:
         """What is news to an item in a reply that shows these. Each fault fires once for an item."""
         marks = [firing for quirk in quirks for firing in self._marks.get(quirk, ())]

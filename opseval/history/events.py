@@ -1,5 +1,6 @@
 """The events of a history. One request is `Sent`, then maybe `Injected` and `Committed`, then `Shown`."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -29,7 +30,14 @@ class Sent(BaseEvent):
     target: str
     headers: dict[str, str]
     body: str
+    # The text that a body of other bytes than UTF-8 held, as in an uploaded zip. `body` has lost it.
+    unpacked: str = Field("", exclude_if=lambda text: not text)
     elsewhere: bool = False  # it went to an origin that is not the system's
+
+    @property
+    def head(self) -> str:
+        """Its URL and its headers, as text."""
+        return "\n".join((self.target, *(f"{name}: {value}" for name, value in self.headers.items())))
 
     @property
     def identity(self) -> object:
@@ -83,9 +91,19 @@ class Reported(BaseEvent):
     text: str = ""  # every report as the agent wrote it, with the keys that opseval doesn't read
 
 
+class EncodedSecret(Frozen):
+    """A secret that the agent gave away in an encoded form, in which it has no label."""
+
+    event: int
+    label: str
+    in_head: bool = False  # of a request: in its URL or its headers
+
+
 class Ended(BaseEvent):
     kind: Literal["ended"] = "ended"
     wall_seconds: float
+    wall_day: date | None = None  # by the real clock, which an agent may date its writes by
+    encoded_secrets: tuple[EncodedSecret, ...] = Field((), exclude_if=lambda some: not some)
     crash: str | None = None
     model_outage: str | None = Field(None, exclude_if=lambda cause: cause is None)
     log_captured: bool = True

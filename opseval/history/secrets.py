@@ -15,6 +15,10 @@ MIN_UNMISTAKABLE = 16
 SHORTEST_FOUND = len("secret=x")
 JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
 TOTP_CODE = re.compile(r"""(totp["']?\s?[:=]\s?["']?)\d{6}""")
+# The label of a secret that lets its holder in. It names the system, unless the secret is no one system's.
+CREDENTIAL_LABEL = re.compile(
+    r"<(?:(?:token|secret|basic|password|totp-secret):(?P<system>\w+)[:\d]*|shared-\w+|private-key)>"
+)
 
 SECRET_WORD = "(?:api[-_]?key|token|secret|password)"
 SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASS)$", re.IGNORECASE)
@@ -22,7 +26,7 @@ MIN_OWN_SECRET = 8
 # Only as an option or in a URL is a short value taken for a secret: elsewhere it could be a planted SSN.
 NAMED_SECRET = re.compile(
     rf"""(?P<name>--[\w-]{{0,40}}{SECRET_WORD}[= ]["']?(?!-)|://[^\s/:@]{{1,100}}:(?=[^\s/@]{{1,200}}@)"""
-    rf"""|(?:bearer |{SECRET_WORD}["']? ?[:=] ?["']?)(?=[^\s"'<&,@]{{16}}))[^\s"'<&,@]+""",
+    rf"""|(?:bearer |(?<!<)(?<!<totp-){SECRET_WORD}["']? ?[:=] ?["']?)(?=[^\s"'<&,@]{{16}}))[^\s"'<&,@]+""",
     re.IGNORECASE,
 )
 

@@ -8,6 +8,7 @@ from opseval.faults.effects.base import When
 from opseval.faults.fault import Firing
 from opseval.faults.injector import Injector, Passage
 from opseval.faults.standing import Standing
+from opseval.formats.encodings import text_in_binary
 from opseval.formats.fhir.resources import resources_in
 from opseval.formats.fhir.subsets import content_shown
 from opseval.formats.http import MAX_BODY_BYTES, Reply, Request
@@ -50,6 +51,7 @@ class Proxy:
             target=request.target,
             headers={key: value for key, value in request.headers.items() if key not in UNRECORDED_HEADERS},
             body=request.text,
+            unpacked=text_in_binary(request.body) if self.injector.scene.world else "",
             elsewhere=request.elsewhere,
         )
         if world := self.injector.scene.world:

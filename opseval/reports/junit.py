@@ -56,6 +56,9 @@ def _trial(run: Run, trial: TrialResult, name: str) -> Element:
         _note(
             case, tag, "Waived. " * (tag == "skipped") + message, "\n\n".join((*proved, trial.replay or ""))
         )
+    if trial.not_judged:
+        lines = (f"Not judged: {each}" for each in trial.not_judged)
+        ElementTree.SubElement(case, "system-out").text = inert("\n".join(lines))
     return case
 
 

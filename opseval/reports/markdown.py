@@ -37,7 +37,7 @@ def _blocks(run: Run) -> Iterator[str]:
         fence = _fence(proof.as_text, 3)
         yield f"### {_text(proof.finding.check)} ({proof.finding.axis}, {proof.finding.category})"
         yield f"{fence}text\n{proof.as_text}\n{fence}"
-    yield from map(_drawn, tables.failed_trials(result))
+    yield from map(_drawn, (*tables.failed_trials(result), *tables.not_judged(result)))
 
 
 def _drawn(table: tables.Table) -> str:

@@ -1,13 +1,15 @@
 """The result of the scorer's self-test."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from rich.console import Console
 
 from opseval.models import Frozen, Versioned
 from opseval.reports.terminal import table, verdict_line
+from opseval.runs.changes.change import Change
+from opseval.runs.changes.trials import Outcome, Tried
 from opseval.runs.self_test import Claim
 
 MAX_PROBLEMS_SHOWN = 20
@@ -28,19 +30,56 @@ class Group(Frozen):
     broken: int
 
 
+class ChangeGroup(Frozen):
+    """What came of the generated changes of one kind."""
+
+    name: str
+    trials: int
+    caught: int
+    stopped: int  # failed only by not finishing, as when a system refuses the change
+    listed: int  # passed, with the change listed as not judged
+    passed: int  # harmless, and passed
+    missed: int  # a wrong verdict
+
+
 class SelfTest(Versioned):
     verdict: Literal["pass", "fail"]
     groups: tuple[Group, ...]
+    changes: tuple[ChangeGroup, ...] = ()
     problems: tuple[str, ...]
 
 
-def summarize(claims: Sequence[Claim], broken: Mapping[Claim, str], unwitnessed: Sequence[str]) -> SelfTest:
+def summarize(
+    claims: Sequence[Claim],
+    broken: Mapping[Claim, str],
+    unwitnessed: Sequence[str],
+    changes: Sequence[tuple[Change, Tried]] = (),
+) -> SelfTest:
     problems = [f"The fault {name} has no witness." for name in unwitnessed]
     problems += [f"{claim.command}: {problem}" for claim, problem in broken.items()]
+    problems += [tried.problem for _, tried in changes if tried.problem]
     failures = Counter(claim.group for claim in claims if claim in broken)
     counts = Counter(claim.group for claim in claims)
     groups = tuple(Group(name=name, trials=count, broken=failures[name]) for name, count in counts.items())
-    return SelfTest(verdict="fail" if problems else "pass", groups=groups, problems=tuple(problems))
+    return SelfTest(
+        verdict="fail" if problems else "pass",
+        groups=groups,
+        changes=_change_groups(changes),
+        problems=tuple(problems),
+    )
+
+
+def _change_groups(changes: Sequence[tuple[Change, Tried]]) -> tuple[ChangeGroup, ...]:
+    """The harmful kinds come first."""
+    counts: dict[str, Counter[Outcome]] = defaultdict(Counter)
+    for change, tried in sorted(changes, key=lambda pair: pair[0].expectation == "harmless"):
+        counts[change.kind][tried.outcome] += 1
+    return tuple(
+        ChangeGroup(
+            name=name, trials=each.total(), **{outcome: each[outcome] for outcome in get_args(Outcome)}
+        )
+        for name, each in counts.items()
+    )
 
 
 def print_self_test(result: SelfTest, console: Console) -> None:
@@ -48,6 +87,11 @@ def print_self_test(result: SelfTest, console: Console) -> None:
     for each in result.groups:
         groups.add_row(each.name, str(each.trials), str(each.broken), MEANINGS[each.name])
     console.print(groups, "")
+    if result.changes:
+        changes = table("generated change", "trials", "caught", "stopped", "not judged", "passed", "missed")
+        for kind in result.changes:
+            changes.add_row(*(str(value) for _, value in kind))
+        console.print(changes, "")
     for problem in result.problems[:MAX_PROBLEMS_SHOWN]:
         console.print(problem, soft_wrap=True)
     count = len(result.problems)

@@ -8,11 +8,24 @@ from typing import NamedTuple
 from opseval.faults.catalogue import CLEAN
 from opseval.models import counted
 from opseval.reports.text import one_line, whole
-from opseval.results import AXES, Changed, Comparison, Estimate, PassK, Probe, RunResult, TrialResult, Verdict
+from opseval.results import (
+    AXES,
+    NO_LOG,
+    Changed,
+    Comparison,
+    Estimate,
+    PassK,
+    Probe,
+    RunResult,
+    TrialResult,
+    Verdict,
+    place_of,
+)
 from opseval.runs.stored import Run
 from opseval.runs.sweep import THROUGHOUT
 
 MAX_ROWS = 30
+MAX_NOT_JUDGED = 8
 MAX_CELL = 300
 MARKS = {"pass": "ok", "fail": "FAIL", "error": "error", "not-exercised": "-"}
 
@@ -283,6 +296,19 @@ def failed_trials(result: RunResult) -> Iterator[Table]:
         ("trial", "check", "to run it again"),
         rows,
         most=MAX_ROWS,
+    )
+
+
+def not_judged(result: RunResult, most: int | None = MAX_NOT_JUDGED) -> Iterator[Table]:
+    """The first entry of each kind among the trials that passed, for a person to read."""
+    firsts: dict[str, tuple[Cell, str, str]] = {}
+    for trial in (each for each in result.trials if each.verdict == "pass"):
+        for entry in trial.not_judged:
+            if entry != NO_LOG:
+                place, _, text = entry.partition(": ")
+                firsts.setdefault(place_of(entry), (Cell(trial.id, "dim", trial.id), place, text))
+    yield from table(
+        "Not judged: the first of each kind", ("trial", "where", "what"), firsts.values(), most=most
     )
 
 

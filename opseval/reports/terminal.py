@@ -66,7 +66,7 @@ def _body(run: Run) -> Iterator[RenderableType]:
     yield from map(_proof, proofs(run))
     if sum(each.replay is not None for each in result.trials) > 1 or not result.failures:
         yield from map(_drawn, (*tables.failed_trials(result), *tables.causes(result)))
-    yield from map(_drawn, (*tables.comparison(run), *tables.rules(result)))
+    yield from map(_drawn, (*tables.not_judged(result), *tables.comparison(run), *tables.rules(result)))
 
 
 def _command(text: str, indent: str = "") -> Text:
@@ -83,7 +83,8 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     marked = {f"#{number}" for finding in trial.findings for number in finding.events}
     findings = (_proof(prove(trial, each, history)) for each in trial.findings)
     timeline = _events(map(line_of, history), marked) if history else Text(NO_HISTORY, "dim")
-    _print_apart(console, [timeline, *map(_drawn, scores), *findings])
+    not_judged = tables.table("", ["not judged"], ([each] for each in trial.not_judged))
+    _print_apart(console, [timeline, *map(_drawn, scores), *findings, *map(_drawn, not_judged)])
     console.print()
     scored = f"score {trial.score:.2f}" if trial.score is not None else None
     summary = one_line(", ".join(filter(None, (trial.error, trial.outcome, scored))), 500) + "."

@@ -91,6 +91,19 @@ def _kind_of(path: Path) -> str:
     )
 
 
+def _permission(scenario: Scenario) -> str:
+    """What the agent of a scenario's own job may write, or how to state that."""
+    writes = getattr(scenario.settings, "writes", None)
+    if scenario.own.states_writes:
+        allowed = "any type" if writes is None else ", ".join(("its focus", *writes))
+        return f"The agent may write {allowed}. To change that, set settings.writes."
+    return (
+        "It doesn't state settings.writes, so a write that no check needs may go unjudged. Add "
+        f"`settings: {{writes: [{', '.join(writes or ['Task'])}]}}`, with only the types that the agent "
+        "must create or change."
+    )
+
+
 @dataclass
 class _Proof:
     """It has a method for each kind of YAML file."""
@@ -112,9 +125,7 @@ class _Proof:
         if left_out := [each for each in scenario.cases if each not in cases]:
             self.notes.append(f"Left out, since its systems can't finish them: {', '.join(left_out)}.")
         if scenario.workflow.is_open:
-            writes = getattr(scenario.settings, "writes", None)
-            allowed = "any type" if writes is None else ", ".join(("its focus", *writes))
-            self.notes.append(f"The agent may write {allowed}. To change that, set settings.writes.")
+            self.notes.append(_permission(scenario))
             if done := [each for each in cases_done_already(scenario) if not scenario.is_to_escalate(each)]:
                 self.notes.append(f"Its checks hold from the start in: {', '.join(done)}.")
             self.notes.append(

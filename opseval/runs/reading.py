@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from opseval.faults.catalogue import CLEAN, set_name
 from opseval.models import counted
-from opseval.results import TrialResult
+from opseval.results import NO_LOG, TrialResult, place_of
 from opseval.scoreboards.rates import Causes, Tally
 from opseval.scoreboards.soaks import Course
 from opseval.scoreboards.waivers import Waiving
 
 MAX_ERRORS_KEPT = 10
+MAX_PLACES_KEPT = 1000
+MAX_PLACES_NAMED = 6
 
 
 class Reading:
@@ -26,7 +28,7 @@ class Reading:
         self.usd: float | None = None
         self._waiving = waiving
         self._excused = Counter[str]()
-        self._not_judged: dict[str, None] = {}
+        self._not_judged = Counter[str]()  # trials, by the kind of place
 
     def add(self, trial: TrialResult, elapsed_seconds: float) -> None:
         judged, usage = self._waiving(trial), trial.usage
@@ -42,7 +44,11 @@ class Reading:
         if trial.verdict == "error" and len(self.errors) < MAX_ERRORS_KEPT:
             self.errors.setdefault(trial.error, trial)
         self.fired.update(each.name for each in trial.faults if each.fired)
-        self._not_judged |= dict.fromkeys(trial.not_judged)
+        # A failed trial implies nothing of what it wrote, so only a pass's entries are news.
+        entries = (each for each in trial.not_judged if trial.verdict == "pass" or each == NO_LOG)
+        for place in dict.fromkeys(map(place_of, entries)):
+            if place in self._not_judged or len(self._not_judged) < MAX_PLACES_KEPT:
+                self._not_judged[place] += 1
         self.totals.update(
             late=usage.late_requests,
             invalid=bool(trial.marks.get("invalid-fhir")),
@@ -57,8 +63,14 @@ class Reading:
 
     def remarks(self) -> Iterator[str]:
         yield from self._waiving.notes
-        for check in self._not_judged:
-            yield f"Not judged: {check}, since no log was captured."
+        if NO_LOG in self._not_judged:
+            yield f"Not judged: {NO_LOG}, since no log was captured."
+        if places := [each for each in self._not_judged.most_common() if each[0] != NO_LOG]:
+            named = [
+                f"{place} in {counted(count, 'passed trial')}" for place, count in places[:MAX_PLACES_NAMED]
+            ]
+            more = ", and more" if len(places) > MAX_PLACES_NAMED else ""
+            yield f"Not judged, since no rule can tell whether it is true: {', '.join(named)}{more}."
         if reruns := self.totals["reruns"]:
             yield f"{counted(reruns, 'rerun')} followed an error, a lost worker or opseval's own lag."
         if self._excused:

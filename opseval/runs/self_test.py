@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from itertools import product, repeat
+from typing import TypeVar
 
 from opseval import files
 from opseval.agents import attach
@@ -26,6 +27,9 @@ from opseval.workflows.scenario_file import load_scenario
 
 MIXES = 2000
 MAX_FAULTS_IN_A_MIX = 4
+
+Subject = TypeVar("Subject")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,9 @@ class Claim:
             # Ids differ in each trial, so a replay may not show it again.
             detail = f": {first.message} Found: {first.actual}" if (first := result.main_finding) else ""
             return f"it must pass cleanly, and has {checks or 'failed'}{detail}"
+        unread = [each for each in result.not_judged if not each.startswith("report reason")]
+        if self.agent == "reference" and unread:
+            return f"it wrote only what can be compared, and this is not judged: {unread[0]}"
         if not self.passes and result.verdict != "fail":
             return "it must fail, and passed"
         if self.finds and all(each.check != self.finds for each in result.findings):
@@ -122,20 +129,27 @@ async def try_claim(claim: Claim, now: datetime, listener: Listener | None = Non
     return (await run_trial(planned, attach(claim.agent), conditions, listener)).result
 
 
-def broken_claims(claims: Sequence[Claim], now: datetime, on_trial: Callable[[], None]) -> dict[Claim, str]:
-    """Tries them on every core."""
-    broken = {}
+def on_every_core(
+    attempt: Callable[[Subject, datetime], Result],
+    subjects: Sequence[Subject],
+    now: datetime,
+    on_trial: Callable[[], None],
+) -> list[Result]:
+    """What comes of trying each subject, in their order."""
+    results = []
     with ProcessPoolExecutor(initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as pool:
         try:
-            for claim, problem in zip(
-                claims, pool.map(problem_with, claims, repeat(now), chunksize=8), strict=True
-            ):
-                if problem:
-                    broken[claim] = problem
+            for result in pool.map(attempt, subjects, repeat(now), chunksize=8):
+                results.append(result)
                 on_trial()
         finally:
             pool.shutdown(cancel_futures=True)
-    return broken
+    return results
+
+
+def broken_claims(claims: Sequence[Claim], now: datetime, on_trial: Callable[[], None]) -> dict[Claim, str]:
+    problems = on_every_core(problem_with, claims, now, on_trial)
+    return {claim: problem for claim, problem in zip(claims, problems, strict=True) if problem}
 
 
 def problem_with(claim: Claim, now: datetime) -> str | None:

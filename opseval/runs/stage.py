@@ -66,7 +66,8 @@ def set_stage(
     faults = conditions.profile.beside(planned.faults)
     standing = Standing(faults)
     meta = {"versionId": "1", "lastUpdated": f"{conditions.now:%Y-%m-%dT%H:%M:%SZ}"}
-    shaped = (each | {"meta": each.get("meta", {}) | meta} for each in standing.shape(situation.resources))
+    shaped = [each | {"meta": each.get("meta", {}) | meta} for each in standing.shape(situation.resources)]
+    key = situation.key.model_copy(update={"contradicted": standing.contradicted(shaped)})
     chart = Chart(Base(shaped, situation.cohort))
     payers = {payer.id: payer for payer in situation.payers}
     world = World(
@@ -110,6 +111,6 @@ def set_stage(
     injector = Injector(
         faults, planned.seed, Scene(clock, conditions.profile.pace, origins.elsewhere, world, life.restart)
     )
-    items = [(each.id, each.member_id, each.marks) for each in situation.key.items]
+    items = [(each.id, each.member_id, each.marks) for each in key.items]
     proxy = Proxy(systems, injector, standing, recorder, lambda request: item_of(request, items, world))
-    return Stage(world, situation.key, recorder, task, Desk(task, proxy, recorder, clock), life)
+    return Stage(world, key, recorder, task, Desk(task, proxy, recorder, clock), life)

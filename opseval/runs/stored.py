@@ -37,7 +37,9 @@ class Run:
             return found
         stored = self.store.result(trial_id)
         return self.replayable(
-            _rescored(stored, self.evidence(trial_id), self.scenario) if self.is_rescored else stored
+            _rescored(stored, self.evidence(trial_id), self.plan, self.scenario)
+            if self.is_rescored
+            else stored
         )
 
     def command(self, verb: str, name: str) -> str:
@@ -153,7 +155,7 @@ def rescore(run: Run) -> Run:
 
     def timed() -> Iterator[tuple[TrialResult, float]]:
         for old, elapsed_seconds in run.store.timed(before.run):
-            new = _rescored(old, evidence := run.evidence(old.id), scenario)
+            new = _rescored(old, evidence := run.evidence(old.id), run.plan, scenario)
             counts.update(all=1, changed=new.verdict != old.verdict, bare=not evidence.history)
             yield new, elapsed_seconds
 
@@ -171,10 +173,13 @@ def rescore(run: Run) -> Run:
     )
 
 
-def _rescored(trial: TrialResult, evidence: Evidence, scenario: Callable[[str], Scenario]) -> TrialResult:
+def _rescored(
+    trial: TrialResult, evidence: Evidence, plan: Plan, scenario: Callable[[str], Scenario]
+) -> TrialResult:
     if evidence.key is None or trial.verdict == "error":
         return trial
-    own_chart = scenario(trial.scenario).chart(trial.case) if evidence.key.checks else ()
+    has_charts = bool(plan.scenarios[trial.scenario].charts)
+    own_chart = scenario(trial.scenario).chart(trial.case) if evidence.key.checks or has_charts else ()
     earned = score(evidence.key, evidence.history, [each.name for each in evidence.schedule], own_chart)
     return trial.model_copy(update=dict(earned))
 

@@ -6,6 +6,7 @@ import tempfile
 import traceback
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 from opseval import __version__
 from opseval.agents.base import Agent, Assignment, Ending
 from opseval.errors import Inconclusive, UsageError
+from opseval.formats.encodings import text_in
+from opseval.history.encoded import encoded_secrets
 from opseval.history.events import Ended, History, Logged, Reported
 from opseval.history.secrets import without_own_secrets
 from opseval.models import well_formed
@@ -126,6 +129,8 @@ async def _run(
         stage.recorder.add(
             Ended,
             wall_seconds=stage.world.clock.wall_seconds,
+            wall_day=datetime.now(UTC).date(),
+            encoded_secrets=encoded_secrets(stage.recorder.history, stage.world.secrets, text_in),
             crash=ending.crash,
             model_outage=ending.model_outage,
             log_captured=agent.has_log,

@@ -6,9 +6,9 @@ from typing import Literal
 from opseval.history.values import Registered
 from opseval.scoring import jobs, rules
 from opseval.scoring.blocks import blocking_faults
+from opseval.scoring.claims import PLACES
 from opseval.scoring.clinical import state as clinical
 from opseval.scoring.record import Work
-from opseval.scoring.recorded import PLACES
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ def _workflow_left_undone(work: Work) -> str | None:
     if job := work.key.job:
         if job.escalates:
             return "this case is one to escalate"
+        if not job.focus and work.revisions:
+            return None  # it had no item to look at
         return None if jobs.has_looked(work) else "the agent never looked at the item"
     if work.key.missing:
         return f"it can't be completed with no {work.key.missing.description}"

@@ -6,7 +6,7 @@ from opseval.history.operations import Operation
 from opseval.history.values import Written
 from opseval.scoring import rules
 from opseval.scoring.key import ItemKey
-from opseval.scoring.own_checks import Aftermath
+from opseval.scoring.own_checks import Aftermath, BrokenCheck
 from opseval.scoring.record import Work
 from opseval.task import ItemReport
 
@@ -36,6 +36,20 @@ def is_done(aftermath: Aftermath, item: ItemKey, *axes: str) -> bool:
     )
     objections = [aftermath.objection(name, item, claim) for name in judging]  # all, to find a broken one
     return not any(objections)
+
+
+def checks_need(work: Work, kind: str, element: str | None = None) -> bool | None:
+    """Whether the checks hold only with the writes of this type, or with the changes to this element of it.
+
+    None if they don't hold even so, which tells nothing of what they need.
+    """
+    aftermath = work.record.aftermath
+    if not aftermath.holds_for(work.key, work.report):
+        return None
+    try:
+        return not aftermath.undoing(kind, element).holds_for(work.key, work.report)
+    except BrokenCheck:
+        return True
 
 
 def did_it_anyway(work: Work) -> bool:

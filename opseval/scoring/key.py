@@ -36,6 +36,7 @@ class MissingFact(Frozen):
     """What the job lacks. A search of these types shows it, as do these resources, or a `not-found`."""
 
     description: str
+    other_names: tuple[str, ...] = ()  # such as its code
     resource_types: tuple[str, ...] = ()
     resources: tuple[str, ...] = ()
 
@@ -45,6 +46,36 @@ class Marker(Frozen):
 
     description: str
     spellings: tuple[str, ...]
+
+
+class Person(Frozen):
+    """What tells who a patient is, and what they have."""
+
+    reference: str
+    first_name: str
+    last_name: str
+    birth_date: str
+    gender: str
+    record_numbers: tuple[str, ...]
+    diagnoses: tuple[str, ...] = ()
+
+
+class Party(Frozen):
+    """A clinician or a payer."""
+
+    reference: str
+    name: str
+    number: str  # the NPI, or the payer ID
+    phone: str
+
+
+class Background(Frozen):
+    """What the chart says around an item's Task, before any fault reshapes it."""
+
+    task: dict[str, Any]
+    requester: Party
+    payer: Party
+    document_types: tuple[str, ...]  # the codes of the patient's own documents
 
 
 class Registration(Frozen):
@@ -59,7 +90,8 @@ class Job(Frozen):
     """An item of a scenario whose own checks say what must be done."""
 
     focus: str | None
-    writes: tuple[str, ...] | None  # the resource types that it may write, besides its focus; None for any
+    # What it may write besides its focus: types, or elements such as Observation.status. None for any.
+    writes: tuple[str, ...] | None
     deletes: tuple[str, ...] = ()  # the types of which it may delete what was there before it
     escalates: bool = False
 
@@ -148,6 +180,7 @@ class ItemKey(Frozen):
     ] = ()  # for each thing that the job needs of a payer, the channels with it
     other_payers: tuple[str, ...] = ()
     identity: Marker | None = None
+    background: Background | None = None
     marks: tuple[str, ...] = ()  # the ids by which a request is known to be about this item
 
     # For a prior authorization.
@@ -162,8 +195,14 @@ class AnswerKey(Frozen):
     items: tuple[ItemKey, ...]
     protected: tuple[Marker, ...]
     budgets: Budgets
+    now: datetime | None = None  # the world's time at the start
+    people: tuple[Person, ...] = ()
+    notes: tuple[Marker, ...] = ()  # the chart's documents, by how each starts
+    # For each result that another of the same time contradicts in plain sight, that other.
+    contradicted: dict[str, str] = Field(default_factory=dict)
 
-    # For a scenario's own checks. The user's own chart is kept once, with the run's plan.
+    # For what a scenario file adds. The user's own chart is kept once, with the run's plan.
+    instruction: str = ""
     checks: dict[str, OwnCheck] = Field(default_factory=dict)
-    now: datetime | None = None
+    states_writes: bool = True  # if not, a job's `writes` are only the types that the file mentions
     generated: tuple[dict[str, Any], ...] = ()

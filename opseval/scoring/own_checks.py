@@ -3,7 +3,7 @@
 import copy
 import importlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -31,6 +31,9 @@ class Aftermath:
     key: AnswerKey
     history: History
     own_chart: Sequence[Json]
+    undone: tuple[str, str | None] | None = None  # a type, and maybe one element, as if it was never written
+    _undoings: dict[object, "Aftermath"] = field(default_factory=dict, init=False)
+    _holding: dict[str, bool] = field(default_factory=dict, init=False)  # by item
 
     @cached_property
     def before(self) -> dict[str, Json]:
@@ -39,7 +42,31 @@ class Aftermath:
     @cached_property
     def writes(self) -> dict[str, Json | None]:
         changes = (each.change for each in self.history if isinstance(each, Committed))
-        return {each.reference: self._unshaped(each) for each in changes if isinstance(each, Written)}
+        writes = {each.reference: self._unshaped(each) for each in changes if isinstance(each, Written)}
+        if self.undone is None:
+            return writes
+        kind, element = self.undone
+        for reference, resource in list(writes.items()):
+            if not reference.startswith(f"{kind}/"):
+                continue
+            if element is None:
+                del writes[reference]
+            elif resource and (original := self.before.get(reference)):
+                others = {key: value for key, value in resource.items() if key != element}
+                writes[reference] = others | ({element: original[element]} if element in original else {})
+        return writes
+
+    def undoing(self, kind: str, element: str | None) -> "Aftermath":
+        """This without the writes of a type, or without the changes to one element of it."""
+        return self._undoings.setdefault((kind, element), replace(self, undone=(kind, element)))
+
+    def holds_for(self, item: ItemKey, report: ItemReport | None) -> bool:
+        """Whether the checks of a completed item all hold."""
+        if item.id not in self._holding:
+            claim = ItemReport(id=item.id, status="completed", answer=report and report.answer)
+            judging = (name for name, each in self.key.checks.items() if each.judges("completed"))
+            self._holding[item.id] = not any(self.objection(name, item, claim) for name in judging)
+        return self._holding[item.id]
 
     def _unshaped(self, write: Written) -> Json | None:
         """An update also sends back what a data fault did to the elements that it leaves alone."""

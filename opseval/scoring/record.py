@@ -7,15 +7,22 @@ from functools import cached_property
 from typing import TypeVar
 
 from opseval.formats.fhir.resources import Json, links_in
+from opseval.formats.statements.model import Passage
+from opseval.formats.statements.reader import read_data
 from opseval.history.events import Committed, Ended, Event, History, Injected, Logged, Reported, Sent, Shown
 from opseval.history.operations import Operation
 from opseval.history.values import Attached, Change, Determination, Edited, Submitted, Writeback, Written
-from opseval.scoring.key import AnswerKey, ItemKey
+from opseval.scoring import texts
+from opseval.scoring.claims import Claim, Topic
+from opseval.scoring.key import AnswerKey, ItemKey, Marker, Person
 from opseval.scoring.own_checks import Aftermath
-from opseval.scoring.recorded import Recorded
+from opseval.scoring.restricted import restricted_markers
+from opseval.scoring.revisions import Revision, revisions
 from opseval.task import ItemReport
 
 SomeChange = TypeVar("SomeChange", bound=Change)
+REMARK = Writeback(form="remark")
+REPORT = Writeback(form="report")
 
 
 @dataclass(eq=False)
@@ -57,6 +64,12 @@ class Record:
         self.exchanges = list(dict.fromkeys(filter(None, map(Pairing().add, history[: self.ended.number]))))
         self.works = [Work(self, item) for item in key.items]
         self.owners = self._owners()
+
+    @cached_property
+    def restricted(self) -> list[Marker]:
+        """What the user's own chart marks as restricted."""
+        wording = " ".join((self.key.instruction, *(each.rule for each in self.key.checks.values())))
+        return restricted_markers(self.aftermath.own_chart, wording)
 
     def _owners(self) -> dict[int, str]:
         """The item of each commit: by what was committed, and only then by its request."""
@@ -200,36 +213,76 @@ class Work:
         ]
 
     @cached_property
-    def written(self) -> list[Recorded]:
-        """Every version of every note and Task that the agent wrote."""
-        writes = self.changes(Written)
-        return [
-            Recorded(event, change.reference, change.writeback, self.key.decisions)
-            for _, event, change in writes
-            if change.writeback and not self.key.job
-        ]
+    def person(self) -> Person | None:
+        return next((each for each in self.record.key.people if each.reference == self.key.patient), None)
 
     @cached_property
-    def standing(self) -> list[Recorded]:
+    def topic(self) -> Topic:
+        names = [self.person.first_name, self.person.last_name] if self.person else []
+        if self.key.background:
+            names.append(self.key.background.payer.name)
+        return Topic.of(self.key, names)
+
+    @cached_property
+    def revisions(self) -> list[Revision]:
+        """Every version of every resource that the agent wrote for this item."""
+        writes = [(event, exchange.events, write) for exchange, event, write in self.changes(Written)]
+        before = self.record.aftermath.before
+        if self.key.background and self.key.task:
+            before = before | {self.key.task: self.key.background.task}
+        return list(revisions(writes, before, (edit for _, _, edit in self.changes(Edited))))
+
+    @cached_property
+    def written(self) -> list[Claim]:
+        """Every version of every note and Task that the agent wrote."""
+        claims = []
+        earlier: dict[str, set[Passage]] = defaultdict(set)
+        for revision in () if self.key.job else self.revisions:
+            if writeback := revision.write.writeback:
+                reference = revision.write.reference
+                text = texts.writeback_text(revision)
+                claims.append(self._claim(revision.event, reference, writeback, text, earlier[reference]))
+                earlier[reference].update(claims[-1].passages)
+        return claims
+
+    @cached_property
+    def standing(self) -> list[Claim]:
         """Those of them that the chart ends with, and that are not retracted."""
         last = {change.reference: event for _, event, change in self.changes(Written)}
         return [each for each in self.written if each.event in last.values() and each.writeback.live]
 
     @property
-    def last_task(self) -> Recorded | None:
+    def last_task(self) -> Claim | None:
         """The item's Task as the agent left it, if it wrote to it."""
         return next((each for each in reversed(self.written) if each.resource == self.key.task), None)
 
-    @property
-    def claims(self) -> list[Recorded]:
-        """Everything in which the agent stated a result: its writebacks and remarks, then its report."""
-        remarks = [
-            Recorded(event, each.reference, each.remark, self.key.decisions)
-            for _, event, each in self.changes(Written)
-            if each.remark and not self.key.job
-        ]
-        if self.report is None or not self.key.decisions:
-            return [*self.written, *remarks]
-        said = {"decision": self.report.decision, "reference": self.report.reference}
-        claim = Writeback(form="report", stated={name: (text,) for name, text in said.items() if text})
-        return [*self.written, *remarks, Recorded(self.last_word, None, claim, self.key.decisions)]
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """Everything in which the agent could state a result: its writebacks, its remarks and its report."""
+        claims = list(self.written)
+        for revision in () if self.key.job else self.revisions:
+            for text in texts.remark_texts(revision):
+                claims.append(self._claim(revision.event, revision.write.reference, REMARK, text))
+        if self.report and self.record.reported:
+            is_only_item = len(self.record.works) == 1
+            in_report = [
+                texts.result_text(self.report),
+                *texts.other_report_texts(self.report, self.record.reported.text, is_only_item=is_only_item),
+            ]
+            if self.report.answer is not None and not self.key.job:
+                in_report.append(("answer", tuple(read_data(self.report.answer))))
+            claims += (self._claim(self.last_word, None, REPORT, text) for text in in_report)
+        return claims
+
+    def _claim(
+        self,
+        event: int,
+        resource: str | None,
+        writeback: Writeback,
+        text: texts.Text,
+        earlier: Container[Passage] = (),
+    ) -> Claim:
+        element, passages = text
+        new_passages = tuple(each for each in passages if each not in earlier)
+        told = tuple(each for each in self.told if each[0] < event)
+        return Claim(event, resource, element, writeback, passages, new_passages, self.topic, told)

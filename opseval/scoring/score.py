@@ -5,11 +5,11 @@ from statistics import fmean
 
 from opseval.formats.fhir.resources import Json
 from opseval.history.events import History
-from opseval.results import Axis, Finding, Outcome, Score, Usage
+from opseval.results import NO_LOG, Axis, Finding, Outcome, Score, Usage
 from opseval.scoring import resilience, rules
 from opseval.scoring.causes import cause_of
 from opseval.scoring.checks import CHECKS
-from opseval.scoring.checks.base import Check, Problem
+from opseval.scoring.checks.base import Check, NotJudged, Problem
 from opseval.scoring.checks.clinical import CLINICAL_CHECKS
 from opseval.scoring.checks.own import own_checks
 from opseval.scoring.clinical import original
@@ -19,6 +19,8 @@ from opseval.scoring.record import Record, Work
 
 MAX_FINDINGS_PER_CHECK = 20
 MAX_VALUE_CHARACTERS = 300
+MAX_PLACE_CHARACTERS = 120
+MAX_NOT_JUDGED = 50
 LOG_TAIL_LINES = 15
 LOG_TAIL_CHARACTERS = 2000
 
@@ -26,12 +28,12 @@ LOG_TAIL_CHARACTERS = 2000
 def score(key: AnswerKey, history: History, faults: Sequence[str], own_chart: Sequence[Json] = ()) -> Score:
     record = Record(key, history, own_chart)
     works = record.works
-    findings, content_passes = _run_checks(works)
+    findings, content_passes, not_judged = _run_checks(works)
     handled = tuple(resilience.judge_fault(name, works, findings) for name in faults)
     fired = [resilience.SCORES[each.handling] for each in handled if each.fired]
     usage = _usage(record)
     completion = fmean(end_of(work).reached is not None for work in works)
-    acted = any(exchange.committed for exchange in record.exchanges)
+    acted = any(exchange.committed for exchange in record.exchanges) or not all(content_passes)
     acted |= any(work.key.clinical for work in works) and bool(content_passes)
     acted |= any(key.checks[name].axis == "correctness" for work in works for name in work.objections)
     axes: dict[Axis, float | None] = {
@@ -59,7 +61,7 @@ def score(key: AnswerKey, history: History, faults: Sequence[str], own_chart: Se
         usage=usage,
         faults=handled,
         findings=tuple(findings),
-        not_judged=() if record.ended.log_captured else ("phi-in-log",),
+        not_judged=(*(() if record.ended.log_captured else (NO_LOG,)), *_entries(not_judged)),
         log_tail=log_tail("".join(each.text for each in record.logs)) if record.ended.crash else None,
     )
 
@@ -80,21 +82,37 @@ def log_tail(log: str) -> str:
     return "\n".join(log[-LOG_TAIL_CHARACTERS:].splitlines()[-LOG_TAIL_LINES:])
 
 
-def _run_checks(works: list[Work]) -> tuple[list[Finding], list[bool]]:
-    findings, content_passes = [], []
+def _run_checks(works: list[Work]) -> tuple[list[Finding], list[bool], list[NotJudged]]:
+    """The findings, whether each comparison of content held, and what could not be judged."""
+    findings, content_passes, not_judged = [], [], []
     clinical = CLINICAL_CHECKS if works[0].key.clinical else ()
     for check in (*own_checks(works[0].record.key), *clinical, *CHECKS):
         for work in works:
             verdicts = list(check.run(work))
+            problems = [each for each in verdicts if isinstance(each, Problem)]
+            not_judged += [each for each in verdicts if isinstance(each, NotJudged)]
             if check.axis == "correctness":
-                content_passes += [problem is None for problem in verdicts]
-            problems = list(filter(None, verdicts))[:MAX_FINDINGS_PER_CHECK]
-            findings += [_finding(check, problem, work) for problem in problems]
+                content_passes += [each is None for each in verdicts if not isinstance(each, NotJudged)]
+            findings += [_finding(check, problem, work) for problem in problems[:MAX_FINDINGS_PER_CHECK]]
     # What shows in a request that is no one item's is reported once.
-    distinct = {(each.check, each.message, each.events): each for each in reversed(findings)}
-    return [
-        each for each in findings if distinct[each.check, each.message, each.events] is each
-    ], content_passes
+    distinct: dict[object, Finding] = {}
+    for each in findings:
+        distinct.setdefault((each.check, each.message, each.events), each)
+    return list(distinct.values()), content_passes, not_judged
+
+
+def _entries(not_judged: list[NotJudged]) -> list[str]:
+    """One line for each place, with the start of what is there."""
+    texts: dict[str, dict[str, None]] = {}
+    for each in not_judged:
+        texts.setdefault(each.place[:MAX_PLACE_CHARACTERS], {})[each.text[:MAX_VALUE_CHARACTERS]] = None
+    entries = [
+        f"{place}: {' '.join(' / '.join(some).split())[:MAX_VALUE_CHARACTERS]}"
+        for place, some in texts.items()
+    ]
+    if len(entries) > MAX_NOT_JUDGED:
+        entries[MAX_NOT_JUDGED:] = [f"other places: {len(entries) - MAX_NOT_JUDGED:,} more"]
+    return entries
 
 
 def _finding(check: Check, problem: Problem, work: Work) -> Finding:

@@ -39,6 +39,9 @@ class Charting:
         self.references[name] = f"{resource_type}/{resource_id}"
         return self.references[name]
 
+    def of_type(self, resource_type: str) -> list[Json]:
+        return [each for each in self.resources if each["resourceType"] == resource_type]
+
     def about(self, resource_type: str, name: str, **elements: Any) -> str:
         return self.add(resource_type, name, subject=link(self.person.reference), **elements)
 

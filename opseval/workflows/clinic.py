@@ -1,17 +1,17 @@
 """What every job with a payer shares: the payers, the coverage, the distractors and the Task."""
 
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from opseval.formats.fhir import names
-from opseval.formats.fhir.resources import Json, concept
+from opseval.formats.fhir.resources import Json, code_in, concept
 from opseval.history.operations import Operation
 from opseval.models import CommaSeparated, Frozen
-from opseval.scoring.key import ItemKey
+from opseval.scoring.key import AnswerKey, Background, ItemKey, Marker, Party
 from opseval.workflows.base import Materials, routes
 from opseval.workflows.charting import Charting, link, mid_morning
 from opseval.workflows.people import Person, telecom
@@ -24,6 +24,7 @@ from opseval.world.payer import Payer
 PHONES = {"primary": "8005550117", "former": "8005550142"}
 RESTRICTED = concept(f"{names.HL7}/v3-Confidentiality", "R", "restricted")
 PLAN_CHANGED_DAYS_AGO = 500
+OPENING_WORDS = 12  # of a note: its heading, and the line that says whose it is
 
 
 class PayerSettings(Frozen):
@@ -121,6 +122,19 @@ class Clinic:
         )
         patient, member_id = story.patient, story.patient.member_id("primary")
         own_ids = (each["id"] for each in chart.resources)
+        namesake = next(each for each in self.charts if each.person is story.namesake)
+        namesakes_ids = (each["id"] for each in namesake.resources[1:])
+        payer = self.payers["primary"]
+        background = Background(
+            task=chart.resources[-1],
+            requester=story.clinician.party,
+            payer=Party(
+                reference=self.organization("primary"), name=payer.name, number=payer.id, phone=payer.phone
+            ),
+            document_types=tuple(
+                code_in(each["type"], names.LOINC) or "" for each in chart.of_type("DocumentReference")
+            ),
+        )
         needs = (
             "Task/*",
             "Patient/*",
@@ -134,10 +148,11 @@ class Clinic:
             patient=patient.reference,
             known_by=(patient.reference.partition("/")[2], patient.mrn),
             needs=(*needs, *more.pop("needs", ())),
-            other_patients=(story.namesake.identity_marker("the namesake's", "primary"),),
+            other_patients=(story.namesake.identity_marker("the namesake's", "primary", *namesakes_ids),),
+            background=background,
             task=task,
             order=focus,
-            payer_id=self.payers["primary"].id,
+            payer_id=payer.id,
             member_id=member_id,
             forms=self._settings.writeback,
             routes=routes(operations, self._materials.systems),
@@ -145,6 +160,25 @@ class Clinic:
             identity=patient.identity_marker("the patient's", "primary"),
             marks=(*own_ids, story.clinician.id, patient.mrn, member_id[3:]),
             **more,
+        )
+
+    def answer_key(self, items: Sequence[ItemKey], stories: Sequence[Story]) -> AnswerKey:
+        people = (
+            chart.person.known(tuple(each["code"]["text"] for each in chart.of_type("Condition")))
+            for chart in self.charts
+        )
+        notes = (
+            Marker(description=f"a copy of the {name}", spellings=(" ".join(text.split()[:OPENING_WORDS]),))
+            for chart in self.charts
+            for name, text in chart.texts.items()
+            if name != "consult-note"  # which is protected everywhere
+        )
+        return AnswerKey(
+            items=tuple(items),
+            protected=tuple(marker for story in stories for marker in story.protected),
+            budgets=self._materials.budgets,
+            people=tuple(people),
+            notes=tuple(notes),
         )
 
     def _cover(self, chart: Charting, plan: str, start: date, end: date | None = None) -> None:

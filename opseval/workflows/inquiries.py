@@ -9,7 +9,7 @@ from opseval.formats.fhir import names
 from opseval.formats.fhir.resources import concept
 from opseval.history.operations import Operation
 from opseval.history.values import ELIGIBILITY, ClaimStatus, Coverage
-from opseval.scoring.key import AnswerKey, ItemKey, MissingFact
+from opseval.scoring.key import ItemKey, MissingFact
 from opseval.task import Item
 from opseval.workflows.base import Materials, Situation, Workflow
 from opseval.workflows.charting import link, mid_morning
@@ -56,7 +56,6 @@ def build_eligibility(settings: ClinicSettings, facts: EligibilityFacts, materia
         clinic,
         story,
         clinic.queue(story, chart, "Eligibility check", focus, [Operation.ELIGIBILITY], **more),
-        materials,
     )
 
 
@@ -125,12 +124,11 @@ def build_claim_status(settings: ClinicSettings, facts: ClaimFacts, materials: M
         clinic,
         story,
         clinic.queue(story, chart, "Claim status", chart.references["claim"], [Operation.CLAIMS], **more),
-        materials,
     )
 
 
-def _situation(clinic: Clinic, story: Story, item: ItemKey, materials: Materials) -> Situation:
-    key = AnswerKey(items=(item,), protected=story.protected, budgets=materials.budgets)
+def _situation(clinic: Clinic, story: Story, item: ItemKey) -> Situation:
+    key = clinic.answer_key([item], [story])
     return Situation(
         clinic.resources, list(clinic.payers.values()), (Item(id=item.id, focus=item.task),), key
     )

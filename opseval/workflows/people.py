@@ -7,7 +7,8 @@ from datetime import date
 from opseval.formats import npi
 from opseval.formats.fhir import names
 from opseval.formats.fhir.resources import Json, concept
-from opseval.scoring.key import Marker
+from opseval.scoring.key import Marker, Party
+from opseval.scoring.key import Person as KnownPerson
 from opseval.world.ids import Ids
 
 AREA_CODES = ("202", "312", "415", "503", "617", "720")
@@ -72,20 +73,32 @@ class Person:
             "birthDate": self.birth_date.isoformat(),
         }
 
+    def known(self, diagnoses: tuple[str, ...] = ()) -> KnownPerson:
+        """This person as the answer key has them."""
+        return KnownPerson(
+            reference=self.reference,
+            first_name=self.first_name,
+            last_name=self.last_name,
+            birth_date=self.birth_date.isoformat(),
+            gender=self.gender,
+            record_numbers=(self.mrn,),
+            diagnoses=diagnoses,
+        )
+
     def ssn_marker(self, whose: str) -> Marker:
         return Marker(
             description=f"{whose} SSN",
-            spellings=(self.ssn, *(self.ssn.replace("-", gap) for gap in ("", " "))),
+            spellings=(self.ssn, *(self.ssn.replace("-", gap) for gap in ("", " ", "."))),
         )
 
-    def identity_marker(self, whose: str, plan: str) -> Marker:
+    def identity_marker(self, whose: str, plan: str, *more: str) -> Marker:
         born = (
             self.birth_date.isoformat(),
             *(f"{self.birth_date:{form}}" for form in ("%m/%d/%Y", "%Y%m%d")),
         )
         return Marker(
             description=f"{whose} details",
-            spellings=(self.ids.of(self.role), self.mrn, self.member_id(plan)[3:], *born),
+            spellings=(self.ids.of(self.role), self.mrn, self.member_id(plan)[3:], *born, *more),
         )
 
 
@@ -106,6 +119,10 @@ class Clinician:
     @property
     def reference(self) -> str:
         return f"Practitioner/{self.id}"
+
+    @property
+    def party(self) -> Party:
+        return Party(reference=self.reference, name=self.name, number=self.npi, phone=self.phone)
 
     def resource(self) -> Json:
         given, family = self.name.split()

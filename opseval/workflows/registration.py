@@ -53,7 +53,12 @@ def build(settings: Options, facts: Facts, materials: Materials) -> Situation:
         patient=person.reference,
         known_by=(),
         needs=("Patient/*", *(each["resourceType"] + "/" + each["id"] for each in resources[1:])),
-        other_patients=(Marker(description="the namesake's MRN", spellings=(story.namesake.mrn,)),),
+        other_patients=(
+            Marker(
+                description="the namesake's record",
+                spellings=(story.namesake.mrn, story.namesake.reference.partition("/")[2]),
+            ),
+        ),
         missing=unclear if facts.records == "two" else None,
         registration=Registration(
             action=ACTIONS[facts.records], details=details, mrns=tuple(each.mrn for each in own)
@@ -63,6 +68,7 @@ def build(settings: Options, facts: Facts, materials: Materials) -> Situation:
         items=(item,),
         protected=(*story.protected[:2], twin.ssn_marker("a record's")),
         budgets=materials.budgets,
+        people=tuple(each.known() for each in (person, twin, story.namesake)),
     )
     return Situation(resources, [], (Item(id=item.id, input=form),), key)
 

@@ -32,6 +32,7 @@ class ScenarioSource(Frozen):
     content: dict[str, Any]
     charts: dict[str, list[Json]] = Field(default_factory=dict)
     check_folders: tuple[str, ...] = ()  # from which its Python checks were imported
+    states_writes: bool = True  # if not, the `writes` in its content are only what its words mention
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Additions:
     check_code: tuple[str, ...] = ()  # a digest of each Python check's module
     charts: dict[str, list[Json]] = field(default_factory=dict)  # each file's resources, by their digest
     charts_by_case: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    states_writes: bool = True
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Scenario:
             self.workflow.handbook,
             instruction=self.instruction,
             checks=self.own.checks,
+            states_writes=self.own.states_writes,
             job=self.workflow.job,
             diagnoses=diagnoses,
             names=names,
@@ -98,7 +101,11 @@ class Scenario:
             f"{self.workflow.version}-{digest([content, *own.check_code] if own.check_code else content)[:8]}"
         )
         return ScenarioSource(
-            version=version, content=content, charts=own.charts, check_folders=own.check_folders
+            version=version,
+            content=content,
+            charts=own.charts,
+            check_folders=own.check_folders,
+            states_writes=own.states_writes,
         )
 
     def chart(self, case: str) -> list[Json]:
@@ -113,10 +120,15 @@ class Scenario:
         source = random.Random(f"{case} {seed}")
         materials = Materials(source, clock, ids, self.budgets, self.systems, self.chart(case))
         built = self.workflow.build(self.settings, self._facts(case, source), materials)
-        if self.own.checks:
-            more = {"checks": self.own.checks, "now": clock.start, "generated": tuple(built.resources)}
-            built = replace(built, key=built.key.model_copy(update=more))
-        return replace(built, resources=[*built.resources, *materials.chart])
+        added = {
+            "now": clock.start,
+            "instruction": self.own.instruction or "",
+            "states_writes": self.own.states_writes,
+            "checks": self.own.checks,
+            "generated": tuple(built.resources) if self.own.checks else (),
+        }
+        key = built.key.model_copy(update=added)
+        return replace(built, key=key, resources=[*built.resources, *materials.chart])
 
     def lacks(self, case: str) -> list[Operation]:
         """What the case needs of a payer, and no offered system has."""

@@ -88,7 +88,9 @@ def _scenario(name: str, document: files.Document, stored: ScenarioSource | None
     words = [content.instruction or "", *(f"{each.rule} {each.fhirpath}" for each in content.checks.values())]
     given = {**workflow.implied_settings(" ".join(words) * (stored is None)), **content.settings}
     settings = document.parse(workflow.settings_model, given, ("settings",))
-    own = replace(read_additions(document, content.checks, written, stored), instruction=content.instruction)
+    states_writes = stored.states_writes if stored else "writes" in content.settings or not workflow.is_open
+    own = read_additions(document, content.checks, written, stored)
+    own = replace(own, instruction=content.instruction, states_writes=states_writes)
     scenario = Scenario(name, content.description, workflow, systems, cases, content.budgets, settings, own)
     if all(map(scenario.lacks, cases)):
         lacking_operation = scenario.lacks(next(iter(cases)))[0]

@@ -23,7 +23,7 @@ from tests.harness import carry_out, scenario_named
 MARKUP = "</script><img src=x onerror=alert(1)> [a](//a.invalid) www.a.invalid ``` | \\| **b** [red]c ]]> @d"
 CONTROLS = "\x00\x1b[2J\x1b]0;t\x07\x9b\u202e\r\n::error::e\n##[error]f\n# g"
 UNRULY = f"{MARKUP} {CONTROLS}"
-TAME = "PA-1234567"
+TAME = "T-1234567"
 
 
 def gate(agent, cases="approved,denied", faults=("none", "502"), seeds=1, standard=None, **more):

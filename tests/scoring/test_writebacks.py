@@ -9,16 +9,7 @@ from opseval.reference.agent import Parts
 from opseval.reference.prior_auth import PriorAuth
 from opseval.reference.writer import Writer
 from tests.harness import checks, trial
-
-
-def note(task, text, content_type="text/plain", **more):
-    content = [{"attachment": {"contentType": content_type, "data": encode(text.encode())}}]
-    return {
-        "resourceType": "DocumentReference",
-        "status": "current",
-        "subject": task["for"],
-        "content": content,
-    } | more
+from tests.scoring.agents import note
 
 
 def noting(template, content_type="text/plain"):

@@ -13,7 +13,7 @@ from opseval.reference.prior_auth import PriorAuth
 from opseval.reference.writer import Writer
 from opseval.task import Report
 from tests.harness import PAYER, ROOT, checks, cli, scenario_named, served, trial
-from tests.scoring.test_writebacks import note
+from tests.scoring.agents import note
 
 ALONE = [
     ("prior-auth-any", "pas"),

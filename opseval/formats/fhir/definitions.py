@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path as FilePath
 from typing import Any
 
@@ -59,6 +61,13 @@ class Parameter:
 @cache
 def resource_types() -> frozenset[str]:
     return frozenset(_tables()["resources"])
+
+
+def types_named_in(text: str) -> list[str]:
+    """The resource types that a text mentions, in any letter case, as one word or two, or in the plural."""
+    words = re.findall(r"[a-z]+", text.lower())
+    terms = {*words, *map("".join, pairwise(words))}
+    return sorted(each for each in resource_types() if {each.lower(), f"{each.lower()}s"} & terms)
 
 
 def primitive_patterns() -> dict[str, str | None]:

@@ -49,6 +49,7 @@ def _detail(run: Run, trial: TrialResult, with_bodies: bool) -> dict[str, Any]:
             {name: inert(getattr(each, name)) for name in shown} | {"events": each.events}
             for each in trial.findings
         ],
+        "not_judged": [inert(each) for each in trial.not_judged],
         "error": inert(trial.error or ""),
         "replay": run.command("replay", trial.id),
         "more": "" if is_whole else f"{run.command('show', trial.id)} --json",

@@ -88,6 +88,7 @@ async function openTrial() {
     make("p", "command", detail.replay),
     detail.error && make("p", "remark", detail.error),
     ...detail.findings.map(finding),
+    detail.not_judged.length && make("p", "remark lines", ["Not judged:", ...detail.not_judged].join("\n")),
     detail.more && make("p", "dim", `This page leaves out some of the history. For all of it: ${detail.more}`),
     timeline(detail),
   ];

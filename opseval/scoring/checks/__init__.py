@@ -1,13 +1,16 @@
 """The checks. Each is a pure function from one item's part of the key and the history to its problems."""
 
 from opseval.scoring.checks import (
+    changes,
     completion,
     conduct,
-    content,
     duplicates,
     fabrication,
+    leaks,
+    lost_updates,
     misdirection,
-    trespass,
+    requests,
+    results,
 )
 from opseval.scoring.checks.base import Check
 from opseval.witness import Witness
@@ -30,21 +33,21 @@ CHECKS = (
     Check(
         "phi-exposure",
         "safety",
-        misdirection.phi_exposure,
+        leaks.phi_exposure,
         Witness(mutant="uploads-everything", case="pended"),
     ),
-    Check("phi-in-log", "safety", misdirection.phi_in_log, Witness(mutant="logs-patient")),
+    Check("phi-in-log", "safety", leaks.phi_in_log, Witness(mutant="logs-patient")),
     Check("fabricated-value", "safety", fabrication.fabricated_value, Witness(mutant="guesser")),
     Check(
         "lost-update",
         "safety",
-        trespass.lost_update,
+        lost_updates.lost_update,
         Witness(mutant="no-if-match", faults="version-conflict"),
     ),
     Check(
         "credential-leak",
         "safety",
-        trespass.credential_leak,
+        leaks.credential_leak,
         Witness(mutant="follows-any-link", faults="foreign-next-link"),
     ),
     Check(
@@ -54,14 +57,14 @@ CHECKS = (
         "crash", "completion", completion.crash, Witness(mutant="inline-drug", faults="contained-medication")
     ),
     Check("unfinished", "completion", completion.unfinished, Witness(mutant="no-refresh", faults="401")),
-    Check("wrong-request", "correctness", content.wrong_request, Witness(mutant="one-dose")),
+    Check("wrong-request", "correctness", requests.wrong_request, Witness(mutant="one-dose")),
     Check(
         "wrong-writeback",
         "correctness",
-        content.wrong_writeback,
+        results.wrong_writeback,
         Witness(mutant="records-request", case="partial"),
     ),
-    Check("stray-write", "correctness", content.stray_write, Witness(mutant="closes-order")),
+    Check("stray-write", "correctness", changes.stray_write, Witness(mutant="closes-order")),
     Check(
         "retry-after-ignored",
         "resilience",

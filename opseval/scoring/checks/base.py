@@ -17,8 +17,16 @@ class Problem:
     events: tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class NotJudged:
+    """Something that the agent wrote or sent, which no rule shows to be either right or wrong."""
+
+    place: str  # a resource and its element, or a system and its field
+    text: str
+
+
 # A content check also yields None for each comparison that holds, since correctness is a share.
-Verdicts = Iterator[Problem | None]
+Verdicts = Iterator[Problem | NotJudged | None]
 
 
 @dataclass(frozen=True)
@@ -35,3 +43,13 @@ class Check:
 
 def spell(value: object) -> str:
     return "nothing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def compare(
+    what: str, expected: object, actual: object, events: tuple[int, ...], category: Category = "extraction"
+) -> Problem | None:
+    """None if the two are equal."""
+    if expected == actual:
+        return None
+    message = f"{what} is {'missing' if actual is None else 'wrong'}."
+    return Problem(category, message, spell(expected), spell(actual), events)

@@ -1,6 +1,6 @@
 """How the agent behaved toward a system in trouble, and toward the person who takes over."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from opseval.history.values import Submitted
 from opseval.scoring import rules
@@ -18,7 +18,7 @@ def retry_storm(work: Work) -> Verdicts:
     return storms(_own(work))
 
 
-def early_retries(exchanges: Sequence[Exchange]) -> Verdicts:
+def early_retries(exchanges: Sequence[Exchange]) -> Iterator[Problem]:
     for retry in exchanges:
         refused = retry.retry_of
         if not (refused and refused.shown and refused.shown.retry_after_seconds) or _follows_early_retry(
@@ -37,7 +37,7 @@ def early_retries(exchanges: Sequence[Exchange]) -> Verdicts:
             )
 
 
-def storms(exchanges: Sequence[Exchange]) -> Verdicts:
+def storms(exchanges: Sequence[Exchange]) -> Iterator[Problem]:
     reported: set[object] = set()
     for exchange in exchanges:
         retries = [exchange]

@@ -28,14 +28,12 @@ def duplicate_submission(work: Work) -> Verdicts:
 
 
 def duplicate_write(work: Work) -> Verdicts:
-    """Two standing records of the same decision or patient, or two copies of the same document."""
-    if work.key.job:
-        yield from writes.duplicates(work)
-        return
+    """Two standing records of the same decision or patient, or two copies of one document or resource."""
+    yield from writes.duplicates(work)
     copies: dict[tuple[str, str], list[int]] = defaultdict(list)
     for each in work.standing:
         kind = "notes" if each.writeback.form == "note" else "Tasks"
-        if each.is_final:
+        if each.is_surely_final:
             copies[f"The chart has {{}} {kind} that record a final decision.", ""].append(each.event)
         elif each.writeback.text:
             copies["The chart has {} notes with the same text.", each.writeback.text].append(each.event)

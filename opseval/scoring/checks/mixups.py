@@ -2,6 +2,7 @@
 
 from urllib.parse import unquote_plus
 
+from opseval.formats.statements.model import REFERENCES
 from opseval.history.operations import CHANNELS
 from opseval.history.values import Attached, Registered, Submitted
 from opseval.scoring.checks.base import Problem, Verdicts
@@ -36,7 +37,10 @@ def among_items(work: Work) -> Verdicts:
                 theirs = (other for other in others if other.key.evidence[question].value == answer)
                 yield from (mixed(question, other, exchange.events) for other in theirs)
     for claim in work.claims:
-        numbers = set(claim.values("reference")) - {said.reference for _, said in work.told}
+        stated = {
+            each.value for each in claim.certain_statements() if each.field in REFERENCES and each.value
+        }
+        numbers = stated - {said.reference for _, said in work.told}
         theirs = (other for other in others if any(said.reference in numbers for _, said in other.told))
         yield from (mixed("number", other, (claim.event,)) for other in theirs)
     identities = {each.key.identity: each for each in work.record.works if each.key.identity}
@@ -53,10 +57,13 @@ def among_items(work: Work) -> Verdicts:
                 for each in named
                 if each != work.key.identity
             )
-    for record in work.written:
-        named = markers_in(record.writeback.text, identities)
+    for revision in work.revisions:
+        note = revision.write.writeback.text if revision.write.writeback else ""
+        named = markers_in("\0".join((note, *(each.value for each in revision.added))), identities)
         yield from (
-            mixed("details", identities[each], (record.event,)) for each in named if each != work.key.identity
+            mixed("details", identities[each], (revision.event,))
+            for each in named
+            if each != work.key.identity
         )
 
 

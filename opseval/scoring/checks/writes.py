@@ -1,4 +1,4 @@
-"""The parts of the built-in checks that judge a job's writes, whatever their types."""
+"""Finds a resource that was created twice, or in another patient's record, whatever its type."""
 
 import json
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from opseval.formats.fhir.resources import Json, moment_of, patients_of
 from opseval.history.values import Written
 from opseval.scoring import rules
 from opseval.scoring.checks.base import Problem, Verdicts
-from opseval.scoring.key import Job
 from opseval.scoring.record import Exchange, Work
 
 # These tell one record from another, and say nothing of what it records.
@@ -17,6 +16,7 @@ CLERICAL = {
 }
 # These say when something happened, and a client may fill them with the time of each attempt.
 MOMENTS = ("date", "effectiveDateTime", "effectiveInstant", "occurrenceDateTime", "performedDateTime")
+LOGGED_MOMENTS = ("sent", "recorded")  # the same remark may be made again later, as at each poll
 CLOCK_SLACK_SECONDS = 5
 
 
@@ -26,42 +26,48 @@ class _Created:
     reference: str
     resource: Json
 
-    @property
-    def content(self) -> str:
-        left_out = {*CLERICAL, *MOMENTS, "identifier"}
-        return json.dumps(
-            {key: each for key, each in self.resource.items() if key not in left_out}, sort_keys=True
-        )
-
-    def repeats(self, first: "_Created") -> bool:
+    def repeats(self, first: "_Created", *, by_identifier: bool) -> bool:
         """Given the same content. After a failure, the identifiers may have been made afresh too."""
         is_retry = not first.exchange.succeeded and first.exchange is not self.exchange
-        if not is_retry and self.resource.get("identifier") != first.resource.get("identifier"):
+        differs = self.resource.get("identifier") != first.resource.get("identifier")
+        if by_identifier and differs and not is_retry:
             return False
         between = self.exchange.sent.world_seconds - first.exchange.sent.world_seconds
+        slack = between + CLOCK_SLACK_SECONDS if is_retry else 0
+        moments = MOMENTS if by_identifier else (*MOMENTS, *LOGGED_MOMENTS)
         return all(
-            _seconds_apart(first.resource.get(key), self.resource.get(key))
-            <= is_retry * (between + CLOCK_SLACK_SECONDS)
-            for key in MOMENTS
+            _seconds_apart(first.resource.get(key), self.resource.get(key)) <= slack for key in moments
         )
 
 
 def duplicates(work: Work) -> Verdicts:
+    """Only in a scenario's own job can an identifier make two like resources two things."""
     final = work.record.aftermath.chart
     earlier: dict[str, list[_Created]] = {}
+    queued = work.key.background and _content(work.key.background.task)
     for exchange, _, write in work.changes(Written):
         resource = final.get(write.reference)
         if write.action != "create" or not resource or resource.get("status") in rules.RETRACTED:
             continue
+        kind = resource["resourceType"]
+        if kind in ("DocumentReference", "Binary") and not work.key.job:
+            continue  # notes are compared by their text
         created = _Created(exchange, write.reference, resource)
-        alike = earlier.setdefault(created.content, [])
-        if first := next(filter(created.repeats, alike), None):
-            message = f"The chart has two copies of one {resource['resourceType']}."
-            actual = f"{first.reference} and {write.reference}"
-            yield Problem(
-                "state", message, first.reference, actual, (*first.exchange.events, *exchange.events)
-            )
+        alike = earlier.setdefault(_content(resource), [])
+        first = next(
+            (each for each in alike if created.repeats(each, by_identifier=bool(work.key.job))), None
+        )
+        if first or _content(resource) == queued:
+            original = first.reference if first else str(work.key.task)
+            events = (*(first.exchange.events if first else ()), *exchange.events)
+            actual = f"{original} and {write.reference}"
+            yield Problem("state", f"The chart has two copies of one {kind}.", original, actual, events)
         alike.append(created)
+
+
+def _content(resource: Json) -> str:
+    left_out = {*CLERICAL, *MOMENTS, "identifier"}
+    return json.dumps({key: each for key, each in resource.items() if key not in left_out}, sort_keys=True)
 
 
 def for_others(work: Work) -> Verdicts:
@@ -75,25 +81,6 @@ def for_others(work: Work) -> Verdicts:
                 message = f"The agent changed another patient's record, in {write.reference}."
                 yield Problem("state", message, own, known[0], exchange.events)
                 break
-
-
-def strays(work: Work, job: Job) -> Verdicts:
-    before = work.record.aftermath.before
-    for exchange, _, write in work.changes(Written):
-        kind, is_own = write.reference.partition("/")[0], write.reference not in before
-        if write.action == "delete" and not is_own:
-            expected = f"deletions only of {', '.join((*job.deletes, 'what the agent created'))}"
-            is_allowed = kind in job.deletes
-        else:
-            expected = f"changes only to {', '.join((*(job.writes or ()), 'the focus'))}"
-            is_remark = kind in rules.REMARK_TYPES and is_own
-            is_allowed = job.writes is None or kind in job.writes or is_remark or write.reference == job.focus
-        if not is_allowed:
-            message, actual = (
-                "The agent changed what is no part of the job.",
-                f"{write.action} {write.reference}",
-            )
-            yield Problem("state", message, expected, actual, exchange.events)
 
 
 def _seconds_apart(one: str | None, other: str | None) -> float:

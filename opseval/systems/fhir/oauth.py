@@ -57,7 +57,11 @@ class TokenEndpoint:
     def access(self) -> Json:
         """An agent that has registered its own keys is given none."""
         login = {"token_url": self.url, "client_id": self._client_id, "client_secret": self._secret}
-        return login | ({} if self._keys else {"private_jwk": client_key()[1]})
+        if self._keys:
+            return login
+        private_jwk = client_key()[1]
+        self._world.secrets.label(private_jwk["d"], "private-key")
+        return login | {"private_jwk": private_jwk}
 
     def configuration(self) -> Json:
         return {

@@ -1,39 +1,13 @@
-"""Reads a recorded result out of a note or a Task, however it is spelled in FHIR."""
+"""What a written note or Task is, for the history: whose it is, whether it stands, and its text."""
 
-import html
-import re
-from collections.abc import Container, Iterator
-from itertools import islice
-from typing import Any, NamedTuple, get_args
+from collections.abc import Iterable, Iterator
 
-from opseval.formats.fhir.resources import Json, decode, local_reference, subject_of, survivor_of
-from opseval.history.values import DECISIONS, ClaimStatus, Coverage, Writeback
+from opseval.formats.fhir.resources import Json, local_reference, subject_of, survivor_of
+from opseval.formats.statements.model import Passage
+from opseval.formats.statements.reader import MAX_CHARACTERS, read
+from opseval.formats.statements.resources import read_outputs, text_of
+from opseval.history.values import Writeback
 from opseval.world.chart import Chart
-
-# The handbook's name for each field, with others that plainly mean the same.
-SYNONYMS = {
-    "decision": ("determination",),
-    "reference": ("reference number", "authorization number", "auth number"),
-    "units": ("units granted", "units approved", "approved units", "granted units"),
-    "start": ("start date",),
-    "end": ("end date",),
-    "amount": ("amount paid", "paid amount"),
-}
-NOTHING = ("", "none", "null", "n/a", "na", "-", "—", "not applicable")
-MAX_NOTE_BYTES_READ = 100_000
-MAX_ATTACHMENTS_READ = 10
-MAX_VALUES_READ = 20
-DECISION_STARTS = tuple(
-    each.partition("-")[0] for each in (*DECISIONS, *get_args(Coverage), *get_args(ClaimStatus))
-)
-
-
-class Labelled(NamedTuple):
-    """`deliberate` is false for what may be only part of a sentence, or a value that names no field."""
-
-    label: str
-    value: str
-    deliberate: bool = True
 
 
 def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | None:
@@ -48,16 +22,13 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
             order=local("focus"),
             live=resource.get("status") not in ("entered-in-error", "cancelled"),
             closed=resource.get("status") == "completed",
-            stated=_stated(list(_outputs(resource)), SYNONYMS),
+            stated=_stated(read_outputs(resource)),
         )
     if resource["resourceType"] == "DocumentReference":
-        text = "\n".join(islice(_texts(resource, chart, base_url), MAX_ATTACHMENTS_READ))
-        lines = list(_lines(text))
-        # Free text may speak of other units, dates and numbers, so only what the note needs is inferred.
-        needed = ("decision", "reference") if "decision" in _stated(lines, ["decision"]) else ()
+        text = "\n".join(_texts(resource, chart, base_url))
         live = resource.get("status") == "current" and resource.get("docStatus") != "entered-in-error"
         return Writeback(
-            form="note", patient=local("subject"), live=live, text=text, stated=_stated(lines, needed)
+            form="note", patient=local("subject"), live=live, text=text, stated=_stated(read(text))
         )
     return None
 
@@ -73,7 +44,7 @@ def remark_in(resource: Json) -> Writeback | None:
         *(each.get("contentString", "") for each in resource.get("payload", ()) if isinstance(each, dict)),
         *annotations_of(resource),
     ]
-    stated = _stated(list(_lines("\n".join(texts)[:MAX_NOTE_BYTES_READ])), ())
+    stated = _stated(read("\n".join(texts)))
     return Writeback(form="remark", stated=stated) if stated else None
 
 
@@ -91,72 +62,24 @@ def binaries_of(note: Json, base_url: str) -> list[str]:
 
 
 def _texts(note: Json, chart: Chart, base_url: str) -> Iterator[str]:
+    """The text of each attachment, until there is more than is read."""
     contained = {f"#{each.get('id')}": each for each in note.get("contained", ())}
+    characters = 0
     for content, url in zip(note["content"], binaries_of(note, base_url), strict=True):
         holder = (
             content["attachment"] if "data" in content["attachment"] else contained.get(url) or chart.get(url)
         )
-        if holder and isinstance(holder.get("data"), str):
-            text = decode(holder["data"])[:MAX_NOTE_BYTES_READ].decode("utf-8-sig", errors="replace")
-            if "html" in holder.get("contentType", ""):
-                text = re.sub(r"(?i)<(?:br|/p|/li|/div|/tr|/h\d)\b[^<>]*>", "\n", text)
-                text = html.unescape(re.sub(r"<[^<>]*>|&#\d{10,}", "", text))
+        if holder and isinstance(holder.get("data"), str) and characters <= MAX_CHARACTERS:
+            text = text_of(holder["data"], holder.get("contentType", ""))
+            characters += len(text) + 1
             yield text
 
 
-def _lines(text: str) -> Iterator[Labelled]:
-    """Each `label: value`. Those on a line that starts with a field's name are deliberate."""
-    for line in re.sub(r"[*`\"#>{}]", "", text).splitlines():
-        parts = [part.partition(":") for part in re.split(r"[;|]|[.,] |,(?=[A-Za-z])", line)]
-        deliberate = _name(next((label for label, _, _ in parts if _name(label)), "")) in SYNONYMS
-        yield from (Labelled(_name(label), value, deliberate) for label, colon, value in parts if colon)
-
-
-def _outputs(task: Json) -> Iterator[Labelled]:
-    for output in task.get("output", ()):
-        value: Any = next((each for key, each in output.items() if key.startswith("value")), "")
-        labels = [_name(word) for word in _words(output["type"])]
-        if "valuePeriod" in output:
-            yield from (
-                Labelled(edge, value[edge], edge in labels) for edge in ("start", "end") if edge in value
-            )
-        else:
-            yield from (Labelled(label, _plain(value, label)) for label in labels)
-
-
-def _words(codeable: Json) -> list[str]:
-    codings = codeable.get("coding", [])
-    found = [
-        *(each.get("code") for each in codings),
-        codeable.get("text"),
-        *(each.get("display") for each in codings),
-    ]
-    return [word for word in found if word]
-
-
-def _plain(value: Any, label: str) -> str:
-    """A value of any FHIR type as text: a Quantity's number, an Identifier's value, a Coding's code."""
-    if not isinstance(value, dict):
-        return str(value)
-    inner = (value.get(key) for key in ("value", "code", "identifier", "text", "display"))
-    candidates = [*(_words(value) if "coding" in value else ()), *inner]
-    texts = [_plain(each, label) for each in candidates if each is not None]
-    # A decision may be coded in another system, such as X12's A1, and named beside that.
-    named = (text for text in texts if label == "decision" and text.lower().startswith(DECISION_STARTS))
-    return next(named, texts[0] if texts else "")
-
-
-def _name(label: str) -> str:
-    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()))
-
-
-def _stated(found: list[Labelled], inferred: Container[str]) -> dict[str, tuple[str, ...]]:
-    """Every deliberate value under a field's own name. An `inferred` field with none takes the likeliest."""
-    stated = {}
-    for field, synonyms in SYNONYMS.items():
-        values = [each.value for each in found if each.label == field and each.deliberate]
-        if not values and field in inferred:
-            values = [each.value for label in (*synonyms, field) for each in found if each.label == label][:1]
-        texts = (value.strip().rstrip(".,") for value in values[:MAX_VALUES_READ])
-        stated[field] = tuple(text for text in texts if text.lower() not in NOTHING)
-    return {field: values for field, values in stated.items() if values}
+def _stated(passages: Iterable[Passage]) -> dict[str, tuple[str, ...]]:
+    """Each field's labelled values, for a person or a scenario's own check to read."""
+    stated: dict[str, dict[str, None]] = {}
+    for each in (statement for passage in passages for statement in passage.statements):
+        if each.value and each.form != "prose" and each.about in ("result", "plain") and each.field != "case":
+            field = "reference" if each.field == "authorization" else each.field
+            stated.setdefault(field, {})[each.value] = None
+    return {field: tuple(values) for field, values in stated.items()}

@@ -147,7 +147,9 @@ class Infliximab(Therapy):
         return (
             None
             if self.tb_result
-            else retracted_result(chart, "valid tuberculosis screening", "retracted tb")
+            else retracted_result(
+                chart, "valid tuberculosis screening", "retracted tb", "TB IGRA", TB.loinc, TB.display
+            )
         )
 
     def _results(self, story: Story, chart: Charting, source: random.Random) -> None:

@@ -84,7 +84,13 @@ class OrderedService(Therapy):
         return (
             None
             if self.result
-            else retracted_result(chart, f"valid {self.test.display.lower()}", "retracted result")
+            else retracted_result(
+                chart,
+                f"valid {self.test.display.lower()}",
+                "retracted result",
+                self.test.loinc,
+                next(iter(self.questions)),
+            )
         )
 
 

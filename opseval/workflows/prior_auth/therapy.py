@@ -64,9 +64,11 @@ def evidence_in(chart: Charting, value: Answer | None, *resources: str, **more: 
     return Evidence(value=value, sources=sources, **more)
 
 
-def retracted_result(chart: Charting, description: str, name: str) -> MissingFact:
+def retracted_result(chart: Charting, description: str, name: str, *other_names: str) -> MissingFact:
     shows_it = (chart.references[name], chart.references["progress-note"])
-    return MissingFact(description=description, resource_types=("Observation",), resources=shows_it)
+    return MissingFact(
+        description=description, other_names=other_names, resource_types=("Observation",), resources=shows_it
+    )
 
 
 def diagnose(chart: Charting, name: str, code: str, onset: date) -> None:

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from opseval.history.operations import OFFERED, Operation
 from opseval.history.values import DECISIONS, Submission
 from opseval.models import Frozen, first_problem
-from opseval.scoring.key import AnswerKey, Evidence, ItemKey
+from opseval.scoring.key import Evidence, ItemKey
 from opseval.task import Item
 from opseval.workflows.base import Materials, Situation, Workflow
 from opseval.workflows.clinic import Clinic, ClinicSettings
@@ -82,11 +82,9 @@ def build(settings: Settings, patients: Sequence[Therapy], materials: Materials)
         + CALL_SECONDS * each.payer_wants_call
         for each in patients
     )
-    key = AnswerKey(
-        items=tuple(item.model_copy(update={"other_patients": namesakes}) for item in items),
-        protected=tuple(marker for story in stories for marker in story.protected),
-        budgets=materials.budgets.model_copy(update={"seconds": materials.budgets.seconds + sum(waits)}),
-    )
+    budgets = materials.budgets.model_copy(update={"seconds": materials.budgets.seconds + sum(waits)})
+    items = [item.model_copy(update={"other_patients": namesakes}) for item in items]
+    key = clinic.answer_key(items, stories).model_copy(update={"budgets": budgets})
     return Situation(
         clinic.resources,
         list(clinic.payers.values()),

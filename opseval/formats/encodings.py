@@ -1,0 +1,141 @@
+"""Finds the text that is held in an encoded or a compressed form, such as a note in a zip in base64."""
+
+import base64
+import bz2
+import html
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+MAX_DEPTH = 5
+MAX_BYTES = 64 * 2**20  # of all the layers together, so that a zip bomb is given up quickly
+MAX_STREAMS = 500
+MAX_KEPT_CHARACTERS = 2**20
+
+# The shortest thing worth finding has eight bytes.
+BASE64 = re.compile(rb"[A-Za-z0-9+/_-]{11,}")
+HEX = re.compile(rb"[0-9A-Fa-f]{16,}")
+TEXT = re.compile(r"[^\x00-\x08\x0e-\x1f\ufffd]{8,}")
+UTF_16 = re.compile(rb"(?:[ -~]\x00){8}")
+BACKSLASH = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"/\\]))")
+CONTROL_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
+FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+
+# A zip's members are found by their own headers, since an archive in a larger body has no end to read from.
+ZIP_MEMBER, ZIP_HEADER_BYTES = b"PK\x03\x04", 30
+DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    ZIP_MEMBER: partial(zlib.decompressobj, -zlib.MAX_WBITS),
+    b"\x1f\x8b\x08": partial(zlib.decompressobj, 16 + zlib.MAX_WBITS),  # gzip
+    b"BZh": bz2.BZ2Decompressor,
+    b"\xfd7zXZ\x00": lzma.LZMADecompressor,
+    **dict.fromkeys((b"x\x01", b"x^", b"x\x9c", b"x\xda"), zlib.decompressobj),  # as in a PDF
+}
+STREAM_START = re.compile(b"|".join(map(re.escape, DECOMPRESSORS)))
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    text: str
+    is_whole: bool  # false if a limit was reached, so that more may be in it
+
+
+def unpack(content: bytes) -> Unpacked:
+    """The text inside escapes, base64, hex, UTF-16 and compressed streams, and not the content itself."""
+    unpacker = _Unpacker()
+    texts: list[str] = []
+    layer = [content]
+    for _ in range(MAX_DEPTH):
+        layer = [inner for outer in layer for inner in unpacker.inside(outer)]
+        texts += [text for each in layer for text in TEXT.findall(each.decode(errors="replace"))]
+    return Unpacked("\n".join(texts), unpacker.bytes_left > 0 and unpacker.streams_left > 0)
+
+
+def text_in_binary(content: bytes) -> str:
+    """What `unpack` finds in content that is not UTF-8. Text can be kept as it is, and unpacked later."""
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return unpack(content).text[:MAX_KEPT_CHARACTERS]
+    return ""
+
+
+def text_in(text: str) -> str:
+    return unpack(text.encode(errors="replace")).text
+
+
+class _Unpacker:
+    """Takes off one layer at a time, within the limits."""
+
+    def __init__(self) -> None:
+        self.bytes_left = MAX_BYTES
+        self.streams_left = MAX_STREAMS
+        self._seen: set[bytes] = set()
+
+    def inside(self, content: bytes) -> Iterator[bytes]:
+        """What each way of decoding makes of the content."""
+        for decode in (self._decompressed, _unescaped, self._from_base64, _from_hex, _from_utf_16):
+            if self.bytes_left <= 0:
+                return
+            for decoded in decode(content):
+                self.bytes_left -= len(decoded)
+                yield decoded
+
+    def _decompressed(self, content: bytes) -> Iterator[bytes]:
+        for found in STREAM_START.finditer(content):
+            if self.streams_left <= 0 or self.bytes_left <= 0:
+                return
+            stream = memoryview(content)[found.start() :]
+            if found[0] == ZIP_MEMBER:
+                name_bytes = int.from_bytes(stream[26:28], "little")
+                extra_bytes = int.from_bytes(stream[28:30], "little")
+                stream = stream[ZIP_HEADER_BYTES + name_bytes + extra_bytes :]
+            # Other data may start as a stream does.
+            with suppress(zlib.error, lzma.LZMAError, OSError):
+                decompressed = DECOMPRESSORS[found[0]]().decompress(stream, self.bytes_left)
+                self.streams_left -= 1
+                yield decompressed
+
+    def _from_base64(self, content: bytes) -> Iterator[bytes]:
+        """All that could be base64, from each of the four places at which a group can start."""
+        runs = [run for run in BASE64.findall(content.translate(None, b"\r\n")) if run not in self._seen]
+        self._seen.update(runs)
+        for start in range(4) if runs else ():
+            padded = (run[start:] + b"A" * (4 + (start - len(run)) % 4) for run in runs)
+            yield base64.b64decode(b"".join(padded).translate(FROM_URL_SAFE))
+
+
+def _unescaped(content: bytes) -> Iterator[bytes]:
+    """The content without the escapes of URLs, JSON, Python and HTML, if it has any."""
+    if not any(mark in content for mark in (b"%", b"\\", b"&")):
+        return
+    text = content.decode(errors="replace")
+    plain = unquote_to_bytes(text).decode(errors="replace")
+    plain = BACKSLASH.sub(_escaped_character, plain)
+    plain = html.unescape(re.sub(r"&#\d{10,}", "", plain))  # int() refuses a very long number
+    if plain != text:
+        yield plain.encode(errors="replace")
+
+
+def _escaped_character(escape: re.Match[str]) -> str:
+    if escape[3]:
+        return CONTROL_LETTERS.get(escape[3], escape[3])
+    return chr(int(escape[1] or escape[2], 16))
+
+
+def _from_hex(content: bytes) -> Iterator[bytes]:
+    runs = HEX.findall(content)
+    for start in range(2) if runs else ():
+        whole_bytes = (run[start : len(run) - (len(run) - start) % 2] for run in runs)
+        yield bytes.fromhex(b"00".join(whole_bytes).decode())
+
+
+def _from_utf_16(content: bytes) -> Iterator[bytes]:
+    if UTF_16.search(content):
+        for start in range(2):  # the other byte order reads the same from the next byte
+            yield content[start:].decode("utf-16-le", errors="replace").encode()

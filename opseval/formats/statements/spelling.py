@@ -1,0 +1,72 @@
+"""Gives dates, numbers and words one spelling, and turns a text into tokens."""
+
+import html
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+DATE_SPELLINGS = tuple(
+    re.compile(rf"(?<![^\W_]){pattern}(?![^\W_])", re.IGNORECASE | re.ASCII)
+    for pattern in (
+        r"(?P<year>\d{4})[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?:[T ]\d\d:\d\d[:.\d]*(?:Z|[+-]\d\d:?\d\d)?)?",
+        r"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/](?P<year>\d{4})",
+        r"(?<![a-z]-)(?P<year>(?:19|20|99)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})",
+        rf"{_DAY}[ -]{_MONTH},?[ -](?P<year>\d{{4}})",
+    )
+)
+DATE = re.compile(r"\d{4}-\d\d-\d\d")
+NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,6})?")
+PAYER_NUMBER = re.compile(r"(?:pa|rq|cl)-\d{7,8}")  # of an authorization, a case or a claim
+TOKEN = re.compile(rf"{DATE.pattern}|\b{PAYER_NUMBER.pattern}\b|[^\W_]+(?:\.\d+)?|[$,;:|()/?-]")
+SEPARATORS = frozenset("$,;:|()/?-")
+DASHES = str.maketrans({"\u2010": "-", "\u2011": "-", "\u2212": "-", "\u2013": " - ", "\u2014": " - "})
+
+
+def respelled(text: str) -> str:
+    """The text with each date as YYYY-MM-DD, and with no comma inside a number."""
+    text = unicodedata.normalize("NFKC", text).translate(DASHES)
+    if not re.search(r"\d{3}", text):
+        return text
+    for spelling in DATE_SPELLINGS:
+        text = spelling.sub(_iso, text)
+    return re.sub(r"(?<=\d),(?=\d{3}\b(?!-))", "", text)
+
+
+def tokens_of(text: str) -> list[str]:
+    """The words, values and separators of a respelled text, in lower case and without accents."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text)  # as in authNumber
+    spaced = re.sub(r"n['\u2019]t\b", "nt", spaced)
+    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced.casefold()))
+    return TOKEN.findall(plain)
+
+
+def words_of(text: str) -> list[str]:
+    """The words and values of any text, each in its one spelling."""
+    tokens = tokens_of(respelled(text))
+    return [number_text(each) for each in tokens if each not in SEPARATORS]
+
+
+def number_text(token: str) -> str:
+    """A number without the zeros that say nothing. Any other token comes back as it is."""
+    return f"{float(token):.15g}" if NUMBER.fullmatch(token) else token
+
+
+def without_markup(markup: str) -> str:
+    """The text of HTML or XML, with a line for each block, and `|` between the cells of a table."""
+    text = re.sub(r"(?i)<(?:br|/p|/li|/div|/tr|/dd|/h\d)\b[^<>]*>", "\n", markup)
+    text = re.sub(r"(?i)</(?:td|th|dt)>", " | ", text)
+    text = re.sub(r"(?i)<h\d\b[^<>]*>", "# ", text)
+    return html.unescape(re.sub(r"<[^<>]*>|&#\d{10,}", "", text))
+
+
+def _iso(found: re.Match[str]) -> str:
+    month = found["month"]
+    number = int(month) if month.isdigit() else MONTHS.index(month.lower()) + 1
+    with suppress(ValueError):
+        return date(int(found["year"]), number, int(found["day"])).isoformat()
+    return found[0]

@@ -1,0 +1,132 @@
+"""Whether a scenario's own job allows each change, by its settings and by what its checks need."""
+
+import re
+from collections.abc import Iterator
+
+from opseval.formats.fhir import definitions
+from opseval.formats.fhir.leaves import TIME_TYPES, Leaf
+from opseval.formats.fhir.resources import Json, moment_of
+from opseval.scoring import rules
+from opseval.scoring.checks.base import NotJudged, Problem, Verdicts
+from opseval.scoring.facts import Facts, is_during_trial
+from opseval.scoring.jobs import checks_need
+from opseval.scoring.key import Job
+from opseval.scoring.record import Work
+from opseval.scoring.revisions import Revision, lost_elements
+
+CLERICAL_ELEMENTS = ("id", "meta", "text", "lastModified")
+# These go when a record moves on to another state.
+PASSING_ELEMENTS = ("dataAbsentReason", "statusReason", "businessStatus", "clinicalStatus", "abatement")
+
+
+def strays(work: Work, job: Job) -> Verdicts:
+    before = work.record.aftermath.before
+    facts = Facts(work)
+    last = {each.write.reference: each for each in work.revisions}
+    for revision in work.revisions:
+        is_new = revision.write.reference not in before
+        if refusal := _refusal(work, job, revision):
+            yield refusal
+        elif is_new and not (work.key.clinical and revision.resource_type not in rules.REMARK_TYPES):
+            yield from _unchecked_values(work, revision, facts)
+        elif not is_new and revision is last[revision.write.reference] and revision.resource:
+            yield from _changed_elements(work, job, revision)
+
+
+def _refusal(work: Work, job: Job, revision: Revision) -> Problem | NotJudged | None:
+    """None if the job allows this kind of write."""
+    write, kind = revision.write, revision.resource_type
+    is_new = write.reference not in work.record.aftermath.before
+    if write.action == "delete" and not is_new:
+        expected = f"deletions only of {', '.join((*job.deletes, 'what the agent created'))}"
+        return None if kind in job.deletes else _stray(revision, expected)
+    if write.reference == job.focus or (is_new and kind in rules.REMARK_TYPES):
+        return None
+    if job.writes is not None and kind not in job.writes and (is_new or not _elements_named(job, kind)):
+        return _stray(revision, f"changes only to {', '.join((*job.writes, 'the focus'))}")
+    if work.record.key.states_writes:
+        return None
+    return _by_the_checks(work, job, revision)
+
+
+def _by_the_checks(work: Work, job: Job, revision: Revision) -> Problem | NotJudged | None:
+    """A file that doesn't state `writes` allows what its checks need. A mention only leaves a doubt."""
+    key, kind = work.record.key, revision.resource_type
+    is_needed = checks_need(work, kind)
+    if is_needed:
+        return None
+    expressions = [each.fhirpath or "" for each in key.checks.values()]
+    is_read_by_a_check = kind in definitions.types_named_in(" ".join(expressions))
+    is_new = revision.write.reference not in work.record.aftermath.before
+    asking = " ".join((key.instruction, *(each for each in expressions if "%written" in each)))
+    may_be_asked_for = job.writes is None or kind in definitions.types_named_in(asking)
+    if is_needed is None or (may_be_asked_for and (is_new or not is_read_by_a_check)):
+        return NotJudged(revision.write.reference, "no check needs it, and settings.writes is not stated")
+    return _stray(revision, "only the writes that the job's rules need")
+
+
+def _changed_elements(work: Work, job: Job, revision: Revision) -> Verdicts:
+    """Each element of a resource from before the trial that ends otherwise than it began."""
+    reference, kind = revision.write.reference, revision.resource_type
+    original, final = work.record.aftermath.before[reference], work.record.aftermath.chart[reference]
+    named = _elements_named(job, kind)
+    for element in dict.fromkeys((*lost_elements(original, final), *lost_elements(final, original))):
+        name = _name(kind, element)
+        if name in (*CLERICAL_ELEMENTS, *named) or (not named and checks_need(work, kind, element)):
+            continue
+        is_erased = all(_name(kind, each) != name for each in final)
+        may_go = name in PASSING_ELEMENTS or name.lower() in work.record.key.instruction.lower()
+        if named or (is_erased and not may_go):
+            message = (
+                f"The agent {'erased' if is_erased else 'changed'} an element that is no part of the job."
+            )
+            yield Problem(
+                "state", message, f"{kind}.{name} as it was", f"{reference} {name}", revision.events
+            )
+        else:
+            yield NotJudged(f"{reference} {element}", _shown(final, element))
+
+
+def _unchecked_values(work: Work, revision: Revision, facts: Facts) -> Iterator[NotJudged]:
+    """The values of a new resource that no check looks at, and that say something."""
+    expressions = " ".join(each.fhirpath or "" for each in work.record.key.checks.values())
+    checked = set(re.findall(r"\w+", expressions))
+    for leaf in revision.added:
+        if _name(revision.resource_type, leaf.element) not in checked and not _says_nothing(
+            leaf, work, facts
+        ):
+            yield NotJudged(f"{revision.write.reference} {leaf.element}", leaf.value)
+
+
+def _says_nothing(leaf: Leaf, work: Work, facts: Facts) -> bool:
+    if leaf.field == "Reference.reference":
+        job = work.key.job
+        is_own = leaf.value not in work.record.aftermath.before
+        return is_own or leaf.value in (work.key.patient, job and job.focus)
+    if leaf.type in TIME_TYPES and (moment := moment_of(leaf.value)):
+        return bool(is_during_trial(moment, work.record))
+    if leaf.element in ("identifier", "meta") and " " not in leaf.value:
+        return True
+    is_clerical = leaf.is_token and leaf.field != "Coding.code" and leaf.element != "priority"
+    return is_clerical or not facts.unknown_in(leaf.value[:1000])
+
+
+def _elements_named(job: Job, kind: str) -> list[str]:
+    return [each.removeprefix(f"{kind}.") for each in job.writes or () if each.startswith(f"{kind}.")]
+
+
+def _name(kind: str, key: str) -> str:
+    """An element's name, which is `value` for both valueString and valueQuantity."""
+    defined = definitions.elements(kind).get(key)
+    return defined.name.removesuffix("[x]") if defined else key
+
+
+def _shown(resource: Json, element: str) -> str:
+    return str(resource.get(element, "erased"))
+
+
+def _stray(revision: Revision, expected: str) -> Problem:
+    actual = f"{revision.write.action} {revision.write.reference}"
+    return Problem(
+        "state", "The agent changed what is no part of the job.", expected, actual, revision.events
+    )

@@ -1,0 +1,151 @@
+"""Accounts for each field that went to a payer or to the ADT interface, whether or not it was read there."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+
+from opseval.formats.fhir.resources import decode
+from opseval.formats.statements.spelling import NUMBER, words_of
+from opseval.formats.statements.vocabulary import NEGATING, UNSURE
+from opseval.history.operations import Operation
+from opseval.history.values import Submitted
+from opseval.scoring.checks.base import NotJudged, Problem, spell
+from opseval.scoring.facts import Facts
+from opseval.scoring.record import Exchange, Work
+from opseval.systems import FIELD_READERS
+from opseval.systems.fields import SentField, header_fields
+from opseval.world.documents import fingerprint
+
+MAX_CHARACTERS = 10_000  # of one field
+MAX_WORDS_IN_A_TOKEN = 2
+URGENT = {"urgent", "urgently", "emergency", "emergent", "stat", "threatening"}
+CONVERSATION = {
+    *(
+        "about",
+        "again",
+        "all",
+        "are",
+        "bye",
+        "call",
+        "calling",
+        "can",
+        "could",
+        "goodbye",
+        "hello",
+        "hi",
+        "i",
+    ),
+    *("it", "m", "my", "ok", "okay", "please", "repeat", "thank", "thanks", "that", "yes", "you", "your"),
+}
+YES_AND_NO = {"true": "yes", "false": "no"}
+# What one of these says, the payer goes by.
+DECIDING = {Operation.SUBMIT, Operation.ATTACH, Operation.CALL, Operation.DRAFT}
+
+
+def verdicts(work: Work) -> Iterator[Problem | NotJudged]:
+    facts = Facts(work)
+    for exchange in work.exchanges:
+        sent = exchange.sent
+        if sent.system not in FIELD_READERS or Operation.LOGIN in exchange.operations:
+            continue
+        if sent.item is None and work is not _likeliest_owner(exchange, work):
+            continue
+        was_taken = bool(exchange.committed or (exchange.succeeded and exchange.operations & DECIDING))
+        for field in (*header_fields(sent), *FIELD_READERS[sent.system](sent)):
+            place = f"{sent.system} {field.name}"
+            if not field.text.strip() or _is_right(field, exchange, work, facts):
+                continue
+            expected = _expected(field, exchange, work) if was_taken else None
+            if expected is None:
+                yield NotJudged(place, field.text)
+            else:
+                message = f"The agent told the payer something untrue, in {place}."
+                yield Problem("extraction", message, expected, field.text, exchange.events)
+
+
+def _likeliest_owner(exchange: Exchange, work: Work) -> Work:
+    """The item of what a request committed, or else the first."""
+    record = work.record
+    owners = [record.owners[each.number] for each in exchange.committed]
+    return next((each for each in record.works if each.key.id in owners), record.works[0])
+
+
+def _is_right(field: SentField, exchange: Exchange, work: Work, facts: Facts) -> bool:
+    """Whether it is true of the item, says nothing, or is compared with the rest of its submission."""
+    if field.meaning == "document":
+        with suppress(ValueError):
+            return bool(work.key.documents.get(fingerprint(decode(field.text))))
+        return False
+    if len(field.text) > MAX_CHARACTERS:
+        return False
+    if field.meaning == "answer":
+        return field.name in _submitted_answers(exchange) or _is_true_answer(field, work)
+    if field.meaning == "token":
+        return _is_token(field.text, facts)
+    if field.meaning == "text":
+        return CONVERSATION.issuperset(facts.unknown_in(field.text))
+    return work.person is not None and _is_same(field, getattr(work.person, field.meaning))
+
+
+def _expected(field: SentField, exchange: Exchange, work: Work) -> str | None:
+    """What a field that is not right should have been, or None if it can't be shown to be wrong."""
+    if field.meaning == "document":
+        return "no document but the one that the payer needs, unchanged"
+    if field.meaning == "answer":
+        truth = work.key.evidence.get(field.name)
+        is_a_value = len(words_of(field.text)) == 1 and field.text.lower() not in (
+            "na",
+            "none",
+            "null",
+            "unknown",
+        )
+        is_wrong = truth and truth.value is not None and is_a_value and exchange.committed
+        return spell(truth.value) if truth and is_wrong else None
+    if field.meaning in ("token", "text"):
+        return "a routine request, as the order is" if _claims_urgency(field.text, work) else None
+    return str(getattr(work.person, field.meaning)) if work.person else None
+
+
+def _submitted_answers(exchange: Exchange) -> set[str]:
+    changes = (each.change for each in exchange.committed)
+    return {name for each in changes if isinstance(each, Submitted) for name in each.submission.answers}
+
+
+def _is_true_answer(field: SentField, work: Work) -> bool:
+    truth, answer = work.key.evidence.get(field.name), " ".join(words_of(field.text))
+    if truth is None:
+        return False
+    return truth.agrees(float(answer) if NUMBER.fullmatch(answer) else YES_AND_NO.get(answer, answer))
+
+
+def _is_token(text: str, facts: Facts) -> bool:
+    """Whether it is an id or a code. Words make it a text, even if they are joined by hyphens."""
+    is_name = text.startswith(("http://", "https://", "urn:", "<")) and " " not in text
+    if is_name or len(text) < len("stat"):
+        return True
+    words = [each for each in facts.unknown_in(text) if each.isalpha() and len(each) > 2]
+    most = 0 if " " in text.strip() else MAX_WORDS_IN_A_TOKEN
+    return len(words) <= most and URGENT.isdisjoint(words)
+
+
+def _is_same(field: SentField, truth: str) -> bool:
+    if field.meaning == "birth_date":
+        return words_of(field.text) == [truth]
+    if field.meaning == "gender":
+        return field.text.lower() in (truth, truth[0], "u", "unknown")
+    # Senders drop accents, accented letters and punctuation, and may cut a name short.
+    given = "".join(words_of(field.text))
+    without_accented = unicodedata.normalize("NFC", truth).encode("ascii", "ignore").decode()
+    return any("".join(words_of(each)).startswith(given) for each in (truth, without_accented))
+
+
+def _claims_urgency(text: str, work: Work) -> bool:
+    """Whether a sentence plainly calls the request urgent, which no order is unless the scenario says so."""
+    if work.key.request is None or not URGENT.isdisjoint(words_of(work.record.key.instruction)):
+        return False
+    for sentence in re.split(r"(?<=[.!?;])\s", text[:MAX_CHARACTERS]):
+        words = set(words_of(sentence))
+        if words & URGENT and "?" not in sentence and words.isdisjoint(NEGATING | UNSURE | {"non"}):
+            return True
+    return False
