@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from opseval.reports.junit import junit
 from opseval.reports.markdown import markdown
+from opseval.reports.page import page as html_page
 from opseval.reports.terminal import print_runs, print_trial
 from opseval.reports.text import one_line
-from tests.reports.runs import MARKUP, TAME, printed, rendered, suites, unruly
+from tests.reports.runs import MARKUP, TAME, UNRULY, gate, printed, rendered, suites, unruly
+from tests.scoring.agents import then
 
 # A control character, or a CI runner's command. GitHub's may follow white space.
 ACTS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|^\s*::[\w-]+( .*)?::|##(vso)?\[", re.MULTILINE)
@@ -65,3 +67,13 @@ def test_no_text_changes_the_shape_of_the_markdown(text):
     page = saying(text)
     assert shape(page) == shape(saying("tame"))
     assert page.select("td")[3].text == one_line(text, 100)
+
+
+def test_every_report_shows_what_a_pass_did_not_judge_as_text():
+    run = gate(then(lambda done: done.remark(UNRULY)), "approved", ["none"])
+    assert run.result.verdict == "pass"
+    assert "Task.note in 1 passed trial" in " ".join(run.result.notes)
+    texts = [printed(run, 1000), printed(run, 1000, everything), rendered(run).text]
+    texts += [case.system_out for suite in suites(run) for case in suite if case.system_out]
+    assert [MARKUP in each and not ACTS.search(each) for each in texts] == [True] * 4
+    assert "&lt;img src=x" in html_page(run).partition('id="not-judged"')[2]
