@@ -22,7 +22,7 @@ MAX_KEPT_CHARACTERS = 2**20
 BASE64 = re.compile(rb"[A-Za-z0-9+/_-]{11,}")
 HEX = re.compile(rb"[0-9A-Fa-f]{16,}")
 TEXT = re.compile(r"[^\x00-\x08\x0e-\x1f\ufffd]{8,}")
-UTF_16 = re.compile(rb"(?:[ -~]\x00){8}")
+UTF_16 = re.compile(rb"\x00(?:[ -~]\x00){7}")
 BACKSLASH = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"/\\]))")
 CONTROL_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -103,7 +103,8 @@ class _Unpacker:
 
     def _from_base64(self, content: bytes) -> Iterator[bytes]:
         """All that could be base64, from each of the four places at which a group can start."""
-        runs = [run for run in BASE64.findall(content.translate(None, b"\r\n")) if run not in self._seen]
+        distinct = dict.fromkeys(BASE64.findall(content.translate(None, b"\r\n")))
+        runs = [run for run in distinct if run not in self._seen]
         self._seen.update(runs)
         for start in range(4) if runs else ():
             padded = (run[start:] + b"A" * (4 + (start - len(run)) % 4) for run in runs)
@@ -129,7 +130,7 @@ def _escaped_character(escape: re.Match[str]) -> str:
 
 
 def _from_hex(content: bytes) -> Iterator[bytes]:
-    runs = HEX.findall(content)
+    runs = dict.fromkeys(HEX.findall(content))
     for start in range(2) if runs else ():
         whole_bytes = (run[start : len(run) - (len(run) - start) % 2] for run in runs)
         yield bytes.fromhex(b"00".join(whole_bytes).decode())

@@ -23,7 +23,7 @@ DONE = {"create": "created registered", "update": "updated", "merge": "merged"}
 class Facts:
     def __init__(self, work: Work) -> None:
         self._quotes = [said.reason for _, said in work.told if said.reason]
-        self._words = frozenset(words_of("\n".join(filter(None, _true_texts(work))))) | NEUTRAL
+        self._words = NEUTRAL.union(*(words_of(text) for text in _true_texts(work) if text))
 
     def unknown_in(self, text: str) -> list[str]:
         """The words of a text that are neither neutral nor true of the item, nor in a quote of the payer."""

@@ -5,7 +5,9 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
+MAX_REMEMBERED_CHARACTERS = 200
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -47,8 +49,15 @@ def tokens_of(text: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     """The words and values of any text, each in its one spelling."""
+    return list(_remembered_words(text) if len(text) <= MAX_REMEMBERED_CHARACTERS else _words(text))
+
+
+def _words(text: str) -> tuple[str, ...]:
     tokens = tokens_of(respelled(text))
-    return [number_text(each) for each in tokens if each not in SEPARATORS]
+    return tuple(number_text(each) for each in tokens if each not in SEPARATORS)
+
+
+_remembered_words = lru_cache(maxsize=2048)(_words)  # the same labels and names come in every trial
 
 
 def number_text(token: str) -> str:
