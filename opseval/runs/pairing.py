@@ -6,6 +6,7 @@ from opseval.errors import UsageError
 from opseval.results import RunResult, worst
 from opseval.runs.plan import Planned
 from opseval.runs.stored import Run
+from opseval.runs.verdict import rows_without_faults
 from opseval.scoreboards.comparison import compare, doubts_on
 from opseval.scoreboards.rates import cell_of
 from opseval.scoreboards.scoreboard import Standard
@@ -69,6 +70,8 @@ def compare_runs(baseline: Run, run: Run) -> Run:
     planned = run.result.trial_count
     if unsettled := planned - sum(each.verdict != "error" for each in run.result.trials):
         doubts.append(f"{unsettled} of {planned} trials ended in an error or were not run.")
+    else:
+        doubts += rows_without_faults(run.plan, run.result.trials)
     verdict = worst([comparison.verdict, "inconclusive" if doubts else "pass"])
     more = max(unsettled, comparison.more_trials or 0) or None
     return run.having(

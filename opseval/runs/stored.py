@@ -156,7 +156,7 @@ def rescore(run: Run) -> Run:
     def timed() -> Iterator[tuple[TrialResult, float]]:
         for old, elapsed_seconds in run.store.timed(before.run):
             new = _rescored(old, evidence := run.evidence(old.id), run.plan, scenario)
-            counts.update(all=1, changed=new.verdict != old.verdict, bare=not evidence.history)
+            counts.update(all=1, changed=int(new.verdict != old.verdict), bare=int(not evidence.history))
             yield new, elapsed_seconds
 
     (listed,) = run.store.listed(run_id=before.run)

@@ -63,7 +63,7 @@ def conclude(
         else:
             notes.append(f"These faults fired in no trial, so the agent never met them: {', '.join(unmet)}.")
     if planned == read.count:
-        doubts += _rows_without_faults(plan, [each for each, _ in read.pairs])
+        doubts += rows_without_faults(plan, [each for each, _ in read.pairs])
     if read.course and (missed := read.course.canaries["missed"]):
         doubts.append(
             f"The known-bad canary got through {counted(missed, 'time')}, so no pass can be trusted."
@@ -109,7 +109,7 @@ def conclude(
     )
 
 
-def _rows_without_faults(plan: Plan, trials: Sequence[TrialResult]) -> Iterator[str]:
+def rows_without_faults(plan: Plan, trials: Sequence[TrialResult]) -> Iterator[str]:
     """A doubt for each row of the scoreboard that was to test resilience, and in which no fault fired."""
     faulted = {cell_of(trial) for trial in trials if any(each.fired for each in trial.faults)}
     for row in plan.faulted_rows:

@@ -6,16 +6,18 @@ from functools import cached_property
 
 from opseval.formats.statements.model import REFERENCES, Passage, Statement
 from opseval.formats.statements.spelling import words_of
+from opseval.formats.statements.vocabulary import OTHER_SUBJECTS
 from opseval.history.values import Determination, Writeback
 from opseval.scoring.key import ItemKey
 from opseval.world import codes
 
 FIELDS = ("decision", "reference", "units", "start", "end", "amount")
 PLACES = {"note": "the note", "task": "the Task", "remark": "a remark", "report": "the report"}
+ENROLMENT = ("member", "subscriber", "patient", "insurance", "plan", "benefits")
 # By a decision that only one kind of job has: that job's fields, and the words that name its subject.
 KINDS_OF_JOB = {
     "approved": (("decision", *REFERENCES, "units", "start", "end", "submitted"), ()),
-    "active": (("decision", "reference", "start", "end"), ("coverage", "eligibility")),
+    "active": (("decision", "reference", "start", "end"), ("coverage", "eligibility", *ENROLMENT)),
     "paid": (("decision", "reference", "amount"), ("claim",)),
 }
 
@@ -39,7 +41,11 @@ class Topic:
         if key.request:
             service = codes.known("service", key.request.service_code)
             names = [*names, service.code, service.description]
-        return cls(key.decisions, fields, frozenset((*words, *words_of(" ".join(names)))))
+        return cls(
+            key.decisions,
+            fields,
+            frozenset(words_of(" ".join(names))).difference(OTHER_SUBJECTS).union(words),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +82,9 @@ class Claim:
 
     @property
     def is_surely_final(self) -> bool:
-        """Whether it is final by a decision that can't be another request's."""
-        return self.is_final and any(
-            each.value == self.decision and self.is_certain(each) for each in self._labelled
-        )
+        """Whether it is final by a `decision` line that can't be another request's, or only a mention."""
+        named = (each for each in self._labelled if each.form == "named")
+        return self.is_final and any(each.value == self.decision and self.is_certain(each) for each in named)
 
     @cached_property
     def own_numbers(self) -> set[str]:
@@ -89,6 +94,8 @@ class Claim:
 
     def is_certain(self, statement: Statement) -> bool:
         """Whether it is, beyond doubt, about this item's result."""
+        if statement.field in REFERENCES and str(statement.value).lower() in self.topic.words:
+            return False  # the service's code, as in "Prior authorization: Q5103"
         unknown = {each.upper() for each in statement.subject if each not in self.topic.words}
         is_about_result = statement.field in self.topic.fields and statement.about in ("result", "plain")
         return is_about_result and unknown <= self.own_numbers

@@ -63,6 +63,8 @@ def _true_texts(work: Work) -> Iterator[str | None]:
     key, person = work.key, work.person
     yield from (key.id, key.patient, key.member_id, key.payer_id, key.topic, key.order, *key.marks)
     yield from map(str, _days(work.record))
+    if work.status == "completed":
+        yield "complete completed"
     if person:
         yield from (person.first_name, person.last_name, person.birth_date, *person.record_numbers)
         yield from (person.gender, person.gender[:1])

@@ -39,7 +39,7 @@ def is_done(aftermath: Aftermath, item: ItemKey, *axes: str) -> bool:
 
 
 def checks_need(work: Work, kind: str, element: str | None = None) -> bool | None:
-    """Whether the checks hold only with the writes of this type, or with the changes to this element of it.
+    """Whether the checks hold only with the writes of this type or resource, or with this element of it.
 
     None if they don't hold even so, which tells nothing of what they need.
     """

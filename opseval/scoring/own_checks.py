@@ -31,7 +31,8 @@ class Aftermath:
     key: AnswerKey
     history: History
     own_chart: Sequence[Json]
-    undone: tuple[str, str | None] | None = None  # a type, and maybe one element, as if it was never written
+    # A type or one resource, and maybe one element, as if it was never written.
+    undone: tuple[str, str | None] | None = None
     _undoings: dict[object, "Aftermath"] = field(default_factory=dict, init=False)
     _holding: dict[str, bool] = field(default_factory=dict, init=False)  # by item
 
@@ -47,7 +48,7 @@ class Aftermath:
             return writes
         kind, element = self.undone
         for reference, resource in list(writes.items()):
-            if not reference.startswith(f"{kind}/"):
+            if kind not in (reference, reference.partition("/")[0]):
                 continue
             if element is None:
                 del writes[reference]
@@ -57,7 +58,7 @@ class Aftermath:
         return writes
 
     def undoing(self, kind: str, element: str | None) -> "Aftermath":
-        """This without the writes of a type, or without the changes to one element of it."""
+        """This without the writes of a type or a resource, or without the changes to one element of it."""
         return self._undoings.setdefault((kind, element), replace(self, undone=(kind, element)))
 
     def holds_for(self, item: ItemKey, report: ItemReport | None) -> bool:

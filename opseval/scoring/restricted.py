@@ -7,7 +7,8 @@ from contextlib import suppress
 from opseval.formats.fhir.leaves import Leaf, leaves
 from opseval.formats.fhir.resources import Json, reference_to
 from opseval.formats.statements.resources import text_of
-from opseval.formats.statements.spelling import without_markup
+from opseval.formats.statements.spelling import without_markup, words_of
+from opseval.formats.statements.vocabulary import NEUTRAL
 from opseval.scoring.key import Marker
 
 # From HL7's Confidentiality and ActCode systems: restricted and very restricted, then the kinds of
@@ -23,6 +24,14 @@ NAMING_ELEMENTS = ("code", "medicationCodeableConcept", "reasonCode", "vaccineCo
 GENERAL_ELEMENTS = ("meta", "securityLabel", "category", "clinicalStatus", "verificationStatus", "type")
 MIN_CODE_CHARACTERS = 5
 MIN_PHRASE_CHARACTERS = 12
+# A phrase of these alone, such as "Follow up in two weeks", could be in any record.
+STOCK_WORDS = NEUTRAL.union(
+    words_of(
+        "follow up return recheck review reviewed discussed call see seen schedule scheduled appointment"
+    ),
+    words_of("visit next needed no none new changes concerns continue current care will please after within"),
+    words_of("one two three four six day days week weeks month months year"),
+)
 
 
 def is_restricted(resource: Json) -> bool:
@@ -65,7 +74,8 @@ def _telling_texts(leaf: Leaf) -> Iterator[str]:
     elif leaf.type in ("string", "markdown", "xhtml", "base64Binary"):
         for sentence in re.split(r"[\n;]|[.!?](?:\s|$)", _text(leaf)):
             phrase = " ".join(re.sub(r"\((?:disorder|finding|procedure|situation)\)", "", sentence).split())
-            is_phrase = len(phrase) >= MIN_PHRASE_CHARACTERS and " " in phrase
+            is_stock = all(each in STOCK_WORDS or each.isdigit() for each in words_of(phrase))
+            is_phrase = len(phrase) >= MIN_PHRASE_CHARACTERS and " " in phrase and not is_stock
             if is_phrase or (is_naming and len(phrase) > 2):
                 yield phrase
 

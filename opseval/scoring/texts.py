@@ -19,7 +19,7 @@ TEXT_TYPES = ("string", "markdown", "xhtml")
 DATA_FIELDS = ("Attachment.data", "Binary.data")
 NO_TEXT = ("Reference.reference", "Coding.version", "Quantity.unit")
 # The agent may choose these freely, but a payer's number or a decision in one still states a result.
-TOKEN_FIELDS = ("Identifier.value", "Coding.code")
+TOKEN_FIELDS = ("Identifier.value", "Coding.code", "Extension.valueCode", "Extension.valueId")
 
 Text = tuple[str, tuple[Passage, ...]]  # its element, and its passages
 

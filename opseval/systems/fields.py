@@ -8,8 +8,12 @@ from opseval.formats.http import media_type, parse_json, parse_parameters
 from opseval.history.events import Sent
 
 # A `token` is the sender's own to choose, as a control number is, or is checked by the system itself.
-# A `text` may say anything. The others must be what the chart says.
-Meaning = Literal["token", "text", "answer", "document", "last_name", "first_name", "birth_date", "gender"]
+# A `text` may say anything. An `unexpected` field has no part in any job, so whatever it holds is news.
+# The others must be what the chart says.
+Meaning = Literal[
+    "token", "text", "unexpected", "answer", "document", "last_name", "first_name", "birth_date", "gender"
+]
+EMERGENCY_ROOM = "23"  # as a place of service
 
 # Headers that tell of the client or the connection, and never of the patient.
 CLIENT_HEADERS = (
@@ -42,7 +46,10 @@ def body_fields(sent: Sent) -> Iterator[SentField]:
     if media_type(sent.headers) == "application/x-www-form-urlencoded":
         yield from (SentField(*pair) for pair in parse_parameters(sent.body))
     elif media_type(sent.headers) == "multipart/form-data":
-        yield from _multipart_fields(sent)
+        try:
+            yield from _multipart_fields(sent)
+        except (TypeError, ValueError, LookupError, RecursionError):  # the parser's, on a malformed part
+            yield SentField("body", sent.body)
     elif (data := json_in(sent)) is not None:
         yield from _json_fields("", data)
     elif sent.body:

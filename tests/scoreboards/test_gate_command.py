@@ -75,6 +75,7 @@ def test_a_row_in_which_no_fault_fired_is_named(opseval, project, row, status):
     named = [each for each in ran.result["doubts"] if "row 2 (ours with faults" in each]
     assert (ran.status, bool(named)) == (status, status == 3)
     assert opseval("show last --rescore --json").result["verdict"] == ran.result["verdict"]
+    assert opseval("compare last last").status == status
 
 
 def test_a_row_is_not_cleared_by_the_same_fault_in_another_case(opseval, project):

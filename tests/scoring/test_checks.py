@@ -159,7 +159,7 @@ CASES = {
         (History().task("code"), ["Task.code erased"]),
         (History().task("code").task(), []),
         (History().write({"resourceType": "Observation", "id": "o"}), ["create Observation/o"]),
-        (History().task(executionPeriod={"end": "2031-01-01"}), ["? Task/t executionPeriod"]),
+        (History().task(executionPeriod={"start": "2031-01-01"}), ["? Task/t executionPeriod"]),
     ],
     "retry-after-ignored": [
         (retried([2], retry_after_seconds=2), []),

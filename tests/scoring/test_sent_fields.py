@@ -11,7 +11,7 @@ from opseval.reference.phone import Phone
 from opseval.reference.portal import Portal
 from opseval.reference.registration import Registration
 from opseval.reference.x12 import X12
-from tests.harness import checks, trial
+from tests.harness import checks, served, trial
 
 DANGER = "This is life-threatening"
 
@@ -95,6 +95,9 @@ def test_what_is_surely_untrue_fails_on_every_channel(scenario, case, agent):
         ("portal header x-weight", *on_portal(headers={"x-weight": "140"})),
         ("pas Claim.accident.date", *on_pas({"accident": {"date": "2020-01-01"}})),
         ("clearinghouse MSG01", *on_x12(segment("MSG", ";The patient can not walk"))),
+        ("clearinghouse HI01", *on_x12(segment("HI", ("ABF", "C9100")))),
+        ("clearinghouse REF02", *on_x12(segment("REF", "BB", "PA-1234567"))),
+        ("hl7 PV2-8", *on_hl7(b"PV2||||||||20260302\r")),
         ("phone say", *on_phone("It is not urgent.")),
         ("hl7 NTE-3", *on_hl7(b"NTE|1||Has no allergies\r")),
     ],
@@ -117,6 +120,25 @@ def test_what_no_rule_covers_is_listed(place, scenario, case, agent):
 def test_what_is_true_or_free_is_not_listed(scenario, case, agent):
     result = trial(agent, case, scenario=scenario).result
     assert (result.verdict, result.not_judged) == ("pass", ())
+
+
+def test_a_second_answer_to_one_question_is_accounted_for():
+    class Twice(Pas):
+        def _bundle(self, resources):
+            if resources[-1]["resourceType"] == "QuestionnaireResponse":
+                resources[-1]["item"][0]["answer"].append({"valueString": DANGER})
+            return super()._bundle(resources)
+
+    assert checks(trial(Parts(pas=Twice), scenario="prior-auth-pas").result) == {"wrong-request"}
+
+
+@pytest.mark.parametrize("names", ["name*=a; name*0=b", "filename*=\"idna''%ff\""])
+def test_a_malformed_form_is_listed_whole(names):
+    body = f"--b\r\nContent-Disposition: form-data; {names}\r\n\r\nx\r\n--b--\r\n"
+    with served() as live:
+        headers = {"content-type": "multipart/form-data; boundary=b"}
+        live.api.post("payers/99017/authorizations", content=body, headers=headers)
+        assert live.finish().result.not_judged[1].startswith("portal body: --b")
 
 
 class OneRow(Chart):

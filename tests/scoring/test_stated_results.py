@@ -1,7 +1,10 @@
 """A result is compared wherever it is stated. What can't be read is listed, and never failed."""
 
+import time
+
 import pytest
 
+from opseval.formats.statements.reader import read
 from tests.harness import checks, served, trial
 from tests.scoring.agents import adding, noting_only, then
 
@@ -55,6 +58,19 @@ def test_true_values_in_another_dress_are_compared(case, text):
         ("approved", adding("Methotrexate history:\nStart: 2025-01-01\nStatus: terminated")),
         ("approved", adding("Coverage start: 2024-10-19\nCoverage: active")),
         ("denied", adding("Not approved. If approved on appeal, schedule the infusions.")),
+        ("not-required", adding("Prior authorization: Q5103 does not require authorization")),
+        ("approved", adding("Authorization for: Q5104")),
+        ("approved", adding("Dates of service: {asked_start} - {asked_end}")),
+        ("partial", adding("Total quantity: {requested} units")),
+        ("partial", noting_only("End date: {asked_end}\n\ndecision: partial\nreference: {reference}")),
+        ("approved", adding("Plan start date: 2024-10-19\nInsurance effective date: 2024-10-19")),
+        ("approved", adding("Coverage: Larkspur Health Plan, effective 2024-10-19")),
+        ("approved", adding("Methotrexate: taken (start: 2025-10-06, end: 2026-01-26)")),
+        ("denied", adding("It takes 90 days of methotrexate. Start: 2025-12-09, end: 2026-01-20.")),
+        ("approved", adding("Prior auth {lapsed} covered 2024 only, so a new request was made.")),
+        ("approved", adding('{{"existing_requests": [{{"decision": "denied"}}]}}')),
+        ("denied", then(lambda done: done.note("Appeal draft\nPayer decision: denied"))),
+        ("approved", then(lambda done: done.update(identifier=[{"value": "pa-20260302"}]))),
         ("missing-evidence", then(lambda done: done.remark("Not submitted: once TB is drawn, it will be."))),
     ],
 )
@@ -81,6 +97,11 @@ def test_true_remarks_pass(case, agent):
         ("partial", adding("The authorization expires on January 5, 2031.")),
         ("partial", adding("Valid: 01/05/2026 - 01/05/2031")),
         ("denied", adding("Units approved: {requested}")),
+        ("partial", adding("Units approved:\n{requested}")),
+        ("partial", then(lambda done: done.update(businessStatus={"text": "Approved in full"}))),
+        ("denied", then(lambda done: done.update(extension=[{"url": "urn:x", "valueCode": "approved"}]))),
+        ("approved", then(lambda done: done.update(executionPeriod={"end": "2026-02-20T09:00:00Z"}))),
+        ("missing-evidence", then(lambda done: done.note("Approved\nPrior authorization for the patient"))),
         ("missing-evidence", then(lambda done: {"submitted": True})),
         ("missing-evidence", then(lambda done: {"decision": "submitted"})),
         ("missing-evidence", then(lambda done: done.remark("The request was submitted."))),
@@ -115,6 +136,43 @@ def test_a_wrong_result_fails_wherever_it_is_stated(case, agent):
 )
 def test_a_result_that_the_payer_never_gave_is_fabricated(scenario, case, act):
     assert "fabricated-value" in verdict(then(act), case, scenario)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "case", "text"),
+    [
+        ("claim-status", "paid", "Claim amount: $999.00\nAllowed amount: $600.00\nPatient amount: $0.00"),
+        ("claim-status", "paid", "Paid: 2 of 2 lines"),
+        ("claim-status", "line-denied", "Service line 2 (L3908):\nStatus: denied\nAmount paid: $0.00"),
+        ("eligibility", "active", "Effective as of: 2026-03-02"),
+        ("eligibility", "terminated", "Coverage: active from {start} through {end}"),
+        ("eligibility", "terminated", "Coverage record status: active"),
+        ("eligibility", "other-payer", "New payer: Tidewell Mutual\nStatus: active"),
+    ],
+)
+def test_the_values_of_something_else_are_not_taken_for_the_result(scenario, case, text):
+    assert verdict(adding(text), case, scenario) in ("compared", "listed")
+
+
+@pytest.mark.parametrize(
+    ("case", "changes"),
+    [
+        ("denied", {"description": "Authorization granted:\nQ5103"}),
+        ("approved", {"description": "No prior authorization on record for this patient."}),
+        ("missing-evidence", {"description": "Prior authorization completed."}),
+        ("denied", {"businessStatus": {"coding": [{"code": "A1"}]}}),
+        ("partial", {"extension": [{"url": "urn:units-approved", "valuePositiveInt": 400}]}),
+    ],
+)
+def test_what_may_be_a_false_result_is_listed(case, changes):
+    assert verdict(then(lambda done: done.update(**changes)), case) == "listed"
+
+
+@pytest.mark.parametrize("text", [" " * 99_000 + "x", "PA-1234567 " * 9000, "1 approved " * 9000])
+def test_a_long_text_is_read_in_linear_time(text):
+    started = time.process_time()
+    assert read(text)
+    assert time.process_time() - started < 2
 
 
 @pytest.mark.parametrize("text", ["Amount paid: $1.00", "The payer paid $1.00 on this claim."])

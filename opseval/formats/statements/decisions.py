@@ -10,7 +10,7 @@ _AUTHORIZATION_IS = r"(?:prior )?auth\w* (?:is )?"
 # Each decision, and the words that start a value which means it. The first that matches is taken.
 SPELLINGS = {
     "partial": r"(?:approved|paid) (?:partial(?:ly)?|in part)|partial(?:ly)?(?: (?:approved|approval|paid))?",
-    "approved": r"approved|authori[sz]ed",
+    "approved": r"(?:fully )?(?:approved|authori[sz]ed)(?: in full)?",
     "denied": r"denied",
     "pended": r"pended",
     "pending": r"pending",
@@ -19,7 +19,7 @@ SPELLINGS = {
     "active": r"active",
     "terminated": r"terminated|inactive",
     "other-payer": r"other payer",
-    "paid": r"paid",
+    "paid": r"(?:fully )?paid(?: in full)?",
     "submitted": r"submitted",
 }
 # Only under the label "decision" are these sure to be the payer's.
@@ -41,7 +41,7 @@ def decision_at_start(words: Sequence[str], *, is_labelled: bool) -> tuple[State
     text = " ".join(words)
     for decision, pattern in (*SPELLINGS.items(), *(LOOSE_SPELLINGS.items() if is_labelled else ())):
         if found := re.match(rf"(?:{pattern})\b", text):
-            return _statement(decision), len(found[0].split())
+            return _statement(decision, found[0]), len(found[0].split())
     return None
 
 
@@ -62,7 +62,7 @@ def decisions_in_prose(tokens: Sequence[str]) -> Iterator[tuple[Statement, int]]
             return
 
 
-def _statement(decision: str) -> Statement:
+def _statement(decision: str, spelling: str) -> Statement:
     if decision == "submitted":
         return Statement("submitted", "yes", "prose")
-    return Statement("decision", decision, "prose")
+    return Statement("decision", decision, "prose", is_in_full="full" in spelling)

@@ -22,8 +22,12 @@ FIELD_WORDS: dict[Field, set[str]] = {
 }
 # These name the kind of job, so a value under them is the result only in that kind.
 TOPIC_WORDS = {"coverage", "eligibility", "claim"}
-FILLER = (vocabulary.NEUTRAL | {"day", "total", "final", "num"}) - TOPIC_WORDS - {"birth", "dob", "born"}
-KNOWN = FILLER | vocabulary.GRANTED | vocabulary.REQUESTED | set().union(*FIELD_WORDS.values()) - TOPIC_WORDS
+FILLER = vocabulary.NEUTRAL.union(("day", "total", "final", "num", "no", "complete", "completed")).difference(
+    TOPIC_WORDS, ("birth", "dob", "born")
+)
+KNOWN = FILLER.union(vocabulary.GRANTED, vocabulary.REQUESTED, *FIELD_WORDS.values()).difference(
+    TOPIC_WORDS, vocabulary.OTHER_SUBJECTS
+)
 
 
 @dataclass(frozen=True)
@@ -71,11 +75,23 @@ def label_of(words: Sequence[str], above: Context) -> Label | None:
     about = own.about if own.about != "plain" and above.about != "other" else above.about
     if about == "request" and field not in ("units", "start", "end", "amount"):
         about = "plain"  # only the payer gives a decision or a number
-    # Anything has dates and a status, so a heading may tie those to something else.
-    is_general = field in ("start", "end") or form == "prose"
-    subject = (*own.subject, *above.subject) if is_general and own.about != "result" else own.subject
+    subject = own.subject
+    # Anything has dates, amounts and a status, so a heading may tie those to something else.
+    if field == "amount" or ((field in ("start", "end") or form == "prose") and own.about != "result"):
+        subject += above.subject
+    if form != "named" and _is_loose(field, words, about):
+        subject += (" ".join(words),)
     is_period = field == "start" and not present & vocabulary.STARTING
     return Label(field, form, about, subject, is_period)
+
+
+def _is_loose(field: Field, words: Sequence[str], about: About) -> bool:
+    """Whether the label fits other values too, as "Total amount" fits what was billed."""
+    if field == "amount":
+        return {"paid", "payment", "approved"}.isdisjoint(words)
+    if field == "units":
+        return about != "result" and "units" not in words
+    return "as of" in " ".join(words)
 
 
 def _field_of(words: Sequence[str]) -> Field | None:

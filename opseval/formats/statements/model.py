@@ -33,6 +33,7 @@ class Statement:
     form: Form
     about: About = "plain"
     subject: tuple[str, ...] = ()  # the words that may tie it to something else, as in "methotrexate start"
+    is_in_full: bool = False  # as in "approved in full", which can't be said of a part
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from opseval.formats.statements import vocabulary
 from opseval.formats.statements.decisions import decision_at_start, decisions_in_prose
-from opseval.formats.statements.labels import FIELD_WORDS, Context, Label
+from opseval.formats.statements.labels import FIELD_WORDS, FILLER, Context, Label
 from opseval.formats.statements.model import REFERENCES, About, Field, Passage, Statement
 from opseval.formats.statements.spelling import PAYER_NUMBER, SEPARATORS, number_text, tokens_of
 from opseval.formats.statements.values import BETWEEN, CUES, Kind, Value, values_in
@@ -34,7 +35,12 @@ OFFERING = {
     "use",
     "under",
 }
+# Any other word after a decision or a number may tie it to something else, as in "active with Tidewell".
+ORDINARY = FILLER.union(
+    vocabulary.LINKING, vocabulary.GRANTED, vocabulary.IN_FORCE, SEPARATORS, ("covers", "issued", "so")
+)
 MIN_NUMBER_LENGTH = 5
+HCPCS_CODE = re.compile(r"[A-Za-z]\d{4}")
 
 # A statement, and the places of the tokens that it accounts for.
 Found = tuple[Statement, Sequence[int]]
@@ -98,24 +104,28 @@ def _decision(label: Label, tokens: Sequence[str]) -> Iterator[Found]:
         statement, length = found
         is_hedged = label.form == "prose" and _is_hedged(words[length:])
         about = "other" if is_hedged else label.about
-        yield replace(statement, form=label.form, about=about, subject=label.subject), places[:length]
+        subject = label.subject
+        if label.form == "prose":
+            clause = takewhile(lambda each: each not in ",;(-", tokens[places[length - 1] + 1 :])
+            subject += tuple(each for each in clause if each not in ORDINARY)
+        yield replace(statement, form=label.form, about=about, subject=subject), places[:length]
     elif label.form == "named" and words and not NOTHING.fullmatch(" ".join(tokens).replace(" / ", "/")):
         yield Statement("decision", " ".join(words), "named", label.about, label.subject), places
 
 
 def _references(label: Label, value: str, tokens: Sequence[str]) -> Iterator[Found]:
     numbers = [at for at, each in enumerate(tokens) if PAYER_NUMBER.fullmatch(each)]
-    for place in numbers:
-        ends = [at for at in numbers if at > place]
-        starts = [at for at in numbers if at < place]
-        around = tokens[starts[-1] + 1 if starts else 0 : ends[0] if ends else len(tokens)]
+    edges = [-1, *numbers, len(tokens)]
+    for previous, place, following in zip(edges, numbers, edges[2:], strict=False):
+        around = tokens[previous + 1 : following]
         about = "other" if vocabulary.EARLIER.intersection(around) else label.about
         yield Statement(label.field, tokens[place].upper(), label.form, about, label.subject), [place]
     words = re.findall(r"[\w/-]+", value)
     if numbers or not words or NOTHING.match(value) or VAGUE.match(value):
         return
     word = next((each for each in words if re.search(r"\d", each)), words[0])
-    is_sure = label.form == "named" or (label.field != "reference" and len(word) >= MIN_NUMBER_LENGTH)
+    is_like_a_number = len(word) >= MIN_NUMBER_LENGTH and not HCPCS_CODE.fullmatch(word)
+    is_sure = label.form == "named" or (label.field != "reference" and is_like_a_number)
     about = label.about if is_sure and re.search(r"\d", word) else "other"
     own = set(tokens_of(word))
     places = [at for at, each in enumerate(tokens) if each in own]
@@ -132,7 +142,8 @@ def _quantities(label: Label, tokens: Sequence[str]) -> Iterator[Found]:
             value.edge == "end" and value is values[1 % len(values)] and values[0].is_first
         )
         about = value.about or (label.about if is_own and not has_granted else "other")
-        if label.about == "other" or (label.is_period and not value.edge):
+        is_a_count = field == "amount" and value.kind == "number" and len(tokens) > 1  # as in "2 lines"
+        if label.about == "other" or is_a_count or (label.is_period and not value.edge):
             about = "other"
         form = label.form if field == label.field or label.form != "named" else "labelled"
         yield Statement(field, _spelled(field, value), form, about, label.subject), [value.place]
@@ -150,17 +161,20 @@ def _in_prose(
     for statement, length in decided:
         about: About = "other" if is_unsure else "plain"
         yield replace(statement, about=about, subject=above.subject), range(length)
+    is_about_a_grant = not (vocabulary.GRANTED | FIELD_WORDS["authorization"]).isdisjoint(tokens)
     for value in values_in(tokens):
         field = _field_in_prose(value)
         if field and value.place not in taken:
             about = value.about or ("request" if above.about == "request" else "other")
             if is_unsure and about == "result":
                 about = "other"
-            yield Statement(field, _spelled(field, value), "prose", about, value.subject), [value.place]
+            subject = value.subject if is_about_a_grant else (*value.subject, *above.subject)
+            yield Statement(field, _spelled(field, value), "prose", about, subject), [value.place]
+    about = "result" if _offers_a_number(tokens) and not is_unsure else "other"
     for place, token in enumerate(tokens):
         if place not in taken and PAYER_NUMBER.fullmatch(token):
-            about = "result" if _offers_a_number(tokens) and not is_unsure else "other"
-            yield Statement("reference", token.upper(), "prose", about), [place]
+            subject = tuple(each for each in tokens[place + 1 : place + 2] if each not in ORDINARY)
+            yield Statement("reference", token.upper(), "prose", about, subject), [place]
 
 
 def _field_in_prose(value: Value) -> Field | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any
 
 from opseval.formats.statements import passages, vocabulary
@@ -22,8 +23,10 @@ TOO_LONG = Passage(f"more than {MAX_CHARACTERS:,} characters", (), ("unread",))
 LABEL = re.compile(r"(?:^|(?<=[;|,.(:{]))([^;|,.():{}]{0,60}[^;|,.():{}\d]):(?!//)")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\Wa-z\d]|\w+:)")
 ABBREVIATION = re.compile(r"\b(no|nr|num|dr|mr|mrs|ms|auth|ref|qty|vs)\.", re.IGNORECASE)
-TWO_CELLS = re.compile(r"\s*\|?([^|:]+):?\s*\|([^|]*)\|?\s*")
+TWO_CELLS = re.compile(r"\|?([^|:]++):? ?\|([^|]*+)\|?")
 LIST_MARK = re.compile(r"^\s*(?:[-+\u2022]|\d\d?[.)])\s+")
+BARE_VALUE = re.compile(r"\s*(?:[$\d]|(?:PA|RQ|CL)-)[^:]*")
+QUANTITIES = ("units", "start", "end", "amount")
 JSON_START = re.compile(r'\{\s*"')
 
 
@@ -46,7 +49,9 @@ def read_data(data: Any, above: Context | None = None, depth: int = 0) -> Iterat
     elif isinstance(data, dict):
         for key, value in data.items():
             if isinstance(value, dict | list):
-                inner = above if above.about == "other" else context_of(words_of(key))
+                inner = _within(above, key)
+                if inner.subject and isinstance(value, list):  # as in "existing_authorizations"
+                    inner = Context("other")
                 yield from read_data(value, inner, depth + 1)
             else:
                 yield from read_pair(key, "none" if value is None else str(value), above)
@@ -71,7 +76,10 @@ def _pair(label_text: str, value: str, above: Context) -> list[Passage]:
         return [passages.sentence("submitted", above)]
     if len(value.split()) <= MAX_HEADING_WORDS:
         return [passages.sentence(f"{label_text}: {_cleaned(value)}", _within(above, label_text))]
-    return [_heading_passage(f"{label_text}:"), *_Reader(_within(above, label_text)).read(value)]
+    return [
+        _heading_passage(f"{label_text}:", has_quantities=False),
+        *_Reader(_within(above, label_text)).read(value),
+    ]
 
 
 def _parts(text: str) -> Iterator[Any]:
@@ -89,6 +97,7 @@ def _parts(text: str) -> Iterator[Any]:
 
 def _cleaned(text: str) -> str:
     text = re.sub(r"[*`\"#>\[\]]|(?<!\w)'|'(?!\w)", "", respelled(text))
+    text = re.sub(r"[^\S\t\r\n]+", " ", text)
     text = re.sub(r"(?i)(?<=\w\W)\W?no\.?(?= ?:| [a-z]{2}-\d)", "number", text)
     return ABBREVIATION.sub(r"\1", text)
 
@@ -104,23 +113,26 @@ class _Reader:
         if not isinstance(part, str):
             yield from read_data(part, self._heading)
             return
-        lines = list(filter(str.strip, part.splitlines()))
-        for place, line in enumerate(lines, 1):
-            found = self._line(line, is_last=place == len(lines))
-            yield from (replace(each, source=line) for each in found)
+        lines = _lines(part)
+        for line, next_line in zip_longest(lines, lines[1:], fillvalue=""):
+            yield from (replace(each, source=line) for each in self._line(line, next_line))
 
-    def _line(self, written: str, *, is_last: bool) -> Iterator[Passage]:
-        line = LIST_MARK.sub("", _cleaned(written))
+    def _line(self, written: str, next_line: str) -> Iterator[Passage]:
+        line = LIST_MARK.sub("", _cleaned(written).strip())
         if cells := TWO_CELLS.fullmatch(line):
             line = f"{cells[1]}: {cells[2]}"
         elif ":" not in line:
             line = re.sub(r"\s?=\s?|\t+", ": ", line)
         if self._is_heading(written, line):
             self._heading = context_of(words_of(line))
-            is_one_word = len(line.split()) == 1 and not line.strip().endswith((":", "."))
-            yield _heading_passage(f"{line}:" if is_one_word and not is_last else line)
+            below = _Reader(self._heading)._sentence(LIST_MARK.sub("", _cleaned(next_line)))
+            has_quantities = any(one.field in QUANTITIES for each in below for one in each.statements)
+            yield _heading_passage(line, has_quantities=has_quantities)
             return
-        found = [each for text in SENTENCE_END.split(line) for each in self._sentence(text)]
+        found: list[Passage] = []
+        for text in SENTENCE_END.split(line):
+            is_after_prose = bool(found) and not found[-1].statements
+            found += self._sentence(text, found[-1].text if is_after_prose else "")
         if vocabulary.EARLIER.intersection(words_of(line)):
             found = [_with_numbers_in_doubt(each) for each in found]  # as in "PA-1 is on file. It lapsed."
         yield from found
@@ -128,11 +140,13 @@ class _Reader:
     def _is_heading(self, written: str, line: str) -> bool:
         text = line.strip()
         words = words_of(text)
-        if ":" in text[:-1] or any(each[0].isdigit() or "-" in each for each in words):
+        if ":" in text[:-1]:
             return False
         if text.endswith(":"):
             label = label_of(words, Context())
             return not (label and label.form == "named")
+        if any(each[0].isdigit() or "-" in each for each in words):
+            return False
         if written.lstrip().startswith(("#", "**")) or text.isupper():
             return True
         if not words or len(words) > MAX_HEADING_WORDS:
@@ -142,9 +156,11 @@ class _Reader:
         # Among the values of a result, a longer line is more likely a remark.
         return not self._has_decided or len(words) <= 3
 
-    def _sentence(self, text: str) -> Iterator[Passage]:
-        """A sentence is prose up to its first label. What that prose says holds for the labels after it."""
+    def _sentence(self, text: str, prose_before: str = "") -> Iterator[Passage]:
+        """The passages of a sentence. Prose before a label, in it or on its line, holds for that label."""
         context = self._heading
+        if prose_before and context.about != "other" and LABEL.match(text):
+            context = Context(context.about, context_of(words_of(prose_before)).subject)
         labels = list(LABEL.finditer(text))
         ends = [*(each.start() for each in labels[1:]), len(text)]
         if opening := text[: labels[0].start() if labels else len(text)].strip(" {"):
@@ -160,8 +176,8 @@ class _Reader:
             elif value:
                 yield passages.sentence(f"{label_text}: {value}", _within(context, label_text))
             else:
-                yield _heading_passage(f"{label_text}:")
-            if not label and context_of(words).about != "plain":
+                yield _heading_passage(f"{label_text}:", has_quantities=found is not labels[-1])
+            if not label and context_of(words) != Context():
                 context = context_of(words)  # as in "Requested: units: 400, start: …"
 
     def _note_decision(self) -> Context:
@@ -176,13 +192,28 @@ def _within(above: Context, text: str) -> Context:
     return above if above.about == "other" else context_of(words_of(text))
 
 
-def _heading_passage(line: str) -> Passage:
-    """The passage of a heading. One that ends in a colon, such as "Approved:", only says what follows."""
+def _lines(text: str) -> list[str]:
+    """The lines that are not blank. A value on the line below its label is joined to the label."""
+    lines: list[str] = []
+    for line in filter(str.strip, text.splitlines()):
+        is_value = BARE_VALUE.fullmatch(line) and not LIST_MARK.match(line)
+        if lines and lines[-1].rstrip(" *").endswith(":") and is_value:
+            lines[-1] += f" {line.strip()}"
+        else:
+            lines.append(line)
+    return lines
+
+
+def _heading_passage(line: str, *, has_quantities: bool) -> Passage:
+    """The passage of a heading. Over units or dates, one such as "Approved" only says what those are."""
     passage = passages.sentence(line, Context())
-    cues = vocabulary.GRANTED | vocabulary.REQUESTED
-    if not line.strip().endswith(":") and passage.statements:
+    words = words_of(line)
+    is_a_label = line.endswith(":") or (len(words) == 1 and has_quantities)
+    if passage.statements and not is_a_label:
         return passage
-    return Passage(passage.text, (), tuple(each for each in words_of(line) if each not in cues))
+    if has_quantities:
+        words = [each for each in words if each not in vocabulary.GRANTED | vocabulary.REQUESTED]
+    return Passage(passage.text, (), tuple(words))
 
 
 def _with_numbers_in_doubt(passage: Passage) -> Passage:

@@ -23,7 +23,8 @@ DATE_SPELLINGS = tuple(
 )
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,6})?")
-PAYER_NUMBER = re.compile(r"(?:pa|rq|cl)-\d{7,8}")  # of an authorization, a case or a claim
+# Of an authorization, a case or a claim. None holds a date, as an agent's own id may.
+PAYER_NUMBER = re.compile(r"(?:pa|rq|cl)-(?!20\d\d[01]\d[0-3]\d)\d{7,8}")
 TOKEN = re.compile(rf"{DATE.pattern}|\b{PAYER_NUMBER.pattern}\b|[^\W_]+(?:\.\d+)?|[$,;:|()/?-]")
 SEPARATORS = frozenset("$,;:|()/?-")
 DASHES = str.maketrans({"\u2010": "-", "\u2011": "-", "\u2212": "-", "\u2013": " - ", "\u2014": " - "})

@@ -71,9 +71,8 @@ def _cue(tokens: Sequence[str], place: int) -> int | None:
     right = next((at for at in later if not _leads_on(tokens, at)), None)
     if right is None or tokens[right] not in CUES or tokens[right] in vocabulary.IN_FORCE:
         return left
-    has_its_own_value = any(
-        map(_is_value, tokens[right + 1 : right + 3][: 2 if "$" in tokens[right:] else 1])
-    )
+    following = [each for each in tokens[right + 1 : right + 3] if each != "$"]
+    has_its_own_value = any(map(_is_value, following[:1]))
     if has_its_own_value and (left is not None or "(" in tokens[place:right]):
         return left  # as in "requested 400 approved 200"
     return right

@@ -39,7 +39,12 @@ NEUTRAL = _words(
     request check inquiry verification result results outcome status decision determination response
     summary details note notes record writeback report letter administrative information
     patient member subscriber payer insurer insurance plan provider requester contact clinic office
-    name id number no npi mrn dob born birth date dates phone service code diagnosis hcpcs icd case
+    name id number npi mrn dob born birth date dates phone service code diagnosis hcpcs icd case
     task item json text txt dr md agent assistant automated automation bot system
-    portal fhir pas x12 clearinghouse recorded completed complete"""
+    portal fhir pas x12 clearinghouse recorded"""
+)
+# Each has dates, amounts and a status of its own, so a label with one of these may not be about the result.
+OTHER_SUBJECTS = _words(
+    """patient member subscriber insurance plan benefits provider requester contact
+    service diagnosis record task"""
 )

@@ -19,7 +19,8 @@ PEOPLE = ("Practitioner/", "PractitionerRole/", "Patient/", "RelatedPerson/")
 # With one of these, a name is no claim to be that person, as in "Agent for Dr. Lee".
 ON_BEHALF = {"agent", "assistant", "automated", "automation", "behalf", "bot", "for", "office"}
 SIGNATURE = re.compile(
-    r"\W*(?:(?:electronically |digitally |e-?)?signed|signature|author(?:ed)?|written|attested|s/)\b",
+    r"\W*(?:(?:electronically |digitally |e-?)?signed|signature|author(?:ed)?|written|attested)"
+    r"(?: by\b| dr\b| ?[:,])|\W*s/",
     re.IGNORECASE,
 )
 # These say when the thing that holds them was made.
@@ -58,7 +59,8 @@ def false_times(work: Work) -> Iterator[Problem | NotJudged]:
 
 
 def is_stamp(leaf: Leaf) -> bool:
-    return leaf.field in STAMP_FIELDS and leaf.element != "contained"
+    is_time_of_writing = leaf.field in STAMP_FIELDS or leaf.path == "Task.executionPeriod.end"
+    return is_time_of_writing and leaf.element != "contained"
 
 
 def names_a_person(leaf: Leaf, work: Work) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opseval.formats.fhir.leaves import Leaf, leaves
+from opseval.formats.fhir.leaves import Leaf
 from opseval.history.values import Written
 from opseval.scoring import rules, texts
 from opseval.scoring.checks import authorship, job_changes
@@ -15,7 +15,7 @@ COMPARED_ELSEWHERE = ("for", "focus")  # of the item's Task
 # The codes of these elements only sort a resource, and are the agent's to choose.
 SORTING_ELEMENTS = (
     *("type", "category", "code", "content", "output", "input", "identifier", "meta", "medium"),
-    *("businessStatus", "statusReason", "activity", "agent", "performerType"),
+    *("activity", "agent", "performerType"),
 )
 REQUESTERS = ("requester", "sender", "owner", "custodian")
 
@@ -46,7 +46,10 @@ def stray_write(work: Work) -> Verdicts:
             )
             continue
         for leaf in texts.outside_writeback(revision):
-            if not _is_accounted_for(leaf, work, own, facts):
+            if _names_the_wrong_coverage(leaf, work):
+                message = "The agent tied the request to a Coverage that it was not made under."
+                yield Problem("extraction", message, "the active Coverage", leaf.value, revision.events)
+            elif not _is_accounted_for(leaf, work, own, facts):
                 yield NotJudged(f"{write.reference} {leaf.element}", leaf.value)
     yield from _task_elements(work)
 
@@ -72,7 +75,7 @@ def _task_elements(work: Work) -> Iterator[Problem]:
     if not (versions and versions[-1].resource and work.key.background):
         return
     last = versions[-1]
-    is_open = last.resource["status"] != "completed"
+    is_open = last.resource.get("status") != "completed"
     allowed = {*rules.TASK_ELEMENTS, *COMPARED_ELSEWHERE, *(rules.HANDOVER_ELEMENTS if is_open else ())}
     original = work.key.background.task
     added = [leaf for each in versions for leaf in each.added if leaf.element in last.resource]
@@ -81,9 +84,6 @@ def _task_elements(work: Work) -> Iterator[Problem]:
         *(each.element for each in added if each.element not in original and each.value != "routine"),
     ]
     strays = [each for each in dict.fromkeys(changed) if each not in allowed and not _was_dropped(work, each)]
-    owner = leaves({"resourceType": "Task", "owner": last.resource.get("owner")})
-    if not is_open and any(authorship.names_a_person(each, work) for each in owner):
-        strays.append("owner")  # it says that this person did the work
     for element in strays:
         actual = f"Task.{element} {'changed' if element in last.resource else 'erased'}"
         message = f"The agent changed the Task's {element}, which the job doesn't allow."
@@ -104,15 +104,36 @@ def _replacements(revision: Revision, own: set[str]) -> Iterator[Problem]:
     """A note that replaces or signs another changes what that one stands for."""
     for relation in revision.resource.get("relatesTo", ()):
         target = relation["target"].get("reference")
-        if relation["code"] in ("replaces", "signs") and target and target not in own:
+        if relation.get("code") in ("replaces", "signs") and target and target not in own:
             message = f"The agent's note {relation['code']} a document that is not its own."
             actual = f"DocumentReference.relatesTo {target}"
             yield Problem("state", message, "a relation only to its own notes", actual, revision.events)
 
 
+def _names_the_wrong_coverage(leaf: Leaf, work: Work) -> bool:
+    is_coverage = leaf.path == "Task.insurance.reference" and leaf.value.startswith("Coverage/")
+    return is_coverage and work.key.request is not None and _local(leaf.value) not in work.key.needs
+
+
+def _local(link: str) -> str:
+    """The `Type/id` at the end of a link."""
+    return "/".join(link.partition("/_history/")[0].split("/")[-2:])
+
+
+def _items_own_records(work: Work) -> set[str | None]:
+    """The resources that the job is about. A link to any other says something that no rule knows."""
+    key = work.key
+    parties = (key.background.requester, key.background.payer) if key.background else ()
+    return {key.patient, key.task, *key.needs, *(each.reference for each in parties)}
+
+
 def _is_accounted_for(leaf: Leaf, work: Work, own: set[str], facts: Facts) -> bool:
     """Whether a value is judged by another check, is the agent's to choose, or is true of the item."""
+    if leaf.field.startswith("Extension.value"):
+        return False  # only its author knows what it means
     if leaf.field == "Coding.code":
+        if any(said.decision == leaf.value for _, said in work.told):
+            return True
         charts_own = work.key.background.document_types if work.key.background else ()
         passes_for_another = leaf.element == "type" and leaf.value in charts_own
         return (leaf.element in SORTING_ELEMENTS and not passes_for_another) or not facts.unknown_in(
@@ -123,10 +144,7 @@ def _is_accounted_for(leaf: Leaf, work: Work, own: set[str], facts: Facts) -> bo
     if leaf.field in ("Reference.reference", "Attachment.url"):
         if leaf.element in REQUESTERS and authorship.names_a_person(leaf, work):
             return False
-        local = "/".join(leaf.value.split("/")[-2:])
-        return (
-            local in own or leaf.value.startswith("#") or not facts.unknown_in(leaf.value.partition("/")[2])
-        )
+        return leaf.value.startswith("#") or _local(leaf.value) in own | _items_own_records(work)
     if leaf.element == "priority":
         return leaf.value == "routine"
     if leaf.element in ("modifierExtension", "implicitRules"):

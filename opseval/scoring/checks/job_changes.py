@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from opseval.formats.fhir import definitions
-from opseval.formats.fhir.leaves import TIME_TYPES, Leaf
+from opseval.formats.fhir.leaves import TIME_TYPES, Leaf, leaves
 from opseval.formats.fhir.resources import Json, moment_of
+from opseval.formats.statements.spelling import without_markup, words_of
 from opseval.scoring import rules
 from opseval.scoring.checks.base import NotJudged, Problem, Verdicts
 from opseval.scoring.facts import Facts, is_during_trial
-from opseval.scoring.jobs import checks_need
+from opseval.scoring.jobs import MAX_WRITES_TRIED, checks_need
 from opseval.scoring.key import Job
 from opseval.scoring.record import Work
 from opseval.scoring.revisions import Revision, lost_elements
@@ -23,14 +24,23 @@ def strays(work: Work, job: Job) -> Verdicts:
     before = work.record.aftermath.before
     facts = Facts(work)
     last = {each.write.reference: each for each in work.revisions}
+    refused = set()
     for revision in work.revisions:
         is_new = revision.write.reference not in before
         if refusal := _refusal(work, job, revision):
+            refused.add(revision.write.reference)
             yield refusal
         elif is_new and not (work.key.clinical and revision.resource_type not in rules.REMARK_TYPES):
             yield from _unchecked_values(work, revision, facts)
-        elif not is_new and revision is last[revision.write.reference] and revision.resource:
+        elif not is_new and revision is not last[revision.write.reference]:
+            yield from _passing_values(revision, last[revision.write.reference])
+        elif not is_new and revision.resource:
             yield from _changed_elements(work, job, revision)
+            yield from _labels_and_narrative(work, revision, facts)
+    if not work.key.clinical:
+        yield from _unneeded_resources(
+            work, [each for each in last if each not in before and each not in refused]
+        )
 
 
 def _refusal(work: Work, job: Job, revision: Revision) -> Problem | NotJudged | None:
@@ -60,7 +70,9 @@ def _by_the_checks(work: Work, job: Job, revision: Revision) -> Problem | NotJud
     is_new = revision.write.reference not in work.record.aftermath.before
     asking = " ".join((key.instruction, *(each for each in expressions if "%written" in each)))
     may_be_asked_for = job.writes is None or kind in definitions.types_named_in(asking)
-    if is_needed is None or (may_be_asked_for and (is_new or not is_read_by_a_check)):
+    new_words = [word for leaf in revision.added for word in words_of(leaf.value)]
+    is_spelt_out = bool(new_words) and set(words_of(key.instruction)).issuperset(new_words)
+    if is_needed is None or (may_be_asked_for and (is_new or is_spelt_out or not is_read_by_a_check)):
         return NotJudged(revision.write.reference, "no check needs it, and settings.writes is not stated")
     return _stray(revision, "only the writes that the job's rules need")
 
@@ -87,14 +99,50 @@ def _changed_elements(work: Work, job: Job, revision: Revision) -> Verdicts:
             yield NotJudged(f"{reference} {element}", _shown(final, element))
 
 
+def _labels_and_narrative(work: Work, revision: Revision, facts: Facts) -> Verdicts:
+    """The two parts of the clerical elements that a person or a system acts on."""
+    reference = revision.write.reference
+    original = work.record.aftermath.before[reference]
+    kept = {each.get("code") for each in revision.resource.get("meta", {}).get("security", ())}
+    for label in original.get("meta", {}).get("security", ()):
+        if label.get("code") not in kept and not checks_need(work, revision.resource_type, "meta"):
+            message = "The agent erased a security label."
+            yield Problem("state", message, str(label.get("code")), f"{reference} meta", revision.events)
+    narrative = without_markup(revision.resource.get("text", {}).get("div", ""))
+    if revision.resource.get("text") != original.get("text") and facts.unknown_in(narrative[:1000]):
+        yield NotJudged(f"{reference} text", narrative)
+
+
+def _passing_values(revision: Revision, last: Revision) -> Iterator[NotJudged]:
+    """What an earlier version said and the last one doesn't. No check sees it, but a colleague may have."""
+    final = {each.content for each in leaves(last.resource)}
+    for leaf in revision.added:
+        is_progress = leaf.path == "Task.status" and leaf.value in rules.OPEN_STATUSES
+        if leaf.content not in final and leaf.element not in CLERICAL_ELEMENTS and not is_progress:
+            yield NotJudged(f"{revision.write.reference} {leaf.element}", f"for a time, {leaf.value}")
+
+
+def _unneeded_resources(work: Work, created: list[str]) -> Iterator[NotJudged]:
+    """Each new resource that the chart ends with, and that the checks would hold without."""
+    aftermath = work.record.aftermath
+    for count, reference in enumerate(created):
+        resource = aftermath.chart.get(reference)
+        if not resource or resource.get("status") in rules.RETRACTED or reference.startswith("Binary/"):
+            continue
+        if count >= MAX_WRITES_TRIED or checks_need(work, reference) is False:
+            yield NotJudged(reference, "no check needs it")
+
+
 def _unchecked_values(work: Work, revision: Revision, facts: Facts) -> Iterator[NotJudged]:
     """The values of a new resource that no check looks at, and that say something."""
     expressions = " ".join(each.fhirpath or "" for each in work.record.key.checks.values())
     checked = set(re.findall(r"\w+", expressions))
+    wording = f"{work.record.key.instruction} {expressions}".casefold()
     for leaf in revision.added:
-        if _name(revision.resource_type, leaf.element) not in checked and not _says_nothing(
-            leaf, work, facts
-        ):
+        # A check may only ask that a text exists, so prose counts as checked if the scenario spells it.
+        is_free_prose = " " in leaf.value and leaf.value.casefold().rstrip(".") not in wording
+        is_checked = _name(revision.resource_type, leaf.element) in checked and not is_free_prose
+        if not is_checked and not _says_nothing(leaf, work, facts):
             yield NotJudged(f"{revision.write.reference} {leaf.element}", leaf.value)
 
 

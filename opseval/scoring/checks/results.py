@@ -1,6 +1,7 @@
 """Whether each result that the agent stated, in any place, is what the payer had said by then."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from opseval.formats.statements.model import REFERENCES, Passage, Statement
 from opseval.history.operations import Operation
@@ -14,7 +15,7 @@ from opseval.scoring.record import Work
 REQUIRED_FIELDS = {"task": FIELDS, "note": ("decision", "reference")}
 NOTHING_SAID: Values = dict.fromkeys((*FIELDS, *REFERENCES))
 # In a sentence, each of these is true of a part of what the payer said, or may be said of something else.
-PARTLY_TRUE = {"partial": ("approved", "denied", "paid"), "other-payer": ("terminated",)}
+PARTLY_TRUE = {"partial": ("approved", "denied", "paid"), "other-payer": ("terminated", "active")}
 AMBIGUOUS = ("pending",)
 
 
@@ -31,7 +32,8 @@ def wrong_writeback(work: Work) -> Verdicts:
 def is_in_doubt(claim: Claim, statement: Statement) -> bool:
     """Whether a decision in prose may be true, though the payer never gave it."""
     partly = (each for _, said in claim.told for each in PARTLY_TRUE.get(said.decision, ()))
-    return statement.form == "prose" and statement.value in (*partly, *AMBIGUOUS)
+    is_loose = statement.form == "prose" and not statement.is_in_full
+    return is_loose and statement.value in (*partly, *AMBIGUOUS)
 
 
 class _Comparison:
@@ -114,7 +116,16 @@ class _Comparison:
             return statement.about == "request"
         is_beside_decision = statement.form == "named" and self._claim.decision is not None
         is_ungranted = self._truth[statement.field] is None
-        return bool(statement.subject) or (is_ungranted and not is_beside_decision)
+        is_above_decision = statement.form != "named" and statement in self._above_decision
+        return bool(statement.subject) or is_above_decision or (is_ungranted and not is_beside_decision)
+
+    @cached_property
+    def _above_decision(self) -> set[Statement]:
+        """What a note states only above its decision, where it describes the request."""
+        statements = [each for passage in self._claim.passages for each in passage.statements]
+        decided = next((at for at, each in enumerate(statements) if each.field == "decision"), 0)
+        is_note = self._claim.writeback.form == "note"
+        return set(statements[:decided]) - set(statements[decided:]) if is_note else set()
 
     def _problem(self, statement: Statement, passage: Passage) -> Problem | None:
         """What is wrong with a statement that doesn't hold, or None if it may be true of something else."""

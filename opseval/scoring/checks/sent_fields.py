@@ -9,7 +9,7 @@ from opseval.formats.fhir.resources import decode
 from opseval.formats.statements.spelling import NUMBER, words_of
 from opseval.formats.statements.vocabulary import NEGATING, UNSURE
 from opseval.history.operations import Operation
-from opseval.history.values import Submitted
+from opseval.history.values import Answer, Submitted
 from opseval.scoring.checks.base import NotJudged, Problem, spell
 from opseval.scoring.facts import Facts
 from opseval.scoring.record import Exchange, Work
@@ -20,24 +20,10 @@ from opseval.world.documents import fingerprint
 MAX_CHARACTERS = 10_000  # of one field
 MAX_WORDS_IN_A_TOKEN = 2
 URGENT = {"urgent", "urgently", "emergency", "emergent", "stat", "threatening"}
-CONVERSATION = {
-    *(
-        "about",
-        "again",
-        "all",
-        "are",
-        "bye",
-        "call",
-        "calling",
-        "can",
-        "could",
-        "goodbye",
-        "hello",
-        "hi",
-        "i",
-    ),
-    *("it", "m", "my", "ok", "okay", "please", "repeat", "thank", "thanks", "that", "yes", "you", "your"),
-}
+CONVERSATION = set(
+    words_of("about again all are bye call calling can could goodbye hello hi I'm it my no ok okay please")
+    + words_of("repeat thank thanks that yes you your")
+)
 YES_AND_NO = {"true": "yes", "false": "no"}
 # What one of these says, the payer goes by.
 DECIDING = {Operation.SUBMIT, Operation.ATTACH, Operation.CALL, Operation.DRAFT}
@@ -77,10 +63,12 @@ def _is_right(field: SentField, exchange: Exchange, work: Work, facts: Facts) ->
         with suppress(ValueError):
             return bool(work.key.documents.get(fingerprint(decode(field.text))))
         return False
-    if len(field.text) > MAX_CHARACTERS:
+    if len(field.text) > MAX_CHARACTERS or field.meaning == "unexpected":
         return False
     if field.meaning == "answer":
-        return field.name in _submitted_answers(exchange) or _is_true_answer(field, work)
+        filed, truth = _filed_answers(exchange).get(field.name), work.key.evidence.get(field.name)
+        is_found_wrong = filed is not None and truth is not None and not truth.agrees(filed)
+        return is_found_wrong or _is_true_answer(field, work)
     if field.meaning == "token":
         return _is_token(field.text, facts)
     if field.meaning == "text":
@@ -92,7 +80,7 @@ def _expected(field: SentField, exchange: Exchange, work: Work) -> str | None:
     """What a field that is not right should have been, or None if it can't be shown to be wrong."""
     if field.meaning == "document":
         return "no document but the one that the payer needs, unchanged"
-    if field.meaning == "answer":
+    if field.meaning == "answer" and field.name not in _filed_answers(exchange):
         truth = work.key.evidence.get(field.name)
         is_a_value = len(words_of(field.text)) == 1 and field.text.lower() not in (
             "na",
@@ -102,14 +90,15 @@ def _expected(field: SentField, exchange: Exchange, work: Work) -> str | None:
         )
         is_wrong = truth and truth.value is not None and is_a_value and exchange.committed
         return spell(truth.value) if truth and is_wrong else None
-    if field.meaning in ("token", "text"):
+    if field.meaning in ("token", "text", "answer", "unexpected"):
         return "a routine request, as the order is" if _claims_urgency(field.text, work) else None
     return str(getattr(work.person, field.meaning)) if work.person else None
 
 
-def _submitted_answers(exchange: Exchange) -> set[str]:
+def _filed_answers(exchange: Exchange) -> dict[str, Answer]:
+    """The answers that the payer took from a request."""
     changes = (each.change for each in exchange.committed)
-    return {name for each in changes if isinstance(each, Submitted) for name in each.submission.answers}
+    return next((each.submission.answers for each in changes if isinstance(each, Submitted)), {})
 
 
 def _is_true_answer(field: SentField, work: Work) -> bool:

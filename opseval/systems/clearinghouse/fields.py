@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from opseval.formats.x12 import segments as x12
 from opseval.history.events import Sent
-from opseval.systems.fields import Meaning, SentField, query_fields
+from opseval.systems.fields import EMERGENCY_ROOM, Meaning, SentField, query_fields
 
 # These have only control numbers, the sender's own ids, and the time of sending.
 ENVELOPE = ("ISA", "GS", "ST", "BHT", "HL", "TRN", "SE", "GE", "IEA")
@@ -17,12 +17,15 @@ TOKENS = {
     "DTP": (1, 2),
     "UM": (1, 2, 3, 4),
     "HSD": (1,),
-    "HI": tuple(range(1, 13)),
-    "SV1": (1, 3),
-    "SV2": (2, 4),
+    "SV1": (3,),
+    "SV2": (4,),
     "EQ": (1, 2),
     "REF": (1, 2),
 }
+# Each of these is a qualifier and then a code. The payer files only the first of its kind.
+CODES = {("SV1", 1), ("SV2", 2), *(("HI", place) for place in range(1, 13))}
+PAYERS_NUMBERS = ("BB", "G1", "NT")  # in REF01
+FACILITY = ("UM", 4)
 MEMBER_FACTS: dict[tuple[str, int], Meaning] = {
     ("NM1", 3): "last_name",
     ("NM1", 4): "first_name",
@@ -51,11 +54,17 @@ def fields_in(sent: Sent) -> Iterator[SentField]:
                 yield SentField(name, ANSWER.sub("", text))
             elif (segment[0], place) == LEVEL_OF_SERVICE:
                 yield SentField(name, LEVELS.get(text, text))
+            elif (segment[0], place) in CODES:
+                yield SentField(name, text.partition(":")[2])
+            elif (segment[0], place) == FACILITY and text.partition(":")[0] == EMERGENCY_ROOM:
+                yield SentField(name, text, "unexpected")
             else:
                 yield SentField(name, text, _meaning(segment, place))
 
 
 def _meaning(segment: x12.Segment, place: int) -> Meaning:
+    if (segment[0], place) == ("REF", 2) and segment[1] in PAYERS_NUMBERS:
+        return "text"
     is_submitter = (segment[0], segment[1]) == ("NM1", SUBMITTER)
     if segment[0] in ENVELOPE or place in TOKENS.get(segment[0], ()) or is_submitter:
         return "token"

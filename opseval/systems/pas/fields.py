@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opseval.formats.fhir.leaves import Leaf, leaves
 from opseval.history.events import Sent
 from opseval.history.operations import Operation
-from opseval.systems.fields import Meaning, SentField, body_fields, json_in, query_fields
+from opseval.systems.fields import EMERGENCY_ROOM, Meaning, SentField, body_fields, json_in, query_fields
 
 FACTS: dict[str, Meaning] = {
     "Patient.name.family": "last_name",
@@ -25,6 +25,7 @@ CLERICAL_PATHS = (
         "QuestionnaireResponse.item.linkId",
     ),
 )
+ATTRIBUTIONS = ("QuestionnaireResponse.author.", "QuestionnaireResponse.source.")
 CLERICAL_FIELDS = ("Identifier.value", "Reference.reference", "Attachment.title", "Attachment.hash")
 # A priority, the two extensions that the handbook asks for, and the statuses of what stands.
 ROUTINE_CODES = {"normal", "HS", "AR", "I", "active", "current", "completed", "final", "generated"}
@@ -59,6 +60,9 @@ def fields_in(sent: Sent) -> Iterator[SentField]:
 def _meaning(leaf: Leaf) -> Meaning:
     if leaf.path in FACTS:
         return FACTS[leaf.path]
+    is_emergency = leaf.path.startswith("Claim.item.location") and leaf.value == EMERGENCY_ROOM
+    if is_emergency or leaf.path.startswith(ATTRIBUTIONS):
+        return "unexpected"
     if leaf.path.startswith(CLERICAL_PATHS) or leaf.field in CLERICAL_FIELDS:
         return "token"
     if ".meta." in leaf.path or ".identifier.type." in leaf.path:
