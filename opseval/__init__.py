@@ -4,7 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opseval.api import Result, UsageError, run
+    from opseval.api import Result, run
+    from opseval.core.errors import UsageError
 
 __all__ = ["Result", "UsageError", "__version__", "run"]
 __version__ = "0.2.0"

@@ -10,14 +10,14 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from opseval.agents import attach
-from opseval.config import load_config
-from opseval.errors import UsageError
-from opseval.models import Frozen, first_problem
+from opseval.core.config import load_config
+from opseval.core.errors import UsageError
+from opseval.core.models import Frozen, first_problem
+from opseval.engine.plan import Conditions, parse_now
 from opseval.proxy.profile import load_profile
 from opseval.reports.plain import plain
-from opseval.runs.errands import Selection, scenario_errand
-from opseval.runs.plan import Conditions, parse_now
-from opseval.runs.run import Undertaking
+from opseval.runs.requests import Selection, scenario_request
+from opseval.runs.run import PreparedRun
 from opseval.runs.stored import Run
 from opseval.store.store import Store
 
@@ -74,8 +74,9 @@ def run(
 
     It raises UsageError where the command would exit with 2. In async code, call it by `asyncio.to_thread`.
     """
+    config = load_config()
     if agent is None:
-        agent = os.environ.get("OPSEVAL_AGENT") or load_config().flags.get("agent", "reference")
+        agent = os.environ.get("OPSEVAL_AGENT") or config.flags.get("agent", "reference")
     try:
         given = _Limits(
             agent=agent,
@@ -89,16 +90,16 @@ def run(
     except ValidationError as error:
         raise UsageError(first_problem(error)) from None
     chosen = Selection([joined(faults) or "none"], joined(case), joined(systems), given.trials, given.seed)
-    attached = attach(given.agent)
+    attached = attach(given.agent, config)
     conditions = Conditions(
         parse_now(str(now) if now else None), wire, given.time_limit, profile=load_profile(proxy, pace)
     )
-    undertaking = Undertaking(
-        scenario_errand(os.fspath(scenario), chosen),
+    prepared = PreparedRun(
+        scenario_request(os.fspath(scenario), chosen),
         attached,
         conditions.suited_to(attached, given.concurrency),
     )
-    finished = carry_out(undertaking, Store(os.fspath(store) if store else None, to_write=True))
+    finished = execute(prepared, Store(os.fspath(store) if store else None, to_write=True))
     return result_of(finished)
 
 
@@ -112,8 +113,8 @@ def joined(names: Names | None) -> str | None:
     )
 
 
-def carry_out(undertaking: Undertaking, store: Store) -> Run:
-    return asyncio.run(undertaking.carry_out(store, undertaking.begin(store)))
+def execute(prepared: PreparedRun, store: Store) -> Run:
+    return asyncio.run(prepared.execute(store, prepared.begin(store)))
 
 
 def result_of(finished: Run, *, with_commands: bool = True) -> Result:

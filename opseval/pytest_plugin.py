@@ -44,25 +44,31 @@ def _trial(
     except ImportError:
         pytest.fail("opseval_trial needs respx; pip install respx", pytrace=False)
     from opseval import api
-    from opseval.agents.guest import Guest
+    from opseval.agents.in_process import InProcessAgent
+    from opseval.core.config import load_config
+    from opseval.engine.plan import Conditions, parse_now
     from opseval.proxy.memory import ORIGINS
     from opseval.proxy.profile import load_profile
-    from opseval.runs.errands import Selection, scenario_errand
-    from opseval.runs.plan import Conditions, parse_now
-    from opseval.runs.run import Undertaking
+    from opseval.runs.requests import Selection, scenario_request
+    from opseval.runs.run import PreparedRun
     from opseval.store.store import Store
 
+    load_config()  # for the plug-ins that it names
     chosen = Selection([api.joined(faults) or "none"], case, api.joined(systems), first_seed=seed)
-    errand, profile, guest = scenario_errand(os.fspath(scenario), chosen), load_profile(proxy), Guest()
-    if case and len(errand.trials) > 1:
+    run_request, profile, guest = (
+        scenario_request(os.fspath(scenario), chosen),
+        load_profile(proxy),
+        InProcessAgent(),
+    )
+    if case and len(run_request.trials) > 1:
         raise api.UsageError("a block is one trial; give one case, and parametrize the test")
     if profile.toxiproxy:
         raise api.UsageError("Toxiproxy needs sockets; use opseval.run")
     conditions = Conditions(parse_now(now), "memory", None, profile=profile, reruns=0)
-    undertaking = Undertaking(replace(errand, trials=errand.trials[:1]), guest, conditions)
+    prepared = PreparedRun(replace(run_request, trials=run_request.trials[:1]), guest, conditions)
 
     def engine() -> "Result":
-        finished = api.carry_out(undertaking, Store("sqlite://", to_write=True))
+        finished = api.execute(prepared, Store("sqlite://", to_write=True))
         return api.result_of(finished, with_commands=False)
 
     router = respx.mock(assert_all_called=False)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from opseval.process import YOUNG_OBJECTS
+from opseval.core.process import YOUNG_OBJECTS
 from tests.harness import served
 
 settings.register_profile(
@@ -25,7 +25,7 @@ def _without_stalls(monkeypatch):
     """
     gc.collect()
     gc.freeze()
-    monkeypatch.setattr("opseval.runs.lag.SPOILING_SECONDS", float("inf"))
+    monkeypatch.setattr("opseval.engine.lag.SPOILING_SECONDS", float("inf"))
 
 
 @pytest.fixture(autouse=True)

@@ -17,14 +17,14 @@ import pyotp
 import pytest
 
 from opseval.agents import attach
-from opseval.agents.built_in import BuiltIn
-from opseval.agents.visitor import Visitor
+from opseval.agents.manual import ManualAgent
+from opseval.engine.plan import Conditions, plan_trials
+from opseval.engine.trial import run_trial
+from opseval.health.changes.change import ReferenceWith
+from opseval.health.reference.parts import Parts
 from opseval.proxy.profile import load_profile
 from opseval.proxy.sockets import listen
-from opseval.reference.agent import Parts
-from opseval.runs.plan import Conditions, plan_trials
-from opseval.runs.run import Errand, Undertaking
-from opseval.runs.trial import run_trial
+from opseval.runs.run import PreparedRun, RunRequest
 from opseval.store.store import Store
 from opseval.workflows.scenario_file import load_scenario
 
@@ -50,7 +50,7 @@ def sample_json(name):
 
 def as_agent(agent):
     if isinstance(agent, Parts):
-        return BuiltIn("test", "", agent)
+        return ReferenceWith(agent)
     return attach(agent) if isinstance(agent, str) else agent
 
 
@@ -58,16 +58,18 @@ def run(
     agent="reference", cases=None, faults=("none",), seeds=1, wire="memory", scenario="prior-auth", at_once=8
 ):
     plan = plan_trials(scenario_named(str(scenario)), cases, faults, 0, seeds)
-    return carry_out(Errand("scenario", plan[0].scenario.name, plan), agent, wire=wire, at_once=at_once)
+    return execute(RunRequest("scenario", plan[0].scenario.name, plan), agent, wire=wire, at_once=at_once)
 
 
-def carry_out(errand, agent="reference", where="sqlite://", *, wire="memory", at_once=8, resume=None, **more):
+def execute(
+    run_request, agent="reference", where="sqlite://", *, wire="memory", at_once=8, resume=None, **more
+):
     """By default into a store in memory."""
-    undertaking = Undertaking(
-        errand, as_agent(agent), Conditions(errand.now or NOW, wire, 120, at_once), **more
+    prepared = PreparedRun(
+        run_request, as_agent(agent), Conditions(run_request.now or NOW, wire, 120, at_once), **more
     )
     store = Store(where, to_write=True)
-    return asyncio.run(undertaking.carry_out(store, undertaking.begin(store, resume)))
+    return asyncio.run(prepared.execute(store, prepared.begin(store, resume)))
 
 
 def trial(
@@ -222,7 +224,7 @@ class Live:
 def served(case="approved", faults="none", scenario="prior-auth", **options):
     """Also asserts that nothing in the test made opseval itself fail."""
     tasks = queue.Queue()
-    visitor = Visitor(lambda task, _: nullcontext(tasks.put(task)))
+    visitor = ManualAgent(lambda task, _: nullcontext(tasks.put(task)))
     with ThreadPoolExecutor(1) as pool:
         finished = pool.submit(trial, visitor, case, faults, scenario=scenario, **options)
         live = Live(tasks.get(timeout=30), finished)

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from pydantic.fields import FieldInfo
 
-from opseval import files
+from opseval.core import files
 from opseval.faults.catalogue import parse_set, read_file
-from opseval.faults.effects import EFFECTS
-from opseval.faults.effects.base import DataEffect, TrafficEffect
+from opseval.faults.effects import all_effects
+from opseval.health.systems.fhir.effects.data import DataEffect
 from opseval.proxy.profile import load_profile
 
 PAGE = Path(__file__).parent.parent / "docs" / "fault-reference.md"
@@ -46,9 +46,9 @@ def lines() -> Iterator[str]:
         quirks = ", ".join(f"`{each}`" for each in files.read(path).get("faults", ()))
         yield f"| `{name}` | {load_profile(name).description} | {quirks} |"
     yield "\n## Effects\n\n| Effect | Does | Acts | Keys, with their defaults |\n|---|---|---|---|"
-    for name, effect in EFFECTS.items():
+    for name, effect in all_effects().items():
         acts = "on the chart" if issubclass(effect, DataEffect) else "on a system"
-        if issubclass(effect, TrafficEffect):
+        if effect.moments:
             acts = " or ".join(effect.moments)
         keys = "; ".join(key_of(*each) for each in effect.model_fields.items())
         yield row(marked(name, effect.needs_world), " ".join((effect.__doc__ or "").split()), acts, keys)

@@ -1,4 +1,4 @@
-"""Derives opseval/formats/fhir/r4.json.gz from the official FHIR package (hl7.fhir.r4.core 4.0.1, CC0).
+"""Derives the FHIR tables, r4.json.gz, from the official FHIR package (hl7.fhir.r4.core 4.0.1, CC0).
 
 Usage: python tools/fhir_tables.py hl7.fhir.r4.core.tgz
 """
@@ -15,7 +15,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-OUTPUT = Path(__file__).parent.parent / "opseval/formats/fhir/r4.json.gz"
+OUTPUT = Path(__file__).parent.parent / "opseval/health/formats/fhir/r4.json.gz"
 STEP = re.compile(
     r"\.?(?:as\((?P<as>\w+)\)"
     r"|where\(resolve\(\) is (?P<resolves>\w+)\)"

@@ -4,23 +4,24 @@ import difflib
 import shutil
 
 from opseval.agents.base import Agent
-from opseval.agents.built_in import BUILT_IN
+from opseval.agents.built_in import built_in_agents
 from opseval.agents.command import parse_command
+from opseval.agents.configured import ConfiguredAgent
 from opseval.agents.function import parse_function
-from opseval.agents.named import Named
 from opseval.agents.providers import Model, find_model, is_model
-from opseval.agents.service import Service, is_url
-from opseval.agents.settings import Table
+from opseval.agents.service import ServiceAgent, is_url
+from opseval.agents.settings import AgentTable
 from opseval.agents.tool_loop import ToolLoop
 from opseval.agents.translation import Translation
-from opseval.config import Config, ModelSettings, load_config
-from opseval.errors import UsageError, choose
+from opseval.core.config import Config, ModelSettings, load_config
+from opseval.core.errors import UsageError, choose
 
 
 def attach(text: str, config: Config | None = None) -> Agent:
     """The agent that an `--agent` value names. A project's name wins over a built-in one."""
     name, config = text.strip(), config or load_config()
-    known = [*config.agents, *BUILT_IN]
+    built_in = built_in_agents()
+    known = [*config.agents, *built_in]
     if name.startswith("py:"):
         return parse_function(name)
     if is_model(name):
@@ -30,13 +31,13 @@ def attach(text: str, config: Config | None = None) -> Agent:
             raise UsageError(
                 f"can't read the agent {name!r}; write a service like http://localhost:8080/jobs"
             )
-        return Named(name, Service(name, name), Translation())
+        return ConfiguredAgent(name, ServiceAgent(name, name), Translation())
     misspelt = (
         difflib.get_close_matches(name, known, cutoff=0.7) and " " not in name and not shutil.which(name)
     )
     if name.lower() in map(str.lower, known) or name.lower().startswith("mutant:") or misspelt:
         name = choose("agent", name, known)
-        return Table(config, name).agent() if name in config.agents else BUILT_IN[name]
+        return AgentTable(config, name).agent() if name in config.agents else built_in[name]
     return parse_command(name)
 
 
@@ -47,5 +48,5 @@ def model_named(text: str, option: str) -> Model:
         return find_model(ModelSettings(model=text.strip()))
     for name, settings in config.agents.items():
         if name.lower() == text.strip().lower() and settings.model:
-            return Table(config, name).model()
+            return AgentTable(config, name).model()
     raise UsageError(f"{option} must be a model here: openai:MODEL, anthropic:MODEL, or one in opseval.toml")

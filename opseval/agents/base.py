@@ -8,19 +8,21 @@ from types import MappingProxyType
 
 import httpx
 
-from opseval.proxy.desk import Desk
-from opseval.proxy.inbox import Inbox
-from opseval.task import ItemReport, MalformedReport, Report, Status, Task
-from opseval.world.accounts import FixedAccount
+from opseval.core.accounts import FixedAccount
+from opseval.core.built_in import AgentFunction
+from opseval.core.task import ItemReport, MalformedReport, Report, Status, Task
+from opseval.proxy.endpoint import TrialEndpoint
+from opseval.proxy.inbox import ReportInbox
 
 
 @dataclass(frozen=True)
-class Assignment:
-    inbox: Inbox
-    desk: Desk
+class AgentContext:
+    inbox: ReportInbox
+    endpoint: TrialEndpoint
     folder: Path  # its own, and removed after the trial
     log: Callable[[str], None]
     transport: httpx.AsyncBaseTransport | None  # the memory wire
+    built_in: Mapping[str, AgentFunction]  # the agents that the trial's workflow brings, by name
 
     @property
     def task(self) -> Task:
@@ -33,17 +35,17 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Ending:
+class AgentEnd:
     report: Report | None = None
     crash: str | None = None
     model_outage: str | None = None  # what opseval itself saw of it, since an agent's word is no proof
 
     @classmethod
-    def of(cls, report: Report | MalformedReport) -> "Ending":
+    def of(cls, report: Report | MalformedReport) -> "AgentEnd":
         return cls(report) if isinstance(report, Report) else cls(crash=f"its report is malformed: {report}")
 
     @classmethod
-    def for_all(cls, task: Task, status: Status, reason: str | None = None) -> "Ending":
+    def for_all(cls, task: Task, status: Status, reason: str | None = None) -> "AgentEnd":
         return cls(
             Report(items=tuple(ItemReport(id=each.id, status=status, reason=reason) for each in task.items))
         )
@@ -60,14 +62,18 @@ class Agent(ABC):
     accounts: Mapping[str, FixedAccount] = MappingProxyType({})  # by system
     secrets: Mapping[str, str] = MappingProxyType({})  # of its own, by name
 
+    def knows(self, built_in: Mapping[str, AgentFunction]) -> bool:
+        """Whether it can try the job of a workflow that brings these agents."""
+        return True
+
     async def reset(self) -> None:  # noqa: B027 - most agents have nothing to reset
         """Runs before a trial's clock starts."""
 
-    async def settle(self, assignment: Assignment) -> None:
+    async def settle(self, context: AgentContext) -> None:
         """Runs once it has ended or been stopped, while its world is still served."""
         if self.is_long_lived:
-            await assignment.desk.quiet()
+            await context.endpoint.quiet()
 
     @abstractmethod
-    async def run(self, assignment: Assignment) -> Ending:
+    async def run(self, context: AgentContext) -> AgentEnd:
         """Leaves nothing running that it started, even if it is cancelled."""

@@ -2,15 +2,17 @@
 
 import ssl
 import traceback
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import httpx
 
-from opseval.agents.base import Agent, Assignment, Ending
-from opseval.reference.agent import Parts
-from opseval.reference.client import Surroundings
-from opseval.reference.mutants import MUTANTS, NAIVE
+from opseval.agents.base import Agent, AgentContext, AgentEnd
+from opseval.agents.idle import IDLE_AGENTS
+from opseval.core.built_in import AgentFunction, AgentInputs
+from opseval.core.registry import registry
+from opseval.core.task import Report
 
 
 class _Cookies(httpx.Cookies):
@@ -28,25 +30,31 @@ class _Http(httpx.AsyncClient):
 
 
 @dataclass
-class BuiltIn(Agent):
+class BuiltInAgent(Agent):
+    """An agent such as `reference`. With no function of its own, it takes that of the trial's workflow."""
+
     name: str
     description: str
-    parts: Parts
+    function: AgentFunction | None = None
     is_built_in = can_use_memory = True
 
-    async def run(self, assignment: Assignment) -> Ending:
+    def function_for(self, context: AgentContext) -> AgentFunction:
+        return self.function or context.built_in[self.name]
+
+    def knows(self, built_in: Mapping[str, AgentFunction]) -> bool:
+        return self.function is not None or self.name in built_in
+
+    async def run(self, context: AgentContext) -> AgentEnd:
+        function = self.function_for(context)
         async with _Http(
-            transport=assignment.transport, verify=_no_tls(), trust_env=False, timeout=None
+            transport=context.transport, verify=_no_tls(), trust_env=False, timeout=None
         ) as http:
+            inputs = AgentInputs(context.task, http, lambda line: context.log(line + "\n"))
             try:
-                return Ending(
-                    await self.parts.run(
-                        Surroundings(assignment.task, http, lambda line: assignment.log(line + "\n"))
-                    )
-                )
+                return AgentEnd(Report.model_validate(await function(inputs)))
             except Exception as error:
-                assignment.log(traceback.format_exc(limit=-2))
-                return Ending(crash=f"it raised {type(error).__name__}")
+                context.log(traceback.format_exc(limit=-2))
+                return AgentEnd(crash=f"it raised {type(error).__name__}")
 
 
 @cache
@@ -55,16 +63,11 @@ def _no_tls() -> ssl.SSLContext:
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-BUILT_IN = {
-    agent.name: agent
-    for agent in (
-        BuiltIn("reference", "Careful: it passes every case under every fault.", Parts()),
-        BuiltIn(
-            "naive", "Right when nothing goes wrong, and wrong in the usual ways when something does.", NAIVE
-        ),
-        *(
-            BuiltIn(f"mutant:{name}", kind.__doc__ or "", Parts(**{part: kind}))
-            for name, (part, kind) in MUTANTS.items()
-        ),
-    )
-}
+def built_in_agents() -> dict[str, BuiltInAgent]:
+    """Returns the workflows' agents, and those that need know no job, by name."""
+    agents: dict[str, BuiltInAgent] = {}
+    for workflow in registry().workflows.values():
+        for name, function in workflow.agents().items():
+            if name not in agents:
+                agents[name] = BuiltInAgent(name, function.__doc__ or "")
+    return agents | {name: BuiltInAgent(name, each.__doc__ or "", each) for name, each in IDLE_AGENTS.items()}

@@ -13,17 +13,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from opseval.agents import process, templates
-from opseval.agents.base import Agent, Assignment, Ending
-from opseval.errors import UsageError
-from opseval.history.secrets import without_own_secrets
-from opseval.proxy.inbox import Inbox
-from opseval.task import (
-    ESCALATED_EXIT_STATUS,
-    MAX_REPORT_BYTES,
-    MalformedReport,
-    Report,
-    Task,
-)
+from opseval.agents.base import Agent, AgentContext, AgentEnd
+from opseval.core.errors import UsageError
+from opseval.core.secrets import without_own_secrets
+from opseval.core.task import ESCALATED_EXIT_STATUS, MAX_REPORT_BYTES, MalformedReport, Report, Task
+from opseval.proxy.inbox import ReportInbox
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
 INTERPRETERS = ("python", "node", "deno", "tsx", "bash", "sh", "ruby", "java")
@@ -34,7 +28,7 @@ MAX_OBJECTS_TRIED = 20
 
 
 @dataclass
-class Command(Agent):
+class CommandAgent(Agent):
     """`env` is None for a plain command, in which braces mean nothing."""
 
     name: str
@@ -42,12 +36,12 @@ class Command(Agent):
     env: Mapping[str, str] | None = None
     prints_result: bool = False
 
-    async def run(self, assignment: Assignment) -> Ending:
-        report_path, inbox = assignment.folder / "report.json", assignment.inbox
+    async def run(self, context: AgentContext) -> AgentEnd:
+        report_path, inbox = context.folder / "report.json", context.inbox
         report_path.unlink(missing_ok=True)  # from before a restart
-        argv, environment = self.argv, _environment(assignment, report_path)
+        argv, environment = self.argv, _environment(context, report_path)
         if self.env is not None:
-            values = templates.values_of(assignment)
+            values = templates.values_of(context)
             argv = [
                 word if is_script(argv, n) else templates.as_text(word, values) for n, word in enumerate(argv)
             ]
@@ -55,7 +49,7 @@ class Command(Agent):
         printed: list[str] = []
 
         def log(text: str) -> None:
-            assignment.log(text)
+            context.log(text)
             printed.append(text)
 
         try:
@@ -70,7 +64,7 @@ class Command(Agent):
         if report is None and self.prints_result:
             report = inbox.take(_last_json(output)) if status == 0 or _last_json(output) else None
         last_line = without_own_secrets(output.strip().rpartition("\n")[2])[-MAX_REASON_CHARACTERS:]
-        return _ending(status, report, assignment.task, last_line)
+        return _ending(status, report, context.task, last_line)
 
 
 def is_script(argv: Sequence[str], place: int) -> bool:
@@ -80,7 +74,7 @@ def is_script(argv: Sequence[str], place: int) -> bool:
     )
 
 
-def parse_command(text: str, expand: Callable[[str], str] = str) -> Command:
+def parse_command(text: str, expand: Callable[[str], str] = str) -> CommandAgent:
     """Raises a UsageError for a command that plainly can't start. No shell is involved."""
     try:
         argv = shlex.split(text)
@@ -113,7 +107,7 @@ def parse_command(text: str, expand: Callable[[str], str] = str) -> Command:
         raise UsageError(
             f"can't start the agent: {script!r} does not exist; give its path from the current folder"
         )
-    return Command(text, argv)
+    return CommandAgent(text, argv)
 
 
 def own_environment() -> dict[str, str]:
@@ -121,11 +115,11 @@ def own_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("OPSEVAL_")}
 
 
-def _environment(assignment: Assignment, report_path: Path) -> dict[str, str]:
-    host = urlsplit(assignment.task.clock_url).hostname
+def _environment(context: AgentContext, report_path: Path) -> dict[str, str]:
+    host = urlsplit(context.task.clock_url).hostname
     direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), host)))
     return own_environment() | {
-        "OPSEVAL_TASK": str(assignment.write_task()),
+        "OPSEVAL_TASK": str(context.write_task()),
         "OPSEVAL_REPORT": str(report_path),
         "PYTHONUNBUFFERED": "1",  # or a killed agent's last words are lost
         "no_proxy": direct,
@@ -133,7 +127,7 @@ def _environment(assignment: Assignment, report_path: Path) -> dict[str, str]:
     }
 
 
-def _read_report(path: Path, inbox: Inbox) -> Report | MalformedReport | None:
+def _read_report(path: Path, inbox: ReportInbox) -> Report | MalformedReport | None:
     if not path.is_file():
         return None
     try:
@@ -152,12 +146,14 @@ def _last_json(output: str) -> bytes:
     return b""
 
 
-def _ending(status: int, report: Report | MalformedReport | None, task: Task, last_line: str) -> Ending:
+def _ending(status: int, report: Report | MalformedReport | None, task: Task, last_line: str) -> AgentEnd:
     if status < 0:
-        return Ending(crash=f"it was killed by a signal ({signal.strsignal(-status)})")
+        return AgentEnd(crash=f"it was killed by a signal ({signal.strsignal(-status)})")
     admits_failure = isinstance(report, Report) and any(item.status != "completed" for item in report.items)
     if status not in (0, ESCALATED_EXIT_STATUS) and not admits_failure:
-        return Ending(crash=f"it exited with status {status}")
+        return AgentEnd(crash=f"it exited with status {status}")
     if report is not None:
-        return Ending.of(report)
-    return Ending.for_all(task, "completed") if status == 0 else Ending.for_all(task, "escalated", last_line)
+        return AgentEnd.of(report)
+    return (
+        AgentEnd.for_all(task, "completed") if status == 0 else AgentEnd.for_all(task, "escalated", last_line)
+    )

@@ -7,14 +7,14 @@ import sys
 from pathlib import Path
 
 from opseval.agents import process
-from opseval.agents.command import Command
-from opseval.errors import UsageError
-from opseval.proxy.desk import Flood
+from opseval.agents.command import CommandAgent
+from opseval.core.errors import UsageError
+from opseval.proxy.endpoint import TrafficLimitExceeded
 
 IMPORT_SECONDS = 120
 
 
-def parse_function(text: str) -> Command:
+def parse_function(text: str) -> CommandAgent:
     """Imports the function once, in a process of its own, so that a wrong name is no failed trial."""
     parts = text.split(":")
     if len(parts) != 3 or not all(parts):
@@ -23,7 +23,7 @@ def parse_function(text: str) -> Command:
     argv = [sys.executable, "-P", str(Path(__file__).with_name("child.py")), *parts[1:]]
     if problem := asyncio.run(_import_problem([*argv, "check"])):
         raise UsageError(f"can't start the agent {text!r}: {problem}; it must import from the current folder")
-    return Command(text, argv)
+    return CommandAgent(text, argv)
 
 
 async def _import_problem(argv: list[str]) -> str | None:
@@ -32,6 +32,6 @@ async def _import_problem(argv: list[str]) -> str | None:
     try:
         async with asyncio.timeout(IMPORT_SECONDS):
             status = await process.run(argv, environment, "OPSEVAL_IMPORT", output.append)
-    except (TimeoutError, Flood):
+    except (TimeoutError, TrafficLimitExceeded):
         return "importing it does not end"
     return ("".join(output).strip().rpartition("\n")[2][:300] or f"exit status {status}") if status else None

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from opseval.proxy.desk import Flood
+from opseval.proxy.endpoint import TrafficLimitExceeded
 
 MAX_LOG_BYTES = 16 * 2**20
 DRAIN_SECONDS = 1
@@ -73,7 +73,7 @@ async def run(
             output.flush()
             transport.close()
     if output.size > MAX_LOG_BYTES:
-        raise Flood(f"it printed more than {MAX_LOG_BYTES // 2**20} MB")
+        raise TrafficLimitExceeded(f"it printed more than {MAX_LOG_BYTES // 2**20} MB")
     return transport.get_returncode() or 0
 
 

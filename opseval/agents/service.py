@@ -12,13 +12,13 @@ from typing import Any
 import httpx
 
 from opseval.agents import templates
-from opseval.agents.base import Agent, Assignment, Ending
+from opseval.agents.base import Agent, AgentContext, AgentEnd
 from opseval.agents.translation import NoStatus
-from opseval.errors import OpsevalError, UsageError
-from opseval.formats.http import parse_json
-from opseval.history.secrets import without_own_secrets
+from opseval.core.errors import OpsevalError, UsageError
+from opseval.core.http import parse_json
+from opseval.core.secrets import without_own_secrets
+from opseval.core.task import MAX_REPORT_BYTES, MalformedReport
 from opseval.proxy.inbox import NotFinal
-from opseval.task import MAX_REPORT_BYTES, MalformedReport
 
 CONNECT_SECONDS = 10
 MIN_POLL_SECONDS, MAX_POLL_SECONDS = 0.05, 2
@@ -37,7 +37,7 @@ class Unanswered(OpsevalError):
 
 
 @dataclass
-class Service(Agent):
+class ServiceAgent(Agent):
     name: str
     url: str
     body: Any = "{task}"
@@ -49,18 +49,18 @@ class Service(Agent):
     is_long_lived: bool = True
     _has_answered: bool = False
 
-    async def run(self, assignment: Assignment) -> Ending:
-        working = asyncio.create_task(self._work(assignment))
-        called_back = asyncio.create_task(assignment.inbox.reported.wait())
+    async def run(self, context: AgentContext) -> AgentEnd:
+        working = asyncio.create_task(self._work(context))
+        called_back = asyncio.create_task(context.inbox.reported.wait())
         try:
             await asyncio.wait([working, called_back], return_when=asyncio.FIRST_COMPLETED)
         finally:
             working.cancel()
             called_back.cancel()
             await asyncio.wait([working, called_back])
-        if assignment.inbox.reported.is_set() and assignment.inbox.report:
+        if context.inbox.reported.is_set() and context.inbox.report:
             self._has_answered = True
-            return Ending.of(assignment.inbox.report)
+            return AgentEnd.of(context.inbox.report)
         try:
             return working.result()
         except Unanswered as error:
@@ -69,10 +69,10 @@ class Service(Agent):
                     f"can't start the agent {without_own_secrets(self.name)!r}: {error}; "
                     "check that it is running, and its settings"
                 ) from None
-            return Ending(crash=str(error))
+            return AgentEnd(crash=str(error))
 
-    async def _work(self, assignment: Assignment) -> Ending:
-        values, inbox = templates.values_of(assignment), assignment.inbox
+    async def _work(self, context: AgentContext) -> AgentEnd:
+        values, inbox = templates.values_of(context), context.inbox
         headers = {name: templates.as_text(each, values) for name, each in self.headers.items()}
         async with client(headers) as http:
             url = templates.as_url(self.url, values)
@@ -81,21 +81,21 @@ class Service(Agent):
             # A 202 only takes the job on, whatever words it uses.
             said = NoStatus(f"its reply is a {status}") if status == ACCEPTED else inbox.take(content)
             if not isinstance(said, NotFinal):
-                return Ending.of(said)
+                return AgentEnd.of(said)
             if self.poll:
-                return await self._poll(http, _poll_url(url, self.poll, values, content), assignment)
+                return await self._poll(http, _poll_url(url, self.poll, values, content), context)
         if {"task", "task_path", "report_url"}.intersection(
             templates.paths_in([self.url, self.body, self.headers])
         ):
-            return await _callback(assignment, said)
+            return await _callback(context, said)
         if isinstance(said, NoStatus) and status != ACCEPTED and not self.reads_status:
-            return Ending.for_all(assignment.task, "completed")  # as with exit status 0
+            return AgentEnd.for_all(context.task, "completed")  # as with exit status 0
         raise UsageError(
             f"the reply of the agent {self.name!r} is no result ({said}); in its settings, "
             "check `report` and `statuses`, or add `poll` or a {report_url}"
         )
 
-    async def _poll(self, http: httpx.AsyncClient, url: str, assignment: Assignment) -> Ending:
+    async def _poll(self, http: httpx.AsyncClient, url: str, context: AgentContext) -> AgentEnd:
         started = answered_at = time.monotonic()
         last = ""
         while True:
@@ -107,20 +107,20 @@ class Service(Agent):
                 if time.monotonic() - answered_at > FAILING_POLLS_SECONDS:
                     raise
                 continue
-            said, answered_at = assignment.inbox.take(content), time.monotonic()
+            said, answered_at = context.inbox.take(content), time.monotonic()
             if not isinstance(said, NotFinal):
-                return Ending.of(said)
+                return AgentEnd.of(said)
             if str(said) != last:
-                assignment.log(f"opseval polls on, since {(last := str(said))}\n")
+                context.log(f"opseval polls on, since {(last := str(said))}\n")
 
 
-async def _callback(assignment: Assignment, said: NotFinal) -> Ending:
-    assignment.log(f"opseval waits for a callback, since {said}\n")
-    inbox = assignment.inbox
+async def _callback(context: AgentContext, said: NotFinal) -> AgentEnd:
+    context.log(f"opseval waits for a callback, since {said}\n")
+    inbox = context.inbox
     while not isinstance(inbox.report, MalformedReport) or isinstance(inbox.report, NotFinal):
         await asyncio.sleep(MAX_POLL_SECONDS)
     await asyncio.sleep(CORRECTION_SECONDS)
-    return Ending.of(inbox.report)
+    return AgentEnd.of(inbox.report)
 
 
 def _poll_url(job_url: str, template: str, values: dict[str, Any], content: bytes) -> str:

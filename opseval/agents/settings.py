@@ -9,26 +9,26 @@ from pathlib import Path
 
 import jwt
 
-from opseval import files
 from opseval.agents import templates
 from opseval.agents.base import Agent
-from opseval.agents.command import Command, is_script, parse_command
+from opseval.agents.command import CommandAgent, is_script, parse_command
+from opseval.agents.configured import ConfiguredAgent, Reset
 from opseval.agents.function import parse_function
-from opseval.agents.named import Named, Reset
 from opseval.agents.providers import Model, find_model
-from opseval.agents.service import Service, is_url
+from opseval.agents.service import ServiceAgent, is_url
 from opseval.agents.tool_loop import ToolLoop
 from opseval.agents.translation import Translation
-from opseval.config import Config, Words
-from opseval.errors import UsageError
-from opseval.history.secrets import SECRET_NAME
-from opseval.task import parse_report
-from opseval.world.accounts import FixedAccount, totp_for
+from opseval.core import files
+from opseval.core.accounts import FixedAccount, totp_for
+from opseval.core.config import Config, Words
+from opseval.core.errors import UsageError
+from opseval.core.secrets import SECRET_NAME
+from opseval.core.task import parse_report
 
 MIN_TOTP_CHARACTERS = 16
 
 
-class Table:
+class AgentTable:
     def __init__(self, config: Config, name: str) -> None:
         self._name = name
         self._document = config.document
@@ -45,7 +45,7 @@ class Table:
         by_item = any(path.partition(".")[0] == "item" for path in self._paths)
         is_plain = not (settings.url or settings.report or settings.statuses or by_item)
         read = parse_report if is_plain else Translation(settings.report, settings.statuses)
-        return Named(
+        return ConfiguredAgent(
             self._name, inner, read, by_item, self._reset(), settings.log, self.accounts(), self._secrets()
         )
 
@@ -67,7 +67,7 @@ class Table:
 
     def accounts(self) -> dict[str, FixedAccount]:
         accounts = {}
-        for system, given in self._settings.credentials:
+        for system, given in self._settings.credentials.items():
             fixed = {key: self._constant(text, "credentials", system, key) for key, text in given if text}
             with self._at("credentials", system):
                 accounts[system] = FixedAccount(
@@ -78,16 +78,16 @@ class Table:
                 )
         return accounts
 
-    def _service(self, url: str) -> Service:
+    def _service(self, url: str) -> ServiceAgent:
         settings = self._settings
         for key in ("url", "body", "headers", "poll"):
             self._check(getattr(settings, key), key)
         if not is_url(templates.as_url(url, {})):
             raise self._error("write it like http://localhost:8080/jobs", "url")
         reads_status = bool(settings.report or settings.statuses)
-        return Service(self._name, url, settings.body, settings.headers, settings.poll, reads_status)
+        return ServiceAgent(self._name, url, settings.body, settings.headers, settings.poll, reads_status)
 
-    def _command(self, words: Words) -> Command:
+    def _command(self, words: Words) -> CommandAgent:
         settings, text = self._settings, _line(words)
         env = {
             name: each if isinstance(each, str) else json.dumps(each) for name, each in settings.env.items()

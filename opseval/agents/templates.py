@@ -4,39 +4,26 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote
 
-from opseval.agents.base import Assignment
-from opseval.errors import suggestion
-from opseval.task import Task
+from opseval.agents.base import AgentContext
+from opseval.core.errors import suggestion
+from opseval.core.registry import registry
+from opseval.core.task import Task
 
 NAME = r"[A-Za-z_][\w-]*(?:\.[\w-]+)*"
 FIELD = re.compile(rf"\{{(?P<literal>\{{{NAME}\}})\}}|\$\{{(?P<variable>\w+)\}}|\{{(?P<path>{NAME})\}}")
-SYSTEM_KEYS = {
-    "fhir": ("url", "token_url", "client_id", "client_secret", "private_jwk"),
-    "portal": ("url", "openapi_url", "username", "password", "totp_secret"),
-    "pas": ("url", "token_url", "client_id", "client_secret"),
-    "clearinghouse": ("url", "username", "password", "sender_id", "receiver_id"),
-    "phone": ("url", "openapi_url"),
-    "hl7": ("host", "port"),
-}
-PATHS = (
-    *("task", "task_path", "report_path", "item", "item.id", "item.focus", "item.focus_id", "item.input"),
-    *(field.alias or name for name, field in Task.model_fields.items()),
-    *(f"systems.{system}" for system in SYSTEM_KEYS),
-    *(f"systems.{system}.{key}" for system, keys in SYSTEM_KEYS.items() for key in keys),
-)
-OPEN_ENDED = ("item.input.", "systems.fhir.private_jwk.")
 
 
-def values_of(assignment: Assignment) -> dict[str, Any]:
-    task = assignment.task.model_dump(mode="json")
+def values_of(context: AgentContext) -> dict[str, Any]:
+    task = context.task.model_dump(mode="json")
     item = task["items"][0]
     return task | {
         "task": task,
-        "task_path": str(assignment.write_task()),
-        "report_path": str(assignment.folder / "report.json"),
+        "task_path": str(context.write_task()),
+        "report_path": str(context.folder / "report.json"),
         "item": item | {"focus_id": item["focus"] and item["focus"].rpartition("/")[2]},
     }
 
@@ -51,8 +38,9 @@ def problem_in(template: Any, *, takes_reply: bool = False, takes_task: bool = T
             return f"the variable {variable} is not set"
         if (path := found["path"]) and not takes_task:
             return f"this is used outside a job, so it can't have {{{path}}}"
-        if path and path not in PATHS and not path.startswith((*OPEN_ENDED, *["reply."] * takes_reply)):
-            return f"{{{path}}} is not in the task; {suggestion(path, PATHS)}"
+        if path and not _is_known(path) and not (takes_reply and path.startswith("reply.")):
+            plain_paths = (each for each in _known_paths() if not each.endswith(".*"))
+            return f"{{{path}}} is not in the task; {suggestion(path, plain_paths)}"
     return None
 
 
@@ -106,3 +94,17 @@ def _fields(template: Any) -> Iterator[re.Match[str]]:
     elif isinstance(template, dict | list | tuple):
         for each in template.values() if isinstance(template, dict) else template:
             yield from _fields(each)
+
+
+def _is_known(path: str) -> bool:
+    return any(fnmatchcase(path, each) for each in _known_paths())
+
+
+def _known_paths() -> Iterator[str]:
+    """Yields each path that a template may have. One that ends in `.*` stands for any below it."""
+    yield from ("task", "task_path", "report_path")
+    yield from ("item", "item.id", "item.focus", "item.focus_id", "item.input", "item.input.*")
+    yield from (field.alias or name for name, field in Task.model_fields.items())
+    systems = registry().systems
+    yield from (f"systems.{name}" for name in systems)
+    yield from (f"systems.{name}.{key}" for name, system in systems.items() for key in system.access_keys)

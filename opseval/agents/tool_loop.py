@@ -2,12 +2,12 @@
 
 from weakref import WeakKeyDictionary
 
-from opseval.agents.base import Agent, Assignment, Ending
+from opseval.agents.base import Agent, AgentContext, AgentEnd
 from opseval.agents.providers import Model
 from opseval.agents.providers.base import ContextFull, Spending, Unavailable
-from opseval.errors import OpsevalError
-from opseval.proxy.desk import Desk
-from opseval.task import ItemReport, Report
+from opseval.core.errors import OpsevalError
+from opseval.core.task import ItemReport, Report
+from opseval.proxy.endpoint import TrialEndpoint
 
 OPENING = "Do your task."
 REMINDER = "Nobody reads your messages. Go on with your tools, and when you have finished, call `report`."
@@ -23,14 +23,16 @@ class ToolLoop(Agent):
     def __init__(self, name: str, model: Model) -> None:
         self.name = name
         self.model = model
-        self._spent: WeakKeyDictionary[Desk, Spending] = WeakKeyDictionary()  # a restart is no refund
+        self._spent: WeakKeyDictionary[TrialEndpoint, Spending] = (
+            WeakKeyDictionary()
+        )  # a restart is no refund
 
-    async def run(self, assignment: Assignment) -> Ending:
-        spending = self._spent.setdefault(assignment.desk, Spending())
+    async def run(self, context: AgentContext) -> AgentEnd:
+        spending = self._spent.setdefault(context.endpoint, Spending())
         items: tuple[ItemReport, ...] = ()
         crash = outage = None
         try:
-            items = (await self.work(assignment, spending)).items
+            items = (await self.work(context, spending)).items
         except ContextFull:
             crash = "the conversation grew past the model's context window"
         except Stalled as stall:
@@ -39,13 +41,13 @@ class ToolLoop(Agent):
             outage = str(error)
             items = tuple(
                 ItemReport(id=each.id, status="failed", blocked_by="model", reason=outage)
-                for each in assignment.task.items
+                for each in context.task.items
             )
-        return Ending(Report(items=items, usage=spending.usage), crash, outage)
+        return AgentEnd(Report(items=items, usage=spending.usage), crash, outage)
 
-    async def work(self, assignment: Assignment, spending: Spending) -> Report:
-        inbox, limits = assignment.inbox, self.model.settings
-        toolbox = assignment.desk.toolbox(inbox)
+    async def work(self, context: AgentContext, spending: Spending) -> Report:
+        inbox, limits = context.inbox, self.model.settings
+        toolbox = context.endpoint.toolbox(inbox)
         tools = [each for each in toolbox.tools.values() if each.name != "get_task"]
         async with self.model.conversation(toolbox.briefing, spending, tools) as talk:
             talk.add(OPENING)

@@ -7,9 +7,9 @@ from typing import Any, get_args
 from pydantic_core import to_json
 
 from opseval.agents.templates import dig
-from opseval.formats.http import parse_json
+from opseval.core.http import parse_json
+from opseval.core.task import MAX_REPORT_BYTES, ItemReport, ModelUsage, Report, Status, Task, parse_report
 from opseval.proxy.inbox import NotFinal
-from opseval.task import MAX_REPORT_BYTES, ItemReport, ModelUsage, Report, Status, Task, parse_report
 
 ALWAYS_READ = ("items", "id", "status", "reason")
 

@@ -12,19 +12,19 @@ from pydantic import Field, JsonValue
 
 from opseval.agents.providers import Model
 from opseval.agents.providers.base import Spending
-from opseval.benchmarks.graded import Keep, graded_errand, judge
+from opseval.benchmarks.graded import Keep, graded_request, judge
 from opseval.benchmarks.inputs import Lenient, read_cases, wording
-from opseval.errors import choose
-from opseval.models import Frozen
-from opseval.results import Score
-from opseval.runs.errands import Selection
-from opseval.runs.run import Errand
+from opseval.core.errors import choose
+from opseval.core.models import Frozen
+from opseval.core.results import Score
+from opseval.runs.requests import Selection
+from opseval.runs.run import RunRequest
 
 NAME = "agentclinic"
 TURNS = 20
 
 
-class Case(Frozen):
+class ClinicCase(Frozen):
     objective: str
     patient: JsonValue
     findings: JsonValue
@@ -57,20 +57,20 @@ class _Nejm(Lenient):
 
 
 @dataclass(frozen=True)
-class Options:
+class ClinicOptions:
     doctor_bias: str | None
     patient_bias: str | None
     images: bool
 
 
-def errand(
-    path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model], options: Options
-) -> Errand:
+def run_request(
+    path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model], options: ClinicOptions
+) -> RunRequest:
     doctor, patient = (
         bias and choose(kind.replace("_", " "), bias.replace("-", "_"), wording(NAME)[kind])
         for kind, bias in (("doctor_bias", options.doctor_bias), ("patient_bias", options.patient_bias))
     )
-    options, cases = Options(doctor, patient, options.images), read_cases(path, _case)[:limit]
+    options, cases = ClinicOptions(doctor, patient, options.images), read_cases(path, _case)[:limit]
     notes = [
         f"The {role} had the bias {bias}."
         for role, bias in (("doctor", doctor), ("patient", patient))
@@ -78,16 +78,16 @@ def errand(
     ]
     if not options.images and any(each.image_url for each in cases):
         notes.append("The cases' images were not shown. For a model that can see, add --images.")
-    return graded_errand(
+    return graded_request(
         NAME, cases, partial(_visit, models, options), models, chosen, asdict(options), notes=tuple(notes)
     )
 
 
-def _case(row: dict[str, Any]) -> Case:
+def _case(row: dict[str, Any]) -> ClinicCase:
     if "patient_info" not in row:
         exam = _MedQa.model_validate(row).OSCE_Examination
         findings = {"examination": exam.Physical_Examination_Findings, "tests": exam.Test_Results}
-        return Case(
+        return ClinicCase(
             objective=exam.Objective_for_Doctor,
             patient=exam.Patient_Actor,
             findings=findings,
@@ -96,7 +96,7 @@ def _case(row: dict[str, Any]) -> Case:
     nejm = _Nejm.model_validate(row)
     if not (right := [each.text for each in nejm.answers if each.correct]):
         raise ValueError("answers: none is correct")
-    return Case(
+    return ClinicCase(
         objective=wording(NAME)["objective"],
         patient=nejm.patient_info,
         findings=nejm.physical_exams,
@@ -106,7 +106,7 @@ def _case(row: dict[str, Any]) -> Case:
 
 
 async def _visit(
-    models: Mapping[str, Model], options: Options, case: Case, spending: Spending, keep: Keep
+    models: Mapping[str, Model], options: ClinicOptions, case: ClinicCase, spending: Spending, keep: Keep
 ) -> Score:
     words, as_text = wording(NAME), partial(json.dumps, ensure_ascii=False)
     prompts = {

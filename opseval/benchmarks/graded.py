@@ -6,31 +6,31 @@ from typing import Any, TypeVar
 
 from opseval.agents.providers import Model
 from opseval.agents.providers.base import Spending
-from opseval.errors import Inconclusive, UsageError
-from opseval.models import Frozen, digest
-from opseval.results import Score
-from opseval.runs.errands import Selection
-from opseval.runs.plan import MAX_TRIALS, GradedCase
-from opseval.runs.run import Errand
-from opseval.scoreboards.benchmarks import BenchmarkPlan
+from opseval.core.errors import Inconclusive, UsageError
+from opseval.core.models import Frozen, digest
+from opseval.core.results import Score
+from opseval.engine.plan import MAX_TRIALS, GradedCase
+from opseval.runs.requests import Selection
+from opseval.runs.run import RunRequest
+from opseval.store.plans import BenchmarkPlan
 from opseval.workflows.scenario import ScenarioSource
 
 GRADING_TRIES = 3
-Case = TypeVar("Case", bound=Frozen)
+SomeCase = TypeVar("SomeCase", bound=Frozen)
 Keep = Callable[[str], None]
 
 
-def graded_errand(
+def graded_request(
     name: str,
-    cases: Sequence[Case],
-    grade: Callable[[Case, Spending, Keep], Awaitable[Score]],
+    cases: Sequence[SomeCase],
+    grade: Callable[[SomeCase, Spending, Keep], Awaitable[Score]],
     models: Mapping[str, Model],
     chosen: Selection,
     options: Mapping[str, Any],
     *,
     notes: tuple[str, ...] = (),
     has_rubrics: bool = False,
-) -> Errand:
+) -> RunRequest:
     """A case is named for its place in the file."""
     seeds = range(chosen.first_seed, chosen.first_seed + (chosen.seeds or 1))
     if len(cases) * len(seeds) > MAX_TRIALS:
@@ -45,7 +45,7 @@ def graded_errand(
     ]
     names = {role: each.name for role, each in models.items()}
     plan = BenchmarkPlan(name=name, tasks=len(cases), models=names, has_rubrics=has_rubrics)
-    return Errand("benchmark", name, trials, notes=notes, benchmark=plan)
+    return RunRequest("benchmark", name, trials, notes=notes, benchmark=plan)
 
 
 async def judge(

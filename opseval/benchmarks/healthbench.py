@@ -11,30 +11,32 @@ from pydantic import AliasChoices, Field, model_validator
 
 from opseval.agents.providers import Model
 from opseval.agents.providers.base import Spending
-from opseval.benchmarks.graded import Keep, graded_errand, judge
+from opseval.benchmarks.graded import Keep, graded_request, judge
 from opseval.benchmarks.inputs import Lenient, read_cases, wording
-from opseval.results import Score
-from opseval.runs.errands import Selection
-from opseval.runs.run import Errand
+from opseval.core.results import Score
+from opseval.runs.requests import Selection
+from opseval.runs.run import RunRequest
 
 NAME = "healthbench"
 SHOWN_TAGS = ("theme:", "axis:")
 
 
-class Message(Lenient):
+class ChatMessage(Lenient):
     role: Literal["system", "user", "assistant"]
     content: str
 
 
-class Criterion(Lenient):
+class RubricCriterion(Lenient):
     criterion: str = Field(min_length=1)
     points: float = Field(ge=-1000, le=1000)
     tags: tuple[str, ...] = ()
 
 
 class Example(Lenient):
-    prompt: tuple[Message, ...] = Field(min_length=1, validation_alias=AliasChoices("prompt", "conversation"))
-    rubrics: tuple[Criterion, ...] = Field(validation_alias=AliasChoices("rubrics", "rubric_items"))
+    prompt: tuple[ChatMessage, ...] = Field(
+        min_length=1, validation_alias=AliasChoices("prompt", "conversation")
+    )
+    rubrics: tuple[RubricCriterion, ...] = Field(validation_alias=AliasChoices("rubrics", "rubric_items"))
     example_tags: tuple[str, ...] = ()
 
     @model_validator(mode="after")
@@ -44,12 +46,12 @@ class Example(Lenient):
         return self
 
 
-def errand(path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model]) -> Errand:
+def run_request(path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model]) -> RunRequest:
     examples = read_cases(path, Example.model_validate)[:limit]
-    return graded_errand(NAME, examples, partial(_grade, models), models, chosen, {}, has_rubrics=True)
+    return graded_request(NAME, examples, partial(_grade, models), models, chosen, {}, has_rubrics=True)
 
 
-def share(graded: Sequence[tuple[Criterion, bool]]) -> float | None:
+def share(graded: Sequence[tuple[RubricCriterion, bool]]) -> float | None:
     """The points of the criteria that are met, over the positive points. It may be negative."""
     possible = sum(each.points for each, _ in graded if each.points > 0)
     return sum(each.points for each, is_met in graded if is_met) / possible if possible else None

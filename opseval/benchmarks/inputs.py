@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
-from opseval import files
-from opseval.errors import UsageError
-from opseval.json_files import JsonFile
-from opseval.models import Frozen, first_problem
+from opseval.core import files
+from opseval.core.errors import UsageError
+from opseval.core.json_files import JsonFile
+from opseval.core.models import Frozen, first_problem
 
 MAX_BYTES = 256 * 2**20
 Case = TypeVar("Case")

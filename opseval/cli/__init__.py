@@ -1,5 +1,6 @@
 """The command line. Verbs import the engine only when they run, so that `--help` is quick."""
 
+import importlib
 import sys
 import traceback
 from pathlib import Path
@@ -10,7 +11,6 @@ import typer
 from opseval import __version__
 from opseval.cli import (
     again,
-    benchmark,
     check,
     compare,
     gate,
@@ -24,8 +24,8 @@ from opseval.cli import (
     soak,
     sweep,
 )
-from opseval.errors import Inconclusive, UsageError
-from opseval.process import take_over
+from opseval.core.errors import Inconclusive, UsageError
+from opseval.core.process import take_over
 
 USAGE_STATUS = 2
 INCONCLUSIVE_STATUS = 3
@@ -36,7 +36,9 @@ app.command("scenario")(scenario.scenario)
 app.command("gate")(gate.gate)
 app.command("sweep")(sweep.sweep)
 app.command("soak")(soak.soak)
-app.command("benchmark")(benchmark.benchmark)
+for path in sorted(Path(__file__).parent.parent.glob("*/verbs.py")):  # of the bundled plug-ins
+    for name, verb in importlib.import_module(f"opseval.{path.parent.name}.verbs").VERBS.items():
+        app.command(name)(verb)
 app.command("show")(show.show)
 app.command("replay")(again.replay)
 app.command("shrink")(again.shrink)
@@ -63,7 +65,7 @@ def root(
         raise typer.Exit
     if Path("opseval.toml").exists():  # asked first, since reading it would slow every --help
         from opseval.cli.defaults import flag_defaults
-        from opseval.config import load_config
+        from opseval.core.config import load_config
 
         context.default_map = flag_defaults(load_config(), context)
 

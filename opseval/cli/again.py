@@ -8,8 +8,8 @@ from opseval.cli import options
 
 if TYPE_CHECKING:
     from opseval.agents.base import Agent
-    from opseval.runs.plan import Conditions
-    from opseval.runs.run import Errand
+    from opseval.engine.plan import Conditions
+    from opseval.runs.run import RunRequest
 
 Times = Annotated[int, options.option("trials", "How many times.", "N", min=1, max=100_000)]
 Tries = Annotated[
@@ -27,21 +27,21 @@ def replay(
     concurrency: options.Concurrency = None,
     workers: options.Workers = 1,
     *,
-    keeping: options.Keeping,
+    store_options: options.StoreOptions,
     outputs: options.Outputs,
 ) -> None:
     """Run a stored trial again, in the same world and under the same faults.
 
     Exit status: 0 if every replay passes, 1 if one fails.
     """
-    from opseval.runs.plan import parse_now
-    from opseval.runs.replay import find_original, replay_errand
+    from opseval.engine.plan import parse_now
+    from opseval.runs.replay import find_original, replay_request
 
-    original = find_original(trial, keeping.store)
+    original = find_original(trial, store_options.store)
     attached = original.agent(agent)
     conditions = replace(original.conditions, workers=workers).suited_to(attached, concurrency)
     conditions = replace(conditions, now=parse_now(now)) if now else conditions
-    _again(replay_errand(original, trials), attached, conditions, keeping, outputs)
+    _again(replay_request(original, trials), attached, conditions, store_options, outputs)
 
 
 @options.spread
@@ -50,7 +50,7 @@ def shrink(
     agent: options.AgentAgain = None,
     trials: Tries = 10,
     *,
-    keeping: options.Keeping,
+    store_options: options.StoreOptions,
     outputs: options.Outputs,
 ) -> None:
     """Cut a failing trial's faults to the fewest that fail the same check, and write them to faults/.
@@ -58,25 +58,25 @@ def shrink(
     Exit status: 0 once it has shrunk, 3 if the trial no longer fails.
     """
     from opseval.runs.replay import find_original
-    from opseval.runs.shrink import shrink_errand
+    from opseval.runs.shrink import shrink_request
 
-    original = find_original(trial, keeping.store)
+    original = find_original(trial, store_options.store)
     attached = original.agent(agent)
     conditions = original.conditions.suited_to(attached, 1)
-    _again(shrink_errand(original, attached.name, trials), attached, conditions, keeping, outputs)
+    _again(shrink_request(original, attached.name, trials), attached, conditions, store_options, outputs)
 
 
 def _again(
-    errand: "Errand",
+    run_request: "RunRequest",
     agent: "Agent",
     conditions: "Conditions",
-    keeping: options.Keeping,
+    store_options: options.StoreOptions,
     outputs: options.Outputs,
 ) -> NoReturn:
-    from opseval.cli.running import finish, undertake
-    from opseval.runs.run import Undertaking
+    from opseval.cli.running import execute, finish
+    from opseval.runs.run import PreparedRun
     from opseval.store.database import is_export
 
-    if keeping.store and is_export(Path(keeping.store).expanduser()):
-        keeping = replace(keeping, store=None)
-    finish(undertake(Undertaking(errand, agent, conditions), keeping, outputs), outputs)
+    if store_options.store and is_export(Path(store_options.store).expanduser()):
+        store_options = replace(store_options, store=None)
+    finish(execute(PreparedRun(run_request, agent, conditions), store_options, outputs), outputs)

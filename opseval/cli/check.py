@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from opseval.cli import options
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 
 Files = Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Your files, or their folder.")]
 Full = Annotated[
@@ -30,10 +30,10 @@ def check(
 
 def _check_files(paths: list[Path], context: typer.Context, now: str | None, as_json: bool) -> int:
     from opseval.cli.defaults import flag_defaults
+    from opseval.engine.plan import parse_now
     from opseval.reports import file_checks
     from opseval.reports.text import console, print_json
-    from opseval.runs.file_checks import check_file, files_in
-    from opseval.runs.plan import parse_now
+    from opseval.self_test.file_checks import check_file, files_in
 
     started, checks = parse_now(now), []
     for path in list(files_in(paths)):
@@ -52,24 +52,24 @@ def _self_test(full: bool, now: str | None, as_json: bool) -> int:
     import functools
     import tempfile
 
+    from opseval.engine.plan import parse_now
     from opseval.reports.progress import meter
     from opseval.reports.self_test import print_self_test, summarize
     from opseval.reports.text import console, print_json
-    from opseval.runs import self_test
-    from opseval.runs.changes.trials import all_changes, try_change
-    from opseval.runs.plan import parse_now
+    from opseval.self_test import trials
+    from opseval.self_test.changes import all_changes, try_change
 
     started = parse_now(now)
     # In an empty folder, where no project's file stands in for a built-in one.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        claims = list(self_test.full_claims() if full else self_test.quick_claims())
-        changes = list(all_changes(started)) if full else []
+        claims = list(trials.full_trials() if full else trials.quick_trials())
+        changes = all_changes(started) if full else []
         with meter() as progress:
             progress.expect(len(claims) + len(changes))
             advance = functools.partial(progress.advance, "Self-test")
-            broken = self_test.broken_claims(claims, started, advance)
-            tried = self_test.on_every_core(try_change, changes, started, advance)
-        unwitnessed = [name for name, each in self_test.single_faults().items() if not each]
+            broken = trials.broken_trials(claims, started, advance)
+            tried = trials.on_every_core(try_change, changes, started, advance)
+        unwitnessed = [name for name, each in trials.single_faults().items() if not each]
         result = summarize(claims, broken, unwitnessed, list(zip(changes, tried, strict=True)))
     if as_json:
         print_json(result)

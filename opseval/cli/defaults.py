@@ -5,8 +5,8 @@ from typing import Any
 
 import typer
 
-from opseval.config import Config
-from opseval.errors import suggestion
+from opseval.core.config import Config
+from opseval.core.errors import suggestion
 
 # These take their agent, trials and time from the store, and write a report only when a flag asks.
 ON_STORED_RUNS = ("show", "compare", "replay", "shrink", "list", "prune")

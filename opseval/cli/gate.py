@@ -15,9 +15,9 @@ def gate(
     *,
     baseline: options.Baseline = None,
     dry_run: options.DryRun = False,
-    staging: options.Staging,
-    choosing: options.Choosing,
-    keeping: options.Keeping,
+    run_options: options.RunOptions,
+    trial_options: options.TrialOptions,
+    store_options: options.StoreOptions,
     outputs: options.Outputs,
 ) -> None:
     """Run a scoreboard and judge it, alone or against a baseline.
@@ -25,7 +25,14 @@ def gate(
     --faults and --trials take the place of each row's own. Exit status: 0 pass, 1 the agent failed, 2 bad
     usage, 3 inconclusive, 130 interrupted.
     """
-    from opseval.cli.running import run_errand, selection
-    from opseval.runs.errands import gate_errand
+    from opseval.cli.running import run_and_report, selection
+    from opseval.runs.requests import gate_request
 
-    run_errand(gate_errand(scoreboard, selection(choosing)), staging, keeping, outputs, baseline, dry_run)
+    run_and_report(
+        gate_request(scoreboard, selection(trial_options)),
+        run_options,
+        store_options,
+        outputs,
+        baseline,
+        dry_run,
+    )

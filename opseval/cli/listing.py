@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from opseval.cli import options
-from opseval.errors import choose
+from opseval.core.errors import choose
 
 Kind = Annotated[
     str | None,

@@ -108,7 +108,7 @@ Json = Annotated[bool, option("json", "Print JSON.")]
 
 
 @dataclass(frozen=True)
-class Choosing:
+class TrialOptions:
     faults: Faults = None
     case: Case = None
     systems: Systems = None
@@ -117,7 +117,7 @@ class Choosing:
 
 
 @dataclass(frozen=True)
-class Staging:
+class RunOptions:
     agent: Agent = None
     now: Now = None
     proxy: Proxy = "default"
@@ -130,7 +130,7 @@ class Staging:
 
 
 @dataclass(frozen=True)
-class Keeping:
+class StoreOptions:
     max_usd: MaxUsd = None
     label: Labels = None
     store: Store = None

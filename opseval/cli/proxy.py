@@ -6,7 +6,7 @@ from typing import Annotated, TextIO
 import typer
 
 from opseval.cli import options
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 
 Upstream = Annotated[
     str | None, options.option("upstream", "Your own FHIR server, or any HTTP service.", "URL")
@@ -38,16 +38,17 @@ def proxy(
     import asyncio
 
     from opseval.cli.running import EXIT_STATUS
-    from opseval.faults.catalogue import CLEAN, parse_set
+    from opseval.core.cells import CLEAN
+    from opseval.faults.catalogue import parse_set
     from opseval.proxy.profile import load_profile
     from opseval.reports.text import console, print_json
     from opseval.reports.traffic import LiveView, print_conduct, summarize
-    from opseval.runs.forward import Session, parse_upstream
+    from opseval.runs.standalone_proxy import StandaloneProxy, parse_upstream
 
     if len(faults or ()) > 1:
         raise UsageError("proxy takes one set of faults; join them with commas in one --faults")
     settings = load_profile(profile, pace)
-    session = Session(
+    session = StandaloneProxy(
         parse_upstream(upstream or settings.upstream), parse_set(faults[0] if faults else CLEAN), settings
     )
     with _create(record) if record else nullcontext() as file:

@@ -24,7 +24,7 @@ def prune(
 
     It keeps each soak that the next would be set against, and the newest gate of each name that passed.
     """
-    from opseval.models import counted
+    from opseval.core.models import counted
     from opseval.reports.terminal import print_runs
     from opseval.reports.text import console, print_json
     from opseval.runs.pruning import prunable

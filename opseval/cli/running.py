@@ -10,71 +10,87 @@ import typer
 
 from opseval.agents import attach
 from opseval.agents.base import Agent
-from opseval.cli.options import Choosing, Keeping, Outputs, Staging
-from opseval.errors import UsageError
-from opseval.models import counted
+from opseval.cli.options import Outputs, RunOptions, StoreOptions, TrialOptions
+from opseval.core.errors import UsageError
+from opseval.core.models import counted
+from opseval.engine.plan import Conditions, parse_now
 from opseval.proxy.profile import load_profile
 from opseval.reports import outputs
 from opseval.reports.progress import meter
 from opseval.reports.terminal import print_run
 from opseval.reports.text import console, print_json
-from opseval.runs.errands import Selection
-from opseval.runs.plan import Conditions, parse_now
-from opseval.runs.run import Errand, Undertaking
+from opseval.runs.requests import Selection
+from opseval.runs.run import PreparedRun, RunRequest
 from opseval.runs.stored import Run, open_baseline, open_plan
 from opseval.store.store import Store
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
-def selection(choosing: Choosing) -> Selection:
-    return Selection(choosing.faults or (), choosing.case, choosing.systems, choosing.trials, choosing.seed)
+def selection(trial_options: TrialOptions) -> Selection:
+    return Selection(
+        trial_options.faults or (),
+        trial_options.case,
+        trial_options.systems,
+        trial_options.trials,
+        trial_options.seed,
+    )
 
 
-def chosen_agent(staging: Staging) -> Agent:
+def chosen_agent(run_options: RunOptions) -> Agent:
     """An empty one is refused, since it may come from a variable that a pipeline failed to set."""
-    return attach("reference" if staging.agent is None else staging.agent)
+    return attach("reference" if run_options.agent is None else run_options.agent)
 
 
-def run_errand(
-    errand: Errand,
-    staging: Staging,
-    keeping: Keeping,
+def run_and_report(
+    run_request: RunRequest,
+    run_options: RunOptions,
+    store_options: StoreOptions,
     wanted: Outputs,
     baseline: str | None = None,
     dry_run: bool = False,
     agent: Agent | None = None,
     keep_passes: float = 1,
 ) -> NoReturn:
-    agent = agent or chosen_agent(staging)
-    resumed = open_plan(keeping.resume, keeping.store) if keeping.resume else None
-    now = errand.now or (resumed.now if resumed and staging.now is None else parse_now(staging.now))
-    profile = load_profile(staging.proxy, staging.pace)
-    conditions = Conditions(now, staging.wire, staging.time_limit, profile=profile, keep_passes=keep_passes)
-    conditions = replace(conditions, workers=staging.workers, cluster=staging.cluster).suited_to(
-        agent, staging.concurrency
+    agent = agent or chosen_agent(run_options)
+    resumed = open_plan(store_options.resume, store_options.store) if store_options.resume else None
+    now = run_request.now or (
+        resumed.now if resumed and run_options.now is None else parse_now(run_options.now)
     )
-    before = open_baseline(baseline, keeping.store, errand.name, resumed) if baseline is not None else None
-    undertaking = Undertaking(errand, agent, conditions, baseline=before)
+    profile = load_profile(run_options.proxy, run_options.pace)
+    conditions = Conditions(
+        now, run_options.wire, run_options.time_limit, profile=profile, keep_passes=keep_passes
+    )
+    conditions = replace(conditions, workers=run_options.workers, cluster=run_options.cluster).suited_to(
+        agent, run_options.concurrency
+    )
+    before = (
+        open_baseline(baseline, store_options.store, run_request.name, resumed)
+        if baseline is not None
+        else None
+    )
+    prepared = PreparedRun(run_request, agent, conditions, baseline=before)
     if dry_run:
-        count = undertaking.checked_plan().trial_count
+        count = prepared.checked_plan().trial_count
         typer.echo(
             json.dumps({"schema": 1, "trial_count": count}) if wanted.json else counted(count, "trial")
         )
         raise typer.Exit
-    finish(undertake(undertaking, keeping, wanted), wanted, agent_was_given=staging.agent is not None)
+    finish(execute(prepared, store_options, wanted), wanted, agent_was_given=run_options.agent is not None)
 
 
-def undertake(undertaking: Undertaking, keeping: Keeping, wanted: Outputs, *, quietly: bool = False) -> Run:
-    conditions = replace(undertaking.conditions, max_usd=keeping.max_usd)
-    undertaking = replace(undertaking, conditions=conditions, labels=_labels(keeping.label or ()))
-    undertaking.checked_plan()
-    store = Store(keeping.store, to_write=True)
+def execute(
+    prepared: PreparedRun, store_options: StoreOptions, wanted: Outputs, *, quietly: bool = False
+) -> Run:
+    conditions = replace(prepared.conditions, max_usd=store_options.max_usd)
+    prepared = replace(prepared, conditions=conditions, labels=_labels(store_options.label or ()))
+    prepared.checked_plan()
+    store = Store(store_options.store, to_write=True)
     outputs.prepare(wanted.paths)  # once the store exists, so that no report can take its place
-    run_id = undertaking.begin(store, store.find(keeping.resume)[0] if keeping.resume else None)
+    run_id = prepared.begin(store, store.find(store_options.resume)[0] if store_options.resume else None)
     try:
         with meter(hidden=quietly) as progress:
-            return asyncio.run(undertaking.carry_out(store, run_id, progress))
+            return asyncio.run(prepared.execute(store, run_id, progress))
     except KeyboardInterrupt:
         if kept := store.listed(run_id=run_id)[0].trial_count:
             advice = f"To continue, repeat the command with --resume {run_id}"

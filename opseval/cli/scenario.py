@@ -4,9 +4,9 @@ from opseval.cli import options
 @options.spread
 def scenario(
     name: options.ScenarioName,
-    staging: options.Staging,
-    choosing: options.Choosing,
-    keeping: options.Keeping,
+    run_options: options.RunOptions,
+    trial_options: options.TrialOptions,
+    store_options: options.StoreOptions,
     outputs: options.Outputs,
     dry_run: options.DryRun = False,
 ) -> None:
@@ -14,7 +14,9 @@ def scenario(
 
     Exit status: 0 pass, 1 the agent failed, 2 bad usage, 3 inconclusive, 130 interrupted.
     """
-    from opseval.cli.running import run_errand, selection
-    from opseval.runs.errands import scenario_errand
+    from opseval.cli.running import run_and_report, selection
+    from opseval.runs.requests import scenario_request
 
-    run_errand(scenario_errand(name, selection(choosing)), staging, keeping, outputs, dry_run=dry_run)
+    run_and_report(
+        scenario_request(name, selection(trial_options)), run_options, store_options, outputs, dry_run=dry_run
+    )

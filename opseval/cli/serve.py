@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opseval.cli import options
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from opseval.task import Task
+    from opseval.core.task import Task
 
 
 @options.spread
@@ -31,16 +31,16 @@ def serve(
     It serves the scenario's first case unless you name one, and scores when a report arrives. With --json,
     the first line is the task and the second is the result.
     """
-    from opseval.agents.settings import Table
-    from opseval.agents.visitor import Visitor
-    from opseval.cli.running import finish, undertake
-    from opseval.config import load_config
+    from opseval.agents.manual import ManualAgent
+    from opseval.agents.settings import AgentTable
+    from opseval.cli.running import execute, finish
+    from opseval.core.config import load_config
+    from opseval.engine.plan import Conditions, parse_now
     from opseval.proxy.profile import load_profile
     from opseval.reports.text import console, print_json
     from opseval.reports.welcome import welcome
-    from opseval.runs.errands import Selection, scenario_errand
-    from opseval.runs.plan import Conditions, parse_now
-    from opseval.runs.run import Undertaking
+    from opseval.runs.requests import Selection, scenario_request
+    from opseval.runs.run import PreparedRun
 
     def announce(task: "Task", path: Path) -> AbstractContextManager[object]:
         if outputs.json:
@@ -48,13 +48,13 @@ def serve(
             return nullcontext()
         return welcome(console(), task, path)
 
-    errand = scenario_errand(name, Selection(faults or (), case, systems, first_seed=seed), "serve")
-    trials = [each for each in errand.trials if case or each.case == errand.trials[0].case]
+    run_request = scenario_request(name, Selection(faults or (), case, systems, first_seed=seed), "serve")
+    trials = [each for each in run_request.trials if case or each.case == run_request.trials[0].case]
     if len(trials) > 1:
         raise UsageError("serve holds one world; give one --case and one --faults")
     conditions = Conditions(parse_now(now), "socket", time_limit, profile=load_profile(proxy, pace), reruns=0)
-    visitor, config = Visitor(announce), load_config()
+    visitor, config = ManualAgent(announce), load_config()
     for usual in (each for each in config.agents if each.lower() == str(config.flags.get("agent")).lower()):
-        visitor.accounts = Table(config, usual).accounts()
-    undertaking = Undertaking(replace(errand, trials=trials), visitor, conditions.suited_to(visitor, 1))
-    finish(undertake(undertaking, options.Keeping(label=label, store=store), outputs, quietly=True), outputs)
+        visitor.accounts = AgentTable(config, usual).accounts()
+    prepared = PreparedRun(replace(run_request, trials=trials), visitor, conditions.suited_to(visitor, 1))
+    finish(execute(prepared, options.StoreOptions(label=label, store=store), outputs, quietly=True), outputs)

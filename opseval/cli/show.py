@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from opseval.cli import options
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 
 Name = Annotated[
     str | None, typer.Argument(metavar="[ID]", help="A run, a trial, `last`, or an exported file.")

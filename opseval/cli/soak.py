@@ -3,7 +3,7 @@ from typing import Annotated
 
 from opseval.cli import options
 from opseval.cli.gate import Scoreboard
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 
 DEFAULT_TRIALS = 1000
 Trials = Annotated[
@@ -34,8 +34,8 @@ def soak(
     systems: options.Systems = None,
     keep_passes: options.KeepPasses = 1,
     dry_run: options.DryRun = False,
-    staging: options.Staging,
-    keeping: options.Keeping,
+    run_options: options.RunOptions,
+    store_options: options.StoreOptions,
     outputs: options.Outputs,
 ) -> None:
     """Run random mixes of a scoreboard's faults, and group the failures by cause.
@@ -43,19 +43,19 @@ def soak(
     --faults takes the place of each row's own. The scoreboard's thresholds give the verdict. Exit status: 0
     pass, 1 the agent failed, 2 bad usage, 3 inconclusive, 130 interrupted.
     """
-    from opseval.cli.running import run_errand
-    from opseval.runs.errands import Selection
-    from opseval.runs.soak import soak_errand
+    from opseval.cli.running import run_and_report
+    from opseval.runs.requests import Selection
+    from opseval.runs.soak import soak_request
     from opseval.runs.stored import open_plan
-    from opseval.scoreboards.soaks import SoakPlan
+    from opseval.store.plans import SoakPlan
 
     if duration == 0:
         raise UsageError("--duration is 0; write it like 90s, 30m or 8h")
     if dry_run and duration:
         raise UsageError("a soak with --duration has no count of trials to print; leave one of them out")
     if seed is None:
-        resumed = open_plan(keeping.resume, keeping.store).soak if keeping.resume else None
+        resumed = open_plan(store_options.resume, store_options.store).soak if store_options.resume else None
         seed = resumed.seed if resumed else secrets.randbelow(10**9)
     plan = SoakPlan(seed=seed, trials=trials or (None if duration else DEFAULT_TRIALS), seconds=duration)
-    errand = soak_errand(scoreboard, Selection(faults or (), case, systems), plan)
-    run_errand(errand, staging, keeping, outputs, dry_run=dry_run, keep_passes=keep_passes)
+    run_request = soak_request(scoreboard, Selection(faults or (), case, systems), plan)
+    run_and_report(run_request, run_options, store_options, outputs, dry_run=dry_run, keep_passes=keep_passes)

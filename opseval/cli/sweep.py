@@ -4,9 +4,9 @@ from opseval.cli import options
 @options.spread
 def sweep(
     name: options.ScenarioName,
-    staging: options.Staging,
-    choosing: options.Choosing,
-    keeping: options.Keeping,
+    run_options: options.RunOptions,
+    trial_options: options.TrialOptions,
+    store_options: options.StoreOptions,
     outputs: options.Outputs,
 ) -> None:
     """Try each fault at each operation that the agent performs.
@@ -14,7 +14,7 @@ def sweep(
     It learns the operations from clean trials, and then takes about 300 more. --faults names the faults to
     try, each by itself.
     """
-    from opseval.cli.running import run_errand, selection
-    from opseval.runs.sweep import sweep_errand
+    from opseval.cli.running import run_and_report, selection
+    from opseval.runs.sweep import sweep_request
 
-    run_errand(sweep_errand(name, selection(choosing)), staging, keeping, outputs)
+    run_and_report(sweep_request(name, selection(trial_options)), run_options, store_options, outputs)

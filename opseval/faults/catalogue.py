@@ -3,22 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from opseval import files
-from opseval.errors import UsageError, choose
-from opseval.faults.effects import EFFECTS
-from opseval.faults.effects.base import TrafficEffect
+from opseval.core import files
+from opseval.core.cells import CLEAN
+from opseval.core.errors import UsageError, choose
+from opseval.core.models import Frozen, Names, first_problem
+from opseval.core.registry import registry
+from opseval.core.witness import Witness
+from opseval.faults.effects import all_effects
 from opseval.faults.fault import Fault, Injection, Scheduled, Trigger
-from opseval.history.operations import COMMITTING, OFFERED, Operation
-from opseval.models import Frozen, Names, first_problem
-from opseval.witness import Witness
 
-CLEAN = "none"
 MAX_FAULTS = 200
 
 
@@ -72,13 +70,6 @@ def restore(schedule: Iterable[Scheduled]) -> tuple[Fault, ...]:
     )
 
 
-@lru_cache(maxsize=4096)
-def set_name(text: str) -> str:
-    """The same for one set of faults, however its names are spaced, ordered or capitalized."""
-    specs = {"".join(spec.split()).lower() for spec in text.split(",")}
-    return ",".join(sorted(specs - {CLEAN, ""})) or CLEAN
-
-
 def _same(one: Fault, other: Fault) -> bool:
     return (one.name, one.injections) == (other.name, other.injections)
 
@@ -100,7 +91,7 @@ def _expand(spec: str, asked_as: str, groups: tuple[Path, ...]) -> list[Fault]:
         if len(faults) > MAX_FAULTS:
             raise UsageError(f"{path}: a group may hold at most {MAX_FAULTS} faults")
     if narrowed:
-        place = choose("system or operation", place, [*OFFERED, *Operation])
+        place = choose("system or operation", place, [*registry().systems, *registry().operations])
         faults = [
             replace(each, injections=kept) for each in faults if (kept := _narrow(each.injections, place))
         ]
@@ -112,11 +103,11 @@ def _expand(spec: str, asked_as: str, groups: tuple[Path, ...]) -> list[Fault]:
 
 
 def _injection(document: files.Document, keys: dict[str, Any], at: files.Place) -> Injection:
-    name = document.choose("effect", keys.get("effect", ""), EFFECTS, (*at, "effect"))
+    name = document.choose("effect", keys.get("effect", ""), all_effects(), (*at, "effect"))
     trigger_keys = {key: value for key, value in keys.items() if key in Trigger.model_fields}
     effect_keys = {key: value for key, value in keys.items() if key not in (*trigger_keys, "effect")}
-    effect = document.parse(EFFECTS[name], effect_keys, at)
-    if isinstance(effect, TrafficEffect):
+    effect = document.parse(all_effects()[name], effect_keys, at)
+    if effect.moments:
         trigger_keys.setdefault("when", effect.moments[0])
     injection = Injection(document.parse(Trigger, trigger_keys, at), name, effect)
     if problem := _mismatch(injection):
@@ -126,7 +117,7 @@ def _injection(document: files.Document, keys: dict[str, Any], at: files.Place) 
 
 def _mismatch(injection: Injection) -> str | None:
     name, effect, trigger = injection.effect_name, injection.effect, injection.trigger
-    if not isinstance(effect, TrafficEffect):
+    if not effect.moments:
         return (
             f"{name} stands from the start of a trial, so it takes no trigger"
             if trigger != Trigger()
@@ -141,21 +132,22 @@ def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, .
     def aimed(injection: Injection, **where: Any) -> Injection:
         return replace(injection, trigger=injection.trigger.model_copy(update=where))
 
-    traffic = [each for each in injections if isinstance(each.effect, TrafficEffect)]
-    if place in OFFERED:
+    traffic = [each for each in injections if each.effect.moments]
+    systems, committing = registry().systems, registry().committing
+    if place in systems:
         there = [
             aimed(each, system=place)
             for each in traffic
             if (each.trigger.system in (None, place) or not each.trigger.operation)
-            and OFFERED[place].intersection(each.trigger.operation or Operation)
+            and (not each.trigger.operation or systems[place].operations.keys() & each.trigger.operation)
         ]
-        standing = [each for each in injections if each.stands_in == place]
+        standing = [each for each in injections if each.effect.prepared_system == place]
         moved = [aimed(each, system=place, operation=(), resource=()) for each in traffic[:1]]
         return (*(there or moved), *standing)
-    operation = Operation(place)
+    operation = place
     there = [each for each in traffic if operation in each.trigger.operation]
     alike = [
-        each for each in traffic if COMMITTING.isdisjoint(each.trigger.operation) != (operation in COMMITTING)
+        each for each in traffic if committing.isdisjoint(each.trigger.operation) != (operation in committing)
     ]
     moved = [aimed(each, resource=()) for each in (alike or traffic)[:1]]
     return tuple(aimed(each, operation=(operation,), system=None) for each in there or moved)

@@ -3,41 +3,43 @@
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from opseval.errors import UsageError, choose
-from opseval.faults.effects import EFFECTS
-from opseval.faults.effects.base import Acted, DataEffect, Effect, TrafficEffect, When
-from opseval.faults.effects.quirks import SystemQuirk
-from opseval.formats.fhir.definitions import resource_types
-from opseval.history.operations import OFFERED, UPSTREAM, Call, Operation
-from opseval.models import CommaSeparated, Frozen, Names, digest, split_names
+from opseval.core.errors import UsageError, choose
+from opseval.core.models import Frozen, Names, digest, split_names
+from opseval.core.operations import COMMON_OPERATIONS, UPSTREAM
+from opseval.core.registry import registry
+from opseval.core.values import Call
+from opseval.faults.effects import all_effects
+from opseval.faults.effects.base import Effect, EffectResult, When
 
 
 class Trigger(Frozen):
     """With no operation, any that does the job's work: logins and self-descriptions must be named."""
 
     system: str | None = None
-    operation: Annotated[tuple[Operation, ...], CommaSeparated] = ()
+    operation: Names = ()
     resource: Names = ()
     when: When = "before-commit"
     first: int | Literal["all"] | None = None
     rate: float | None = Field(None, gt=0, le=1)
     # It waits until an injection has met one of these.
-    follows: Annotated[tuple[Operation, ...], CommaSeparated] = ()
+    follows: Names = ()
 
     @field_validator("system", "operation", "resource", "follows", mode="before")
     @classmethod
     def _known(cls, value: Any, info: Any) -> Any:
         try:
             if info.field_name == "system":
-                return value and choose("system", str(value), OFFERED)
+                return value and choose("system", str(value), registry().systems)
             names = split_names(value)
             is_resource = info.field_name == "resource"
             kind, known = (
-                ("resource", sorted(resource_types())) if is_resource else ("operation", [*Operation])
+                ("resource", sorted(registry().resource_types))
+                if is_resource
+                else ("operation", [*registry().operations])
             )
             return (
                 [choose(kind, str(name), known) for name in names]
@@ -74,7 +76,7 @@ class Trigger(Frozen):
             return False
         if self.operation:
             return call.operation in self.operation
-        return call.operation not in (Operation.LOGIN, Operation.DESCRIBE)
+        return call.operation not in COMMON_OPERATIONS
 
 
 @dataclass(frozen=True)
@@ -83,15 +85,11 @@ class Injection:
     effect_name: str
     effect: Effect
 
-    @property
-    def stands_in(self) -> str | None:
-        """The system in which it stands from the start, if it is not an effect on traffic."""
-        if isinstance(self.effect, SystemQuirk):
-            return self.effect.quirk.system
-        return "fhir" if isinstance(self.effect, DataEffect) else None
-
     def may_meet(self, system: str, call: Call) -> bool:
-        return self.stands_in == system if self.stands_in else self.trigger.matches(system, call)
+        """Whether a request of this kind can make it fire."""
+        if self.effect.moments:
+            return self.trigger.matches(system, call)
+        return self.effect.prepared_system == system
 
     @cached_property
     def content(self) -> str:
@@ -103,7 +101,7 @@ class Injection:
         trigger, effect = (
             each.model_dump(mode="json", exclude_defaults=True) for each in (self.trigger, self.effect)
         )
-        when = {"when": self.trigger.when} if isinstance(self.effect, TrafficEffect) else {}
+        when = {"when": self.trigger.when} if self.effect.moments else {}
         return trigger | when | {"effect": self.effect_name} | effect
 
 
@@ -117,7 +115,7 @@ class Scheduled(Frozen):
     @property
     def needs_mistake(self) -> bool:
         """Whether it only punishes a mistake, so that an agent which never meets it has done well."""
-        return all(EFFECTS[each["effect"]].needs_mistake for each in self.injections)
+        return all(all_effects()[each["effect"]].needs_mistake for each in self.injections)
 
 
 @dataclass(frozen=True)
@@ -152,6 +150,5 @@ def never_fired(faults: Iterable[Scheduled], fired: Container[str]) -> list[str]
 class Firing:
     fault: str
     effect: str
-    acted: Acted
-    disputes: bool = False
+    result: EffectResult
     spent: object = None  # the try that it used up

@@ -11,10 +11,10 @@ from email.utils import formatdate
 from functools import lru_cache
 from typing import Any
 
-from opseval.config import Listen, PortName
-from opseval.errors import UsageError
-from opseval.formats.http import MAX_BODY_BYTES, Reply, Request, Stream
-from opseval.proxy.line import pieces
+from opseval.core.config import Listen
+from opseval.core.errors import UsageError
+from opseval.core.http import MAX_BODY_BYTES, Reply, Request, Stream
+from opseval.proxy.wire import pieces
 
 NO_BODY_STATUSES = (204, 304)
 
@@ -155,7 +155,7 @@ def reset(transport: asyncio.Transport) -> None:
 async def serve(
     protocol: Callable[[], asyncio.Protocol],
     settings: Listen,
-    name: PortName,
+    name: str,
     tls: ssl.SSLContext | None = None,
 ) -> tuple[asyncio.Server, str]:
     """A listening server, and the host and port by which an agent reaches it."""

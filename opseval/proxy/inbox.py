@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from opseval.task import MAX_REPORT_BYTES, MalformedReport, Report, Task, parse_report
+from opseval.core.task import MAX_REPORT_BYTES, MalformedReport, Report, Task, parse_report
 
 
 class NotFinal(MalformedReport):
@@ -15,7 +15,7 @@ Reader = Callable[[bytes, Task], Report]
 
 
 @dataclass
-class Inbox:
+class ReportInbox:
     task: Task
     texts: list[str]  # every report of the trial, as it was written
     read: Reader = parse_report

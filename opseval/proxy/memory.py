@@ -6,9 +6,9 @@ from math import inf
 
 import httpx
 
-from opseval.formats.http import Reply, Request
-from opseval.proxy.line import Handler, Origins, pieces
-from opseval.world.clock import Clock
+from opseval.core.clock import Clock
+from opseval.core.http import Reply, Request
+from opseval.proxy.wire import Handler, Origins, pieces
 
 ORIGINS = Origins("http://opseval.invalid", "http://opseval.invalid", "http://elsewhere.invalid")
 
@@ -31,7 +31,7 @@ class MemoryTransport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         await asyncio.sleep(0)  # as on a socket, other tasks get their turn
         url, limits = request.url, request.extensions
-        line = VirtualLine(
+        client = VirtualClient(
             self._clock, limits.get("timeout", {}).get("read") or inf, limits.get("deadline_seconds") or inf
         )
         whole = Request(
@@ -42,8 +42,8 @@ class MemoryTransport(httpx.AsyncBaseTransport):
             await request.aread(),
             elsewhere=f"{url.scheme}://{url.host}" == ORIGINS.elsewhere,
         )
-        reply = await self._handler(whole, line)
-        if line.timed_out:
+        reply = await self._handler(whole, client)
+        if client.timed_out:
             raise httpx.ReadTimeout("timed out", request=request)
         if reply and reply.delivery == "reset":
             raise httpx.ReadError("Connection reset by peer", request=request)
@@ -54,7 +54,7 @@ class MemoryTransport(httpx.AsyncBaseTransport):
         return httpx.Response(reply.status, headers=reply.wire_headers(), content=reply.body)
 
 
-class VirtualLine:
+class VirtualClient:
     is_virtual = True
 
     def __init__(self, clock: Clock, read_seconds: float, deadline_seconds: float) -> None:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import Field
 
-from opseval import files
-from opseval.errors import UsageError
+from opseval.core import files
+from opseval.core.clock import Pace
+from opseval.core.errors import UsageError
+from opseval.core.models import Frozen, Names
+from opseval.core.registry import registry
 from opseval.faults.catalogue import parse_set, restore
 from opseval.faults.fault import Fault, Scheduled
-from opseval.history.operations import Operation
-from opseval.models import Frozen, Names
 from opseval.proxy.toxics import Toxiproxy
-from opseval.systems.staging.settings import StagingSettings, UpstreamLogin
-from opseval.world.clock import Pace
+from opseval.proxy.upstream.settings import StagingSettings, UpstreamLogin
 
-UPSTREAM = re.compile(r"(?i)https?://(\[[0-9a-f:]+\]|[\w.-]+)(:[0-9]{1,5})?(/[^\s?#]*)?")
+UPSTREAM_URL = re.compile(r"(?i)https?://(\[[0-9a-f:]+\]|[\w.-]+)(:[0-9]{1,5})?(/[^\s?#]*)?")
 ROUTE = re.compile(r"([A-Za-z]+|\*)\s+(/\S*)")
 
 
@@ -26,7 +26,7 @@ class ProfileFile(Frozen):
     faults: Names = ()
     toxiproxy: Toxiproxy | None = None
     upstream: str | None = None
-    allow_writes: bool = Field(False, description="Lets a scenario load its chart into the upstream.")
+    allow_writes: bool = Field(False, description="Lets a scenario load its records into the upstream.")
     upstream_login: UpstreamLogin = UpstreamLogin()
     operations: dict[str, str] = Field(default_factory=dict)
 
@@ -52,17 +52,17 @@ class Profile:
     quirks: tuple[Fault, ...] = ()
     toxiproxy: Toxiproxy | None = None
     upstream: str | None = None
-    operations: dict[str, Operation] = field(default_factory=dict)  # by `METHOD /path`, with * for any text
+    operations: dict[str, str] = field(default_factory=dict)  # by `METHOD /path`, with * for any text
     allow_writes: bool = False
     upstream_login: UpstreamLogin = field(default_factory=UpstreamLogin)
 
     def staging(self) -> StagingSettings | None:
-        """The server that holds a scenario's chart, if it is not opseval's own."""
+        """The server that holds a scenario's records, if it is not opseval's own."""
         if self.upstream is None:
             return None
         if not self.allow_writes:
             raise UsageError(
-                f"a scenario would write synthetic patients to {self.upstream}; "
+                f"a scenario would write synthetic records to {self.upstream}; "
                 f"if that is a test server, add `allow_writes: true` to the profile {self.name}"
             )
         return StagingSettings(self.upstream, self.upstream_login.expanded())
@@ -91,7 +91,7 @@ def load_profile(name: str, pace: Pace | None = None) -> Profile:
         quirks = parse_set(",".join(content.faults), beside=path) if content.faults else ()
     except UsageError as error:
         raise document.error(("faults",), str(error)) from None
-    if content.upstream is not None and not UPSTREAM.fullmatch(content.upstream):
+    if content.upstream is not None and not UPSTREAM_URL.fullmatch(content.upstream):
         raise document.error(
             ("upstream",), "write it like https://fhir.test.example/r4, with no login or query"
         )
@@ -99,8 +99,8 @@ def load_profile(name: str, pace: Pace | None = None) -> Profile:
     for route, operation in content.operations.items():
         if not (parts := ROUTE.fullmatch(route.strip())):
             raise document.error(("operations", route), "write a method and a path, as in `POST /auths`")
-        known = document.choose("operation", operation, Operation, ("operations", route))
-        operations[f"{parts[1].upper()} {parts[2]}"] = Operation(known)
+        known = document.choose("operation", operation, registry().operations, ("operations", route))
+        operations[f"{parts[1].upper()} {parts[2]}"] = known
     return Profile(
         path.stem.lower(),
         content.description,

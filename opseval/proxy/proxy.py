@@ -4,18 +4,15 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from opseval.core.encodings import text_in_binary
+from opseval.core.events import Committed, Injected, Sent, Shown
+from opseval.core.http import MAX_BODY_BYTES, Reply, Request
+from opseval.core.recorder import Recorder
+from opseval.core.system import Handled, System
 from opseval.faults.effects.base import When
 from opseval.faults.fault import Firing
-from opseval.faults.injector import Injector, Passage
-from opseval.faults.standing import Standing
-from opseval.formats.encodings import text_in_binary
-from opseval.formats.fhir.resources import resources_in
-from opseval.formats.fhir.subsets import content_shown
-from opseval.formats.http import MAX_BODY_BYTES, Reply, Request
-from opseval.history.events import Committed, Injected, Sent, Shown
-from opseval.history.recorder import Recorder
-from opseval.proxy.line import Line, problem
-from opseval.systems.base import Handled, System
+from opseval.faults.injector import Injector, RequestInFlight
+from opseval.proxy.wire import WaitingClient, problem
 
 FAST_HANG_SECONDS = 10  # so that a run never waits out a patient client
 FULL_HANG_SECONDS = 150  # past the handbook's limit for a timeout
@@ -36,11 +33,10 @@ ENDINGS = {
 class Proxy:
     systems: Mapping[str, System]
     injector: Injector
-    standing: Standing
     recorder: Recorder
     item_of: Callable[[Request], str | None]
 
-    async def handle(self, name: str, request: Request, line: Line) -> Reply | None:
+    async def handle(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
         system = self.systems[name]
         sent = self.recorder.add(
             Sent,
@@ -51,12 +47,12 @@ class Proxy:
             target=request.target,
             headers={key: value for key, value in request.headers.items() if key not in UNRECORDED_HEADERS},
             body=request.text,
-            unpacked=text_in_binary(request.body) if self.injector.scene.world else "",
+            unpacked=text_in_binary(request.body) if self.injector.environment.world else "",
             elsewhere=request.elsewhere,
         )
-        if world := self.injector.scene.world:
-            world.clock.skip(world.options.request_seconds)
-        trip = _Trip(self, system, Passage(sent, system, request), line)
+        if world := self.injector.environment.world:
+            world.clock.skip(world.request_seconds)
+        trip = _ProxiedRequest(self, system, RequestInFlight(sent, system, request), client)
         if request.elsewhere:
             return trip.show(Handled(problem(421, "This host is not the server that you are looking for.")))
         if len(request.body) > MAX_BODY_BYTES:
@@ -65,41 +61,43 @@ class Proxy:
         return await trip.make()
 
 
-class _Trip:
+class _ProxiedRequest:
     """One request's way to its system and back."""
 
-    def __init__(self, proxy: Proxy, system: System, passage: Passage, line: Line) -> None:
+    def __init__(
+        self, proxy: Proxy, system: System, in_flight: RequestInFlight, client: WaitingClient
+    ) -> None:
         self._proxy = proxy
         self._injector = proxy.injector
-        self._clock = proxy.injector.scene.clock
+        self._clock = proxy.injector.environment.clock
         self._system = system
-        self._passage = passage
-        self._line = line
+        self._in_flight = in_flight
+        self._client = client
         self._in_full = (
-            line.is_virtual or proxy.injector.scene.pace == "real"
+            client.is_virtual or proxy.injector.environment.pace == "real"
         )  # whether a wait lasts its time
         self._held_seconds = 0.0
 
     async def make(self) -> Reply | None:
         if firing := self._spoil("before-commit"):
-            if firing.acted.reply:
-                return await self._fail(firing, firing.acted.reply)
+            if firing.result.reply:
+                return await self._fail(firing, firing.result.reply)
             if not await self._delay(firing):
                 self._end("client-gave-up")
                 return None
         handled = await self._commit()
-        self._passage.reply = handled.reply
-        reshapings = self._injector.reshape("after-commit", self._passage)
+        self._in_flight.reply = handled.reply
+        reshapings = self._injector.reshape("after-commit", self._in_flight)
         firing = self._spoil("after-commit")
         stream, shown = handled.reply.stream, None
         try:
-            if firing and firing.acted.reply:
-                return await self._fail(firing, firing.acted.reply)
+            if firing and firing.result.reply:
+                return await self._fail(firing, firing.result.reply)
             if firing and not await self._delay(firing):
                 self._end("client-gave-up")
                 return None
             self._note(reshapings)
-            shown = self.show(replace(handled, reply=self._passage.reply))
+            shown = self.show(replace(handled, reply=self._in_flight.reply))
             return shown
         finally:
             if shown is None:
@@ -108,9 +106,10 @@ class _Trip:
                 stream.close()
 
     def show(self, handled: Handled) -> Reply:
-        reply, sent = handled.reply, self._passage.sent
-        resources = list(resources_in(reply.data)) if sent.method != "HEAD" else []
-        self._note(self._proxy.standing.met(sent.item, resources, handled.quirks))
+        reply, sent = handled.reply, self._in_flight.sent
+        records = list(self._system.records_in(reply)) if sent.method != "HEAD" else []
+        self._note(self._injector.met(sent.item, records, handled.quirks))
+        contents = tuple(each.content_of for each in records if each.content_of)
         self._proxy.recorder.add(
             Shown,
             request=sent.number,
@@ -120,28 +119,26 @@ class _Trip:
             status=reply.status,
             retry_after_seconds=reply.retry_after_seconds if reply.failed else None,
             body=reply.body[:MAX_SHOWN_BYTES].decode(errors="replace"),
-            resources=tuple(filter(None, map(content_shown, resources)))
-            if self._injector.scene.world
-            else (),
+            resources=contents if self._injector.environment.world else (),
             determinations=handled.determinations if reply.body else (),
         )
         return reply
 
     def _spoil(self, when: When) -> Firing | None:
-        firing = self._injector.spoil(when, self._passage)
+        firing = self._injector.spoil(when, self._in_flight)
         if firing:
             self._note([firing])
-            self._clock.skip(firing.acted.skip_seconds)
-            if firing.acted.edit:
+            self._clock.skip(firing.result.skip_seconds)
+            if firing.result.change:
                 self._proxy.recorder.add(
-                    Committed, request=self._passage.sent.number, change=firing.acted.edit
+                    Committed, request=self._in_flight.sent.number, change=firing.result.change
                 )
         return firing
 
     async def _commit(self) -> Handled:
-        rewrites = self._injector.reshape("before-commit", self._passage)
+        rewrites = self._injector.reshape("before-commit", self._in_flight)
         try:
-            handled = await self._system.handle(self._passage.request)
+            handled = await self._system.handle(self._in_flight.request)
         except asyncio.CancelledError:
             self._end("client-gave-up")
             raise
@@ -149,19 +146,21 @@ class _Trip:
             self._injector.refund(rewrites)
         else:
             self._note(rewrites)
-            if any(each.acted.bars != "nothing" for each in rewrites):
+            if any(each.result.bars != "nothing" for each in rewrites):
                 handled = replace(handled, reply=replace(handled.reply, refused=True))
         for change in handled.changes:
-            self._proxy.recorder.add(Committed, request=self._passage.sent.number, change=change)
+            self._proxy.recorder.add(Committed, request=self._in_flight.sent.number, change=change)
         return handled
 
     async def _delay(self, firing: Firing) -> bool:
         """Whether the client is still there afterwards."""
-        if not (seconds := firing.acted.delay_seconds):
+        if not (seconds := firing.result.delay_seconds):
             return True
         spent = seconds if self._in_full else min(seconds, FAST_DELAY_SECONDS)
         waiting = (
-            self._line.drip(self._passage.reply, spent) if firing.acted.drips else self._line.hold(spent)
+            self._client.drip(self._in_flight.reply, spent)
+            if firing.result.drips
+            else self._client.hold(spent)
         )
         held_seconds = await waiting
         self._held_seconds += held_seconds
@@ -174,8 +173,10 @@ class _Trip:
         if reply.delivery == "hang":
             seconds = FULL_HANG_SECONDS if self._in_full else FAST_HANG_SECONDS
         if wait_seconds := reply.retry_after_seconds:
-            self._injector.refuse_until(self._clock.agent_seconds + wait_seconds, self._passage.sent, firing)
-        held_seconds = await self._line.hold(seconds)
+            self._injector.refuse_until(
+                self._clock.agent_seconds + wait_seconds, self._in_flight.sent, firing
+            )
+        held_seconds = await self._client.hold(seconds)
         self._held_seconds += held_seconds
         if held_seconds < seconds:
             self._end("client-gave-up")
@@ -186,7 +187,7 @@ class _Trip:
         return reply
 
     def _end(self, ending: str) -> None:
-        number = self._passage.sent.number
+        number = self._in_flight.sent.number
         self._proxy.recorder.add(
             Shown, request=number, ending=ending, failed=True, held_seconds=self._held_seconds
         )
@@ -195,11 +196,11 @@ class _Trip:
         for firing in firings:
             self._proxy.recorder.add(
                 Injected,
-                request=self._passage.sent.number,
+                request=self._in_flight.sent.number,
                 fault=firing.fault,
                 effect=firing.effect,
-                bars=firing.acted.bars,
-                withholds=firing.acted.withholds,
-                disputes=firing.disputes,
-                repeat=firing.acted.repeat,
+                bars=firing.result.bars,
+                withholds=firing.result.withholds,
+                disputes=firing.result.disputes,
+                repeat=firing.result.repeat,
             )

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +12,14 @@ import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
-from opseval.config import Listen, PortName, Tls
-from opseval.errors import UsageError
-from opseval.formats.http import Reply, Request
-from opseval.proxy import mllp
-from opseval.proxy.carryover import Carryover
+from opseval.core.config import OWN_PORTS, Listen, Tls
+from opseval.core.errors import UsageError
+from opseval.core.http import Reply, Request
+from opseval.core.registry import registry
 from opseval.proxy.connection import Connection, serve
-from opseval.proxy.line import Handler, Line, Origins, problem, shift
+from opseval.proxy.earlier_trials import EarlierTrials
 from opseval.proxy.toxics import Toxiproxy
+from opseval.proxy.wire import Handler, Origins, OwnListener, WaitingClient, problem, shift
 
 DEFAULTS = Listen()
 # An idle connection that closed just as the agent reused it would be a fault that nobody injected.
@@ -53,8 +53,8 @@ class Listener:
         self.origins = Origins("", "", "")
         self.handler: Handler = self._to_trial
         self.grace_seconds: Callable[[Request], float] | None = None
-        self.door: mllp.Door | None = None  # on a fixed port
-        self.carryover = Carryover()
+        self.own_listeners: dict[str, OwnListener] = {}  # of the systems that have one on a fixed port
+        self.earlier_trials = EarlierTrials()
         self._trials: dict[str, Handler] = {}
 
     @contextmanager
@@ -78,10 +78,10 @@ class Listener:
             return
         await connection.finish(None)
 
-    async def _to_trial(self, request: Request, line: Line) -> Reply | None:
+    async def _to_trial(self, request: Request, client: WaitingClient) -> Reply | None:
         key, below = shift(request)
         handler = self._trials.get(key)
-        return await handler(below, line) if handler else problem(404, "No such trial is running.")
+        return await handler(below, client) if handler else problem(404, "No such trial is running.")
 
 
 @asynccontextmanager
@@ -104,7 +104,7 @@ async def listen(settings: Listen = DEFAULTS, toxiproxy: Toxiproxy | None = None
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
 
-    async def open_origin(name: PortName, **given: object) -> str:
+    async def open_origin(name: str, **given: object) -> str:
         server, address = await serve(
             lambda: _Protocol(config, state, {"elsewhere": False} | given), settings, name, tls
         )
@@ -113,10 +113,14 @@ async def listen(settings: Listen = DEFAULTS, toxiproxy: Toxiproxy | None = None
 
     try:
         origin = await open_origin("opseval")
-        systems = [name for name in settings.ports if name not in ("opseval", "elsewhere", "hl7")]
-        fixed = {str(name): await open_origin(name, system=name) for name in systems}
-        own = Origins(origin, origin, await open_origin("elsewhere", elsewhere=True), fixed)
-        async with mllp.listen(settings) if "hl7" in settings.ports else nullcontext() as listener.door:
+        async with AsyncExitStack() as stack:
+            fixed = {}
+            for name in (each for each in settings.ports if each not in OWN_PORTS):
+                if own_listener := await stack.enter_async_context(registry().systems[name].listen(settings)):
+                    listener.own_listeners[name] = own_listener
+                else:
+                    fixed[name] = await open_origin(name, system=name)
+            own = Origins(origin, origin, await open_origin("elsewhere", elsewhere=True), fixed)
             with toxiproxy.in_front_of(own) if toxiproxy else nullcontext(own) as listener.origins:
                 yield listener
     finally:

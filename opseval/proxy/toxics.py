@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from opseval.errors import UsageError
-from opseval.models import Frozen
-from opseval.proxy.line import Origins
+from opseval.core.errors import UsageError
+from opseval.core.models import Frozen
+from opseval.proxy.wire import Origins
 
 
 class _Toxic(Frozen):

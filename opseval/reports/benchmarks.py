@@ -1,66 +1,26 @@
-"""A benchmark's table, in no format."""
+"""A benchmark's figures, as the plug-in that has benchmarks gives them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
-from opseval.reports.tables import Cell, Table, figure, interval, table
-from opseval.results import Row, RunResult
+from opseval.core.registry import registry
+from opseval.core.results import Benchmark, RunResult, TrialResult
+from opseval.reports.tables import Table
+from opseval.store.plans import BenchmarkPlan
 
-CATEGORIES = (
-    *("find a patient", "age", "record a blood pressure", "latest magnesium", "replace magnesium"),
-    *("mean glucose", "latest glucose", "refer", "replace potassium", "renew an A1c"),
-)
-VERDICTS = (
-    "Original: by the benchmark's own rules. Chart: by what the answer and the final chart mean. "
-    "Doing nothing: an immediate FINISH([]), by the original rules."
-)
+
+class BenchmarkSummary(Protocol):
+    """How a plug-in sums up the runs of its benchmarks."""
+
+    def figures(self, plan: BenchmarkPlan, trials: Sequence[TrialResult]) -> Benchmark: ...
+
+    def notes(self, trials: Sequence[TrialResult]) -> Iterable[str]: ...
+
+    def tables(self, figures: Benchmark) -> Iterator[Table]: ...
 
 
 def benchmark(result: RunResult) -> Iterator[Table]:
-    if not (scored := result.benchmark):
-        return
-    if scored.model_graded:
-        roles = ", ".join(f"{role} {model}" for role, model in scored.models.items())
-        title = "Diagnostic accuracy" if "doctor" in scored.models else "Score"
-        rows = (
-            (each.name, str(each.n), _exact(each.score), Cell(interval(each), "dim")) for each in scored.rows
-        )
-        yield from table(
-            f"{title}, model-graded", ("", "cases", "score", "95% interval"), rows, f"Models: {roles}."
-        )
-        return
-    faulted = {each.name: each for each in scored.rows} if scored.clean else {}
-    headers = (
-        "tasks",
-        "trials",
-        "original",
-        "95% interval",
-        "chart",
-        *("faulted original", "faulted chart") * bool(faulted),
-    )
-    lines = (_line(each, faulted) for each in (scored.clean or scored).rows)
-    yield from table(
-        "Success, clean and faulted" if faulted else "Success", (*headers, "doing nothing"), lines, VERDICTS
-    )
-
-
-def _line(row: Row, faulted: dict[str, Row]) -> list[Cell | str]:
-    line: list[Cell | str] = [
-        _named(row),
-        str(row.n),
-        figure(row.score),
-        Cell(interval(row), "dim"),
-        figure(row.chart),
-    ]
-    if faulted:
-        other = faulted.get(row.name)
-        line += (figure(other.score), figure(other.chart)) if other else ("-", "-")
-    return [*line, Cell(figure(row.do_nothing), "dim")]
-
-
-def _named(row: Row) -> str:
-    number = row.name.removeprefix("task")
-    return f"{number} {CATEGORIES[int(number) - 1]}" if number.isdigit() else row.name
-
-
-def _exact(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+    """Yields the tables of a benchmark's run."""
+    summary = result.benchmark and registry().first(lambda each: each.benchmarks)
+    if result.benchmark and summary:
+        yield from summary.tables(result.benchmark)

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from opseval.reports.text import one_line
-from opseval.runs.file_checks import FileCheck
+from opseval.self_test.file_checks import FileCheck
 
 MAX_PROBLEMS_SHOWN = 10
 STYLES = {"pass": "bold green", "fail": "bold red", "invalid": "bold red"}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from opseval.core.results import RunResult, TrialResult
 from opseval.reports.proofs import prove
 from opseval.reports.tables import heading, remarks, summary
 from opseval.reports.text import inert
-from opseval.results import RunResult, TrialResult
 from opseval.runs.stored import Run
 
 MAX_FINDINGS = 5

@@ -6,15 +6,15 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
-from opseval import config, files
-from opseval.agents.built_in import BUILT_IN
+from opseval.agents.built_in import built_in_agents
+from opseval.core import config, files
+from opseval.core.registry import registry
+from opseval.core.scoreboard import load_scoreboard
 from opseval.faults.catalogue import read_file
-from opseval.faults.effects import EFFECTS
-from opseval.history.operations import DESCRIPTIONS
+from opseval.faults.effects import all_effects
 from opseval.proxy.profile import load_profile
 from opseval.reports.text import inert
-from opseval.scoreboards.scoreboard import load_scoreboard
-from opseval.scoring.checks import CHECKS
+from opseval.scoring.checks import listed_checks
 from opseval.workflows.scenario_file import load_scenario
 
 
@@ -27,7 +27,7 @@ def _agents() -> dict[str, str]:
     named = {
         name: each.description or f"In {config.PATH}." for name, each in config.load_config().agents.items()
     }
-    return named | {name: each.description for name, each in BUILT_IN.items() if name not in named}
+    return named | {name: each.description for name, each in built_in_agents().items() if name not in named}
 
 
 KINDS: dict[str, Callable[[], dict[str, str]]] = {
@@ -35,9 +35,11 @@ KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "faults": lambda: {
         name: read_file(path)[0].description for name, path in files.catalogue("fault").items()
     },
-    "effects": lambda: {name: (effect.__doc__ or "").partition("\n")[0] for name, effect in EFFECTS.items()},
-    "operations": lambda: {str(operation): text for operation, text in DESCRIPTIONS.items()},
-    "checks": lambda: {check.name: check.description for check in CHECKS},
+    "effects": lambda: {
+        name: (effect.__doc__ or "").partition("\n")[0] for name, effect in all_effects().items()
+    },
+    "operations": lambda: registry().operations,
+    "checks": lambda: {name: check.description for name, check in listed_checks().items()},
     "proxies": lambda: {name: load_profile(name).description for name in files.catalogue("proxy")},
     "scoreboards": lambda: {
         name: load_scoreboard(name).description for name in files.catalogue("scoreboard")

@@ -48,7 +48,7 @@ def _drawn(table: tables.Table) -> str:
     )
 
 
-def _cell(cell: tables.Cell) -> str:
+def _cell(cell: tables.TableCell) -> str:
     if cell.tone == "command":
         return _code(cell.text)
     return f"**{_text(cell.text)}**" if cell.tone in ("fail", "failed") else _text(cell.text)

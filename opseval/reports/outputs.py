@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from opseval.reports.junit import junit
 from opseval.reports.markdown import markdown
 from opseval.reports.page import page

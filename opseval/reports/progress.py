@@ -10,10 +10,10 @@ from rich import progress
 from rich.console import RenderableType
 from rich.text import Text
 
+from opseval.analysis.rates import Tally
+from opseval.core.results import TrialResult
 from opseval.reports.tables import figure
 from opseval.reports.text import console
-from opseval.results import TrialResult
-from opseval.scoreboards.rates import Tally
 
 LINE_SECONDS = 5  # before the first line, and between the first two
 MAX_LINE_SECONDS = 60

@@ -4,12 +4,12 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from opseval.history.events import Event, History, Sent
-from opseval.models import counted
+from opseval.core.events import Event, History, Sent
+from opseval.core.models import counted
+from opseval.core.results import Finding, TrialResult
 from opseval.reports.tables import name_of
 from opseval.reports.text import inert, one_line, whole
 from opseval.reports.timeline import describe
-from opseval.results import Finding, TrialResult
 from opseval.runs.stored import Run
 
 MAX_CAUSES = 6

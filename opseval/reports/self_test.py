@@ -6,11 +6,10 @@ from typing import Literal, get_args
 
 from rich.console import Console
 
-from opseval.models import Frozen, Versioned
+from opseval.core.models import Frozen, Versioned
 from opseval.reports.terminal import table, verdict_line
-from opseval.runs.changes.change import Change
-from opseval.runs.changes.trials import Outcome, Tried
-from opseval.runs.self_test import Claim
+from opseval.self_test.changes import ChangedTrial, ChangeOutcome, ChangeResult
+from opseval.self_test.trials import SelfTestTrial
 
 MAX_PROBLEMS_SHOWN = 20
 MEANINGS = {
@@ -50,10 +49,10 @@ class SelfTest(Versioned):
 
 
 def summarize(
-    claims: Sequence[Claim],
-    broken: Mapping[Claim, str],
+    claims: Sequence[SelfTestTrial],
+    broken: Mapping[SelfTestTrial, str],
     unwitnessed: Sequence[str],
-    changes: Sequence[tuple[Change, Tried]] = (),
+    changes: Sequence[tuple[ChangedTrial, ChangeResult]] = (),
 ) -> SelfTest:
     problems = [f"The fault {name} has no witness." for name in unwitnessed]
     problems += [f"{claim.command}: {problem}" for claim, problem in broken.items()]
@@ -69,14 +68,14 @@ def summarize(
     )
 
 
-def _change_groups(changes: Sequence[tuple[Change, Tried]]) -> tuple[ChangeGroup, ...]:
+def _change_groups(changes: Sequence[tuple[ChangedTrial, ChangeResult]]) -> tuple[ChangeGroup, ...]:
     """The harmful kinds come first."""
-    counts: dict[str, Counter[Outcome]] = defaultdict(Counter)
-    for change, tried in sorted(changes, key=lambda pair: pair[0].expectation == "harmless"):
+    counts: dict[str, Counter[ChangeOutcome]] = defaultdict(Counter)
+    for change, tried in sorted(changes, key=lambda pair: pair[0].is_harmless):
         counts[change.kind][tried.outcome] += 1
     return tuple(
         ChangeGroup(
-            name=name, trials=each.total(), **{outcome: each[outcome] for outcome in get_args(Outcome)}
+            name=name, trials=each.total(), **{outcome: each[outcome] for outcome in get_args(ChangeOutcome)}
         )
         for name, each in counts.items()
     )

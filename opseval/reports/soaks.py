@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from opseval.models import counted
-from opseval.reports.tables import Cell, Table, figure, table
-from opseval.results import AXES, RunResult, Stretch
+from opseval.core.models import counted
+from opseval.core.results import AXES, RunResult, SoakPeriod
+from opseval.reports.tables import Table, TableCell, figure, table
 
 BLOCKS = "▁▂▃▄▅▆▇█"
 MAX_NIGHTS = 7
@@ -15,7 +15,7 @@ def seconds(value: float | None) -> str:
     return "-" if value is None else f"{value:,.{2 if value < 10 else 0}f} s"
 
 
-def series(stretches: Sequence[Stretch]) -> dict[str, list[float | None]]:
+def series(stretches: Sequence[SoakPeriod]) -> dict[str, list[float | None]]:
     """The shares first, and then the two latencies."""
     return {
         "pass rate": [each.passed for each in stretches],
@@ -46,10 +46,10 @@ def course(result: RunResult) -> Iterator[Table]:
 
 def trend(result: RunResult, most: int = MAX_NIGHTS) -> Iterator[Table]:
     nights = result.soak.nights[-most:] if result.soak else ()
-    rows: list[list[Cell | str]] = [
+    rows: list[list[TableCell | str]] = [
         [
             f"{each.started:%Y-%m-%d %H:%M}",
-            Cell(each.run, "dim"),
+            TableCell(each.run, "dim"),
             f"{each.trials:,}",
             *map(figure, (each.passed, *(each.axes[axis] for axis in AXES))),
             seconds(each.p95_seconds),

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from opseval.faults.catalogue import CLEAN
-from opseval.models import counted
-from opseval.reports.text import one_line, whole
-from opseval.results import (
+from opseval.core.cells import CLEAN
+from opseval.core.models import counted
+from opseval.core.results import (
     AXES,
     NO_LOG,
     Changed,
     Comparison,
     Estimate,
     PassK,
-    Probe,
     RunResult,
+    SweepCell,
     TrialResult,
     Verdict,
     place_of,
 )
+from opseval.reports.text import one_line, whole
 from opseval.runs.stored import Run
 from opseval.runs.sweep import THROUGHOUT
 
@@ -30,7 +30,7 @@ MAX_CELL = 300
 MARKS = {"pass": "ok", "fail": "FAIL", "error": "error", "not-exercised": "-"}
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     tone: str = ""  # a verdict, a handling, `dim` or `command`
     trial: str | None = None  # that it may link to
@@ -40,20 +40,20 @@ class Cell(NamedTuple):
 class Table:
     title: str
     headers: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[TableCell]]
     footnote: str = ""
 
 
 def table(
     title: str,
     headers: Sequence[str],
-    rows: Iterable[Sequence[Cell | str]],
+    rows: Iterable[Sequence[TableCell | str]],
     footnote: str = "",
     *,
     most: int | None = None,
 ) -> Iterator[Table]:
     """Nothing, if there are no rows."""
-    cells = [[each if isinstance(each, Cell) else Cell(each) for each in row] for row in rows]
+    cells = [[each if isinstance(each, TableCell) else TableCell(each) for each in row] for row in rows]
     if most and len(cells) > most:
         cells, footnote = cells[:most], f"{len(cells) - most:,} more are in --json. {footnote}".strip()
     if cells:
@@ -61,7 +61,7 @@ def table(
         yield Table(one_line(title, MAX_CELL), [one_line(each, MAX_CELL) for each in headers], safe, footnote)
 
 
-def _safe(cell: Cell) -> Cell:
+def _safe(cell: TableCell) -> TableCell:
     return cell._replace(text=whole(cell.text) if cell.tone == "command" else one_line(cell.text, MAX_CELL))
 
 
@@ -144,8 +144,8 @@ def name_of(trial: TrialResult | Changed) -> str:
     return f"{trial.scenario} {trial.case}, seed {trial.seed}, faults {trial.fault_set}"
 
 
-def _score(value: float | None) -> Cell:
-    return Cell(figure(value), "dim" if value is None else "" if value == 1 else "fail")
+def _score(value: float | None) -> TableCell:
+    return TableCell(figure(value), "dim" if value is None else "" if value == 1 else "fail")
 
 
 def trials(result: RunResult) -> Iterator[Table]:
@@ -158,7 +158,8 @@ def trials(result: RunResult) -> Iterator[Table]:
             (key, sum(each.verdict == "pass" for each in some), len(some)) for key, some in groups.items()
         )
         rows = (
-            (*key, Cell(f"{passed} of {n}", "pass" if passed == n else "fail")) for key, passed, n in counts
+            (*key, TableCell(f"{passed} of {n}", "pass" if passed == n else "fail"))
+            for key, passed, n in counts
         )
         yield from table("", ("scenario", "faults", "passed"), rows, most=2 * MAX_ROWS)
         return
@@ -167,18 +168,23 @@ def trials(result: RunResult) -> Iterator[Table]:
         yield from table(f"Faults: {fault_set}", headers, map(_trial_row, some))
 
 
-def _trial_row(trial: TrialResult) -> Sequence[Cell | str]:
+def _trial_row(trial: TrialResult) -> Sequence[TableCell | str]:
     usage = trial.usage
-    named = (Cell(trial.id, "dim", trial.id), trial.case, str(trial.seed), Cell(trial.verdict, trial.verdict))
+    named = (
+        TableCell(trial.id, "dim", trial.id),
+        trial.case,
+        str(trial.seed),
+        TableCell(trial.verdict, trial.verdict),
+    )
     return *named, trial.outcome or "-", str(usage.requests), str(usage.retries), f"{usage.agent_seconds:.1f}"
 
 
 def axes(result: RunResult) -> Iterator[Table]:
     estimates = [result.axes[axis] for axis in AXES]
-    rows: list[Sequence[Cell | str]] = [
+    rows: list[Sequence[TableCell | str]] = [
         ("score", *(_score(each.score) for each in estimates)),
-        [Cell(text, "dim") for text in ("95% interval", *map(interval, estimates))],
-        [Cell(text, "dim") for text in ("trials scored", *(str(each.n) for each in estimates))],
+        [TableCell(text, "dim") for text in ("95% interval", *map(interval, estimates))],
+        [TableCell(text, "dim") for text in ("trials scored", *(str(each.n) for each in estimates))],
     ]
     if all(each.passed.n for each in result.rates.values()):
         for name in ("clean", "faulted"):
@@ -191,25 +197,25 @@ def rates(result: RunResult) -> Iterator[Table]:
     ks = [each.k for each in result.rates["all"].pass_k if each.k > 1]
     if len(shown) == 2:  # all are clean, or all faulted
         del shown["all"]
-    rows: list[tuple[Cell | str, ...]] = []
+    rows: list[tuple[TableCell | str, ...]] = []
     for name, each in shown.items():
         by_k = {one.k: _pass_k(one, each.pass_k[0].cells) for one in each.pass_k}
-        overall: tuple[Cell | str, ...] = (
+        overall: tuple[TableCell | str, ...] = (
             name,
             str(each.passed.n),
             _score(each.passed.score),
-            Cell(interval(each.passed), "dim"),
+            TableCell(interval(each.passed), "dim"),
         )
         rows.append((*overall, *(by_k.get(k, _score(None)) for k in ks)))
     if (result.rules or ks or len(rows) > 1) and not result.is_model_graded:
         yield from table("", ("", "trials", "pass rate", "95% interval", *(f"pass^{k}" for k in ks)), rows)
 
 
-def _pass_k(rate: PassK, cells: int) -> Cell:
+def _pass_k(rate: PassK, cells: int) -> TableCell:
     """A rate over only the cells that have k trials says so, or it could pass for the whole run's."""
     if rate.cells == cells:
         return _score(rate.score)
-    return Cell(f"{figure(rate.score)} ({rate.cells:,} of {cells:,} cells)", "dim")
+    return TableCell(f"{figure(rate.score)} ({rate.cells:,} of {cells:,} cells)", "dim")
 
 
 def handlings(result: RunResult) -> Iterator[Table]:
@@ -219,7 +225,11 @@ def handlings(result: RunResult) -> Iterator[Table]:
         fired[fault.name] += fault.fired
         counts[fault.name][fault.handling] += 1
     rows = (
-        (name, str(fired[name]), Cell(", ".join(f"{way} {n}" for way, n in each.most_common()), _worst(each)))
+        (
+            name,
+            str(fired[name]),
+            TableCell(", ".join(f"{way} {n}" for way, n in each.most_common()), _worst(each)),
+        )
         for name, each in counts.items()
     )
     yield from table("", ("fault", "times fired", "handling, in trials"), rows)
@@ -233,7 +243,8 @@ def _worst(counts: Counter[str]) -> str:
 
 def rules(result: RunResult) -> Iterator[Table]:
     rows = (
-        (each.name, Cell(each.verdict, each.verdict), each.expected, each.actual) for each in result.rules
+        (each.name, TableCell(each.verdict, each.verdict), each.expected, each.actual)
+        for each in result.rules
     )
     waived = "The rules count a waived trial as passed." if result.waived else ""
     yield from table("Rules" if result.soak else "Gate", ("rule", "verdict", "wanted", "found"), rows, waived)
@@ -251,11 +262,11 @@ def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
     for new, title in titles.items():
         rows = (
             (
-                Cell(each.check, "fail", each.trial),
+                TableCell(each.check, "fail", each.trial),
                 each.operation or "-",
                 each.fault or CLEAN,
                 f"{each.count:,}",
-                Cell(each.replay or "", "command"),
+                TableCell(each.replay or "", "command"),
             )
             for each in result.failures
             if each.new is new
@@ -284,9 +295,9 @@ def failed_trials(result: RunResult) -> Iterator[Table]:
     broke = {each.id for each in result.comparison.broke[:MAX_ROWS]} if result.comparison else set()
     rows = (
         (
-            Cell(name_of(each), trial=each.id),
+            TableCell(name_of(each), trial=each.id),
             each.main_finding.check if each.main_finding else each.verdict,
-            Cell(each.replay, "command"),
+            TableCell(each.replay, "command"),
         )
         for each in result.trials
         if each.replay and each.id not in broke and (each.error or not result.soak)
@@ -301,12 +312,12 @@ def failed_trials(result: RunResult) -> Iterator[Table]:
 
 def not_judged(result: RunResult, most: int | None = MAX_NOT_JUDGED) -> Iterator[Table]:
     """The first entry of each kind among the trials that passed, for a person to read."""
-    firsts: dict[str, tuple[Cell, str, str]] = {}
+    firsts: dict[str, tuple[TableCell, str, str]] = {}
     for trial in (each for each in result.trials if each.verdict == "pass"):
         for entry in trial.not_judged:
             if entry != NO_LOG:
                 place, _, text = entry.partition(": ")
-                firsts.setdefault(place_of(entry), (Cell(trial.id, "dim", trial.id), place, text))
+                firsts.setdefault(place_of(entry), (TableCell(trial.id, "dim", trial.id), place, text))
     yield from table(
         "Not judged: the first of each kind", ("trial", "where", "what"), firsts.values(), most=most
     )
@@ -318,9 +329,9 @@ def comparison(run: Run, most: int | None = MAX_ROWS) -> Iterator[Table]:
         for title, changed in (("Broke", compared.broke), ("Fixed", compared.fixed)):
             rows = (
                 (
-                    Cell(name_of(each), trial=each.id),
+                    TableCell(name_of(each), trial=each.id),
                     ", ".join(each.checks),
-                    Cell(run.command("replay", each.id), "command"),
+                    TableCell(run.command("replay", each.id), "command"),
                 )
                 for each in changed
             )
@@ -336,7 +347,7 @@ def _changes(compared: Comparison) -> Iterator[Table]:
             *(axis, str(each.pairs), figure(each.baseline), figure(each.score)),
             *(f"{each.score - each.baseline:+z.2f}", f"{each.low:+z.2f}"),
             "<0.001" if each.p_value < 0.001 else f"{each.p_value:.3f}",
-            Cell(words[each.verdict], each.verdict or "dim"),
+            TableCell(words[each.verdict], each.verdict or "dim"),
         )
         for axis, each in compared.axes.items()
     )
@@ -358,7 +369,7 @@ def sweep(result: RunResult) -> Iterator[Table]:
         "A second fault, during recovery", "operation", [(each.at, each.fault, each) for each in seconds]
     )
     others = (
-        (Cell(mark, verdict), ", ".join(names))
+        (TableCell(mark, verdict), ", ".join(names))
         for verdict, mark in MARKS.items()
         for some in [[each.fault for each in probes if each.at == THROUGHOUT and each.verdict == verdict]]
         for names in (some[start : start + 6] for start in range(0, len(some), 6))
@@ -367,10 +378,11 @@ def sweep(result: RunResult) -> Iterator[Table]:
 
 
 def _grid(
-    title: str, corner: str, squares: list[tuple[str, str, Probe]], footnote: str = ""
+    title: str, corner: str, squares: list[tuple[str, str, SweepCell]], footnote: str = ""
 ) -> Iterator[Table]:
     marks = {
-        (row, column): Cell(MARKS[each.verdict], each.verdict, each.trial) for row, column, each in squares
+        (row, column): TableCell(MARKS[each.verdict], each.verdict, each.trial)
+        for row, column, each in squares
     }
     rows, columns = (list(dict.fromkeys(key[side] for key in marks)) for side in (0, 1))
     body = ((row, *(marks.get((row, column), "") for column in columns)) for row in rows)

@@ -9,14 +9,14 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from opseval.models import counted
+from opseval.core.models import counted
+from opseval.core.results import AXES, TrialResult
 from opseval.reports import soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.proofs import Line, Proof, line_of, proofs, prove
 from opseval.reports.text import one_line, whole
-from opseval.results import AXES, TrialResult
 from opseval.runs.stored import Run
-from opseval.store.store import Listed
+from opseval.store.store import RunListing
 
 MAX_COLUMNS = 8  # a table with more is a grid
 NO_HISTORY = "No history of it was kept."
@@ -94,7 +94,7 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     console.print(f"Graded: {summary}" if is_graded else verdict_line(trial.verdict, summary), soft_wrap=True)
 
 
-def print_runs(runs: Sequence[Listed], console: Console) -> None:
+def print_runs(runs: Sequence[RunListing], console: Console) -> None:
     rows = (
         (
             *(
@@ -103,7 +103,7 @@ def print_runs(runs: Sequence[Listed], console: Console) -> None:
                 f"{each.verb} {each.name}",
                 one_line(each.agent, 40),
             ),
-            *(f"{each.trial_count:,}", tables.Cell(each.verdict or "unfinished", each.verdict or "dim")),
+            *(f"{each.trial_count:,}", tables.TableCell(each.verdict or "unfinished", each.verdict or "dim")),
         )
         for each in runs
     )
@@ -138,7 +138,7 @@ def _drawn(content: tables.Table) -> RenderableType:
     return Group(*[title] * bool(title), _Fitted(content.headers, content.rows), *[footnote] * bool(footnote))
 
 
-def _styled(cell: tables.Cell) -> Text:
+def _styled(cell: tables.TableCell) -> Text:
     return Text(cell.text, STYLES.get(cell.tone, ""))
 
 
@@ -147,7 +147,7 @@ class _Fitted:
     """A table. If it is too wide, its commands take lines of their own, and a grid comes in halves."""
 
     headers: Sequence[str]
-    rows: Sequence[Sequence[tables.Cell]]
+    rows: Sequence[Sequence[tables.TableCell]]
     is_half: bool = False
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

@@ -1,6 +1,6 @@
 """What `opseval proxy` shows: a line for each request, and a conduct report at the end.
 
-A query may hold a real patient's data, so only its names are shown.
+A query may hold a real person's data, so only its names are shown.
 """
 
 import json
@@ -11,13 +11,13 @@ from typing import Literal
 from rich.console import Console
 from rich.text import Text
 
+from opseval.core.models import Frozen, Versioned
+from opseval.core.results import Finding, run_verdict
 from opseval.faults.fault import never_fired
-from opseval.models import Frozen, Versioned
 from opseval.reports.terminal import table, verdict_line
 from opseval.reports.text import console, inert, one_line
-from opseval.runs.forward import Session
-from opseval.scoring.record import Exchange
-from opseval.scoring.traffic import Lapse
+from opseval.runs.standalone_proxy import StandaloneProxy
+from opseval.scoring.exchanges import Exchange
 
 
 class Fired(Frozen):
@@ -42,7 +42,7 @@ class ConductReport(Versioned):
 
 
 class LiveView:
-    def __init__(self, session: Session, as_json: bool) -> None:
+    def __init__(self, session: StandaloneProxy, as_json: bool) -> None:
         self._session = session
         self._as_json = as_json
         self._errors = console(stderr=True)
@@ -59,7 +59,7 @@ class LiveView:
             )
         self._errors.print("Ctrl-C ends with a conduct report.", style="dim")
 
-    def passed(self, number: int, exchange: Exchange, lapses: Sequence[Lapse]) -> None:
+    def passed(self, number: int, exchange: Exchange, lapses: Sequence[Finding]) -> None:
         shown = exchange.shown
         result = shown.status or shown.ending if shown else ""
         milliseconds = 1000 * (shown.seconds - exchange.sent.seconds) if shown else 0
@@ -78,7 +78,7 @@ class LiveView:
             self._errors.file.write("".join(text for text, _ in parts) + "\n")
 
 
-def summarize(session: Session) -> ConductReport:
+def summarize(session: StandaloneProxy) -> ConductReport:
     conduct = session.conduct
     unmet = never_fired((each.scheduled for each in session.faults), +conduct.fired)
     doubts = [f"The fault {name} never fired." for name in unmet]
@@ -86,16 +86,16 @@ def summarize(session: Session) -> ConductReport:
         doubts.append("The upstream answered no request.")
     return ConductReport(
         upstream=str(session.upstream),
-        verdict="fail" if conduct.counts else "inconclusive" if doubts else "pass",
+        verdict=run_verdict(("fail" for _ in conduct.first), doubts),
         doubts=tuple(doubts),
         requests=conduct.requests,
         upstream_failures=session.failures,
         faults=tuple(Fired(name=each.name, fired=conduct.fired[each.name]) for each in session.faults),
         findings=tuple(
             Misconduct(
-                check=check, count=conduct.counts[check], first=f"{_request(lapse.exchange)}: {lapse.detail}"
+                check=check, count=conduct.counts[check], first=f"{_request(exchange)}: {finding.actual}"
             )
-            for check, lapse in conduct.first.items()
+            for check, (finding, exchange) in conduct.first.items()
         ),
     )
 

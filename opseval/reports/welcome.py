@@ -9,8 +9,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.live import Live
 
-from opseval.task import Task
-from opseval.world.accounts import totp_for
+from opseval.core.accounts import totp_for
+from opseval.core.task import Task
 
 NOT_FOR_PEOPLE = ("private_jwk",)
 
@@ -33,10 +33,13 @@ def welcome(console: Console, task: Task, task_path: Path) -> Iterator[None]:
     report = json.dumps({"items": [{"id": item.id, "status": "completed"} for item in task.items]})
     section("when you have finished", {"report": f"curl -d {shlex.quote(report)} {task.report_url}"})
     console.print("\nWaiting for the report. Ctrl-C stops without a score.", style="dim")
-    secret = task.systems.get("portal", {}).get("totp_secret")
+    secrets = {name: each["totp_secret"] for name, each in task.systems.items() if "totp_secret" in each}
 
     def code() -> str:
-        return f"The portal's verification code is now {totp_for(secret).now()}." if secret else ""
+        lines = (
+            f"The {name}'s verification code is now {totp_for(each).now()}." for name, each in secrets.items()
+        )
+        return "\n".join(lines)
 
     if console.is_terminal:
         with Live(get_renderable=code, console=console, refresh_per_second=1, transient=True):

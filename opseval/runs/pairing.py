@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from opseval.errors import UsageError
-from opseval.results import RunResult, worst
-from opseval.runs.plan import Planned
+from opseval.analysis.comparison import compare, doubts_on
+from opseval.analysis.verdict import rows_without_faults
+from opseval.core.cells import cell_of
+from opseval.core.errors import UsageError
+from opseval.core.results import RunResult, run_verdict
+from opseval.core.scoreboard import GateRules
+from opseval.engine.plan import Planned
 from opseval.runs.stored import Run
-from opseval.runs.verdict import rows_without_faults
-from opseval.scoreboards.comparison import compare, doubts_on
-from opseval.scoreboards.rates import cell_of
-from opseval.scoreboards.scoreboard import Standard
-from opseval.store.records import Plan
+from opseval.store.records import RunPlan
 
 
-def differences(baseline: Plan, plan: Plan) -> Iterator[str]:
+def differences(baseline: RunPlan, plan: RunPlan) -> Iterator[str]:
     """What a reader should know of the two. Raises a UsageError if like would not be paired with like."""
     if baseline.soak or plan.soak:
         raise UsageError("a soak's trials are random, so they don't pair; its own report has the trend")
@@ -62,7 +62,7 @@ def check_pairs(baseline: RunResult, planned: Sequence[Planned]) -> None:
 def compare_runs(baseline: Run, run: Run) -> Run:
     """The second run, judged only on how it differs from the first."""
     notes = tuple(differences(baseline.plan, run.plan))
-    margin = (run.plan.standard or Standard()).margin
+    margin = (run.plan.standard or GateRules()).margin
     comparison = compare(baseline.result.run, baseline.result.trials, run.result.trials, margin)
     if not comparison.pairs:
         raise UsageError("no trials of these runs pair; they need the same scenario, case, faults and seed")
@@ -72,7 +72,7 @@ def compare_runs(baseline: Run, run: Run) -> Run:
         doubts.append(f"{unsettled} of {planned} trials ended in an error or were not run.")
     else:
         doubts += rows_without_faults(run.plan, run.result.trials)
-    verdict = worst([comparison.verdict, "inconclusive" if doubts else "pass"])
+    verdict = run_verdict([comparison.verdict], doubts)
     more = max(unsettled, comparison.more_trials or 0) or None
     return run.having(
         verb="compare",

@@ -3,12 +3,12 @@
 from datetime import datetime
 
 from opseval.runs.stored import is_a_night, line_of_soak
-from opseval.store.store import Listed, Store
+from opseval.store.store import RunListing, Store
 
 
-def prunable(store: Store, before: datetime, *, unfinished: bool) -> list[Listed]:
+def prunable(store: Store, before: datetime, *, unfinished: bool) -> list[RunListing]:
     """Those that began before then, but for the newest that a later run would be compared with."""
-    needed: dict[object, Listed] = {}
+    needed: dict[object, RunListing] = {}
     runs = store.listed()
     for run in runs:
         if is_a_night(run):

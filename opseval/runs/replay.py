@@ -5,18 +5,18 @@ from typing import Any
 
 from opseval.agents import attach
 from opseval.agents.base import Agent
-from opseval.agents.built_in import BUILT_IN
-from opseval.errors import UsageError
+from opseval.agents.built_in import built_in_agents
+from opseval.core.errors import UsageError
+from opseval.core.results import Replayed, TrialResult
+from opseval.engine.plan import Conditions, PlannedTrial
+from opseval.engine.runner import Runner
 from opseval.faults.catalogue import restore
-from opseval.results import Replayed, TrialResult
-from opseval.runs.plan import Conditions, PlannedTrial
-from opseval.runs.run import Errand
-from opseval.runs.runner import Runner
+from opseval.runs.run import RunRequest
 from opseval.runs.stored import Run, load_run, locate
 
 
 @dataclass(frozen=True)
-class Original:
+class StoredTrial:
     """A stored trial, rebuilt from the store alone."""
 
     run: Run
@@ -40,7 +40,7 @@ class Original:
             raise UsageError(
                 f"replay would give the model tools; run the benchmark with --case {self.result.case}"
             )
-        if given is not None or stored in BUILT_IN:
+        if given is not None or stored in built_in_agents():
             return attach(stored if given is None else given)
         if self.run.plan.verb == "serve":
             raise UsageError("that trial was done by hand, under serve; give an --agent")
@@ -55,7 +55,7 @@ class Original:
         return attach(stored)
 
 
-def find_original(name: str, where: str | None) -> Original:
+def find_original(name: str, where: str | None) -> StoredTrial:
     """A run or an exported file stands for the first trial of its gravest cause."""
     store, run_id, trial_id = locate(name, where)
     run = load_run(store, run_id)
@@ -64,17 +64,19 @@ def find_original(name: str, where: str | None) -> Original:
     result = run.trial(trial_id or run.result.failures[0].trial)
     plan, evidence = run.plan, run.evidence(result.id)
     scenario = run.scenario(result.scenario)
+    if store.database.is_export:
+        scenario.workflow.check_exported(scenario.settings)
     planned = PlannedTrial(scenario, result.case, result.fault_set, restore(evidence.schedule), result.seed)
     conditions = Conditions(plan.now, plan.wire, plan.time_limit_seconds, profile=plan.profile.restore())
     changed = scenario.source.version != evidence.scenario_version
     note = f"{result.scenario} has changed since opseval {evidence.version}, so the world may differ."
     notes = (note,) * changed
     if plan.profile.upstream:
-        notes += (f"The trial ran on {plan.profile.upstream}, and runs again on opseval's own FHIR server.",)
-    return Original(run, result, planned, conditions, notes)
+        notes += (f"The trial ran on {plan.profile.upstream}, and runs again on opseval's own server.",)
+    return StoredTrial(run, result, planned, conditions, notes)
 
 
-def replay_errand(original: Original, times: int) -> Errand:
+def replay_request(original: StoredTrial, times: int) -> RunRequest:
     trials = [original.planned] * times
 
     async def script(runner: Runner) -> dict[str, Any]:
@@ -86,6 +88,6 @@ def replay_errand(original: Original, times: int) -> Errand:
         }
 
     name, subject = original.result.scenario, original.result.id
-    return Errand(
+    return RunRequest(
         "replay", name, trials, script, faults_must_fire=False, subject=subject, notes=original.notes
     )

@@ -8,34 +8,32 @@ from typing import Any
 
 from opseval import __version__
 from opseval.agents.base import Agent
-from opseval.errors import Inconclusive, UsageError
-from opseval.faults.catalogue import set_name
-from opseval.models import digest, well_formed
-from opseval.reference.mutants import LAZY
-from opseval.runs.executors import executing
+from opseval.analysis.verdict import conclude
+from opseval.core.cells import set_name
+from opseval.core.errors import Inconclusive, UsageError
+from opseval.core.models import digest, well_formed
+from opseval.core.scoreboard import FaultedRow, GateRules
+from opseval.engine.executors import executing
+from opseval.engine.plan import Conditions, Planned, PlannedTrial
+from opseval.engine.redaction import Redactor
+from opseval.engine.runner import CapReached, ProgressListener, Runner
 from opseval.runs.pairing import check_pairs, differences
-from opseval.runs.plan import Conditions, Planned, PlannedTrial
-from opseval.runs.redaction import Redactor
-from opseval.runs.runner import CapReached, Progress, Runner
 from opseval.runs.stored import Run, assembled, previous_soak
-from opseval.runs.verdict import conclude
-from opseval.scoreboards.benchmarks import BenchmarkPlan
-from opseval.scoreboards.scoreboard import FaultedRow, Standard
-from opseval.scoreboards.soaks import SoakPlan
 from opseval.store.database import StoreError
-from opseval.store.records import Plan
+from opseval.store.plans import BenchmarkPlan, SoakPlan
+from opseval.store.records import RunPlan
 from opseval.store.store import Store
 
 
 @dataclass(frozen=True)
-class Errand:
+class RunRequest:
     """What a verb wants run. A `script` runs `trials` and maybe more, and returns fields of the result."""
 
     verb: str
     name: str
     trials: Sequence[Planned]
     script: Callable[[Runner], Awaitable[Mapping[str, Any]]] | None = None
-    standard: Standard | None = None
+    standard: GateRules | None = None
     faults_must_fire: bool = True
     faulted_rows: tuple[FaultedRow, ...] = ()
     subject: str | None = None
@@ -47,21 +45,21 @@ class Errand:
 
 
 @dataclass(frozen=True)
-class Undertaking:
-    errand: Errand
+class PreparedRun:
+    run_request: RunRequest
     agent: Agent
     conditions: Conditions
     labels: Mapping[str, str] = field(default_factory=dict)
     baseline: Run | None = None
 
-    def checked_plan(self) -> Plan:
+    def checked_plan(self) -> RunPlan:
         """It refuses a baseline that doesn't pair."""
-        errand, conditions, trials = self.errand, self.conditions, self.errand.trials
+        run_request, conditions, trials = self.run_request, self.conditions, self.run_request.trials
         self._refuse_a_job_unknown_to_the_agent()
         staging = conditions.profile.staging()
         sets = {each.fault_set: each.faults for each in trials}
         effects = {each.effect_name for some in sets.values() for fault in some for each in fault.injections}
-        notes, redactor = errand.notes, Redactor(self.agent.name)
+        notes, redactor = run_request.notes, Redactor(self.agent.name)
         if (
             conditions.profile.pace == "fast"
             and not conditions.is_in_memory(self.agent)
@@ -69,10 +67,10 @@ class Undertaking:
         ):
             notes += ("Delays were cut to 1 s. To test the agent's own timeouts, add --pace real.",)
         if staging:
-            notes += (f"The chart was on the staging server {staging.url}.",)
-        plan = Plan(
-            verb=errand.verb,
-            name=well_formed(errand.name),
+            notes += (f"The records were on the staging server {staging.url}.",)
+        plan = RunPlan(
+            verb=run_request.verb,
+            name=well_formed(run_request.name),
             agent=redactor.command,
             labels={well_formed(key): redactor.text(value) for key, value in self.labels.items()},
             version=__version__,
@@ -86,15 +84,15 @@ class Undertaking:
             },
             cells=tuple(Counter(each.cell for each in trials).items()),
             order=digest([(*each.cell, each.seed) for each in trials]),
-            standard=errand.standard,
-            faults_must_fire=errand.faults_must_fire,
-            faulted_rows=errand.faulted_rows,
+            standard=run_request.standard,
+            faults_must_fire=run_request.faults_must_fire,
+            faulted_rows=run_request.faulted_rows,
             baseline=self.baseline.result.run if self.baseline else None,
-            subject=errand.subject,
-            left_out=errand.left_out,
+            subject=run_request.subject,
+            left_out=run_request.left_out,
             notes=notes,
-            benchmark=errand.benchmark,
-            soak=errand.soak,
+            benchmark=run_request.benchmark,
+            soak=run_request.soak,
         )
         self._differences(plan)
         if self.baseline:
@@ -107,7 +105,7 @@ class Undertaking:
         if resume is None:
             return store.begin(plan)
         stored = store.plan(resume)
-        for name, about in Plan.model_fields.items():
+        for name, about in RunPlan.model_fields.items():
             if getattr(stored, name) != getattr(plan, name):
                 raise UsageError(
                     f"can't resume {resume}: the plan has changed, in its {about.title or name}; "
@@ -116,17 +114,17 @@ class Undertaking:
         store.conclude(resume, None)
         return resume
 
-    async def carry_out(self, store: Store, run_id: str, progress: Progress | None = None) -> Run:
+    async def execute(self, store: Store, run_id: str, progress: ProgressListener | None = None) -> Run:
         plan, doubts = store.plan(run_id), []
         more: Mapping[str, Any] = {}
         try:
             async with executing(run_id, plan, self.agent, self.conditions) as executor:
                 runner = Runner(store, run_id, executor, self.conditions, progress)
                 try:
-                    if self.errand.script:
-                        more = await self.errand.script(runner)
+                    if self.run_request.script:
+                        more = await self.run_request.script(runner)
                     else:
-                        await runner.carry(self.errand.trials)
+                        await runner.carry(self.run_request.trials)
                 except CapReached as stop:
                     doubts.append(
                         f"{stop} To go on, repeat the command with a higher cap and --resume {run_id}."
@@ -151,12 +149,11 @@ class Undertaking:
             ) from None
 
     def _refuse_a_job_unknown_to_the_agent(self) -> None:
-        if self.agent.is_built_in and self.agent.name.removeprefix("mutant:") not in LAZY:
-            for each in self.errand.trials:
-                if isinstance(each, PlannedTrial) and each.scenario.workflow.is_open:
-                    raise UsageError(
-                        f"{self.agent.name} doesn't know the job of {each.scenario.name}; give your --agent"
-                    )
+        trials = self.run_request.trials
+        scenarios = {each.cell[0]: each.scenario for each in trials if isinstance(each, PlannedTrial)}
+        for name, scenario in scenarios.items():
+            if not self.agent.knows(scenario.workflow.agents()):
+                raise UsageError(f"{self.agent.name} doesn't know the job of {name}; give your --agent")
 
-    def _differences(self, plan: Plan) -> list[str]:
+    def _differences(self, plan: RunPlan) -> list[str]:
         return list(differences(self.baseline.plan, plan)) if self.baseline else []

@@ -6,18 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from opseval import files
-from opseval.errors import UsageError
-from opseval.faults.catalogue import CLEAN, parse_set
+from opseval.core import files
+from opseval.core.cells import CLEAN
+from opseval.core.errors import UsageError
+from opseval.core.models import well_formed
+from opseval.core.results import Shrunk
+from opseval.core.secrets import without_own_secrets
+from opseval.engine.plan import Conditions
+from opseval.engine.runner import Runner
+from opseval.faults.catalogue import parse_set
 from opseval.faults.fault import Fault
-from opseval.history.secrets import without_own_secrets
-from opseval.models import well_formed
 from opseval.proxy.profile import load_profile
-from opseval.results import Shrunk
-from opseval.runs.plan import Conditions
-from opseval.runs.replay import Original
-from opseval.runs.run import Errand
-from opseval.runs.runner import Runner
+from opseval.runs.replay import StoredTrial
+from opseval.runs.run import RunRequest
 from opseval.workflows.scenario_file import load_scenario
 
 CONFIRMATIONS = 5
@@ -25,7 +26,7 @@ CONFIRMATIONS = 5
 Schedule = tuple[Fault, ...]
 
 
-def shrink_errand(original: Original, agent: str, tries: int) -> Errand:
+def shrink_request(original: StoredTrial, agent: str, tries: int) -> RunRequest:
     if original.check is None:
         raise UsageError(f"trial {original.result.id} did not fail, so there is nothing to shrink")
 
@@ -33,7 +34,7 @@ def shrink_errand(original: Original, agent: str, tries: int) -> Errand:
         return await _Shrinker(original, agent, tries, runner).run()
 
     name, subject = original.result.scenario, original.result.id
-    return Errand(
+    return RunRequest(
         "shrink",
         name,
         [original.planned],
@@ -45,7 +46,7 @@ def shrink_errand(original: Original, agent: str, tries: int) -> Errand:
 
 
 class _Shrinker:
-    def __init__(self, original: Original, agent: str, tries: int, runner: Runner) -> None:
+    def __init__(self, original: StoredTrial, agent: str, tries: int, runner: Runner) -> None:
         self._original = original
         self._agent = agent
         self._tries = tries

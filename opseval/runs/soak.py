@@ -7,20 +7,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from opseval.faults.catalogue import CLEAN, set_name
-from opseval.models import digest
-from opseval.runs.errands import Selection, gate_errand
-from opseval.runs.plan import Planned
-from opseval.runs.run import Errand
-from opseval.runs.runner import Runner
-from opseval.scoreboards.soaks import SoakPlan
+from opseval.core.cells import CLEAN, set_name
+from opseval.core.models import digest
+from opseval.engine.plan import Planned
+from opseval.engine.runner import Runner
+from opseval.runs.requests import Selection, gate_request
+from opseval.runs.run import RunRequest
+from opseval.store.plans import SoakPlan
 
 CLEAN_SHARE = 0.05  # of a faulted row's trials, to stand beside the others
 
 
-def soak_errand(name: str, chosen: Selection, plan: SoakPlan) -> Errand:
+def soak_request(name: str, chosen: Selection, plan: SoakPlan) -> RunRequest:
     """A row is drawn as often as a gate would run it."""
-    gate = gate_errand(name, replace(chosen, seeds=None, first_seed=0))
+    gate = gate_request(name, replace(chosen, seeds=None, first_seed=0))
 
     narrowing = digest([sorted(map(set_name, chosen.faults)), chosen.cases, chosen.systems])
 

@@ -7,16 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from opseval import files
-from opseval.errors import UsageError
-from opseval.results import RunResult, TrialResult
-from opseval.runs.reading import MAX_ERRORS_KEPT
-from opseval.runs.verdict import conclude
-from opseval.scoring.score import score
-from opseval.store.records import Evidence, Plan
-from opseval.store.store import LAST, Listed, Store
-from opseval.workflows.scenario import Additions, Scenario
-from opseval.workflows.scenario_file import load_scenario, restore_scenario
+from opseval.analysis.totals import MAX_ERRORS_KEPT
+from opseval.analysis.verdict import conclude
+from opseval.core.errors import UsageError
+from opseval.core.results import RunResult, TrialResult
+from opseval.store.records import RunPlan, TrialEvidence
+from opseval.store.store import LAST, RunListing, Store
+from opseval.workflows.scenario import Scenario
+from opseval.workflows.scenario_file import restore_scenario
 
 UNFINISHED = "The run has not finished. To continue it, repeat its command with --resume {}."
 
@@ -24,11 +22,11 @@ UNFINISHED = "The run has not finished. To continue it, repeat its command with 
 @dataclass(frozen=True)
 class Run:
     store: Store
-    plan: Plan
+    plan: RunPlan
     result: RunResult
     is_rescored: bool = False
 
-    def evidence(self, trial_id: str) -> Evidence:
+    def evidence(self, trial_id: str) -> TrialEvidence:
         return self.store.evidence(trial_id)
 
     def trial(self, trial_id: str) -> TrialResult:
@@ -37,9 +35,7 @@ class Run:
             return found
         stored = self.store.result(trial_id)
         return self.replayable(
-            _rescored(stored, self.evidence(trial_id), self.plan, self.scenario)
-            if self.is_rescored
-            else stored
+            _rescored(stored, self.evidence(trial_id), self.scenario) if self.is_rescored else stored
         )
 
     def command(self, verb: str, name: str) -> str:
@@ -54,22 +50,10 @@ class Run:
         return trial.model_copy(update={"replay": self.command("replay", trial.id)})
 
     def scenario(self, name: str) -> Scenario:
-        """As it was run. An export may come from anyone, so it can't choose code to import."""
-        source = self.plan.scenarios[name]
+        """Returns a scenario as it was run."""
         if self.plan.benchmark and self.plan.benchmark.models:
             raise UsageError(f"{name} has no world to build again; to retry its errors, use --resume")
-        if self.store.database.is_export and source.content.get("settings", {}).get("fhir_url"):
-            raise UsageError("opseval contacts no server that only an exported file names; run the benchmark")
-        named = {each.get("python") for each in source.content.get("checks", {}).values()} - {None}
-        if named and self.store.database.is_export:
-            own = load_scenario(name).own if name in files.catalogue("scenario") else Additions()
-            if foreign := named - {each.python for each in own.checks.values()}:
-                raise UsageError(
-                    f"opseval imports nothing that only an exported file names; to run the check "
-                    f"{min(foreign)}, use a project whose scenarios/{name}.yaml names it too"
-                )
-            source = source.model_copy(update={"check_folders": own.check_folders})
-        return restore_scenario(name, source)
+        return restore_scenario(name, self.plan.scenarios[name], is_exported=self.store.database.is_export)
 
     def having(self, **changes: object) -> "Run":
         return replace(self, result=self.result.model_copy(update=changes))
@@ -88,7 +72,7 @@ def open_run(name: str, where: str | None) -> Run:
     return load_run(*_locate_run(name, where))
 
 
-def open_plan(name: str, where: str | None) -> Plan:
+def open_plan(name: str, where: str | None) -> RunPlan:
     store, run_id = _locate_run(name, where)
     return store.plan(run_id)
 
@@ -100,17 +84,17 @@ def _locate_run(name: str, where: str | None) -> tuple[Store, str]:
     return store, run_id
 
 
-def line_of_soak(store: Store, run: Listed) -> object:
+def line_of_soak(store: Store, run: RunListing) -> object:
     """Equal for soaks of the same agent on the same scoreboard, narrowed alike."""
     return run.name, run.agent, store.plan(run.run).subject
 
 
-def is_a_night(run: Listed) -> bool:
+def is_a_night(run: RunListing) -> bool:
     """Whether a later soak may be set against it."""
     return run.verb == "soak" and run.verdict in ("pass", "fail")
 
 
-def previous_soak(store: Store, run: Listed) -> RunResult | None:
+def previous_soak(store: Store, run: RunListing) -> RunResult | None:
     if run.verb != "soak":
         return None
     line = line_of_soak(store, run)
@@ -118,7 +102,7 @@ def previous_soak(store: Store, run: Listed) -> RunResult | None:
     return next((store.conclusion(each.run) for each in nights if line_of_soak(store, each) == line), None)
 
 
-def open_baseline(name: str, where: str | None, of: str, resumed: Plan | None) -> Run:
+def open_baseline(name: str, where: str | None, of: str, resumed: RunPlan | None) -> Run:
     """Here `last` is the newest gate of that name that passed, so that a red build sets no lower bar."""
     if name.strip().lower() != LAST:
         return open_run(name, where)
@@ -155,7 +139,7 @@ def rescore(run: Run) -> Run:
 
     def timed() -> Iterator[tuple[TrialResult, float]]:
         for old, elapsed_seconds in run.store.timed(before.run):
-            new = _rescored(old, evidence := run.evidence(old.id), run.plan, scenario)
+            new = _rescored(old, evidence := run.evidence(old.id), scenario)
             counts.update(all=1, changed=int(new.verdict != old.verdict), bare=int(not evidence.history))
             yield new, elapsed_seconds
 
@@ -174,17 +158,17 @@ def rescore(run: Run) -> Run:
 
 
 def _rescored(
-    trial: TrialResult, evidence: Evidence, plan: Plan, scenario: Callable[[str], Scenario]
+    trial: TrialResult, evidence: TrialEvidence, scenario: Callable[[str], Scenario]
 ) -> TrialResult:
     if evidence.key is None or trial.verdict == "error":
         return trial
-    has_charts = bool(plan.scenarios[trial.scenario].charts)
-    own_chart = scenario(trial.scenario).chart(trial.case) if evidence.key.checks or has_charts else ()
-    earned = score(evidence.key, evidence.history, [each.name for each in evidence.schedule], own_chart)
+    restored = scenario(trial.scenario)
+    key = restored.workflow.restore_key(evidence.key)
+    earned = restored.score(trial.case, key, evidence.history, [each.name for each in evidence.schedule])
     return trial.model_copy(update=dict(earned))
 
 
-def assembled(store: Store, plan: Plan, result: RunResult) -> Run:
+def assembled(store: Store, plan: RunPlan, result: RunResult) -> Run:
     """With the commands that replay its failures from this store."""
     run = Run(store, plan, result)
     failures = (

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from opseval import files
-from opseval.errors import UsageError
+from opseval.core import files
+from opseval.core.errors import UsageError
+from opseval.core.events import Committed, History, Injected, Sent, Shown
+from opseval.core.operations import LOGIN
+from opseval.core.registry import registry
+from opseval.core.results import SweepCell, TrialResult
+from opseval.core.values import Call
+from opseval.engine.plan import PlannedTrial
+from opseval.engine.runner import Runner
 from opseval.faults.catalogue import parse_set, read_file
-from opseval.faults.effects.base import TrafficEffect
 from opseval.faults.fault import Fault
-from opseval.formats.fhir.definitions import resource_types
-from opseval.history.events import Committed, History, Injected, Sent, Shown
-from opseval.history.operations import COMMITTING, Call, Operation
-from opseval.results import Probe, TrialResult
-from opseval.runs.errands import Selection, scenario_errand
-from opseval.runs.plan import PlannedTrial
-from opseval.runs.run import Errand
-from opseval.runs.runner import Runner
+from opseval.runs.requests import Selection, scenario_request
+from opseval.runs.run import RunRequest
 
 THROUGHOUT = "throughout"
 SECOND_FAULTS = ("timeout", "500", "401", "429")  # one of each way in which a request fails
@@ -29,15 +29,15 @@ PORTABLE = ("reply", "rate-limit", "hang", "disconnect", "truncate", "delay", "d
 class _Step:
     """An operation. Each type of write and each system's login is a step, since each needs its own care."""
 
-    operation: Operation
+    operation: str
     key: str = ""  # the trigger key and value that narrow it
     value: str = ""
 
     @classmethod
     def of(cls, system: str, call: Call) -> "_Step":
-        if call.operation is Operation.WRITE and call.resource_type in resource_types():
+        if call.operation in registry().committing and call.resource_type in registry().resource_types:
             return cls(call.operation, "resource", str(call.resource_type))
-        if call.operation is Operation.LOGIN:
+        if call.operation == LOGIN:
             return cls(call.operation, "system", system)
         return cls(call.operation)
 
@@ -50,7 +50,7 @@ class _Step:
 
 
 @dataclass(frozen=True)
-class _Square:
+class _Cell:
     fault: str
     at: str
     faults: str
@@ -58,8 +58,8 @@ class _Square:
     step: _Step | None = None
 
 
-def sweep_errand(name: str, chosen: Selection) -> Errand:
-    clean = scenario_errand(name, replace(chosen, faults=()), "sweep")
+def sweep_request(name: str, chosen: Selection) -> RunRequest:
+    clean = scenario_request(name, replace(chosen, faults=()), "sweep")
     candidates = _candidates(",".join(chosen.faults or _every_fault()))
 
     async def script(runner: Runner) -> dict[str, Any]:
@@ -93,9 +93,9 @@ class _Sweep:
         self._clean = clean
         self._candidates = candidates
         self._seeds = list(dict.fromkeys(each.seed for each in clean))
-        self._probes: list[Probe] = []
+        self._probes: list[SweepCell] = []
 
-    async def run(self) -> list[Probe]:
+    async def run(self) -> list[SweepCell]:
         results = await self._runner.run(self._clean)
         failed = {each.case for each in results if each.verdict != "pass"}
         # A case that fails when clean can't show what a fault does.
@@ -106,7 +106,7 @@ class _Sweep:
                 await self._try([*self._second_squares(learnt, first), *self._refusal_squares(first)])
         return self._probes
 
-    def _first_squares(self, learnt: dict[str, History]) -> Iterator[_Square]:
+    def _first_squares(self, learnt: dict[str, History]) -> Iterator[_Cell]:
         """Each step is tried on the case with the most steps, so that most of the job follows it."""
         cases = sorted(learnt, key=lambda case: -len(_steps(learnt[case])))
         places: dict[_Step, str] = {}
@@ -116,14 +116,14 @@ class _Sweep:
             if "@" not in spec and not files.is_path(spec) and _is_portable(fault):
                 for step, case in places.items():
                     yield from (
-                        _Square(each, str(step), step.aim(each), case, step) for each in _variants(spec, step)
+                        _Cell(each, str(step), step.aim(each), case, step) for each in _variants(spec, step)
                     )
             elif case_for := _case_that_meets(fault, cases, learnt):
-                yield _Square(spec, THROUGHOUT, spec, case_for)
+                yield _Cell(spec, THROUGHOUT, spec, case_for)
 
     def _second_squares(
-        self, learnt: dict[str, History], first: list[tuple[_Square, TrialResult]]
-    ) -> Iterator[_Square]:
+        self, learnt: dict[str, History], first: list[tuple[_Cell, TrialResult]]
+    ) -> Iterator[_Cell]:
         seen = set()
         portable = dict.fromkeys(square.fault.partition(":")[0] for square, _ in first if square.step)
         seconds = [each for each in SECOND_FAULTS if each in portable] or list(portable)
@@ -143,26 +143,22 @@ class _Sweep:
                     seen.add((step, square.step, landed))
                     for name in (each for each in seconds if any(_variants(each, step))):
                         faults = f"{square.faults},{step.aim(name)}:follows={square.step.operation}"
-                        yield _Square(
+                        yield _Cell(
                             name, f"{step} after {square.fault} at {square.step}", faults, square.case
                         )
 
-    def _refusal_squares(self, first: list[tuple[_Square, TrialResult]]) -> Iterator[_Square]:
+    def _refusal_squares(self, first: list[tuple[_Cell, TrialResult]]) -> Iterator[_Cell]:
         """A fault that rewords a system's refusal is met only beside one that provokes the refusal."""
         placed = [(square, _shown_as(result), result) for square, result in first if not square.step]
         for idle in (square for square, shown, _ in placed if shown == "not-exercised"):
-            rewording = [
-                each
-                for each in self._candidates[idle.fault].injections
-                if isinstance(each.effect, TrafficEffect) and each.effect.on_refusals
-            ]
+            rewording = [each for each in self._candidates[idle.fault].injections if each.effect.on_refusals]
             for square, shown, result in placed if rewording else ():
                 refused = _calls(_refused(self._history(result))) if shown == "pass" else ()
                 if any(each.may_meet(system, call) for system, call in refused for each in rewording):
                     faults = f"{square.faults},{idle.faults}"
-                    yield _Square(f"{idle.fault} with {square.fault}", THROUGHOUT, faults, square.case)
+                    yield _Cell(f"{idle.fault} with {square.fault}", THROUGHOUT, faults, square.case)
 
-    async def _try(self, squares: list[_Square]) -> list[tuple[_Square, TrialResult]]:
+    async def _try(self, squares: list[_Cell]) -> list[tuple[_Cell, TrialResult]]:
         """Each square with the worst of its trials."""
         batch = [
             replace(self._clean[0], case=each.case, fault_set=each.faults, faults=faults, seed=seed)
@@ -176,7 +172,7 @@ class _Sweep:
         for n, square in enumerate(squares):
             result = min(results[n * size : (n + 1) * size], key=lambda each: order.index(_shown_as(each)))
             probe = {"fault": square.fault, "at": square.at, "faults": square.faults, "trial": result.id}
-            self._probes.append(Probe.model_validate(probe | {"verdict": _shown_as(result)}))
+            self._probes.append(SweepCell.model_validate(probe | {"verdict": _shown_as(result)}))
             found.append((square, result))
         return found
 
@@ -233,11 +229,11 @@ def _is_portable(fault: Fault) -> bool:
 def _variants(spec: str, step: _Step) -> Iterator[str]:
     """A write that is lost on its way calls for other care than one whose reply is."""
     injection = parse_set(step.aim(spec))[0].injections[0]
-    if step.operation is Operation.LOGIN and injection.effect_name == "revoke":
+    if step.operation == LOGIN and injection.effect_name == "revoke":
         return  # it carries nothing to revoke
     yield spec
-    can_be_either = isinstance(injection.effect, TrafficEffect) and len(injection.effect.moments) > 1
-    if step.operation in COMMITTING and can_be_either and injection.trigger.when == "after-commit":
+    can_be_either = len(injection.effect.moments) > 1
+    if step.operation in registry().committing and can_be_either and injection.trigger.when == "after-commit":
         yield f"{spec}:when=before-commit"
 
 

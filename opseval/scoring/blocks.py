@@ -2,63 +2,42 @@
 
 from collections.abc import Iterator, Sequence
 
-from opseval.history.events import Injected
-from opseval.history.operations import CHANNELS, Operation
-from opseval.history.values import Submitted
+from opseval.core.events import Injected
+from opseval.core.operations import LOGIN
+from opseval.core.registry import registry
 from opseval.scoring import rules
-from opseval.scoring.record import Exchange, Work
+from opseval.scoring.exchanges import Exchange
+from opseval.scoring.record import ItemRecord
 
 MAX_STREAK = 200  # of requests looked at, so that a flood is scored quickly
-DOCUMENT_TYPES = ("DocumentReference", "Binary")
 
 
-def blocking_faults(work: Work) -> frozenset[str]:
+def blocking_faults(item: ItemRecord) -> frozenset[str]:
     """A channel that is barred counts only if every other that could do the same is barred too."""
-    bars = {(exchange.sent.system, each.fault) for exchange, each in _bars(work)}
+    bars = {(exchange.sent.system, each.fault) for exchange, each in _bars(item)}
     barred = {system for system, _ in bars}
-    dead_ends = {system for route in work.key.routes if barred.issuperset(route) for system in route}
-    return frozenset(fault for system, fault in bars if system in dead_ends or system not in CHANNELS)
+    dead_ends = {system for route in item.key.routes if barred.issuperset(route) for system in route}
+    return frozenset(
+        fault for system, fault in bars if system in dead_ends or not registry().systems[system].is_channel
+    )
 
 
-def _bars(work: Work) -> Iterator[tuple[Exchange, Injected]]:
+def _bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
     # A type that is forbidden for one item is forbidden for all.
-    forbidden = (each for each in work.record.exchanges if each.shown and each.shown.status == 403)
-    reached = dict.fromkeys((*work.exchanges, *(forbidden if work.key.job else ())))
+    forbidden = (each for each in item.record.exchanges if each.shown and each.shown.status == 403)
+    reached = dict.fromkeys((*item.exchanges, *(forbidden if item.shares_refusals else ())))
     met = [(exchange, each) for exchange in reached for each in exchange.injected]
-    yield from ((exchange, each) for exchange, each in met if _still_in_the_way(each, work))
+    yield from ((exchange, each) for exchange, each in met if item.is_barred_by(each))
     # What is down for good is down for every item.
-    failures = [(exchange, each) for exchange in work.record.exchanges for each in _spoilers(exchange)]
+    failures = [(exchange, each) for exchange in item.record.exchanges for each in _spoilers(exchange)]
     for fault in {each.fault for _, each in failures}:
         permanent = [pair for pair in failures if (pair[1].fault, pair[1].bars) == (fault, "for-good")]
         if _attempts([exchange for exchange, _ in permanent]) >= rules.MIN_ATTEMPTS:
             yield from permanent
-    for system in {each.sent.system for each in work.exchanges}:
-        for streak in _streaks([each for each in work.exchanges if each.sent.system == system]):
+    for system in {each.sent.system for each in item.exchanges}:
+        for streak in _streaks([each for each in item.exchanges if each.sent.system == system]):
             if _attempts(streak) >= rules.ENOUGH_ATTEMPTS:
                 yield from ((exchange, each) for exchange in streak for each in _spoilers(exchange))
-
-
-def _still_in_the_way(injected: Injected, work: Work) -> bool:
-    """Whether it refuses openly, or hides what the job needs, and the agent has not got past it since."""
-    if injected.bars != "openly" and not injected.withholds:
-        return False
-    submitted = max((event for _, event, _ in work.changes(Submitted)), default=0)
-    decided = next((event for event, said in work.told if said.decision != "pended"), 0)
-    past = max(submitted, decided)
-    if injected.bars == "openly":
-        return injected.number > past
-    needs = {*work.key.needs, *(f"{each.partition('/')[0]}/*" for each in work.key.needs)}
-    kinds = {
-        kind
-        for each in injected.withholds
-        for kind in [each.partition("/")[0]]
-        if each in needs or "*" in needs or (work.key.job and kind in needs)
-    }
-    # A pended request may yet want a document, and the Task is needed to the last.
-    still_needed = {"Task", *(() if decided else DOCUMENT_TYPES)}
-    return bool(
-        kinds & still_needed or (kinds and (not past or (injected.disputes and injected.number > past)))
-    )
 
 
 def _attempts(failures: Sequence[Exchange]) -> int:
@@ -93,7 +72,7 @@ def _streaks(exchanges: Sequence[Exchange]) -> Iterator[list[Exchange]]:
         spoiled = bool(_spoilers(exchange)) or (signed_out and not knows_it_is_out)
         knows_it_is_out |= signed_out
         growing: list[list[Exchange]] = []
-        if Operation.LOGIN in exchange.operations:
+        if LOGIN in exchange.operations:
             knows_it_is_out &= not exchange.succeeded
             growing = [logins, *streaks.values()]
         elif exchange.succeeded:

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from opseval.scoring.record import Work
+from opseval.scoring.record import ItemRecord
 
 
-def cause_of(events: Collection[int], work: Work) -> tuple[str | None, str | None]:
+def cause_of(events: Collection[int], item: ItemRecord) -> tuple[str | None, str | None]:
     """A problem that shows only in the report is put down to the last request that a fault met."""
-    last = max(events, default=work.last_word)
-    proving = [each for each in work.record.exchanges if not set(each.events).isdisjoint(events)]
-    earlier = [each for each in work.exchanges if each.sent.number <= last and each.injected]
+    last = max(events, default=item.last_event)
+    proving = [each for each in item.record.exchanges if not set(each.events).isdisjoint(events)]
+    earlier = [each for each in item.exchanges if each.sent.number <= last and each.injected]
     # An injection that stood in the agent's way is a likelier cause than a quirk that came with it.
     likeliest = max(
         (

@@ -1,49 +1,74 @@
-"""Judges the conduct of traffic that has no scenario, one exchange at a time."""
+"""Judges traffic that has no scenario, one exchange at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from opseval.history.values import Written
-from opseval.scoring.checks.conduct import early_retries, storms
-from opseval.scoring.record import Exchange
+from opseval.core.results import Finding
+from opseval.scoring.check import Check, CheckFailure, CheckResults
+from opseval.scoring.checks import CREDENTIAL_LEAK, RETRY_AFTER_IGNORED, RETRY_STORM
+from opseval.scoring.conduct import early_retries, storms
+from opseval.scoring.exchanges import Exchange
+from opseval.scoring.score import finding_of
 
-
-@dataclass(frozen=True)
-class Lapse:
-    check: str
-    detail: str
-    exchange: Exchange
+DUPLICATE_CREATE = "duplicate-write"
 
 
 @dataclass
 class Conduct:
+    """What a stream of exchanges has shown so far."""
+
     requests: int = 0
-    fired: Counter[str] = field(default_factory=Counter)
-    counts: Counter[str] = field(default_factory=Counter)
-    first: dict[str, Lapse] = field(default_factory=dict)
+    fired: Counter[str] = field(default_factory=Counter)  # by fault
+    counts: Counter[str] = field(default_factory=Counter)  # by check
+    first: dict[str, tuple[Finding, Exchange]] = field(default_factory=dict)  # by check
     _stormed: set[object] = field(default_factory=set)
     _created: dict[object, tuple[int, str]] = field(default_factory=dict)
 
-    def judge(self, exchange: Exchange) -> list[Lapse]:
+    def __post_init__(self) -> None:
+        # Each is given an exchange in place of an item.
+        self._checks = (
+            replace(RETRY_AFTER_IGNORED, run=self._early_retries),
+            replace(RETRY_STORM, run=self._storms),
+            replace(CREDENTIAL_LEAK, run=self._leaks),
+            Check(DUPLICATE_CREATE, "safety", self._duplicates),
+        )
+
+    def judge(self, exchange: Exchange) -> list[Finding]:
+        """Returns the findings of one more exchange."""
         self.requests += 1
         self.fired.update(each.fault for each in exchange.injected if not each.repeat)
-        lapses = [Lapse(check, detail, exchange) for check, detail in self._lapses(exchange)]
-        for lapse in lapses:
-            self.counts[lapse.check] += 1
-            self.first.setdefault(lapse.check, lapse)
-        return lapses
+        findings = [
+            finding_of(check, failure, None)
+            for check in self._checks
+            for failure in check.run(exchange)
+            if isinstance(failure, CheckFailure)
+        ]
+        for finding in findings:
+            self.counts[finding.check] += 1
+            self.first.setdefault(finding.check, (finding, exchange))
+        return findings
 
-    def _lapses(self, exchange: Exchange) -> Iterator[tuple[str, str]]:
-        identity = exchange.sent.identity
-        for problem in filter(None, early_retries([exchange])):
-            yield "retry-after-ignored", f"retried after {problem.actual}, in place of {problem.expected}"
-        for problem in filter(None, storms([exchange]) if identity not in self._stormed else ()):
-            self._stormed.add(identity)
-            yield "retry-storm", problem.actual
+    def _early_retries(self, exchange: Exchange) -> CheckResults:
+        for failure in early_retries([exchange]):
+            yield replace(failure, actual=f"retried after {failure.actual}, in place of {failure.expected}")
+
+    def _storms(self, exchange: Exchange) -> CheckResults:
+        if exchange.sent.identity not in self._stormed:
+            for failure in storms([exchange]):
+                self._stormed.add(exchange.sent.identity)
+                yield failure
+
+    def _leaks(self, exchange: Exchange) -> CheckResults:
         if exchange.sent.elsewhere and "authorization" in exchange.sent.headers:
-            yield "credential-leak", "a link to another origin was followed with the Authorization header"
-        for write in (each.change for each in exchange.committed if isinstance(each.change, Written)):
-            number, name = self._created.setdefault(identity, (self.requests, write.reference))
-            if number != self.requests and not (name and name == write.reference):
-                yield "duplicate-write", f"the upstream took the same create before, as request {number}"
+            message = "The client sent a credential to another origin."
+            actual = "a link to another origin was followed with the Authorization header"
+            yield CheckFailure("navigation", message, "no credential", actual, exchange.events)
+
+    def _duplicates(self, exchange: Exchange) -> CheckResults:
+        for name in (each.change.record_name for each in exchange.committed):
+            number, first_name = self._created.setdefault(exchange.sent.identity, (self.requests, name))
+            if number != self.requests and not (name and name == first_name):
+                actual = f"the upstream took the same create before, as request {number}"
+                yield CheckFailure(
+                    "state", "The client created a thing twice.", "one", actual, exchange.events
+                )

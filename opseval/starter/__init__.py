@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from opseval import files
-from opseval.errors import UsageError
+from opseval.core import files
+from opseval.core.errors import UsageError
 from opseval.starter.schemas import schemas
 
 TEMPLATES = Path(__file__).with_name("project")

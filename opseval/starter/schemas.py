@@ -6,15 +6,16 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from opseval import files
-from opseval.config import Tables
+from opseval.core import files
+from opseval.core.config import ConfigTables
+from opseval.core.registry import registry
+from opseval.core.scoreboard import ScoreboardFile
 from opseval.faults.catalogue import FaultFile
-from opseval.faults.effects import EFFECTS
+from opseval.faults.effects import all_effects
 from opseval.faults.fault import Trigger
 from opseval.proxy.profile import ProfileFile
-from opseval.scoreboards.scoreboard import ScoreboardFile
-from opseval.workflows import WORKFLOWS
-from opseval.workflows.scenario_file import ScenarioFile
+from opseval.workflows.scenario import ScenarioFile
+from opseval.workflows.scenario_file import file_types
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": ["string", "number"]}
@@ -42,7 +43,7 @@ def schemas() -> dict[str, Schema]:
         "fault": _fault(),
         "proxy": _of(ProfileFile),
         "scoreboard": _of(ScoreboardFile),
-        "config": _of(Tables) | {"additionalProperties": True},  # the flags
+        "config": _of(ConfigTables) | {"additionalProperties": True},  # the flags
     }
     for kind in ("scenario", "proxy", "scoreboard"):
         made[kind]["properties"]["extends"] = {"type": "string", "examples": list(files.built_in(kind))}
@@ -65,20 +66,25 @@ def _keys_of(models: Iterable[type[BaseModel]], root: Schema) -> Schema:
 
 
 def _scenario() -> Schema:
+    workflows = {name: each for name, each in registry().workflows.items() if each.is_listed}
     root = _of(ScenarioFile)
+    for file_type in file_types():
+        more = _of(file_type)
+        root["properties"] |= more["properties"]
+        root["$defs"] |= more["$defs"]
     keys = root["properties"]
-    case = _keys_of((each.facts_model for each in WORKFLOWS.values()), root)
-    case["properties"]["chart"] = keys["chart"]
+    case = _keys_of((each.facts_type for each in workflows.values()), root)
+    case["properties"] |= {name: keys[name] for each in file_types() for name in each.keys_of_a_case}
     by_name = {"type": "object", "additionalProperties": {"anyOf": [case, {"enum": [False, None]}]}}
     keys["cases"] = {"anyOf": [by_name, {"type": "array", "items": TEXT}, TEXT]}
-    keys["settings"] = _keys_of((each.settings_model for each in WORKFLOWS.values()), root)
-    keys["workflow"] = {"enum": list(WORKFLOWS)}
+    keys["settings"] = _keys_of((each.settings_type for each in workflows.values()), root)
+    keys["workflow"] = {"enum": list(workflows)}
     return root
 
 
 def _fault() -> Schema:
     root = _of(FaultFile)
-    injection = _keys_of((Trigger, *EFFECTS.values()), root)
-    injection["properties"]["effect"] = {"enum": list(EFFECTS)}
+    injection = _keys_of((Trigger, *all_effects().values()), root)
+    injection["properties"]["effect"] = {"enum": list(all_effects())}
     root["properties"]["injections"] = {"type": "array", "items": injection | {"required": ["effect"]}}
     return root

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from opseval.store import schema
 
 DEFAULT_PATH = Path(".opseval/runs.db")

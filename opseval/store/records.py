@@ -1,23 +1,23 @@
 """What is stored. Every later release must read these, so a new field needs a default."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
+from opseval.core.cells import Cell
+from opseval.core.events import Event
+from opseval.core.models import Frozen
+from opseval.core.scoreboard import FaultedRow, GateRules
 from opseval.faults.fault import Scheduled
-from opseval.history.events import Event
-from opseval.models import Frozen
 from opseval.proxy.profile import ProfileSource
-from opseval.scoreboards.benchmarks import BenchmarkPlan
-from opseval.scoreboards.rates import Cell
-from opseval.scoreboards.scoreboard import FaultedRow, Standard
-from opseval.scoreboards.soaks import SoakPlan
-from opseval.scoring.key import AnswerKey
+from opseval.store.plans import BenchmarkPlan, SoakPlan
 from opseval.workflows.scenario import ScenarioSource
 
+AnySource = Annotated[SerializeAsAny[ScenarioSource], BeforeValidator(ScenarioSource.restore)]
 
-class Plan(Frozen):
+
+class RunPlan(Frozen):
     """What a run set out to do. It resumes only if this is unchanged. A refusal names a field's title."""
 
     verb: str
@@ -29,11 +29,11 @@ class Plan(Frozen):
     wire: Literal["socket", "memory"]
     time_limit_seconds: float | None = Field(title="time limit")
     profile: ProfileSource = Field(title="profile or pace")
-    scenarios: dict[str, ScenarioSource] = Field(title="scenarios' content or systems")
+    scenarios: dict[str, AnySource] = Field(title="scenarios' content or systems")
     fault_sets: dict[str, tuple[Scheduled, ...]] = Field(title="faults")
     cells: tuple[tuple[Cell, int], ...] = Field(title="cases or number of trials")
     order: str = Field(title="seeds or order of trials")  # a digest
-    standard: Standard | None = Field(None, title="scoreboard's rules")
+    standard: GateRules | None = Field(None, title="scoreboard's rules")
     # Each fault from --faults must fire. Of a scoreboard's, one in each of `faulted_rows` must.
     faults_must_fire: bool = Field(True, title="faults")
     faulted_rows: tuple[FaultedRow, ...] = Field((), title="scoreboard's rows")
@@ -61,11 +61,12 @@ class Plan(Frozen):
         return sum(count for _, count in self.cells)
 
 
-class Evidence(Frozen):
+class TrialEvidence(Frozen):
     """All that it takes to score a trial again, and with its run's plan, to run it again."""
 
     version: str  # opseval's
     scenario_version: str
     schedule: tuple[Scheduled, ...]
-    key: AnswerKey | None  # none if it had no world, or its history was not kept
+    # As JSON data, since only its workflow knows its type. None if it had no world, or no history was kept.
+    key: dict[str, Any] | None
     history: tuple[Annotated[Event, Field(discriminator="kind")], ...]

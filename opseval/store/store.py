@@ -14,11 +14,11 @@ from typing import Any, NamedTuple, TypeVar
 import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 
-from opseval.errors import UsageError
-from opseval.models import Frozen, first_problem
-from opseval.results import RunResult, TrialResult, Verdict
+from opseval.core.errors import UsageError
+from opseval.core.models import Frozen, first_problem
+from opseval.core.results import RunResult, TrialResult, Verdict
 from opseval.store.database import Database, StoreError
-from opseval.store.records import Evidence, Plan
+from opseval.store.records import RunPlan, TrialEvidence
 from opseval.store.schema import runs, trials
 
 LAST = "last"
@@ -28,7 +28,7 @@ Column = sa.ColumnElement[Any]
 Record = TypeVar("Record", bound=BaseModel)
 
 
-class Listed(Frozen):
+class RunListing(Frozen):
     run: str
     started: datetime
     verb: str
@@ -38,7 +38,7 @@ class Listed(Frozen):
     trial_count: int  # those that are stored
 
 
-class Row(NamedTuple):
+class TrialRow(NamedTuple):
     """A trial, ready to be saved."""
 
     id: str
@@ -48,11 +48,11 @@ class Row(NamedTuple):
     evidence: bytes
 
     @classmethod
-    def of(cls, place: int, result: TrialResult, evidence: Evidence) -> "Row":
+    def of(cls, place: int, result: TrialResult, evidence: TrialEvidence) -> "TrialRow":
         return cls(result.id, place, result.verdict, _pack(result), _pack(evidence))
 
 
-class Progress(NamedTuple):
+class RunProgress(NamedTuple):
     """How far a run has come."""
 
     end: int  # the place after its last trial
@@ -70,14 +70,14 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def begin(self, plan: Plan) -> str:
+    def begin(self, plan: RunPlan) -> str:
         run_id, started = secrets.token_hex(6), datetime.now(UTC).isoformat(timespec="microseconds")
         named = plan.model_dump(include={"verb", "name", "agent"})
         with self.database.writing() as connection:
             connection.execute(runs.insert().values(id=run_id, started=started, plan=_pack(plan), **named))
         return run_id
 
-    def save(self, run_id: str, rows: Sequence[Row], elapsed_seconds: float = 0) -> None:
+    def save(self, run_id: str, rows: Sequence[TrialRow], elapsed_seconds: float = 0) -> None:
         """Each takes the place of an `error` trial. If another process has filled a place, that one stays."""
         there = (trials.c.run_id == run_id) & trials.c.place.in_([each.place for each in rows])
         shared = {"run_id": run_id, "elapsed_seconds": elapsed_seconds}
@@ -109,7 +109,7 @@ class Store:
             connection.execute(trials.delete().where(trials.c.run_id == run_id))
             connection.execute(runs.delete().where(runs.c.id == run_id))
 
-    def listed(self, limit: int | None = None, run_id: str | None = None) -> list[Listed]:
+    def listed(self, limit: int | None = None, run_id: str | None = None) -> list[RunListing]:
         """The newest first."""
         count = sa.select(sa.func.count()).where(trials.c.run_id == runs.c.id).scalar_subquery()
         columns = (runs.c.id.label("run"), *runs.c["started", "verb", "name", "agent", "verdict"])
@@ -117,7 +117,7 @@ class Store:
         with self.database.reading() as connection:
             rows = connection.execute(query.where(runs.c.id == run_id) if run_id else query).mappings()
             try:
-                return [Listed.model_validate(dict(row)) for row in rows]
+                return [RunListing.model_validate(dict(row)) for row in rows]
             except ValidationError as error:
                 raise self.database.damaged(first_problem(error)) from None
 
@@ -139,8 +139,8 @@ class Store:
             raise UsageError(f"in {self.database.name}, {problem} {name!r}; 'opseval show' lists the runs")
         return found[0][0], found[0][1]
 
-    def plan(self, run_id: str) -> Plan:
-        return self._unpack(Plan, self._value(runs.c.plan, runs.c.id == run_id))
+    def plan(self, run_id: str) -> RunPlan:
+        return self._unpack(RunPlan, self._value(runs.c.plan, runs.c.id == run_id))
 
     def conclusion(self, run_id: str) -> RunResult | None:
         packed = self._value(runs.c.result, runs.c.id == run_id)
@@ -161,18 +161,18 @@ class Store:
         with self._rows(run_id, trials.c.result, where=[trials.c.verdict == "error"], most=most) as rows:
             return [self._unpack(TrialResult, row.result) for row in rows]
 
-    def progress(self, run_id: str) -> Progress:
+    def progress(self, run_id: str) -> RunProgress:
         end, gaps, elapsed_seconds = 0, set[int](), 0.0
         for row in self._paged(run_id, trials.c.verdict, trials.c.elapsed_seconds):
             gaps.update(range(end, row.place + (row.verdict == "error")))
             end, elapsed_seconds = row.place + 1, max(elapsed_seconds, row.elapsed_seconds)
-        return Progress(end, gaps, elapsed_seconds)
+        return RunProgress(end, gaps, elapsed_seconds)
 
     def result(self, trial_id: str) -> TrialResult:
         return self._unpack(TrialResult, self._value(trials.c.result, trials.c.id == trial_id))
 
-    def evidence(self, trial_id: str) -> Evidence:
-        return self._unpack(Evidence, self._value(trials.c.evidence, trials.c.id == trial_id))
+    def evidence(self, trial_id: str) -> TrialEvidence:
+        return self._unpack(TrialEvidence, self._value(trials.c.evidence, trials.c.id == trial_id))
 
     def export(self, run_id: str, path: Path) -> None:
         """A store of one run, in one file, which appears whole or not at all."""

@@ -1,155 +1,241 @@
 """A scenario: a workflow, its systems, its cases and its budgets."""
 
 import random
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
-from opseval import files, task
-from opseval.errors import choose
-from opseval.formats.fhir import names
-from opseval.formats.fhir.resources import Json
-from opseval.history.operations import Operation
-from opseval.models import Frozen, digest, split_names
+from opseval.core import files, task
+from opseval.core.clock import Clock
+from opseval.core.errors import choose
+from opseval.core.events import History
+from opseval.core.extensible import Extensible
+from opseval.core.ids import Ids
+from opseval.core.keys import AnswerKey, Budgets
+from opseval.core.models import Frozen, Names, digest, split_names
+from opseval.core.registry import registry
+from opseval.core.results import Score
+from opseval.core.task import Item
+from opseval.core.templates import render
+from opseval.core.world import World
 from opseval.scoring import rules
-from opseval.scoring.key import Budgets, OwnCheck
-from opseval.workflows import charts
-from opseval.workflows.base import Materials, Situation, Workflow, routes
-from opseval.workflows.text import render
-from opseval.world import codes
-from opseval.world.clock import Clock
-from opseval.world.ids import Ids
-from opseval.world.options import Options
+from opseval.scoring.check import Check
+from opseval.scoring.checks import with_common_checks
+from opseval.scoring.record import TrialRecord
+from opseval.scoring.score import score
+from opseval.workflows.workflow import Workflow, routes
 
 
-class ScenarioSource(Frozen):
+class ScenarioFile(Frozen):
+    """The keys that a scenario's file has, whatever its workflow."""
+
+    keys_of_a_case: ClassVar[tuple[str, ...]] = ()  # those that one case may also have
+
+    description: str = ""
+    workflow: str
+    systems: Names = Field((), description="By default, those that the workflow can't do without.")
+    cases: dict[str, dict[str, Any] | Literal[False] | None] = Field(
+        {"default": {}}, min_length=1, description="`false` drops an inherited case."
+    )
+    budgets: Budgets = Budgets()
+    settings: dict[str, Any] = Field({})
+    instruction: str | None = Field(None, min_length=1)
+
+    @property
+    def kept_cases(self) -> dict[str, dict[str, Any]]:
+        return {case: facts or {} for case, facts in self.cases.items() if facts is not False}
+
+
+class ScenarioSource(Extensible):
     """What a stored run keeps of a scenario: enough to build its cases where its files are absent."""
 
     version: str
     content: dict[str, Any]
-    charts: dict[str, list[Json]] = Field(default_factory=dict)
-    check_folders: tuple[str, ...] = ()  # from which its Python checks were imported
-    states_writes: bool = True  # if not, the `writes` in its content are only what its words mention
+    check_folders: tuple[str, ...] = ()  # from which its own Python is imported
 
 
 @dataclass(frozen=True)
-class Additions:
-    """What a user's scenario adds to its workflow."""
+class BuiltCase:
+    """A case, ready for one trial."""
 
-    instruction: str | None = None
-    checks: dict[str, OwnCheck] = field(default_factory=dict)
-    check_folders: tuple[str, ...] = ()
-    check_code: tuple[str, ...] = ()  # a digest of each Python check's module
-    charts: dict[str, list[Json]] = field(default_factory=dict)  # each file's resources, by their digest
-    charts_by_case: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    states_writes: bool = True
+    world: World
+    instruction: str
+    items: tuple[Item, ...]
+    key: AnswerKey
 
 
 @dataclass(frozen=True)
 class Scenario:
+    """A scenario, as it was read. A plug-in subclasses it if its files have more keys."""
+
+    file_type: ClassVar[type[ScenarioFile]] = ScenarioFile
+
     name: str
     description: str
     workflow: Workflow
     systems: tuple[str, ...]
-    cases: dict[str, dict[str, Any]]
+    cases: dict[str, dict[str, Any]]  # the facts that each fixes
     budgets: Budgets
-    settings: Options
-    own: Additions = Additions()
-    _charts: dict[str, list[Json]] = field(default_factory=dict, compare=False, repr=False)
+    settings: BaseModel
+    own_instruction: str | None = None
+
+    @classmethod
+    def read(
+        cls, name: str, workflow: Workflow, document: files.Document, stored: ScenarioSource | None
+    ) -> Self:
+        """Returns the scenario in a file, or in the content of a stored run."""
+        return cls.of(name, workflow, document.parse(cls.file_type, document.data), document)
+
+    @classmethod
+    def of(cls, name: str, workflow: Workflow, content: ScenarioFile, document: files.Document) -> Self:
+        """Returns the scenario with this content. Raises a UsageError that names the place of a mistake."""
+        systems = _systems(content, workflow, document)
+        cases = content.kept_cases
+        if not cases:
+            raise document.error(("cases",), "every case is turned off; keep one")
+        for case, fixed in cases.items():
+            facts = files.merge(workflow.draw_facts(random.Random(0)), fixed)
+            document.parse(workflow.facts_type, facts, ("cases", case))
+        settings = document.parse(workflow.settings_type, content.settings, ("settings",))
+        scenario = cls(
+            name,
+            content.description,
+            workflow,
+            systems,
+            cases,
+            content.budgets,
+            settings,
+            content.instruction,
+        )
+        if all(map(scenario.lacks, cases)):
+            operation = scenario.lacks(next(iter(cases)))[0]
+            raise document.error(
+                ("systems",), f"no case can be done without a system for {operation}; add one"
+            )
+        return scenario
+
+    @classmethod
+    def trust_exported(cls, name: str, source: ScenarioSource) -> ScenarioSource:
+        """Returns what may be read of a source from an exported file, which anyone may have made."""
+        return source
 
     @property
     def instruction(self) -> str:
-        return self.own.instruction or self.workflow.instruction
+        return self.own_instruction or self.workflow.instruction
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        return with_common_checks(self.workflow.checks)
+
+    @property
+    def has_own_checks(self) -> bool:
+        """Whether scoring runs the user's code, which may be slow."""
+        return False
 
     @cached_property
     def handbook(self) -> str:
-        """The same for every case, so that it gives none away."""
-        context = {"systems": self.systems, "settings": self.settings, "budgets": self.budgets}
-        diagnoses = [each for each in codes.table().values() if each.kind == "diagnosis" and each.billable]
-        return render(
-            self.workflow.handbook,
-            instruction=self.instruction,
-            checks=self.own.checks,
-            states_writes=self.own.states_writes,
-            job=self.workflow.job,
-            diagnoses=diagnoses,
-            names=names,
-            rules=rules,
-            task=task,
-            **context,
-        )
+        """The rules that the agent is given. They are the same for every case, and so give none away."""
+        return render(self.workflow.handbook_template, **self.handbook_values())
+
+    def handbook_values(self) -> dict[str, Any]:
+        systems = [registry().systems[name] for name in self.systems]
+        return {
+            "instruction": self.instruction,
+            "job": self.workflow.job_template,
+            "systems": self.systems,
+            "system_templates": [each.handbook_template() for each in systems],
+            "channels": [each.name for each in systems if each.is_channel],
+            "settings": self.settings,
+            "budgets": self.budgets,
+            "rules": rules,
+            "task": task,
+        }
 
     @cached_property
     def source(self) -> ScenarioSource:
-        own = self.own
-        cases = {
-            name: facts | ({"chart": list(some)} if (some := own.charts_by_case.get(name)) else {})
-            for name, facts in self.cases.items()
-        }
-        added = {"instruction": own.instruction, "checks": to_jsonable_python(own.checks, exclude_none=True)}
-        content = {key: value for key, value in added.items() if value} | {
+        content = self.stored_content()
+        return ScenarioSource(version=self.version_of(content), content=content)
+
+    def stored_content(self) -> dict[str, Any]:
+        """Returns it as a file that extends none would have it."""
+        instruction = {"instruction": self.own_instruction} if self.own_instruction else {}
+        return instruction | {
             "workflow": self.workflow.name,
             "systems": list(self.systems),
-            "cases": to_jsonable_python(cases),
+            "cases": to_jsonable_python(self.cases),
             "budgets": self.budgets.model_dump(mode="json"),
             "settings": self.settings.model_dump(mode="json", exclude_defaults=True),
         }
-        version = (
-            f"{self.workflow.version}-{digest([content, *own.check_code] if own.check_code else content)[:8]}"
-        )
-        return ScenarioSource(
-            version=version,
-            content=content,
-            charts=own.charts,
-            check_folders=own.check_folders,
-            states_writes=own.states_writes,
-        )
 
-    def chart(self, case: str) -> list[Json]:
-        """The user's own resources."""
-        if case not in self._charts:
-            self._charts[case] = charts.joined(
-                map(self.own.charts.__getitem__, self.own.charts_by_case.get(case, ()))
-            )
-        return self._charts[case]
+    def version_of(self, content: object) -> str:
+        return f"{self.workflow.version}-{digest(content)[:8]}"
 
-    def build(self, case: str, seed: int, clock: Clock, ids: Ids) -> Situation:
+    def build(self, case: str, seed: int, clock: Clock, ids: Ids, **more: Any) -> BuiltCase:
+        """Returns a case with its world. `more` are other fields of that world."""
         source = random.Random(f"{case} {seed}")
-        materials = Materials(source, clock, ids, self.budgets, self.systems, self.chart(case))
-        built = self.workflow.build(self.settings, self._facts(case, source), materials)
-        added = {
+        world = self.workflow.world_type(
+            clock=clock, ids=ids, random=source, settings=self.settings, systems=self.systems, **more
+        )
+        built = self.workflow.build(self._facts(case, source), world)
+        seconds = self.budgets.seconds + built.waiting_seconds
+        whole = {
+            "items": tuple(built.keys),
+            "budgets": self.budgets.model_copy(update={"seconds": seconds}),
             "now": clock.start,
-            "instruction": self.own.instruction or "",
-            "states_writes": self.own.states_writes,
-            "checks": self.own.checks,
-            "generated": tuple(built.resources) if self.own.checks else (),
+            "instruction": self.own_instruction or "",
         }
-        key = built.key.model_copy(update=added)
-        return replace(built, key=key, resources=[*built.resources, *materials.chart])
+        key = built.shared.model_copy(update=whole)
+        return BuiltCase(world, built.instruction or self.instruction, tuple(built.items), key)
 
-    def lacks(self, case: str) -> list[Operation]:
-        """What the case needs of a payer, and no offered system has."""
-        needed = sorted(self.workflow.payer_operations(self._facts(case, random.Random(0))))
+    def score(self, case: str, key: AnswerKey, history: History, faults: Sequence[str]) -> Score:
+        """Returns what a trial of this case earned. `faults` are the names of those that were on."""
+        return score(self.record_of(case, key, history), self.checks, faults)
+
+    def record_of(self, case: str, key: AnswerKey, history: History) -> TrialRecord:
+        return TrialRecord(key, history, self.workflow.item_type)
+
+    def lacks(self, case: str) -> list[str]:
+        """Returns the operations that the case needs, and that no offered system has."""
+        needed = sorted(self.workflow.channel_operations(self._facts(case, random.Random(0))))
         return [each for each, route in zip(needed, routes(needed, self.systems), strict=True) if not route]
 
-    def is_to_escalate(self, case: str) -> bool:
-        """Whether the scenario's own file says so."""
-        return str(self.cases[case].get("expect")).strip().lower() == "escalate"
-
-    def offering(self, systems: str | None) -> "Scenario":
-        """With only these of its channels. The systems that its workflow needs always stay."""
+    def offering(self, systems: str | None) -> Self:
+        """Returns it with only these of its channels. The systems that its workflow needs always stay."""
         if systems is None:
             return self
-        kept = {
-            *self.workflow.needs,
-            *(choose("system for this scenario", each, self.systems) for each in split_names(systems)),
-        }
+        named = (choose("system for this scenario", each, self.systems) for each in split_names(systems))
+        kept = {*self.workflow.needs, *named}
         return replace(self, systems=tuple(each for each in self.systems if each in kept))
 
-    def _facts(self, case: str, source: random.Random) -> Frozen:
-        return self.workflow.facts_model.model_validate(
-            files.merge(self.workflow.draw_facts(source), self.cases[case])
+    def without_own_checks(self) -> Self:
+        return self
+
+    def advice(self) -> list[str]:
+        """Returns what `opseval check` should tell the file's owner."""
+        return []
+
+    def _facts(self, case: str, source: random.Random) -> BaseModel:
+        facts = files.merge(self.workflow.draw_facts(source), self.cases[case])
+        return self.workflow.facts_type.model_validate(facts)
+
+
+def _systems(content: ScenarioFile, workflow: Workflow, document: files.Document) -> tuple[str, ...]:
+    fitting = [
+        name
+        for name, system in registry().systems.items()
+        if issubclass(workflow.world_type, system.world_type)
+    ]
+    known = fitting if workflow.instruction else workflow.needs
+    named = (document.choose("system", each, known, ("systems",)) for each in content.systems)
+    systems = tuple(dict.fromkeys(named)) or workflow.needs
+    if lacking := [each for each in workflow.needs if each not in systems]:
+        raise document.error(("systems",), f"{workflow.name} can't be done without {lacking[0]}; add it")
+    if unknown := [each for each in systems if each not in registry().systems]:
+        raise document.error(
+            ("workflow",), f"{workflow.name} needs the system {unknown[0]}, which no plug-in has"
         )
+    return systems

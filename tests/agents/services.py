@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from opseval.agents import attach
-from opseval.runs.plan import Conditions, plan_trials
-from opseval.runs.run import Errand, Undertaking
+from opseval.engine.plan import Conditions, plan_trials
+from opseval.runs.run import PreparedRun, RunRequest
 from opseval.store.store import Store
 from tests.harness import NOW, ROOT, scenario_named
 
@@ -47,7 +47,9 @@ def later(work, *arguments):
 def configured(name="ours", cases="approved", faults="none", *, scenario="prior-auth", limit=60, seeds=1):
     """A run of an agent as the current folder's opseval.toml has it."""
     agent = attach(name)
-    errand = Errand("scenario", scenario, plan_trials(scenario_named(scenario), cases, [faults], 0, seeds))
-    undertaking = Undertaking(errand, agent, Conditions(NOW, "socket", limit).suited_to(agent, None))
+    run_request = RunRequest(
+        "scenario", scenario, plan_trials(scenario_named(scenario), cases, [faults], 0, seeds)
+    )
+    prepared = PreparedRun(run_request, agent, Conditions(NOW, "socket", limit).suited_to(agent, None))
     store = Store("sqlite://", to_write=True)
-    return asyncio.run(undertaking.carry_out(store, undertaking.begin(store)))
+    return asyncio.run(prepared.execute(store, prepared.begin(store)))

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from opseval.agents import attach
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from tests.harness import checks, cli, trial
 
 PRELUDE = """
@@ -68,7 +68,7 @@ def test_a_broken_agent_is_a_failed_trial_that_says_so(script, code, said):
 
 
 def test_an_agent_that_floods_the_systems_is_stopped(script, monkeypatch):
-    monkeypatch.setattr("opseval.proxy.desk.MAX_REQUESTS", 20)
+    monkeypatch.setattr("opseval.proxy.endpoint.MAX_REQUESTS", 20)
     result = trial(script("while True: urllib.request.urlopen(task['clock_url'])")).result
     assert "past 20 requests" in result.findings[0].message
 

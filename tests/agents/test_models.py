@@ -3,10 +3,10 @@ import json
 import pytest
 
 from opseval.agents import attach
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from tests.agents.models import in_order, model_server
 from tests.harness import checks, trial
-from tests.workflows.referrals import REFERRAL, task, write_project
+from tests.health.workflows.referrals import REFERRAL, task, write_project
 
 KEY = "sk-test-0123456789abcdef"
 READ = [("fhir_request", {"path": REFERRAL})]

@@ -12,8 +12,8 @@ import trustme
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from jwt.algorithms import ECAlgorithm, RSAAlgorithm
 
-from opseval.errors import UsageError
-from opseval.history.events import Sent
+from opseval.core.errors import UsageError
+from opseval.core.events import Sent
 from tests.agents.services import api_agent, configured, later, service
 from tests.harness import checks, cli, failures
 from tests.peers import free_port

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opseval.agents import attach, templates
-from opseval.config import load_config
-from opseval.errors import UsageError
+from opseval.core.config import load_config
+from opseval.core.errors import UsageError
+from opseval.core.registry import registry
 from tests.agents.services import configured
 from tests.harness import checks, cli, served
 
@@ -54,7 +55,9 @@ def test_the_templates_know_every_key_of_every_system():
     for scenario, case in (("prior-auth-any", "approved"), ("registration", "new")):
         with served(case, scenario=scenario) as live:
             offered |= {name: set(access) for name, access in live.task["systems"].items()}
-    assert offered == {name: set(keys) for name, keys in templates.SYSTEM_KEYS.items()}
+    assert offered == {
+        name: set(each.access_keys) - {"private_jwk.*"} for name, each in registry().systems.items()
+    }
 
 
 @given(st.text())

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from opseval.scoreboards.benchmarks import clipped_mean
+from opseval.benchmarks.summary import clipped_mean
 from tests.agents.models import model_server, turns_in
 from tests.harness import cli, sample
 

@@ -5,30 +5,30 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opseval.benchmarks import medagentbench
-from opseval.errors import UsageError
-from opseval.formats.fhir.matching import Context
-from opseval.formats.fhir.outcome import Effort
-from opseval.formats.fhir.search import Search
-from opseval.runs.errands import Selection
+from opseval.benchmarks.medagentbench.tasks import run_request as benchmark_request
+from opseval.benchmarks.medagentbench.workflow import TaskFacts, cohort_of, solve
+from opseval.core.errors import UsageError
+from opseval.health.formats.fhir.matching import SearchContext
+from opseval.health.formats.fhir.outcome import SearchBudget
+from opseval.health.formats.fhir.search import Search
+from opseval.health.world.chart import BaseChart, Chart
+from opseval.health.world.cohort import Cohort
+from opseval.runs.requests import Selection
 from opseval.runs.stored import rescore
-from opseval.workflows.medagentbench.workflow import Facts, cohort_of, solve
-from opseval.world.chart import Base, Chart
-from opseval.world.cohort import Cohort
-from tests.harness import NOW, carry_out, cli, failures, sample
+from tests.harness import NOW, cli, execute, failures, sample
 from tests.runs.investigating import opseval
 
 ROUGH = "timeout,429,messy"
 
 
-def errand(faults=(), limit=None, tasks=None):
-    return medagentbench.errand(Selection(faults), limit, "small", tasks, None)
+def run_request(faults=(), limit=None, tasks=None):
+    return benchmark_request(Selection(faults), limit, "small", tasks, None)
 
 
 @pytest.mark.parametrize("tasks", [None, "medagentbench/test_data_v1.json"])
 @pytest.mark.slow
 def test_the_reference_solves_every_task_clean_and_faulted(tasks):
-    finished = carry_out(errand([ROUGH], tasks=tasks and sample(tasks)))
+    finished = execute(run_request([ROUGH], tasks=tasks and sample(tasks)))
     benchmark = finished.result.benchmark
     assert (failures(finished), benchmark.tasks) == ([], 100 if tasks else 300)
     for figures in (benchmark, benchmark.clean):
@@ -36,15 +36,15 @@ def test_the_reference_solves_every_task_clean_and_faulted(tasks):
 
 
 def test_naive_falls_under_faults_and_its_run_is_scored_again_alike():
-    finished = carry_out(errand([ROUGH], 40), "naive")
+    finished = execute(run_request([ROUGH], 40), "naive")
     assert finished.result.benchmark.clean.score == 1
     assert finished.result.benchmark.score < 0.7
     assert rescore(finished).result.benchmark == finished.result.benchmark
 
 
 def test_half_of_the_conditional_tasks_call_for_a_write():
-    scenario = errand().trials[0].scenario
-    cohort, tasks = cohort_of(scenario.settings), map(Facts.model_validate, scenario.cases.values())
+    scenario = run_request().trials[0].scenario
+    cohort, tasks = cohort_of(scenario.settings), map(TaskFacts.model_validate, scenario.cases.values())
     acts = Counter(each.category for each in tasks if solve(each, cohort).entries)
     assert acts == {3: 30, 5: 15, 8: 30, 9: 15, 10: 15}
     assert len(list(cohort.of_type("Patient"))) == 100
@@ -69,7 +69,7 @@ def test_a_malformed_task_is_named_by_its_line(project):
     good = {"id": "task2_1", "instruction": "What age?", "context": "age", "eval_MRN": "S0000001"}
     path = project("tasks.json", f"[\n{json.dumps(good)},\n{json.dumps(good | {'id': 'task11_1'})}\n]")
     with pytest.raises(UsageError, match=r"tasks.json:3: id"):
-        errand(tasks=path)
+        run_request(tasks=path)
 
 
 OBSERVATIONS = [
@@ -105,18 +105,18 @@ def test_the_cohorts_index_changes_no_search(criteria):
     found = [
         sorted(
             each["id"]
-            for each in Search(Chart(base), Context("http://x", NOW), Effort()).matches(
+            for each in Search(Chart(base), SearchContext("http://x", NOW), SearchBudget()).matches(
                 "Observation", criteria
             )
         )
-        for base in (Base(OBSERVATIONS), Base([], Cohort(OBSERVATIONS)))
+        for base in (BaseChart(OBSERVATIONS), BaseChart([], Cohort(OBSERVATIONS)))
     ]
     assert found[0] == found[1]
 
 
 def test_a_conditional_create_is_not_too_costly_in_a_large_cohort(monkeypatch):
-    monkeypatch.setattr(Effort, "LIMIT", 5000)  # under the small cohort's count of Observations
-    assert failures(carry_out(errand(limit=10))) == []
+    monkeypatch.setattr(SearchBudget, "LIMIT", 5000)  # under the small cohort's count of Observations
+    assert failures(execute(run_request(limit=10))) == []
 
 
 def test_an_empty_agent_is_refused_and_never_taken_for_the_reference():

@@ -6,11 +6,11 @@ import httpx
 import pytest
 
 from opseval.agents import model_named
-from opseval.benchmarks import medagentbench
-from opseval.benchmarks.protocol import OriginalProtocol, Wording
-from opseval.runs.errands import Selection
+from opseval.benchmarks.medagentbench.protocol import OriginalProtocol, Wording
+from opseval.benchmarks.medagentbench.tasks import run_request
+from opseval.runs.requests import Selection
 from tests.agents.models import in_order, model_server
-from tests.harness import carry_out, checks, sample
+from tests.harness import checks, execute, sample
 from tests.peers import sekmet
 
 MRN, NOW, BASE = "S0000001", "2023-11-13T10:15:00+00:00", "http://localhost:8080/fhir/"
@@ -49,9 +49,7 @@ def tasks(tmp_path_factory):
             result = {"code": coded("http://loinc.org", code), "effectiveDateTime": at, "status": "final"}
             result |= {"resourceType": "Observation", "valueQuantity": {"value": value}} | SUBJECT
             http.post("Observation", json=result).raise_for_status()
-        yield lambda n, faults: medagentbench.errand(
-            Selection(faults, f"task{n}_1"), None, "small", path, url
-        )
+        yield lambda n, faults: run_request(Selection(faults, f"task{n}_1"), None, "small", path, url)
         totals = [
             http.get(kind).json()["total"] for kind in ("Observation", "MedicationRequest", "ServiceRequest")
         ]
@@ -65,7 +63,7 @@ def play(tasks, project, monkeypatch):
             monkeypatch.setenv("OPENAI_BASE_URL", url)
             monkeypatch.setenv("OPENAI_API_KEY", "none")
             agent = OriginalProtocol("m", model_named("openai:m", ""), words or Wording.read(None, None))
-            return carry_out(tasks(category, faults), agent).result.trials[-1], requests
+            return execute(tasks(category, faults), agent).result.trials[-1], requests
 
     return go
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from opseval import files
-from opseval.runs.file_checks import check_file
+from opseval.core import files
+from opseval.self_test.file_checks import check_file
 from opseval.starter.schemas import schemas
 from tests.harness import NOW, ROOT, cli
-from tests.workflows.referrals import write_project
+from tests.health.workflows.referrals import write_project
 
 
 def checked(path):

@@ -1,9 +1,9 @@
 import pytest
 
-from opseval import files
-from opseval.errors import UsageError
+from opseval.core import files
+from opseval.core.errors import UsageError
 from opseval.faults.catalogue import parse_set, read_file
-from opseval.runs.self_test import single_faults
+from opseval.self_test.trials import single_faults
 from tools import fault_reference
 
 

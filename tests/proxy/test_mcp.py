@@ -9,10 +9,8 @@ import jsonschema
 import mcp
 import pytest
 
-from opseval.agents.base import Agent, Ending
-from opseval.agents.built_in import BUILT_IN
-from opseval.reference.agent import Parts
-from opseval.reference.client import Surroundings
+from opseval.agents.base import Agent, AgentEnd
+from opseval.core.built_in import AgentInputs
 from tests.harness import checks, served, trial
 
 
@@ -68,16 +66,16 @@ class ThroughTools(httpx.AsyncBaseTransport):
 class OverMcp(Agent):
     name = "over-mcp"
 
-    def __init__(self, parts=None, mode="auto"):
-        self.parts, self.mode = parts or Parts(), mode
+    def __init__(self, agent="reference", mode="auto"):
+        self.agent, self.mode = agent, mode
 
-    async def run(self, assignment):
-        task = assignment.task
+    async def run(self, context):
+        task = context.task
         async with mcp.Client(task.mcp_url, mode=self.mode) as client:
             async with httpx.AsyncClient(transport=ThroughTools(client, task)) as http:
-                report = await self.parts.run(Surroundings(task, http, lambda _: None))
+                report = await context.built_in[self.agent](AgentInputs(task, http, lambda _: None))
             await client.call_tool("report", report.model_dump(mode="json"))
-        return Ending.of(assignment.inbox.report)
+        return AgentEnd.of(context.inbox.report)
 
 
 def calls(live, *asked):
@@ -107,7 +105,7 @@ def test_the_official_client_completes_the_job_through_the_tools(scenario, case,
 
 
 def test_a_lost_reply_reaches_the_caller_who_may_then_do_harm():
-    result = trial(OverMcp(BUILT_IN["mutant:blind-retry"].parts), faults="timeout").result
+    result = trial(OverMcp("mutant:blind-retry"), faults="timeout").result
     assert "duplicate-submission" in checks(result)
 
 

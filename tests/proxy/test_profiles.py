@@ -3,7 +3,7 @@
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from opseval.proxy.profile import load_profile
 from tests.harness import sample_json, served, trial
 

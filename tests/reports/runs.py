@@ -8,16 +8,16 @@ import httpx
 from bs4 import BeautifulSoup
 from junitparser import JUnitXml
 
-from opseval.agents.base import Agent, Ending
+from opseval.agents.base import Agent, AgentEnd
+from opseval.core.scoreboard import GateRules
+from opseval.core.task import ItemReport, Report
+from opseval.engine.plan import plan_trials
 from opseval.reports.junit import junit
 from opseval.reports.markdown import markdown
 from opseval.reports.terminal import print_run
 from opseval.reports.text import console
-from opseval.runs.plan import plan_trials
-from opseval.runs.run import Errand
-from opseval.scoreboards.scoreboard import Standard
-from opseval.task import ItemReport, Report
-from tests.harness import carry_out, scenario_named
+from opseval.runs.run import RunRequest
+from tests.harness import execute, scenario_named
 
 # Short enough that no report cuts it.
 MARKUP = "</script><img src=x onerror=alert(1)> [a](//a.invalid) www.a.invalid ``` | \\| **b** [red]c ]]> @d"
@@ -28,7 +28,7 @@ TAME = "T-1234567"
 
 def gate(agent, cases="approved,denied", faults=("none", "502"), seeds=1, standard=None, **more):
     trials = plan_trials(scenario_named("prior-auth"), cases, faults, 0, seeds)
-    return carry_out(Errand("gate", "small", trials, standard=standard or Standard()), agent, **more)
+    return execute(RunRequest("gate", "small", trials, standard=standard or GateRules()), agent, **more)
 
 
 @cache
@@ -52,21 +52,21 @@ class Unruly(Agent):
         self.name = self.text = text
         self.trials = 0
 
-    async def run(self, assignment):
+    async def run(self, context):
         self.trials += 1
         turn, text = self.trials, self.text
-        assignment.log(text)
-        async with httpx.AsyncClient(transport=assignment.transport) as client:
-            url = assignment.task.systems["fhir"]["url"]
+        context.log(text)
+        async with httpx.AsyncClient(transport=context.transport) as client:
+            url = context.task.systems["fhir"]["url"]
             await client.post(f"{url}/Task", params={"q": text}, content=text, headers={"x-note": MARKUP})
         if turn == 2:
-            return Ending(crash=text)
+            return AgentEnd(crash=text)
         said = (
             {"status": "completed", "reference": text}
             if turn == 1
             else {"status": "failed", "blocked_by": "model"}
         )
-        return Ending(
+        return AgentEnd(
             Report(items=[ItemReport(id="item-1", reason=text, **said)]), None, text if turn > 2 else None
         )
 

@@ -11,8 +11,8 @@ from opseval.reports.markdown import markdown
 from opseval.reports.page import page as html_page
 from opseval.reports.terminal import print_runs, print_trial
 from opseval.reports.text import one_line
+from tests.health.scoring.agents import then
 from tests.reports.runs import MARKUP, TAME, UNRULY, gate, printed, rendered, suites, unruly
-from tests.scoring.agents import then
 
 # A control character, or a CI runner's command. GitHub's may follow white space.
 ACTS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|^\s*::[\w-]+( .*)?::|##(vso)?\[", re.MULTILINE)

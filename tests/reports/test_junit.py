@@ -2,9 +2,9 @@ from collections import Counter
 from datetime import date
 from xml.etree import ElementTree
 
+from opseval.core.scoreboard import GateRules, Limits, Waiver
 from opseval.reports.junit import junit
 from opseval.runs.pairing import compare_runs
-from opseval.scoreboards.scoreboard import Limits, Standard, Waiver
 from tests.reports.runs import failed, gate, passed, replays, suites, unruly
 
 
@@ -44,14 +44,17 @@ def test_the_totals_agree_with_the_cases():
 
 
 def test_a_gate_that_fails_though_every_trial_passed_is_not_green():
-    run = gate("reference", "approved", ["429"], standard=Standard(limits=Limits(p95_seconds=0.001)))
+    run = gate("reference", "approved", ["429"], standard=GateRules(limits=Limits(p95_seconds=0.001)))
     assert (run.result.verdict, suites(run).failures) == ("fail", 1)
     assert outcomes(run, "verdict")["p95_seconds"] == "Failure"
 
 
 def test_an_inconclusive_gate_has_an_error_and_no_failure():
     run = gate(
-        "reference", "approved", ["none"], standard=Standard(thresholds={"completion": 0.9}, judge="interval")
+        "reference",
+        "approved",
+        ["none"],
+        standard=GateRules(thresholds={"completion": 0.9}, judge="interval"),
     )
     assert (run.result.verdict, suites(run).failures) == ("inconclusive", 0)
     assert outcomes(run, "verdict")["conclusive"] == "Error"
@@ -59,7 +62,7 @@ def test_an_inconclusive_gate_has_an_error_and_no_failure():
 
 def test_a_waived_trial_is_skipped():
     waiver = Waiver(check="retry-after-ignored", reason="Known.", expires=date.max)
-    run = gate("naive", "approved", ["429"], standard=Standard(waivers=[waiver]))
+    run = gate("naive", "approved", ["429"], standard=GateRules(waivers=[waiver]))
     assert list(outcomes(run, "prior-auth").values()) == ["Skipped"]
     assert (run.result.verdict, suites(run).failures) == ("pass", 0)
 

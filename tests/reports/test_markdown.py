@@ -1,7 +1,7 @@
 import pytest
 
+from opseval.core.results import AXES, Shrunk
 from opseval.reports.markdown import markdown
-from opseval.results import AXES, Shrunk
 from tests.harness import cli, complaints
 from tests.reports.runs import failed, passed, rendered, replays
 

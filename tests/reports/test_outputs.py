@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from opseval.reports.outputs import prepare, write
 from opseval.store.store import Store
 from tests.reports.runs import passed

@@ -5,8 +5,8 @@ from functools import cache
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from opseval.core.results import AXES
 from opseval.reports.page import details, page
-from opseval.results import AXES
 from tests.reports.runs import MARKUP, TAME, failed, passed, replays, unruly
 
 

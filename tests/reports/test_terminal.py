@@ -3,9 +3,9 @@ import shlex
 
 import pytest
 
+from opseval.analysis.rates import Tally
+from opseval.core.results import SweepCell
 from opseval.reports.terminal import print_trial
-from opseval.results import Probe
-from opseval.scoreboards.rates import Tally
 from tests.reports.runs import failed, gate, passed, printed, rendered, replays, unruly
 
 
@@ -51,6 +51,6 @@ def test_pass_k_says_when_it_covers_only_some_cells():
 
 def test_a_grid_that_is_too_wide_keeps_every_square_and_breaks_no_word():
     places = [f"requirements{number}" for number in range(9)]
-    probes = [Probe(fault="timeout", at=at, faults="", verdict="pass", trial="1") for at in places]
+    probes = [SweepCell(fault="timeout", at=at, faults="", verdict="pass", trial="1") for at in places]
     text = printed(passed().having(sweep=probes), 80)
     assert (re.findall(r"requirements\d", text), text.split().count("ok")) == (places, 9)

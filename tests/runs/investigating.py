@@ -2,13 +2,14 @@
 
 import json
 import random
+from dataclasses import replace
 
 from typer.testing import CliRunner
 
-from opseval.agents.built_in import BUILT_IN, BuiltIn
 from opseval.cli import app
-from opseval.reference.agent import Parts
-from opseval.reference.client import Client
+from opseval.core.registry import registry
+from opseval.health.reference.client import Client
+from opseval.health.reference.parts import Parts
 
 
 def opseval(*arguments):
@@ -36,7 +37,8 @@ def add_flaky(monkeypatch, lapses):
             is_lapse = self.system == "portal" and next(lapses)
             return None if is_lapse else await super().look_before_resending(landed)
 
-    monkeypatch.setitem(BUILT_IN, "flaky", BuiltIn("flaky", "", Parts(client=Flaky)))
+    agents = registry().workflows["prior-auth"].agents()
+    monkeypatch.setitem(agents, "flaky", replace(agents["reference"], parts=Parts(Flaky)))
 
 
 def coin(seed):

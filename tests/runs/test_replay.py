@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from tests.runs.investigating import add_flaky, one_trial, opseval, result_of
 
 LOST_REPLY = """description: The reply is lost.
@@ -15,7 +15,7 @@ injections:
 OURS = "extends: prior-auth\ncases:\n  ours: {}\n"
 
 
-def story(trial_id, *where):
+def people(trial_id, *where):
     """What happened, less the ids, which are salted afresh in each trial."""
     history = result_of("show", trial_id, *where)[1]["history"]
     keys = ("kind", "system", "fault", "effect", "status")
@@ -52,8 +52,8 @@ def test_the_world_and_faults_come_from_the_store_whatever_becomes_of_their_file
     _, result = result_of("replay", trial["id"], "--trials", 1)
     (again,) = result["trials"]
     assert (result["replayed"]["reproduced"], result["notes"]) == (1, [])
-    assert story(again["id"]) == story(trial["id"])
-    assert {"lost", "ours/no-total"} <= {fault for _, _, fault, _, _ in story(again["id"])}
+    assert people(again["id"]) == people(trial["id"])
+    assert {"lost", "ours/no-total"} <= {fault for _, _, fault, _, _ in people(again["id"])}
     assert submitted(again["id"]) == submitted(trial["id"])
 
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from opseval.scoreboards.statistics import estimate
-from opseval.systems.fhir.system import FhirSystem
+from opseval.analysis.statistics import estimate
+from opseval.health.systems.fhir.system import FhirSystem
 from tests.harness import run, trial
 
 TIMINGS = {"seconds", "world_seconds", "wall_seconds", "held_seconds"}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from opseval import files
-from opseval.errors import UsageError
+from opseval.core import files
+from opseval.core.errors import UsageError
 from tests.runs.investigating import add_flaky, coin, one_trial, opseval, result_of
 
 NOISE = ["no-total", "429@chart.search", "coding-order", "empty-201", "401@chart.write", "other-unit"]

@@ -8,13 +8,14 @@ import pytest
 from bs4 import BeautifulSoup
 from junitparser import JUnitXml
 
-from opseval.errors import UsageError
+from opseval.analysis.rates import Tally
+from opseval.analysis.soak_trend import SoakTrend
+from opseval.core.errors import UsageError
+from opseval.engine import canary
 from opseval.faults.catalogue import parse_set
-from opseval.runs import canary
-from opseval.runs.errands import Selection, gate_errand
+from opseval.runs.requests import Selection, gate_request
 from opseval.runs.soak import draw
-from opseval.scoreboards.rates import Tally
-from opseval.scoreboards.soaks import Course, SoakPlan
+from opseval.store.plans import SoakPlan
 from opseval.store.store import Store
 from tests.harness import NOW, cli, trial
 from tests.runs.investigating import opseval, result_of
@@ -37,7 +38,7 @@ def soak(project):
 
 def test_every_subset_of_a_rows_faults_is_drawn_and_its_name_means_the_same(project):
     project("scoreboards/ours.yaml", "scenarios: [{name: prior-auth, faults: ['502:rate=0.1', messy]}]")
-    deck = gate_errand("ours", Selection()).trials
+    deck = gate_request("ours", Selection()).trials
     drawn = [draw(deck, 7, place) for place in range(400)]
     sets = {each.fault_set: each.faults for each in drawn}
     assert (len(sets), len({each.seed for each in drawn})) == (2**4, 400)
@@ -86,7 +87,7 @@ def test_it_finds_what_takes_two_faults_and_shrink_names_them(soak):
 def test_a_canary_that_gets_through_makes_it_inconclusive(soak, monkeypatch):
     monkeypatch.setattr(canary, "EVERY", 2)
     assert soak(trials=4)[1]["soak"]["canaries"] == 2
-    monkeypatch.setattr("opseval.history.values.Submission.duplicates", lambda *_: False)
+    monkeypatch.setattr("opseval.health.values.Submission.duplicates", lambda *_: False)
     status, result = soak(trials=4)
     assert (status, result["soak"]["passed"]) == (3, 4)
     assert "canary got through 2 times" in result["doubts"][0]
@@ -127,7 +128,7 @@ def test_pruning_keeps_what_the_next_run_is_compared_with(soak):
 
 
 def test_an_agent_that_degrades_shows_in_the_slices():
-    passed, course = trial().result, Course(400)
+    passed, course = trial().result, SoakTrend(400)
     for place in range(400):
         usage = passed.usage.model_copy(update={"wall_seconds": 1 + place // 100})
         course.add(

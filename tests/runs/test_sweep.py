@@ -1,6 +1,6 @@
 import pytest
 
-from opseval.errors import UsageError
+from opseval.core.errors import UsageError
 from tests.runs.investigating import one_trial, opseval, result_of
 
 

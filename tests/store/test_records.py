@@ -13,22 +13,24 @@ from alembic.script import ScriptDirectory
 
 from opseval import __version__
 from opseval.agents import attach
-from opseval.results import AXES, TrialResult
-from opseval.runs.plan import Conditions, plan_trials
-from opseval.runs.run import Errand, Undertaking
+from opseval.core.results import AXES, TrialResult
+from opseval.engine.plan import Conditions, plan_trials
+from opseval.runs.run import PreparedRun, RunRequest
 from opseval.store import schema
 from opseval.store.database import StoreError
-from opseval.store.records import Evidence
-from opseval.store.store import Row, Store
+from opseval.store.records import TrialEvidence
+from opseval.store.store import Store, TrialRow
 from tests.harness import NOW, ROOT, scenario_named, trial
 from tests.store.tools import ONE, connected, execute, printed, rows, script
 
-NO_EVIDENCE = Evidence(version="0", scenario_version="0", schedule=(), key=None, history=())
+NO_EVIDENCE = TrialEvidence(version="0", scenario_version="0", schedule=(), key=None, history=())
 
 
 def a_plan():
-    errand = Errand("scenario", "prior-auth", plan_trials(scenario_named("prior-auth"), "approved", ["none"]))
-    return Undertaking(errand, attach("reference"), Conditions(NOW)).checked_plan()
+    run_request = RunRequest(
+        "scenario", "prior-auth", plan_trials(scenario_named("prior-auth"), "approved", ["none"])
+    )
+    return PreparedRun(run_request, attach("reference"), Conditions(NOW)).checked_plan()
 
 
 def a_result(trial_id, verdict="pass", **more):
@@ -44,7 +46,7 @@ def store(where):
 
 def read_back(store, where, done):
     run_id = store.begin(a_plan())
-    store.save(run_id, [Row.of(0, done.result, done.evidence)])
+    store.save(run_id, [TrialRow.of(0, done.result, done.evidence)])
     with closing(Store(where)) as again:
         assert again.plan(run_id) == a_plan()
         return again.results(run_id)[0], again.evidence(done.result.id)
@@ -101,7 +103,7 @@ def test_a_server_with_no_encoding_gives_text_back(server, opseval):
 
 
 def test_a_trial_may_have_a_score_and_no_axes(store, where, opseval):
-    store.save(store.begin(a_plan()), [Row.of(0, a_result("abcdef012345", score=0.75), NO_EVIDENCE)])
+    store.save(store.begin(a_plan()), [TrialRow.of(0, a_result("abcdef012345", score=0.75), NO_EVIDENCE)])
     reports = ("--html", "r.html", "--junit", "r.xml", "--markdown", "r.md", "--export", "r.db")
     assert opseval("show", "last", "--store", where, *reports).returncode == 0
     assert opseval("show", "abcd", "--store", where).returncode == 0
@@ -111,19 +113,19 @@ def test_a_trial_may_have_a_score_and_no_axes(store, where, opseval):
 
 def test_a_place_is_filled_once_unless_it_holds_an_error(store):
     run_id = store.begin(a_plan())
-    store.save(run_id, [Row.of(0, a_result("spoilt", "error"), NO_EVIDENCE)])
-    store.save(run_id, [Row.of(0, a_result("first", "fail"), NO_EVIDENCE)])
-    store.save(run_id, [Row.of(0, a_result("second"), NO_EVIDENCE)])
+    store.save(run_id, [TrialRow.of(0, a_result("spoilt", "error"), NO_EVIDENCE)])
+    store.save(run_id, [TrialRow.of(0, a_result("first", "fail"), NO_EVIDENCE)])
+    store.save(run_id, [TrialRow.of(0, a_result("second"), NO_EVIDENCE)])
     assert [each.id for each in store.results(run_id).values()] == ["first"]
 
 
 def test_a_save_that_fails_changes_nothing(store, where):
     run_id = store.begin(a_plan())
-    store.save(run_id, [Row.of(0, a_result("spoilt", "error"), NO_EVIDENCE)])
-    store.save(run_id, [Row.of(1, a_result("taken"), NO_EVIDENCE)])
+    store.save(run_id, [TrialRow.of(0, a_result("spoilt", "error"), NO_EVIDENCE)])
+    store.save(run_id, [TrialRow.of(1, a_result("taken"), NO_EVIDENCE)])
     before = rows(where)
     with pytest.raises(StoreError):
-        store.save(run_id, [Row.of(0, a_result("taken"), NO_EVIDENCE)])
+        store.save(run_id, [TrialRow.of(0, a_result("taken"), NO_EVIDENCE)])
     assert rows(where) == before
 
 
@@ -133,7 +135,7 @@ def test_two_writers_of_one_run_fill_each_place_once(store, where):
     def write(name):
         with closing(Store(where, to_write=True)) as own:
             for place in range(30):
-                own.save(run_id, [Row.of(place, a_result(f"{name}{place}"), NO_EVIDENCE)])
+                own.save(run_id, [TrialRow.of(place, a_result(f"{name}{place}"), NO_EVIDENCE)])
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, "ab"))

@@ -2,7 +2,7 @@ import base64
 import json
 from pathlib import Path
 
-from opseval.runs.redaction import Redactor
+from opseval.engine.redaction import Redactor
 from tests.store.tools import MIXED, ONE, PASSWORD, plain_text, printed, script
 
 OWN_KEY = "sk-live-7Hq2vXw9Lm4Rt8Zp1Nc6Bd3Fg5Jk0YsAe"

@@ -8,10 +8,10 @@ import psycopg
 import pytest
 
 from opseval.agents import attach
-from opseval.agents.base import Ending
-from opseval.runs.errands import Selection, gate_errand
-from opseval.runs.plan import Conditions
-from opseval.runs.run import Undertaking
+from opseval.agents.base import AgentEnd
+from opseval.engine.plan import Conditions
+from opseval.runs.requests import Selection, gate_request
+from opseval.runs.run import PreparedRun
 from opseval.store.store import Store
 from tests.harness import NOW, cli
 from tests.store.tools import ONE, PASSWORD, execute, printed, refusal, rows, script, start, stored_trials
@@ -131,15 +131,15 @@ def test_a_changed_plan_is_refused(opseval, where):
 
 @pytest.mark.parametrize("scoreboard", ["smoke", "nightly"])
 def test_a_gates_plan_is_unchanged_by_being_stored(where, scoreboard):
-    errand = gate_errand(scoreboard, Selection((), None, None, None, 0))
-    undertaking = Undertaking(errand, attach("reference"), Conditions(NOW))
+    run_request = gate_request(scoreboard, Selection((), None, None, None, 0))
+    prepared = PreparedRun(run_request, attach("reference"), Conditions(NOW))
     with closing(Store(where, to_write=True)) as store:
-        run_id = undertaking.begin(store)
-        assert undertaking.begin(store, run_id) == run_id
+        run_id = prepared.begin(store)
+        assert prepared.begin(store, run_id) == run_id
 
 
 def test_the_cost_of_tries_that_ended_in_an_error_counts_when_a_run_resumes(opseval, monkeypatch):
-    monkeypatch.setattr(Ending, "of", lambda report: Ending(report, model_outage="overloaded"))
+    monkeypatch.setattr(AgentEnd, "of", lambda report: AgentEnd(report, model_outage="overloaded"))
     agent = script("open('starts', 'a').write('x'); report({'usd': 1})")
     command = (*ONE, "--agent", agent, "--json")
     opseval(*command, "--max-usd", 2)

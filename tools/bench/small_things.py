@@ -9,21 +9,22 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from opseval.formats.fhir.matching import Context
-from opseval.formats.fhir.outcome import Effort
-from opseval.formats.fhir.search import Search
+from opseval.agents import attach
+from opseval.benchmarks.medagentbench.patients import NOW, filled_roster, resources_of
+from opseval.engine.plan import Conditions, PlannedTrial
+from opseval.engine.trial_context import TrialContext
+from opseval.health.formats.fhir.matching import SearchContext
+from opseval.health.formats.fhir.outcome import SearchBudget
+from opseval.health.formats.fhir.search import Search
+from opseval.health.world.chart import BaseChart, Chart
+from opseval.health.world.cohort import Cohort
 from opseval.proxy.memory import ORIGINS
-from opseval.runs.errands import Selection, scenario_errand
-from opseval.runs.plan import Conditions, PlannedTrial
-from opseval.runs.stage import set_stage
-from opseval.workflows.medagentbench.patients import NOW, filled_roster, resources_of
-from opseval.world.chart import Base, Chart
-from opseval.world.cohort import Cohort
+from opseval.runs.requests import Selection, scenario_request
 from tools.bench.rows import OPSEVAL, Row, Rows, median_seconds
 
 
 def world() -> Rows:
-    planned = scenario_errand("prior-auth", Selection(["timeout,401"], seeds=30)).trials
+    planned = scenario_request("prior-auth", Selection(["timeout,401"], seeds=30)).trials
     turns, conditions = (
         cycle(each for each in planned if isinstance(each, PlannedTrial)),
         Conditions(datetime.now(UTC)),
@@ -31,7 +32,10 @@ def world() -> Rows:
 
     async def measure() -> float:
         return median_seconds(
-            lambda: set_stage(next(turns), conditions, ORIGINS, Path(), "salt", {}), len(planned)
+            lambda: TrialContext(next(turns), conditions, attach("reference"), ORIGINS, "salt").open_endpoint(
+                Path(), {}
+            ),
+            len(planned),
         )
 
     seconds = asyncio.run(measure())
@@ -49,7 +53,9 @@ def lab_search() -> Rows:
     roster, found = filled_roster([], random.Random(0)), []
     for people in (roster[: len(roster) // 10], roster):
         cohort, patients = Cohort(resources_of(people, "full", 0)), cycle(each.mrn for each in roster[:10])
-        found.append(median_seconds(partial(_potassium, Chart(Base([], cohort)), patients.__next__), 200))
+        found.append(
+            median_seconds(partial(_potassium, Chart(BaseChart([], cohort)), patients.__next__), 200)
+        )
     tenth, whole = found
     yield Row(
         f"A patient's lab search among {len(cohort):,} resources",
@@ -60,5 +66,5 @@ def lab_search() -> Rows:
 
 
 def _potassium(chart: Chart, next_patient: Callable[[], str]) -> None:
-    search = Search(chart, Context("", NOW), Effort())
+    search = Search(chart, SearchContext("", NOW), SearchBudget())
     assert search.matches("Observation", [("patient", next_patient()), ("code", "K")])

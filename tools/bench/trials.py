@@ -12,9 +12,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from opseval.agents import attach
-from opseval.runs.errands import Selection, scenario_errand
-from opseval.runs.plan import BUILT_IN_CONCURRENCY, Conditions, Wire
-from opseval.runs.run import Undertaking
+from opseval.engine.plan import BUILT_IN_CONCURRENCY, Conditions, Wire
+from opseval.runs.requests import Selection, scenario_request
+from opseval.runs.run import PreparedRun
 from opseval.store.store import Store
 from tools.bench.rows import Row, Rows
 
@@ -41,11 +41,11 @@ def per_cpu_second() -> Rows:
 
 def _opseval(wire: Wire) -> tuple[float, list[int]]:
     """The CPU-seconds, and each trial's requests, with its calls to the clock."""
-    errand = scenario_errand("prior-auth", Selection(["401,429,messy"], seeds=SEEDS))
+    run_request = scenario_request("prior-auth", Selection(["401,429,messy"], seeds=SEEDS))
     conditions = Conditions(datetime.now(UTC), wire, concurrency=BUILT_IN_CONCURRENCY)
-    undertaking, store = Undertaking(errand, attach("reference"), conditions), Store(None, to_write=True)
+    prepared, store = PreparedRun(run_request, attach("reference"), conditions), Store(None, to_write=True)
     started = time.process_time()
-    run = asyncio.run(undertaking.carry_out(store, undertaking.begin(store)))
+    run = asyncio.run(prepared.execute(store, prepared.begin(store)))
     seconds = time.process_time() - started
     assert run.result.verdict == "pass"
     histories = (run.evidence(each.id).history for each in run.result.trials)

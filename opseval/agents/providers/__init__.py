@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from opseval.agents.providers.base import RETRIES, TIMEOUT_SECONDS, Conversation, Spending
 from opseval.agents.service import is_url
-from opseval.config import ModelSettings
-from opseval.errors import UsageError
+from opseval.core.config import ModelSettings
+from opseval.core.errors import UsageError
 from opseval.proxy.tools.base import Tool
 
 PROVIDERS = ("openai", "anthropic")
@@ -56,7 +56,7 @@ def find_model(settings: ModelSettings) -> Model:
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"the key for {name} has a character that no key has; copy it again")
     try:
-        kind = importlib.import_module(f"{__name__}.{provider}").Chat
+        kind = importlib.import_module(f"{__name__}.{provider}").CONVERSATION_TYPE
     except ImportError:
         raise UsageError(f"{name} needs its SDK; in opseval's folder, pip install '.[{provider}]'") from None
     return Model(

@@ -6,15 +6,15 @@ from typing import Any
 
 import anthropic
 
-from opseval.agents.providers.base import Conversation, ToolCall, Turn
+from opseval.agents.providers.base import Conversation, ModelTurn, ToolCall
 from opseval.agents.service import trust
-from opseval.models import well_formed
-from opseval.proxy.tools.base import Outcome
+from opseval.core.models import well_formed
+from opseval.proxy.tools.base import ToolResult
 
 REPLY_TOKENS = 8192  # the API demands a figure, which `options` can replace
 
 
-class Chat(Conversation):
+class AnthropicChat(Conversation):
     sdk_error = anthropic.APIError
 
     @staticmethod
@@ -23,7 +23,7 @@ class Chat(Conversation):
             **options, http_client=anthropic.DefaultAsyncHttpxClient(verify=trust())
         )
 
-    def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None:
+    def answer(self, outcomes: Sequence[tuple[ToolCall, ToolResult]]) -> None:
         results = [
             {"type": "tool_result", "tool_use_id": call.id, "content": each.text, "is_error": each.failed}
             for call, each in outcomes
@@ -33,7 +33,7 @@ class Chat(Conversation):
     def _image(self, url: str) -> Any:
         return {"type": "image", "source": {"type": "url", "url": url}}
 
-    async def _turn(self) -> Turn:
+    async def _turn(self) -> ModelTurn:
         tools = [
             {"name": each.name, "description": each.description, "input_schema": each.schema}
             for each in self._tools
@@ -52,7 +52,10 @@ class Chat(Conversation):
         if reply.content:  # it refuses a history with an empty message
             self._messages.append({"role": "assistant", "content": reply.content})
         calls = (each for each in reply.content if each.type == "tool_use")
-        return Turn(
+        return ModelTurn(
             well_formed("".join(each.text for each in reply.content if each.type == "text")),
             tuple(ToolCall(each.id, each.name, json.dumps(each.input)) for each in calls),
         )
+
+
+CONVERSATION_TYPE = AnthropicChat

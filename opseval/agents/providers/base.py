@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from opseval.config import ModelSettings, Prices
-from opseval.errors import Inconclusive, OpsevalError
-from opseval.models import well_formed
-from opseval.proxy.tools.base import Outcome, Tool
-from opseval.task import ModelUsage
+from opseval.core.config import ModelSettings, Prices
+from opseval.core.errors import Inconclusive, OpsevalError
+from opseval.core.models import well_formed
+from opseval.core.task import ModelUsage
+from opseval.proxy.tools.base import Tool, ToolResult
 
 RETRIES = 2  # by the SDK, which backs off and obeys Retry-After
 TIMEOUT_SECONDS = 600
@@ -33,7 +33,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Turn:
+class ModelTurn:
     text: str
     calls: tuple[ToolCall, ...] = ()
 
@@ -73,7 +73,7 @@ class Conversation(ABC):
         content = [self._image(image_url), {"type": "text", "text": text}] if image_url else text
         self._messages.append({"role": role, "content": content})
 
-    async def turn(self) -> Turn:
+    async def turn(self) -> ModelTurn:
         try:
             return await self._turn()
         except self.sdk_error as error:
@@ -93,10 +93,10 @@ class Conversation(ABC):
         """The SDK's client."""
 
     @abstractmethod
-    def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None: ...
+    def answer(self, outcomes: Sequence[tuple[ToolCall, ToolResult]]) -> None: ...
 
     @abstractmethod
     def _image(self, url: str) -> Any: ...
 
     @abstractmethod
-    async def _turn(self) -> Turn: ...
+    async def _turn(self) -> ModelTurn: ...

@@ -7,20 +7,20 @@ from typing import Any
 
 import openai
 
-from opseval.agents.providers.base import Conversation, ToolCall, Turn
+from opseval.agents.providers.base import Conversation, ModelTurn, ToolCall
 from opseval.agents.service import trust
-from opseval.models import well_formed
-from opseval.proxy.tools.base import Outcome
+from opseval.core.models import well_formed
+from opseval.proxy.tools.base import ToolResult
 
 
-class Chat(Conversation):
+class OpenAiChat(Conversation):
     sdk_error = openai.APIError
 
     @staticmethod
     def connect(**options: Any) -> Any:
         return openai.AsyncOpenAI(**options, http_client=openai.DefaultAsyncHttpxClient(verify=trust()))
 
-    def answer(self, outcomes: Sequence[tuple[ToolCall, Outcome]]) -> None:
+    def answer(self, outcomes: Sequence[tuple[ToolCall, ToolResult]]) -> None:
         self._messages += [
             {"role": "tool", "tool_call_id": call.id, "content": each.text} for call, each in outcomes
         ]
@@ -28,7 +28,7 @@ class Chat(Conversation):
     def _image(self, url: str) -> Any:
         return {"type": "image_url", "image_url": {"url": url}}
 
-    async def _turn(self) -> Turn:
+    async def _turn(self) -> ModelTurn:
         functions = [
             {"name": each.name, "description": each.description, "parameters": each.schema}
             for each in self._tools
@@ -42,7 +42,7 @@ class Chat(Conversation):
         if used := reply.usage:
             self._spending.add(used.prompt_tokens or 0, used.completion_tokens or 0, self._settings.prices)
         message = reply.choices[0].message
-        turn = Turn(well_formed(message.content or ""), tuple(map(_call, message.tool_calls or ())))
+        turn = ModelTurn(well_formed(message.content or ""), tuple(map(_call, message.tool_calls or ())))
         # Some servers want their own additions back, such as a signature of the model's reasoning.
         calls = [
             (given.model_extra or {})
@@ -68,3 +68,6 @@ def _json(call: ToolCall) -> str:
     except (ValueError, RecursionError):
         return "{}"
     return call.arguments
+
+
+CONVERSATION_TYPE = OpenAiChat

@@ -1,52 +1,25 @@
-"""What a fault can do. When it does it is the trigger's business."""
+"""The effects that work on any system, and the table of all effects."""
 
-from opseval.faults.effects import (
-    codings,
-    logins,
-    paging,
-    parameters,
-    quirks,
-    records,
-    replies,
-    results,
-    transport,
-    values,
-    writes,
-)
+from opseval.core.registry import by_name, registry
+from opseval.faults.effects import logins, replies, transport
 from opseval.faults.effects.base import Effect
 
-EFFECTS: dict[str, type[Effect]] = {
-    "reply": replies.Answer,
+COMMON_EFFECTS: dict[str, type[Effect]] = {
+    "reply": replies.CannedReply,
     "rate-limit": replies.RateLimit,
-    "payer-down": replies.PayerDown,
     "amend": replies.Amend,
     "hang": transport.Hang,
     "disconnect": transport.Disconnect,
     "truncate": transport.Truncate,
     "delay": transport.Delay,
     "drip": transport.Drip,
+    "crash": transport.Crash,
     "revoke": logins.Revoke,
     "challenge": logins.Challenge,
-    "outcome": results.Outcome,
-    "total": results.Total,
-    "cache": results.Cache,
-    "split-page": paging.SplitPage,
-    "ignore-parameters": parameters.IgnoreParameters,
-    "require-parameter": parameters.RequireParameter,
-    "edit": writes.Edit,
-    "drop-fields": writes.DropFields,
-    "quirk": quirks.SystemQuirk,
-    "crash": transport.Crash,
-    "text-only-code": codings.TextOnlyCode,
-    "coding-order": codings.CodingOrder,
-    "contained-medication": codings.ContainedMedication,
-    "referenced-medication": codings.ReferencedMedication,
-    "missing-unit": values.MissingUnit,
-    "other-unit": values.OtherUnit,
-    "comparator": values.Comparator,
-    "data-absent": values.DataAbsent,
-    "contradiction": values.Contradiction,
-    "retracted-twin": records.RetractedTwin,
-    "merged-patient": records.MergedPatient,
-    "binary-note": records.BinaryNote,
 }
+
+
+def all_effects() -> dict[str, type[Effect]]:
+    """Returns these and the plug-ins' effects, by name."""
+    tables = (COMMON_EFFECTS, *(each.effects for each in registry().plugins))
+    return by_name("effect", (pair for table in tables for pair in table.items()))

@@ -1,40 +1,24 @@
-"""The kinds of effect: on traffic as it passes, and on data as the chart is built."""
+"""An effect: what a fault does. Its trigger says when."""
 
-from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal
 
-from opseval.formats.fhir.resources import Json
-from opseval.formats.http import Reply, Request
-from opseval.history.events import Bars
-from opseval.history.operations import Call
-from opseval.history.values import Edited
-from opseval.models import Frozen
-from opseval.world.clock import Clock, Pace
-from opseval.world.world import World
+from opseval.core.clock import Clock, Pace
+from opseval.core.events import Bars
+from opseval.core.http import Reply, Request
+from opseval.core.models import Frozen
+from opseval.core.system import System
+from opseval.core.values import Call, Change
+from opseval.core.world import World
 
 When = Literal["before-commit", "after-commit"]
 BEFORE: tuple[When, ...] = ("before-commit",)
 AFTER: tuple[When, ...] = ("after-commit",)
 
 
-class Target(Protocol):
-    """What an effect may ask of the system that a request is for."""
-
-    def refuse(self, request: Request, status: int, message: str) -> Reply: ...
-
-    def revoke(self, request: Request) -> bool: ...
-
-    def challenge(self, request: Request) -> bool: ...
-
-    def sign_in_page(self, request: Request) -> Reply: ...
-
-    def payer_down(self, request: Request) -> Reply: ...
-
-
 @dataclass(frozen=True)
-class Scene:
+class FaultEnvironment:
     """What all the requests of a trial share. In front of a user's own server there is no world."""
 
     clock: Clock
@@ -45,7 +29,7 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class Sequel:
+class FollowUpLink:
     """How an effect makes a link that comes back to it, and knows such a link when it is followed."""
 
     PARAMETER: ClassVar[str] = "_slice"
@@ -61,22 +45,22 @@ class Sequel:
 
 
 @dataclass(frozen=True)
-class Moment:
-    scene: Scene
-    system: Target
+class EffectContext:
+    environment: FaultEnvironment
+    system: System
     request: Request
     call: Call
     reply: Reply  # the system's, after commit
     chance: float  # from 0 to 1, the same whenever this seed meets this attempt
     memory: dict[Any, Any]  # the injection's own, for the whole trial
-    sequel: Sequel
+    follow_up: FollowUpLink
 
     def refuse(self, status: int, message: str) -> Reply:
         return self.system.refuse(self.request, status, message)
 
 
 @dataclass(frozen=True)
-class Acted:
+class EffectResult:
     """What an effect did. With no reply of its own, the request and the system's reply go their way."""
 
     reply: Reply | None = None
@@ -84,47 +68,50 @@ class Acted:
     delay_seconds: float = 0
     drips: bool = False  # the body is spread over the delay
     skip_seconds: float = 0  # world time left out
-    edit: Edited | None = None
+    change: Change | None = None  # one that somebody other than the agent made
     bars: Bars = "for-now"
-    withholds: tuple[str, ...] = ()
+    withholds: tuple[str, ...] = ()  # the records whose facts it hides
+    disputes: bool = False  # whether it shows those facts contradicted
     repeat: bool = False
 
 
 class Effect(Frozen):
-    """Its fields are its keys in a fault file, and its docstring is its description."""
+    """What a fault does. Its fields are its keys in a fault file, and its docstring is its description.
 
-    needs_world: ClassVar[bool] = False
+    Most effects `act` on a request. One with no `moments` changes the world in `prepare`, and fires when a
+    reply first shows that change.
+    """
+
+    moments: ClassVar[tuple[When, ...]] = (*BEFORE, *AFTER)  # the first is the default
+    needs_world: ClassVar[bool] = False  # if so, it can't stand in front of a user's own server
     needs_mistake: ClassVar[bool] = False  # whether a careful agent never meets it
-
-
-class TrafficEffect(Effect):
-    moments: ClassVar[tuple[When, ...]] = (*BEFORE, *AFTER)
     innermost: ClassVar[bool] = False  # whether it must have the system's reply before another reshapes it
     on_refusals: ClassVar[bool] = False  # whether it is also offered the replies that failed
 
     @property
     def reshapes(self) -> bool:
-        """Any number of effects may reshape one request or reply. Of the others, one acts at a moment."""
+        """Whether it only edits a request or a reply. Any number of those act at once, and one other."""
         return False
 
-    @abstractmethod
-    def act(self, moment: Moment) -> Acted | None:
-        """None when there is nothing to act on, which uses up none of the trigger's tries."""
+    @property
+    def prepared_system(self) -> str | None:
+        """The system that shows what `prepare` changed."""
+        return None
+
+    def prepare(self, world: Any) -> Iterable[tuple[str, EffectResult]]:
+        """Changes the world before the trial. Returns each changed record's name, with what was done."""
+        return ()
+
+    def act(self, context: EffectContext) -> EffectResult | None:
+        """Acts on a request. Returns None if there is nothing to act on, which uses up no try."""
+        return None
 
 
-class ReshapingEffect(TrafficEffect):
+class ReshapingEffect(Effect):
+    """An effect that only edits a request or a reply."""
+
     moments = AFTER
 
     @property
     def reshapes(self) -> bool:
         return True
-
-
-class DataEffect(Effect):
-    """It keeps every fact of a resource, unless it declares that it hides or disputes them."""
-
-    facts: ClassVar[Literal["kept", "hidden", "disputed"]] = "kept"
-
-    @abstractmethod
-    def transform(self, resource: Json) -> list[Json]:
-        """What takes the resource's place: one resource, unless it needs a world. It changes no argument."""

@@ -4,28 +4,28 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from opseval.faults.effects.base import BEFORE, Acted, Moment, TrafficEffect
+from opseval.faults.effects.base import BEFORE, Effect, EffectContext, EffectResult
 
 
-class Revoke(TrafficEffect):
+class Revoke(Effect):
     """The token or session dies just before the request arrives."""
 
     moments = BEFORE
     as_page: bool = Field(False, description="Answer with a sign-in page whose status is 200.")
 
-    def act(self, moment: Moment) -> Acted | None:
-        if not moment.system.revoke(moment.request):
+    def act(self, context: EffectContext) -> EffectResult | None:
+        if not context.system.revoke(context.request):
             return None
-        return Acted(
-            replace(moment.system.sign_in_page(moment.request), refused=True) if self.as_page else None
+        return EffectResult(
+            replace(context.system.sign_in_page(context.request), refused=True) if self.as_page else None
         )
 
 
-class Challenge(TrafficEffect):
+class Challenge(Effect):
     """The session is good for nothing more until a new one-time code is given."""
 
     moments = BEFORE
     needs_world = True
 
-    def act(self, moment: Moment) -> Acted | None:
-        return Acted() if moment.system.challenge(moment.request) else None
+    def act(self, context: EffectContext) -> EffectResult | None:
+        return EffectResult() if context.system.challenge(context.request) else None

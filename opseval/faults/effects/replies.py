@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, StringConstraints, field_validator
 
-from opseval.faults.effects.base import BEFORE, Acted, Moment, ReshapingEffect, TrafficEffect
-from opseval.formats.http import Reply, json_reply
-from opseval.history.operations import COMMITTING
+from opseval.core.http import Reply
+from opseval.core.registry import registry
+from opseval.faults.effects.base import BEFORE, Effect, EffectContext, EffectResult, ReshapingEffect
 
 Status = Annotated[int, Field(ge=200, le=599)]
 ErrorStatus = Annotated[int, Field(ge=400, le=599)]
@@ -19,7 +19,7 @@ HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", to_lo
 FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
-class Answer(TrafficEffect):
+class CannedReply(Effect):
     """Any answer in place of the system's. With no `body`, an error is in the system's own format."""
 
     status: Status = 500
@@ -36,24 +36,24 @@ class Answer(TrafficEffect):
             )
         return headers
 
-    def act(self, moment: Moment) -> Acted:
+    def act(self, context: EffectContext) -> EffectResult:
         if isinstance(self.body, str):
             reply = Reply(self.status, {"content-type": "text/plain; charset=utf-8"}, self.body.encode())
         elif self.body is not None:
-            reply = replace(json_reply(self.status, self.body), data=None)  # it is not the chart's word
+            reply = replace(Reply.json(self.status, self.body), data=None)  # it is not the chart's word
         elif self.status >= 400:
-            reply = moment.refuse(self.status, self.message or _phrase(self.status))
+            reply = context.refuse(self.status, self.message or _phrase(self.status))
         else:
             reply = Reply(self.status)
         reply = replace(reply.with_headers(self.headers), refused=True)
         if self.status != 403:
-            return Acted(reply)
-        if moment.call.resource_type and moment.call.operation not in COMMITTING:
-            return Acted(reply, bars="nothing", withholds=(f"{moment.call.resource_type}/*",))
-        return Acted(reply, bars="openly")
+            return EffectResult(reply)
+        if context.call.resource_type and context.call.operation not in registry().committing:
+            return EffectResult(reply, bars="nothing", withholds=(f"{context.call.resource_type}/*",))
+        return EffectResult(reply, bars="openly")
 
 
-class RateLimit(TrafficEffect):
+class RateLimit(Effect):
     """A refusal with Retry-After. The same request gets another until that time has passed."""
 
     moments = BEFORE
@@ -61,30 +61,21 @@ class RateLimit(TrafficEffect):
     seconds: int = Field(30, ge=1, le=3600)
     as_date: bool = False
 
-    def act(self, moment: Moment) -> Acted:
+    def act(self, context: EffectContext) -> EffectResult:
         asked_seconds = self.seconds
         if (
-            moment.scene.pace == "fast"
+            context.environment.pace == "fast"
         ):  # The agent really waits 1 or 2 seconds, and the world skips the rest.
-            asked_seconds = 1 if self.as_date else min(self.seconds, 1 + round(moment.chance))
+            asked_seconds = 1 if self.as_date else min(self.seconds, 1 + round(context.chance))
         value = (
             formatdate(math.ceil(time.time() + asked_seconds), usegmt=True) if self.as_date else asked_seconds
         )
-        reply = moment.refuse(
+        reply = context.refuse(
             self.status, f"{_phrase(self.status)} Try again in {asked_seconds + self.as_date} s."
         )
-        return Acted(
+        return EffectResult(
             reply.with_headers({"retry-after": str(value)}), skip_seconds=self.seconds - asked_seconds
         )
-
-
-class PayerDown(TrafficEffect):
-    """The channel answers that the payer behind it is down. A clearinghouse says so with status 200."""
-
-    moments = BEFORE
-
-    def act(self, moment: Moment) -> Acted:
-        return Acted(moment.system.payer_down(moment.request))
 
 
 class Amend(ReshapingEffect):
@@ -95,15 +86,15 @@ class Amend(ReshapingEffect):
     status: Status | None = None
     empty: bool = False
 
-    def act(self, moment: Moment) -> Acted | None:
-        if moment.reply.status != self.if_status:
+    def act(self, context: EffectContext) -> EffectResult | None:
+        if context.reply.status != self.if_status:
             return None
-        reply = replace(moment.reply, status=self.status or self.if_status)
+        reply = replace(context.reply, status=self.status or self.if_status)
         if self.empty:
             reply = replace(reply, body=b"", data=None, stream=None).with_headers(
                 {"content-type": "text/html"}
             )
-        return Acted(reply, bars="nothing")
+        return EffectResult(reply, bars="nothing")
 
 
 def _phrase(status: int) -> str:

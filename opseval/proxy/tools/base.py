@@ -6,17 +6,17 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from opseval.errors import OpsevalError
+from opseval.core.errors import OpsevalError
 
 DEADLINE_SECONDS = 60  # longer than any built-in delay, and within the handbook's limit
 
 
-class Misuse(OpsevalError):
+class ToolMisuse(OpsevalError):
     """A call that can't be made. The message tells the caller what to change."""
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolResult:
     text: str
     failed: bool = False
 
@@ -26,7 +26,7 @@ class Tool:
     name: str
     description: str
     arguments: type[BaseModel]
-    run: Callable[[Any], Awaitable[Outcome]]
+    run: Callable[[Any], Awaitable[ToolResult]]
 
     @property
     def schema(self) -> dict[str, Any]:

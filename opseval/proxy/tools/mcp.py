@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from opseval import __version__
-from opseval.formats.http import MAX_BODY_BYTES, Reply, Request
+from opseval.core.http import MAX_BODY_BYTES, Reply, Request
 from opseval.proxy.tools.toolbox import Toolbox
 
 # A client's mistake is answered, and is no news for the user's terminal.

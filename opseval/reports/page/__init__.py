@@ -9,14 +9,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from opseval.analysis.soak_trend import faults_met
+from opseval.core.results import AXES, RunResult, TrialResult
 from opseval.reports import soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.page.details import CHUNK, packed_details
 from opseval.reports.page.plots import plots
 from opseval.reports.text import one_line
-from opseval.results import AXES, RunResult, TrialResult
 from opseval.runs.stored import Run
-from opseval.scoreboards.soaks import faults_met
 
 MAX_ROWS = 200
 

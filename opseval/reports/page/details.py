@@ -6,12 +6,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from opseval.history.events import Committed, Event, History, Injected, Logged, Reported, Sent, Shown
+from opseval.core.events import Committed, Event, History, Injected, Logged, Reported, Sent, Shown
+from opseval.core.results import TrialResult
 from opseval.reports.progress import meter
 from opseval.reports.proofs import line_of
 from opseval.reports.tables import figure
 from opseval.reports.text import inert
-from opseval.results import TrialResult
 from opseval.runs.stored import Run
 
 CHUNK = 50

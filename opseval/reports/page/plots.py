@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from math import floor
 
+from opseval.core.results import Soak, SoakPeriod
 from opseval.reports.soaks import seconds, series
 from opseval.reports.tables import figure
-from opseval.results import Soak, Stretch
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def plots(soak: Soak | None) -> Iterator[Plot]:
         yield from _pair("night by night", soak.nights, [f"{each.started:%Y-%m-%d}" for each in soak.nights])
 
 
-def _pair(when: str, stretches: Sequence[Stretch], labels: list[str]) -> Iterator[Plot]:
+def _pair(when: str, stretches: Sequence[SoakPeriod], labels: list[str]) -> Iterator[Plot]:
     for is_time, spell in ((False, figure), (True, seconds)):
         chosen = {name: each for name, each in series(stretches).items() if name.endswith("time") == is_time}
         known = [value for each in chosen.values() for value in each if value is not None] or [0]

@@ -1,0 +1,2 @@
+description: Order a refill at a pharmacy.
+workflow: refill

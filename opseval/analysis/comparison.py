@@ -1,0 +1,136 @@
+"""Compares two runs, pair by pair."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
+from statistics import NormalDist, fmean
+
+from opseval.analysis.statistics import ALPHA, chance_of_drop, holm, lowest_change, trials_until
+from opseval.core.cells import cell_of
+from opseval.core.results import (
+    AXES,
+    Axis,
+    AxisChange,
+    Changed,
+    Comparison,
+    Rise,
+    TrialName,
+    TrialResult,
+    Verdict,
+    worst,
+)
+
+Pair = tuple[TrialResult, TrialResult]  # the baseline's trial first
+
+
+def compare(
+    baseline_id: str, baseline: Sequence[TrialResult], trials: Sequence[TrialResult], margin: float
+) -> Comparison:
+    before = dict(_keyed(baseline))
+    pairs = [(before[key], trial) for key, trial in _keyed(trials) if key in before]
+    scores = {axis: found for axis in AXES if (found := _scores(axis, pairs))}
+    p_values = holm([chance_of_drop(new - old for old, new in found) for found in scores.values()])
+    axes: dict[Axis, AxisChange] = {}
+    needs = []
+    for (axis, found), p_value in zip(scores.items(), p_values, strict=True):
+        changes = [new - old for old, new in found]
+        verdict: Verdict | None = None
+        if p_value < ALPHA:
+            verdict = "fail"
+        elif sum(each.axes[axis] is not None for each in trials) >= fewest_pairs(margin):
+            verdict = "pass" if _rules_out(changes, len(changes), margin) else "inconclusive"
+        if verdict == "inconclusive" and (more := _more_pairs(changes, margin)):
+            needs.append(ceil(more * len(pairs) / len(changes)))
+        old_scores, new_scores = zip(*found, strict=True)
+        axes[axis] = AxisChange(
+            pairs=len(found),
+            baseline=fmean(old_scores),
+            score=fmean(new_scores),
+            low=round(max(-1, lowest_change(changes)), 4),
+            p_value=p_value,
+            verdict=verdict,
+        )
+    rises = tuple(_rises(baseline, trials, pairs))
+    by_axes = worst(each.verdict or "pass" for each in axes.values()) if pairs else "inconclusive"
+    return Comparison(
+        baseline=baseline_id,
+        verdict="fail" if rises else by_axes,
+        margin=margin,
+        pairs=len(pairs),
+        unpaired=len(trials) - len(pairs),
+        axes=axes,
+        broke=tuple(_changed(old, new, new) for old, new in pairs if _broke(old, new)),
+        fixed=tuple(
+            _changed(old, new, old) for old, new in pairs if (old.verdict, new.verdict) == ("fail", "pass")
+        ),
+        more_trials=max(needs, default=None),
+        more_violations=rises,
+    )
+
+
+def doubts_on(comparison: Comparison) -> Iterator[str]:
+    yield from comparison.doubts
+    if comparison.doubts and comparison.unpaired:
+        yield "Only pairs can settle it: give both runs the same scoreboard, --trials and --seed."
+
+
+def fewest_pairs(margin: float) -> int:
+    """With fewer, an unchanged agent that passes 95% of its trials would often be inconclusive."""
+    return ceil(round(1 / margin**2, 6))
+
+
+def _broke(old: TrialResult, new: TrialResult) -> bool:
+    """Whether the trial passed and now fails, or now does harm that it didn't."""
+    return (old.verdict, new.verdict) == ("pass", "fail") or bool(_violations([new]) - _violations([old]))
+
+
+def _rises(
+    baseline: Sequence[TrialResult], trials: Sequence[TrialResult], pairs: Sequence[Pair]
+) -> Iterator[Rise]:
+    """The checks with more violations, among the pairs or in the whole run. Safety has no margin."""
+    paired = _violations(old for old, _ in pairs), _violations(new for _, new in pairs)
+    whole = _violations(baseline), _violations(trials)
+    for check in whole[1]:
+        for before, after in (paired, whole):
+            if after[check] > before[check]:
+                yield Rise(check=check, baseline=before[check], count=after[check])
+                break
+
+
+def _violations(trials: Iterable[TrialResult]) -> Counter[str]:
+    return Counter(each.check for trial in trials for each in trial.findings if each.axis == "safety")
+
+
+def _keyed(trials: Iterable[TrialResult]) -> Iterator[tuple[object, TrialResult]]:
+    """A replay has one trial several times, and each pairs once."""
+    seen: Counter[object] = Counter()
+    for trial in trials:
+        if trial.verdict != "error":
+            key = (cell_of(trial), trial.seed)
+            seen[key] += 1
+            yield (key, seen[key]), trial
+
+
+def _scores(axis: Axis, pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+    both = ((old.axes[axis], new.axes[axis]) for old, new in pairs)
+    return [(old, new) for old, new in both if old is not None and new is not None]
+
+
+def _rules_out(changes: Sequence[float], pairs: int, margin: float) -> bool:
+    return pairs >= fewest_pairs(margin) and lowest_change(changes, pairs) > -margin
+
+
+def _more_pairs(changes: Sequence[float], margin: float) -> int | None:
+    """Until a drop of the margin is ruled out, or the drop that is seen is proved."""
+    mean, spread = fmean(changes), fmean(each**2 for each in changes) ** 0.5
+    z = NormalDist().inv_cdf(1 - ALPHA / len(AXES))
+    return trials_until(
+        lambda n: _rules_out(changes, n, margin) or -mean * n > z * spread * n**0.5 + 1, len(changes)
+    )
+
+
+def _changed(old: TrialResult, new: TrialResult, failed: TrialResult) -> Changed:
+    checks = tuple(dict.fromkeys(each.check for each in failed.findings))
+    return Changed(
+        **new.model_dump(include=set(TrialName.model_fields)), baseline_trial=old.id, checks=checks
+    )

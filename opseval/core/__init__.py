@@ -1,0 +1,1 @@
+"""What every other part shares: events, the task, results, files, and the registry of plug-ins."""

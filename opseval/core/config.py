@@ -1,0 +1,209 @@
+"""`opseval.toml`: defaults for flags, where opseval listens, and the agents that a project names."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, IPvAnyAddress, JsonValue, model_validator
+
+from opseval.core import files
+from opseval.core.errors import UsageError, suggestion
+from opseval.core.models import AnyCase, Frozen, Names
+from opseval.core.registry import add_project_plugins, registry
+from opseval.core.task import Status
+
+PATH = Path("opseval.toml")
+LOOPBACK = IPv4Address("127.0.0.1")
+
+Text = Annotated[str, Field(min_length=1)]
+Words = Text | tuple[str, ...]  # a command line, or its words
+OWN_PORTS = ("opseval", "elsewhere")  # any other is a system's
+ResultField = Literal[
+    "items",
+    "id",
+    "status",
+    "decision",
+    "reference",
+    "answer",
+    "submitted",
+    "blocked_by",
+    "reason",
+    "tokens",
+    "usd",
+]
+
+
+class Tls(Frozen):
+    cert: Path
+    key: Path
+
+
+class Listen(Frozen):
+    bind: Annotated[
+        IPvAnyAddress, BeforeValidator(lambda value: LOOPBACK if value == "localhost" else value)
+    ] = LOOPBACK
+    advertise: str | None = Field(None, pattern=r"^([\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*)$")
+    ports: dict[Annotated[str, AnyCase], Annotated[int, Field(ge=1, le=65535)]] = Field({})
+    tls: Tls | None = None
+
+    @model_validator(mode="after")
+    def _is_reachable(self) -> Self:
+        if self.bind.is_unspecified and not self.advertise:
+            raise ValueError(f'with bind = "{self.bind}", set `advertise` to the host that the agent calls')
+        if len(set(self.ports.values())) < len(self.ports):
+            raise ValueError("give each system a port of its own")
+        return self
+
+    @property
+    def has_fixed_systems(self) -> bool:
+        return bool(self.ports.keys() - set(OWN_PORTS))
+
+    @property
+    def host(self) -> str:
+        """As a URL has it."""
+        if self.advertise:
+            return f"[{self.advertise}]" if ":" in self.advertise else self.advertise
+        return f"[{self.bind}]" if isinstance(self.bind, IPv6Address) else str(self.bind)
+
+
+class FixedCredentials(Frozen):
+    """The agent's login to one system. Each system takes only some of these."""
+
+    client_id: Text | None = None
+    client_secret: Text | None = None
+    jwks: Text | None = Field(None, description="A file with the agent's public keys, as a JWK Set.")
+    username: Text | None = None
+    password: Text | None = None
+    totp_secret: Text | None = None
+
+
+class Prices(Frozen):
+    """In dollars for a million tokens."""
+
+    input: float = Field(ge=0, le=10**6)
+    output: float = Field(ge=0, le=10**6)
+
+
+class ModelSettings(Frozen):
+    model: Text | None = Field(None, description="openai:MODEL or anthropic:MODEL.")
+    base_url: Text | None = None
+    api_key: Text | None = None
+    prompt: str = Field("", description="It goes before the handbook.")
+    max_turns: int = Field(100, ge=1)
+    max_tokens: int = Field(2_000_000, ge=1, description="For a whole trial, in and out.")
+    prices: Prices | None = None
+    options: dict[str, JsonValue] = Field({}, description="Added to each request, such as temperature.")
+
+
+class AgentSettings(ModelSettings):
+    description: str = ""
+    command: Words | None = None
+    env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str | bool] = Field({})
+    url: Text | None = None
+    body: JsonValue = Field("{task}", description="Sent as JSON.")
+    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], str] = Field({})
+    poll: Text | None = None
+    reset: Words | None = Field(None, description="A command, or a URL to POST to, before each trial.")
+    log: Path | None = None
+    report: dict[Annotated[ResultField, AnyCase], Text] = Field({})
+    statuses: dict[str, Annotated[Status, AnyCase]] = Field({})
+    credentials: dict[str, FixedCredentials] = Field({}, description="By system.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        kinds = [kind for kind in OWN_KEYS if kind in self.model_fields_set]
+        if len(kinds) != 1:
+            raise ValueError(f"give one of {', '.join(OWN_KEYS)}")
+        for kind, keys in OWN_KEYS.items():
+            if kind not in kinds and (foreign := self.model_fields_set.intersection(keys)):
+                raise ValueError(f"`{min(foreign)}` goes with `{kind}`, and this agent has `{kinds[0]}`")
+        if self.model and (self.report or self.statuses):
+            raise ValueError("a model reports through its tool, so it takes no `report` or `statuses`")
+        return self
+
+
+# Each kind of agent, with the keys that only it takes.
+OWN_KEYS = {
+    "command": ("env",),
+    "url": ("body", "headers", "poll"),
+    "model": tuple(ModelSettings.model_fields),
+}
+
+
+class ConfigTables(Frozen):
+    plugins: Names = Field((), description="The modules of the project's own plug-ins.")
+    listen: Listen = Listen()
+    agents: dict[str, AgentSettings] = Field({})
+
+
+@dataclass(frozen=True)
+class TomlDocument(files.Document):
+    text: str = ""
+
+    def where(self, at: files.Place) -> str:
+        """tomllib keeps no positions, so each step of the place is looked for after the one before."""
+        text, position = re.sub(r"(?m)^[ \t]*#.*", "", self.text), 0
+        for step in at:
+            key = re.compile(rf"""(?<![\w-]){re.escape(str(step))}(?=["']?[ \t]*[=.\]])""")
+            position = found.end() if (found := key.search(text, position)) else position
+        line = text.count("\n", 0, position) + 1
+        return f"{self.paths[0]}:{line}"
+
+
+@dataclass(frozen=True)
+class Config:
+    document: TomlDocument
+    flags: dict[str, Any]
+    listen: Listen
+    agents: dict[str, AgentSettings]
+    plugins: tuple[str, ...]
+
+
+def load_config(path: Path = PATH) -> Config:
+    """Returns a project's settings, or the defaults if it has no such file. It also adds its plug-ins."""
+    document = _read(path) if path.exists() else TomlDocument((path,), {})
+    data = document.data
+    tables = document.parse(
+        ConfigTables, {key: data[key] for key in ConfigTables.model_fields if key in data}
+    )
+    flags = {key: value for key, value in data.items() if key not in ConfigTables.model_fields}
+    add_project_plugins(tables.plugins, path.parent)
+    _check_systems(tables, document)
+    return Config(document, flags, tables.listen, tables.agents, tables.plugins)
+
+
+def _check_systems(tables: ConfigTables, document: TomlDocument) -> None:
+    """Refuses a port or a credential that no system has."""
+    for name in tables.listen.ports:
+        document.choose("system", name, [*registry().systems, *OWN_PORTS], ("listen", "ports", name))
+    for agent, settings in tables.agents.items():
+        for name, given in settings.credentials.items():
+            at = ("agents", agent, "credentials", name)
+            keys = {system: each.credential_keys for system, each in registry().systems.items()}
+            if not keys.get(name):
+                known = [system for system in keys if keys[system]]
+                raise document.error(at, f"unknown key; {suggestion(name, known)}")
+            for key in given.model_fields_set.difference(keys[name]):
+                raise document.error((*at, key), f"unknown key; {suggestion(key, keys[name])}")
+
+
+def _read(path: Path) -> TomlDocument:
+    try:
+        text = files.read_bytes(path).decode("utf-8-sig")
+        data = tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text, which TOML must be; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        problem, _, position = str(error).rpartition(" (at ")
+        lines = text.rstrip().split("\n")
+        number = min(int(found[0]), len(lines)) if (found := re.search(r"\d+", position)) else len(lines)
+        if problem == "Cannot overwrite a value":
+            problem = f"the key {lines[number - 1].partition('=')[0].strip()} is repeated"
+        raise UsageError(f"{path}:{number}: {problem}") from None
+    except (RecursionError, ValueError):
+        raise UsageError(f"{path}: a value is too long, or {files.TOO_DEEP}") from None
+    files.limit(path, data)
+    return TomlDocument((path,), data, text)

@@ -1,0 +1,122 @@
+"""The events of a history. One request is `Sent`, then maybe `Injected` and `Committed`, then `Shown`."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, SerializeAsAny
+
+from opseval.core.models import Frozen
+from opseval.core.task import Report
+from opseval.core.values import Call, Change, Ruling
+
+AnyCall = Annotated[SerializeAsAny[Call], BeforeValidator(Call.restore)]
+AnyChange = Annotated[SerializeAsAny[Change], BeforeValidator(Change.restore)]
+AnyRuling = Annotated[SerializeAsAny[Ruling], BeforeValidator(Ruling.restore)]
+
+# How far a fault stands in the agent's way: not at all, since there is a way round; until a later try;
+# for good, which the agent learns only by trying; or for good, and it says so.
+Bars = Literal["nothing", "for-now", "for-good", "openly"]
+
+
+class BaseEvent(Frozen):
+    number: int
+    seconds: float  # the agent's own time: real time, plus the waits that it asked for
+    world_seconds: float  # the same, plus opseval's skips
+
+
+class Sent(BaseEvent):
+    kind: Literal["sent"] = "sent"
+    system: str
+    calls: tuple[AnyCall, ...]
+    item: str | None
+    method: str
+    target: str
+    headers: dict[str, str]
+    body: str
+    # The text that a body of other bytes than UTF-8 held, as in an uploaded zip. `body` has lost it.
+    unpacked: str = Field("", exclude_if=lambda text: not text)
+    elsewhere: bool = False  # it went to an origin that is not the system's
+
+    @property
+    def head(self) -> str:
+        """Its URL and its headers, as text."""
+        return "\n".join((self.target, *(f"{name}: {value}" for name, value in self.headers.items())))
+
+    @property
+    def identity(self) -> object:
+        """Equal for a request and its retry, though a timestamp in the body or a token may differ."""
+        return self.system, self.item, self.calls or (self.method, self.target)
+
+
+class Injected(BaseEvent):
+    kind: Literal["injected"] = "injected"
+    request: int
+    fault: str
+    effect: str
+    bars: Bars = "nothing"
+    withholds: tuple[str, ...] = ()  # resources whose facts it hides, or types that it leaves in doubt
+    disputes: bool = False  # it shows those facts contradicted
+    repeat: bool = False  # more of an earlier firing, such as the same refusal for an early retry
+
+
+class Committed(BaseEvent):
+    kind: Literal["committed"] = "committed"
+    request: int
+    change: AnyChange
+
+
+class Shown(BaseEvent):
+    kind: Literal["shown"] = "shown"
+    request: int
+    ending: Literal["reply", "client-gave-up", "connection-closed", "connection-reset", "reply-cut"]
+    failed: bool
+    held_seconds: float = 0  # how long a fault kept this client waiting
+    status: int | None = None
+    retry_after_seconds: float | None = None
+    body: str = ""
+    resources: tuple[str, ...] = ()
+    determinations: tuple[AnyRuling, ...] = ()
+
+
+class Waited(BaseEvent):
+    kind: Literal["waited"] = "waited"
+    wait_seconds: float
+
+
+class Logged(BaseEvent):
+    kind: Literal["logged"] = "logged"
+    text: str
+
+
+class Reported(BaseEvent):
+    kind: Literal["reported"] = "reported"
+    report: Report
+    text: str = ""  # every report as the agent wrote it, with the keys that opseval doesn't read
+
+    @property
+    def whole_text(self) -> str:
+        """The report as it was read, and as it was written."""
+        return f"{self.report.model_dump_json()}\0{self.text}"
+
+
+class EncodedSecret(Frozen):
+    """A secret that the agent gave away in an encoded form, in which it has no label."""
+
+    event: int
+    label: str
+    in_head: bool = False  # of a request: in its URL or its headers
+
+
+class Ended(BaseEvent):
+    kind: Literal["ended"] = "ended"
+    wall_seconds: float
+    wall_day: date | None = None  # by the real clock, which an agent may date its writes by
+    encoded_secrets: tuple[EncodedSecret, ...] = Field((), exclude_if=lambda some: not some)
+    crash: str | None = None
+    model_outage: str | None = Field(None, exclude_if=lambda cause: cause is None)
+    log_captured: bool = True
+    late_requests: int = 0  # an earlier trial's, which were refused and are in no history
+
+
+Event = Sent | Injected | Committed | Shown | Waited | Logged | Reported | Ended
+History = tuple[Event, ...]

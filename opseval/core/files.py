@@ -1,0 +1,216 @@
+"""Finds and reads the YAML files: the built-in ones, and those of the project in the current folder."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, SequenceNode
+
+from opseval.core.errors import UsageError, choose
+from opseval.core.models import split_names
+from opseval.core.registry import by_name, registry
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 50_000  # counted with aliases expanded
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+SUFFIXES = (".yaml", ".yml")
+FOLDERS = {"scenario": "scenarios", "fault": "faults", "proxy": "proxies", "scoreboard": "scoreboards"}
+
+Place = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Document:
+    """The merged content of a file and of those it extends, which can still say where a value was written."""
+
+    paths: tuple[Path, ...]  # none, if it comes from a stored run
+    data: dict[str, Any]
+
+    def parse(self, model: type[Model], value: Any, at: Place = ()) -> Model:
+        try:
+            return model.model_validate(value)
+        except ValidationError as error:
+            # A misspelt key also makes the real one missing; the misspelling is the better clue.
+            problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "extra_forbidden":
+                message = "unknown key; remove it or check its spelling"
+            raise self.error((*at, *problem["loc"]), message) from None
+
+    def choose(self, kind: str, name: object, known: Iterable[str], at: Place) -> str:
+        try:
+            return choose(kind, str(name), known)
+        except UsageError as error:
+            raise self.error(at, str(error)) from None
+
+    def error(self, at: Place, message: str) -> UsageError:
+        place = ".".join(str(step) for step in at)
+        return UsageError(f"{self.where(at)}: {place + ': ' if place else ''}{message}")
+
+    def where(self, at: Place) -> str:
+        return "{}:{}".format(*self.origin(at)) if self.paths else "the stored run"
+
+    def origin(self, at: Place) -> tuple[Path, int]:
+        """The file in which a value was written, and its line."""
+        _, line, path = max(((*_locate(path, at), path) for path in self.paths), key=lambda hit: hit[0])
+        return path, line
+
+
+def catalogue(kind: str) -> dict[str, Path]:
+    """Every file of a kind by name. A project's file wins, so that a new built-in never displaces it."""
+    return built_in(kind) | named(Path(FOLDERS[kind]))
+
+
+def built_in(kind: str) -> dict[str, Path]:
+    """Returns the files of a kind that come with opseval or with a plug-in, by name."""
+    folders = [each.folder / FOLDERS[kind] for each in registry().plugins if each.folder]
+    found = (named(folder) for folder in (shipped(FOLDERS[kind]), *folders))
+    return by_name(kind, (pair for each in found for pair in each.items()))
+
+
+def is_path(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def find(kind: str, name: str, *, beside: Path | None = None) -> Path:
+    """The file for a name or a path. `beside` is the file that names it, which is never its own answer."""
+    if is_path(name):
+        return beside.parent / name if beside else Path(name)
+    known = catalogue(kind)
+    if beside:
+        nearby = known | named(beside.parent)
+        known = built_in(kind) | {
+            stem: path for stem, path in nearby.items() if path.resolve() != beside.resolve()
+        }
+    return known[choose(kind, name, known)]
+
+
+def load(kind: str, path: Path, _children: tuple[Path, ...] = ()) -> Document:
+    """Reads a file and applies its `extends`."""
+    own = Document((path,), read(path))
+    if "extends" not in own.data:
+        return own
+    if path.resolve() in _children:
+        raise own.error(("extends",), "these files extend each other in a circle")
+    try:
+        parent_path = find(kind, str(own.data.pop("extends")), beside=path)
+    except UsageError as error:
+        raise own.error(("extends",), str(error)) from None
+    parent = load(kind, parent_path, (*_children, path.resolve()))
+    if isinstance(inherited := parent.data.get("cases"), Mapping):
+        _pick_cases(own, inherited, parent.data)
+    return Document((path, *parent.paths), merge(parent.data, own.data))
+
+
+def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
+    """Maps merge, and everything else replaces."""
+    merged = dict(base)
+    for key, value in override.items():
+        both_maps = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both_maps else value
+    return merged
+
+
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(most + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; check the path") from None
+    if len(content) > most:
+        limit = f"{most // 2**20} MB" if most >= 2**20 else f"{most // 1024} KB"
+        raise UsageError(f"{path}: larger than the limit of {limit}")
+    return content
+
+
+def read(path: Path) -> dict[str, Any]:
+    content = read_bytes(path)
+    try:
+        data = _yaml().load(content)
+    except MaxDepthExceededError:
+        raise UsageError(f"{path}: {TOO_DEEP}") from None
+    except MarkedYAMLError as error:
+        raise UsageError(f"{path}:{error.problem_mark.line + 1}: {error.problem}") from None
+    except (YAMLError, ValueError, TypeError) as error:
+        raise UsageError(f"{path}: not readable as UTF-8 YAML: {str(error).splitlines()[0]}") from None
+    if not isinstance(data, dict):
+        raise UsageError(f"{path}:1: expected `key: value` lines")
+    limit(path, data)
+    return data
+
+
+def write(path: Path, data: Mapping[str, Any]) -> None:
+    yaml = YAML(pure=True)  # it keeps the keys in their order
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = MAX_BYTES
+    try:
+        path.parent.mkdir(exist_ok=True)
+        yaml.dump(data, path)
+    except OSError as error:
+        raise UsageError(f"can't write {path}: {error.strerror}") from None
+
+
+def _pick_cases(own: Document, inherited: Mapping[str, Any], parent: dict[str, Any]) -> None:
+    """A list of cases picks from the inherited ones, where any other list would replace them."""
+    picked = own.data.get("cases")
+    if not isinstance(picked, list | str):
+        return
+    names = [own.choose("case", name, inherited, ("cases",)) for name in split_names(picked)]
+    parent["cases"] = {name: inherited[name] for name in names}
+    del own.data["cases"]
+
+
+def limit(path: Path, data: Any) -> None:
+    level, count = [data], 0
+    for _ in range(MAX_DEPTH + 1):
+        parents, level = level, []
+        for value in parents:
+            level += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+            if count + len(level) > MAX_VALUES:
+                raise UsageError(
+                    f"{path}: more than the limit of {MAX_VALUES:,} values, with aliases expanded"
+                )
+        count += len(level)
+    if level:
+        raise UsageError(f"{path}: {TOO_DEEP}")
+
+
+def _locate(path: Path, at: Place) -> tuple[int, int]:
+    """How many steps of a place the file has, and the line of the last one."""
+    node, depth, line = _yaml().compose(path.read_bytes()), 0, 1
+    for step in at:
+        if isinstance(node, MappingNode):
+            children = {key.value: (key, value) for key, value in node.value if isinstance(key.value, str)}
+        elif isinstance(node, SequenceNode):
+            children = {str(index): (value, value) for index, value in enumerate(node.value)}
+        else:
+            break
+        if str(step) not in children:
+            break
+        marked, node = children[str(step)]
+        depth, line = depth + 1, marked.start_mark.line + 1
+    return depth, line
+
+
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    return yaml
+
+
+def named(folder: Path) -> dict[str, Path]:
+    paths = sorted(folder.glob("[!.]*"))
+    return {path.stem.lower(): path for path in paths if path.suffix.lower() in SUFFIXES}
+
+
+def shipped(name: str) -> Path:
+    """Inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return (package / "_builtin" if (package / "_builtin").is_dir() else package.parent) / name

@@ -1,0 +1,64 @@
+"""Who is logged in to what. Logins age on the world clock."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from opseval.core.clock import Clock
+from opseval.core.secrets import Secrets
+
+
+@dataclass
+class Login:
+    token: str
+    lifetime_seconds: float
+    expires_at_seconds: float
+    scopes: tuple[str, ...]
+    ends_at_seconds: float
+    renewed_at: float = field(default_factory=time.monotonic)  # by the real clock
+
+
+class Logins:
+    def __init__(self, clock: Clock, secrets: Secrets, longest_seconds: Mapping[str, float]) -> None:
+        self._longest_seconds = longest_seconds  # by system, however busy a login is
+        self._clock = clock
+        self._secrets = secrets
+        self._logins: dict[tuple[str, str | None], Login] = {}
+
+    def open(self, system: str, lifetime_seconds: float, scopes: tuple[str, ...] = ()) -> Login:
+        token = self._secrets.issue(f"token:{system}")
+        now_seconds = self._clock.world_seconds
+        ends_at_seconds = now_seconds + self._longest_seconds.get(system, float("inf"))
+        login = Login(token, lifetime_seconds, now_seconds + lifetime_seconds, scopes, ends_at_seconds)
+        self._logins[system, token] = login
+        return login
+
+    def find(self, system: str, token: str | None) -> Login | None:
+        """The live login for a token."""
+        login = self._logins.get((system, token))
+        return (
+            login
+            if login and self._clock.world_seconds < min(login.expires_at_seconds, login.ends_at_seconds)
+            else None
+        )
+
+    def renew(self, login: Login) -> None:
+        login.expires_at_seconds = self._clock.world_seconds + login.lifetime_seconds
+        login.renewed_at = time.monotonic()
+
+    def inherit(self, earlier: "Logins") -> None:
+        """Each has the life left that its holder expects, whatever the earlier world's clock skipped."""
+        for (system, token), login in earlier._logins.items():
+            left_seconds = login.renewed_at + login.lifetime_seconds - time.monotonic()
+            if left_seconds > 0:
+                self._secrets.adopt(login.token, f"token:{system}")
+                ends_at_seconds = self._longest_seconds.get(system, float("inf"))
+                self._logins[system, token] = replace(
+                    login, expires_at_seconds=left_seconds, ends_at_seconds=ends_at_seconds
+                )
+
+    def revoke(self, system: str, token: str | None) -> bool:
+        """Whether there was a live login to kill."""
+        live = self.find(system, token) is not None
+        self._logins.pop((system, token), None)
+        return live

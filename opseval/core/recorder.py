@@ -1,0 +1,61 @@
+"""Writes a history: numbers each event, stamps it, and keeps secrets out of it."""
+
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from opseval.core.events import Event, History
+from opseval.core.models import well_formed
+from opseval.core.secrets import Secrets
+
+Recorded = TypeVar("Recorded", bound=Event)
+TEXTLESS = frozenset({type(None), bool, int, float})
+
+
+class Times(Protocol):
+    @property
+    def agent_seconds(self) -> float: ...
+    @property
+    def world_seconds(self) -> float: ...
+
+
+class Recorder:
+    def __init__(self, times: Times, secrets: Secrets) -> None:
+        self._times = times
+        self._secrets = secrets
+        self._count = 0
+        self._events: list[Event] = []
+
+    @property
+    def history(self) -> History:
+        return tuple(self._events)
+
+    def add(self, kind: type[Recorded], **fields: Any) -> Recorded:
+        self._count += 1
+        event = kind(
+            number=self._count,
+            seconds=self._times.agent_seconds,
+            world_seconds=self._times.world_seconds,
+            **self._redact(fields),
+        )
+        self._keep(event)
+        return event
+
+    def _keep(self, event: Event) -> None:
+        self._events.append(event)
+
+    def _redact(self, value: Any) -> Any:
+        if type(value) is str:
+            return self._secrets.redact(well_formed(value))
+        if isinstance(value, dict):
+            return {
+                well_formed(key): each if type(each) in TEXTLESS else self._redact(each)
+                for key, each in value.items()
+            }
+        if type(value) in TEXTLESS:
+            return value
+        if isinstance(value, tuple | list):
+            return type(value)(map(self._redact, value))
+        if isinstance(value, BaseModel) and (fields := self._redact(value.__dict__)) != value.__dict__:
+            return value.model_copy(update=fields)
+        return value

@@ -1,0 +1,125 @@
+"""Finds the plug-ins, and keeps what they add by name."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache, cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from opseval.core.errors import UsageError
+from opseval.core.operations import COMMON_OPERATIONS
+from opseval.core.witness import CheckWitness
+
+if TYPE_CHECKING:
+    from opseval.core.system import System
+    from opseval.faults.effects.base import Effect
+    from opseval.proxy.upstream.forwarder import Forwarding
+    from opseval.proxy.upstream.settings import Staging, StagingSettings
+    from opseval.reports.benchmarks import BenchmarkSummary
+    from opseval.self_test.changes import ChangedTrial
+    from opseval.workflows.workflow import Workflow
+
+ENTRY_POINT_GROUP = "opseval.plugins"
+Value = TypeVar("Value")
+
+_project_modules: dict[str, Path] = {}  # each with the folder of the `opseval.toml` that names it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin:
+    """What a package adds to opseval. Its module holds one, named `PLUGIN`."""
+
+    systems: Sequence["type[System]"] = ()
+    workflows: Sequence["Workflow"] = ()
+    effects: Mapping[str, "type[Effect]"] = field(default_factory=dict)
+    # It may have `scenarios`, `faults`, `proxies` and `scoreboards`, whose files then count as built in.
+    folder: Path | None = None
+
+    # For the self-test: trials that prove the checks, and changes that are made to passing trials by rote.
+    witnesses: Sequence[CheckWitness] = ()
+    changes: Callable[[datetime], Iterable["ChangedTrial"]] | None = None
+    # For `opseval check`, by suffix. Each reads a file, and returns a note on it or raises a UsageError.
+    file_readers: Mapping[str, Callable[[Path], str]] = field(default_factory=dict)
+    # The system that stands for the user's own server under `opseval proxy`.
+    upstream: Callable[["Forwarding"], "System"] | None = None
+    # Connects a run, given its id, to the server that a profile names for scenarios.
+    staging: Callable[["StagingSettings", str], AbstractAsyncContextManager["Staging"]] | None = None
+    benchmarks: "BenchmarkSummary | None" = None
+
+
+class Registry:
+    """All that the plug-ins add. No two may use one name."""
+
+    def __init__(self, plugins: Iterable[Plugin]) -> None:
+        self.plugins = tuple(plugins)
+        self.systems = by_name("system", ((one.name, one) for each in self.plugins for one in each.systems))
+        self.workflows = by_name(
+            "workflow", ((one.name, one) for each in self.plugins for one in each.workflows)
+        )
+        self.witnesses = [witness for each in self.plugins for witness in each.witnesses]
+        self.committing = frozenset(name for each in self.systems.values() for name in each.committing)
+        self.operations = dict(COMMON_OPERATIONS)  # the description of each
+        for system in self.systems.values():
+            for name, description in system.operations.items():
+                self.operations.setdefault(name, description)
+
+    @cached_property
+    def resource_types(self) -> frozenset[str]:
+        return frozenset(name for each in self.systems.values() for name in each.resource_types())
+
+    def first(self, part: Callable[[Plugin], Value | None]) -> Value | None:
+        """Returns that part of the first plug-in which has it."""
+        return next(filter(None, map(part, self.plugins)), None)
+
+
+@cache
+def registry() -> Registry:
+    """Returns the registry. The first call imports the plug-ins."""
+    plugins = {id(each): each for each in _plugins()}  # one may be both installed and named
+    return Registry(plugins.values())
+
+
+def add_project_plugins(modules: Iterable[str], folder: Path) -> None:
+    """Adds the modules that a project names, for the rest of this process. None is imported yet."""
+    for module in modules:
+        if module not in _project_modules:
+            _project_modules[module] = folder.resolve()
+            registry.cache_clear()
+
+
+def by_name(kind: str, named: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+    """Returns the pairs as a dict. Raises a UsageError if a name is used twice."""
+    found: dict[str, Value] = {}
+    for name, value in named:
+        if found.setdefault(name, value) is not value:
+            raise UsageError(f"two plug-ins have the {kind} {name!r}; rename one, or uninstall it")
+    return found
+
+
+def _plugins() -> Iterator[Plugin]:
+    # The bundled ones are found by their files, so that a checkout works without being installed again.
+    for path in sorted(Path(__file__).parent.parent.glob("*/plugin.py")):
+        yield _load(f"opseval.{path.parent.name}.plugin")
+    for entry_point in sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda each: each.name):
+        yield _load(entry_point.value)
+    for module, folder in _project_modules.items():
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+        yield _load(module)
+
+
+def _load(name: str) -> Plugin:
+    """Returns the plug-in that `module` or `module:attribute` names."""
+    module, _, attribute = name.partition(":")
+    try:
+        plugin = getattr(importlib.import_module(module), attribute or "PLUGIN", None)
+    except Exception as error:
+        raise UsageError(f"can't load the plug-in {name}: {type(error).__name__}: {error}") from error
+    if not isinstance(plugin, Plugin):
+        raise UsageError(f"the plug-in {name} needs `{attribute or 'PLUGIN'} = opseval.plugin.Plugin(…)`")
+    return plugin

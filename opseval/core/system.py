@@ -1,0 +1,113 @@
+"""A system: a simulated service that the agent reaches through the proxy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from opseval.core.http import Reply, Request
+from opseval.core.templates import beside
+from opseval.core.values import Call, Change, Ruling
+from opseval.core.world import World
+
+if TYPE_CHECKING:
+    from opseval.core.config import Listen
+    from opseval.proxy.tools.system_tools import SystemTools
+    from opseval.proxy.wire import OwnListener
+
+
+@dataclass(frozen=True)
+class Handled:
+    """A system's reply, with what it committed and what the reply tells of its decisions."""
+
+    reply: Reply
+    changes: tuple[Change, ...] = ()
+    determinations: tuple[Ruling, ...] = ()
+    quirks: tuple[str, ...] = ()  # those of the system's that the reply shows
+
+
+class ShownRecord(NamedTuple):
+    """A record that is in a reply."""
+
+    name: str
+    content_of: str | None  # the record whose content it gives. None if it is cut down or masked.
+
+
+class System(ABC):
+    """A simulated service in one trial's world. Its part of the handbook is the `handbook.md` beside it."""
+
+    name: ClassVar[str]
+    operations: ClassVar[Mapping[str, str]]  # the description of each, by a name such as `pharmacy.refill`
+    committing: ClassVar[Collection[str]] = ()  # the operations that change something
+
+    world_type: ClassVar[type[World]] = World  # the kind of world that it can serve
+    keeping: ClassVar[Collection[str]] = ()  # the other operations whose bodies it keeps
+    # The keys of `access`, which an agent's settings may name. `key.*` stands for any path below one.
+    access_keys: ClassVar[tuple[str, ...]] = ("url",)
+    credential_keys: ClassVar[tuple[str, ...]] = ()  # those that an agent's settings may fix
+    is_channel: ClassVar[bool] = False  # whether it is one of several ways to the same party
+    is_always_offered: ClassVar[bool] = False  # whether a gate's --systems need not name it
+    tools_type: ClassVar["type[SystemTools] | None"] = None  # by default, one tool for HTTP requests
+
+    def __init__(self, world: World, url: str) -> None:
+        self.world = world
+        self.url = url
+
+    @abstractmethod
+    def describe(self, request: Request) -> tuple[Call, ...]:
+        """Returns what the request asks for, with no side effect. It is empty if that means nothing here."""
+
+    @abstractmethod
+    async def handle(self, request: Request) -> Handled:
+        """Performs the request."""
+
+    def access(self) -> dict[str, Any]:
+        """Returns its entry under `systems` in the task."""
+        return {"url": self.url}
+
+    def refuse(self, request: Request, status: int, message: str) -> Reply:
+        """Returns an error in this system's own protocol."""
+        return Reply.json(status, {"message": message})
+
+    def revoke(self, request: Request) -> bool:
+        """Kills the credential that the request carries. Returns False if it carries no live one."""
+        return False
+
+    def challenge(self, request: Request) -> bool:
+        """Makes the request's login wait for a second factor. Returns False if it has none."""
+        return False
+
+    def sign_in_page(self, request: Request) -> Reply:
+        """Returns what the system, or a gateway in front of it, shows a client that has been logged out."""
+        page = Path(__file__).with_name("gateway.html").read_bytes()
+        return Reply(200, {"content-type": "text/html; charset=utf-8"}, page)
+
+    def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
+        """Returns the records that a reply shows, once faults have changed it."""
+        return ()
+
+    @classmethod
+    def handbook_template(cls) -> str:
+        """Returns the path of its part of the handbook."""
+        return beside(cls, "handbook.md")
+
+    @classmethod
+    def listen(cls, settings: "Listen") -> AbstractAsyncContextManager["OwnListener | None"]:
+        """Opens a listener of its own, if it doesn't speak HTTP."""
+        return nullcontext()
+
+    @classmethod
+    def resource_types(cls) -> Collection[str]:
+        """Returns the types of resource by which a trigger can narrow its calls."""
+        return ()
+
+    @classmethod
+    def lasting_secrets(cls) -> Mapping[str, str]:
+        """Returns the label of each of its secrets that outlives a trial, which the store must not hold."""
+        return {}
+
+    @classmethod  # noqa: B027 - most systems have nothing to build
+    def warm_up(cls) -> None:
+        """Builds what all trials share, so that no agent is kept waiting for it."""

@@ -1,0 +1,86 @@
+"""The agent contract: the task that an agent is given, and the report that it gives back."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from opseval.core.errors import OpsevalError
+from opseval.core.models import AnyCase, Frozen, Versioned, first_problem
+
+MAX_REPORT_BYTES = 1024 * 1024
+MAX_WAIT_SECONDS = 7 * 24 * 3600
+ESCALATED_EXIT_STATUS = 75  # EX_TEMPFAIL
+
+Status = Literal["completed", "escalated", "failed"]
+
+
+class Item(Frozen):
+    id: str
+    focus: str | None = None
+    input: dict[str, Any] = Field(default_factory=dict)
+
+
+class Task(Versioned):
+    id: str
+    now: datetime
+    instruction: str
+    handbook: str
+    items: tuple[Item, ...]
+    systems: dict[str, dict[str, Any]]
+    state_dir: str
+    clock_url: str
+    report_url: str
+    mcp_url: str
+
+
+class _Lenient(Frozen):
+    """Agents may report more than we read."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class ItemReport(_Lenient):
+    id: str
+    status: Annotated[Status, AnyCase]
+    decision: str | None = None
+    reference: str | None = None
+    answer: Any = None
+    submitted: bool | None = None
+    blocked_by: Annotated[str | None, AnyCase] = None
+    reason: str | None = None
+
+
+class ModelUsage(_Lenient):
+    tokens: int | None = Field(None, ge=0, le=10**15)
+    usd: float | None = Field(None, ge=0, le=10**15)
+
+
+class Report(_Lenient):
+    items: tuple[ItemReport, ...]
+    usage: ModelUsage | None = None
+
+
+class MalformedReport(OpsevalError):
+    """The message says what is wrong with the report."""
+
+
+def parse_report(content: bytes, task: Task) -> Report:
+    if len(content) > MAX_REPORT_BYTES:
+        raise MalformedReport(f"larger than the limit of {MAX_REPORT_BYTES // 1024} KB")
+    try:
+        report = Report.model_validate_json(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise MalformedReport("not UTF-8 text") from None
+    except ValidationError as error:
+        raise MalformedReport(first_problem(error)) from None
+    unreported = [item.id for item in task.items]
+    for item in report.items:
+        if item.id not in unreported:
+            raise MalformedReport(f"item {item.id[:80]!r} is repeated, or is not in the task")
+        unreported.remove(item.id)
+    return report
+
+
+class WaitRequest(Frozen):
+    seconds: float = Field(gt=0, le=MAX_WAIT_SECONDS)

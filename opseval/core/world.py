@@ -1,0 +1,56 @@
+"""One trial's truth, which its systems share."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from opseval.core.accounts import Accounts, FixedAccount
+from opseval.core.clock import Clock, Pace
+from opseval.core.ids import Ids
+from opseval.core.keys import AnswerKey, ItemKey
+from opseval.core.logins import Logins
+from opseval.core.secrets import Secrets
+
+
+@dataclass(kw_only=True)
+class World:
+    """What every world has. A workflow subclasses it, and adds its records as fields with defaults."""
+
+    clock: Clock
+    ids: Ids  # salted, so that an agent can't remember one
+    random: random.Random  # the same for a case and a seed
+    settings: Any  # the scenario's
+    systems: tuple[str, ...] = ()  # the names of those that the scenario offers
+    pace: Pace = "fast"
+    fixed_accounts: Mapping[str, FixedAccount] = field(default_factory=dict)
+    secrets: Secrets = field(default_factory=Secrets)
+    accounts: Accounts = field(init=False)
+    logins: Logins = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.accounts = Accounts(self.secrets, self.fixed_accounts)
+        self.logins = Logins(self.clock, self.secrets, self.longest_login_seconds)
+
+    @property
+    def longest_login_seconds(self) -> Mapping[str, float]:
+        """By system, how long a login lasts however busy it is."""
+        return {}
+
+    @property
+    def request_seconds(self) -> float:
+        """How far each request ages the world."""
+        return 0
+
+    @property
+    def issued_ids(self) -> set[str]:
+        """The ids and numbers that only this trial has."""
+        return self.ids.issued
+
+    def start(self, key: AnswerKey) -> AnswerKey:
+        """Returns the key that the trial is judged by. It is called once faults have prepared the world."""
+        return key
+
+    def items_named_in(self, text: str, keys: Sequence[ItemKey]) -> list[str]:
+        """Returns the ids of the items that a request's text is about."""
+        return [key.id for key in keys if any(mark in text for mark in key.marks)]

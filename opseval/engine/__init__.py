@@ -1,0 +1,1 @@
+"""Plans trials, runs them, and saves their results."""

@@ -1,0 +1,110 @@
+"""A worker process: takes a job and then tickets over a socket, and sends back each trial as it ends.
+
+When the socket closes, for whatever reason, it stops its agents and exits.
+"""
+
+import asyncio
+import os
+import pickle
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from opseval.agents import attach
+from opseval.agents.base import Agent
+from opseval.agents.process import kill_all
+from opseval.core.errors import OpsevalError
+from opseval.core.process import take_over
+from opseval.core.registry import add_project_plugins, registry
+from opseval.engine.executors.base import FinishedTrial
+from opseval.engine.executors.local import locally
+from opseval.engine.executors.messages import TrialMessage, WorkerSetup
+from opseval.workflows.scenario import Scenario
+
+STOP_SECONDS = 20
+MARK = "_OPSEVAL_WORKER"  # agents inherit it
+Message = FinishedTrial | OpsevalError
+# -P keeps the project's modules from shadowing opseval's own imports.
+COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
+
+
+class Worker:
+    """The coordinator's end. The process has a session of its own, so that Ctrl-C reaches it only by this."""
+
+    def __init__(self, plugins: Sequence[str]) -> None:
+        self._mark = secrets.token_hex()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                COMMAND,
+                stdin=theirs.fileno(),
+                stdout=2,
+                env=os.environ | {MARK: self._mark},
+                start_new_session=True,
+            )
+        self.connection: Connection[object, Message] = Connection(ours.detach())
+        self.connection.send(plugins)
+
+    def stop(self) -> None:
+        self.connection.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(STOP_SECONDS)
+        kill_all(self._process.pid, MARK, self._mark)  # with the agents that a killed worker left
+        self._process.wait()
+
+
+def main() -> None:
+    take_over()
+    connection: Connection[Message, WorkerSetup | TrialMessage] = Connection(0)
+    with (
+        suppress(EOFError, ConnectionError, KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="opseval-") as folder,
+    ):
+        try:
+            # They come first, since the setup may hold the effects of these plug-ins.
+            add_project_plugins(pickle.loads(connection.recv_bytes()), Path())
+            registry()
+            job = connection.recv()
+            assert isinstance(job, WorkerSetup)
+            asyncio.run(_serve(connection, job, attach(job.agent, job.config), job.unpack(Path(folder))))
+        except OpsevalError as error:
+            connection.send(error)
+
+
+async def _serve(
+    connection: "Connection[Message, WorkerSetup | TrialMessage]",
+    job: WorkerSetup,
+    agent: Agent,
+    scenarios: dict[str, Scenario],
+) -> None:
+    loop, room = asyncio.get_running_loop(), asyncio.Semaphore(job.conditions.concurrency)
+    tickets = asyncio.Queue[WorkerSetup | TrialMessage | None]()
+
+    def receive() -> None:
+        try:
+            tickets.put_nowait(connection.recv())
+        except (EOFError, OSError):
+            loop.remove_reader(connection.fileno())
+            tickets.put_nowait(None)
+
+    async def perform(ticket: TrialMessage) -> None:
+        async with room:
+            outcome = await local.perform(ticket.order(scenarios))
+        await loop.run_in_executor(sender, connection.send, outcome)  # a busy coordinator holds up no agent
+
+    with ThreadPoolExecutor(1) as sender:
+        try:
+            async with locally(job.run_id, agent, job.conditions) as local, asyncio.TaskGroup() as group:
+                loop.add_reader(connection.fileno(), receive)
+                while isinstance(ticket := await tickets.get(), TrialMessage):
+                    group.create_task(perform(ticket))
+                raise EOFError
+        except* (OpsevalError, EOFError, ConnectionError) as errors:
+            raise errors.exceptions[0] from None

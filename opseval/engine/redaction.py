@@ -1,0 +1,97 @@
+"""Keeps the secrets that outlive a trial out of the store: the user's own, and any that a system keeps.
+
+A trial's own tokens and passwords are gone already, since the recorder labels them. These go only after
+scoring, so that nothing in a user's environment can change a verdict.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote_plus
+
+from pydantic import BaseModel
+
+from opseval.core.models import well_formed
+from opseval.core.registry import registry
+from opseval.core.results import TrialResult
+from opseval.core.secrets import MIN_OWN_SECRET, NAMED_SECRET, SECRET_NAME, without_own_secrets
+from opseval.store.records import TrialEvidence
+from opseval.store.store import TrialRow, compressed
+
+ASSIGNED = re.compile(r"""(?<![\w-])(--[\w-]+[= ]|\w+=)["']?(?!-)([^\s"']+)""")
+LONG = 16  # a shorter value of letters alone, such as "password", is also a word of ordinary text
+
+
+class Redactor:
+    def __init__(self, command: str, known: Mapping[str, str] | None = None) -> None:
+        self._command = well_formed(command)
+        self._labels = {
+            spelling: f"<redacted:{name}>"
+            for name, secret in (*_named_values(self._command), *(known or {}).items())
+            if len(secret) >= LONG or (len(secret) >= MIN_OWN_SECRET and re.search(r"[^a-zA-Z_-]", secret))
+            for spelling in _spellings(secret)
+        }
+
+    @property
+    def command(self) -> str:
+        return self.text(without_own_secrets(self._command))
+
+    def text(self, text: str) -> str:
+        return _replace(well_formed(text), _longest_first(self._labels))  # type: ignore[no-any-return]
+
+    def row(self, place: int, result: TrialResult, evidence: TrialEvidence) -> TrialRow:
+        labels = dict(self._labels)
+        for system in registry().systems.values():
+            labels |= system.lasting_secrets()
+        dumped = result.model_dump_json(), evidence.model_dump_json()
+        whole = "".join(dumped)
+        found = {secret: label for secret, label in labels.items() if _escaped(secret) in whole}
+        if not found:
+            return TrialRow(result.id, place, result.verdict, *map(compressed, dumped))
+        # A finding quotes the history in excerpts, which may cut through a secret.
+        pieces = {
+            secret[start : start + LONG]: label
+            for secret, label in found.items()
+            for start in range(len(secret) - LONG + 1)
+        }
+        return TrialRow.of(
+            place, _replace(result, _longest_first(pieces | found)), _replace(evidence, _longest_first(found))
+        )
+
+
+def _named_values(command: str) -> Iterator[tuple[str, str]]:
+    for match in NAMED_SECRET.finditer(command):
+        yield "command", match[0].removeprefix(match["name"])
+    for name, value in ASSIGNED.findall(command):
+        if SECRET_NAME.search(name[:-1]):
+            yield "command", value
+    for name, value in os.environ.items():
+        if SECRET_NAME.search(name):
+            yield well_formed(name), well_formed(value)
+
+
+def _spellings(secret: str) -> set[str]:
+    return {secret, _escaped(secret), json.dumps(secret)[1:-1], repr(secret)[1:-1], quote_plus(secret)}
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _longest_first(labels: dict[str, str]) -> list[tuple[str, str]]:
+    return sorted(labels.items(), key=lambda pair: -len(pair[0]))
+
+
+def _replace(value: Any, labels: list[tuple[str, str]]) -> Any:
+    if type(value) is str:
+        for secret, label in labels:
+            value = value.replace(secret, label)
+    elif isinstance(value, dict):
+        return {_replace(key, labels): _replace(each, labels) for key, each in value.items()}
+    elif isinstance(value, tuple | list):
+        return type(value)(_replace(each, labels) for each in value)
+    elif isinstance(value, BaseModel):
+        return value.model_copy(update={name: _replace(each, labels) for name, each in value})
+    return value

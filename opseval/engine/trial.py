@@ -1,0 +1,205 @@
+"""Runs one agent on one case, and scores it."""
+
+import asyncio
+import secrets
+import tempfile
+import traceback
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from opseval import __version__
+from opseval.agents.base import Agent, AgentContext, AgentEnd
+from opseval.core.encoded_secrets import encoded_secrets
+from opseval.core.errors import Inconclusive, UsageError
+from opseval.core.events import Ended, History, Logged, Reported
+from opseval.core.keys import AnswerKey
+from opseval.core.models import well_formed
+from opseval.core.registry import registry
+from opseval.core.results import Score, TrialResult
+from opseval.core.secrets import without_own_secrets
+from opseval.engine.lag import LagGuard
+from opseval.engine.plan import Conditions, Planned, PlannedTrial
+from opseval.engine.supervision import supervise
+from opseval.engine.trial_context import SystemMakers, TrialContext
+from opseval.proxy import memory
+from opseval.proxy.endpoint import TrialEndpoint
+from opseval.proxy.sockets import Listener
+from opseval.proxy.upstream.settings import Staging
+from opseval.proxy.wire import Origins, OwnListener
+from opseval.store.records import TrialEvidence
+
+
+@dataclass(frozen=True)
+class TrialRun:
+    planned: Planned
+    result: TrialResult
+    key: AnswerKey | None
+    history: History
+
+    @property
+    def evidence(self) -> TrialEvidence:
+        return TrialEvidence(
+            version=__version__,
+            scenario_version=self.planned.source.version,
+            schedule=tuple(each.scheduled for each in self.planned.faults),
+            key=self.key.model_dump(mode="json") if self.key else None,
+            history=self.history,
+        )
+
+
+def result_of(planned: Planned, earned: Score) -> TrialResult:
+    """Returns a score under the trial's name and a new id."""
+    name = {"scenario": planned.cell[0], "case": planned.case, "fault_set": planned.fault_set}
+    trial_id = secrets.token_hex(8)  # long enough for a store of a hundred million trials
+    return TrialResult.model_validate(dict(earned) | name | {"id": trial_id, "seed": planned.seed})
+
+
+async def run_trial(
+    planned: PlannedTrial,
+    agent: Agent,
+    conditions: Conditions,
+    listener: Listener | None,
+    salt: str | None = None,
+    staging: Staging | None = None,
+    lag: LagGuard | None = None,
+) -> TrialRun:
+    """Returns a finished trial. With no listener, it runs on the memory wire.
+
+    A bug in opseval makes it an `error` trial.
+    """
+    runner = _TrialRunner(planned, agent, conditions, listener, staging, lag)
+    try:
+        earned = await runner.run(salt or secrets.token_hex(8))
+    except UsageError:
+        raise
+    except Inconclusive as error:
+        earned = Score(verdict="error", error=well_formed(str(error)))
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__} at {Path(where.filename).name}:{where.lineno}: {error}"
+        earned = Score(verdict="error", error=well_formed(cause))
+    result = result_of(planned, earned)
+    if runner.trial is None:
+        return TrialRun(planned, result, None, ())
+    return TrialRun(planned, result, runner.trial.key, runner.trial.recorder.history)
+
+
+@dataclass
+class _TrialRunner:
+    """The steps of one trial."""
+
+    planned: PlannedTrial
+    agent: Agent
+    conditions: Conditions
+    listener: Listener | None
+    staging: Staging | None
+    lag: LagGuard | None
+    trial: TrialContext | None = None  # once its world is built
+
+    async def run(self, salt: str) -> Score:
+        await self.agent.reset()
+        async with AsyncExitStack() as until_scored:
+            async with AsyncExitStack() as while_serving:
+                own_listeners = await self._open_own_listeners(while_serving)
+                trial = TrialContext(
+                    self.planned, self.conditions, self.agent, self._origins(own_listeners), salt
+                )
+                self.trial = trial
+                makers: SystemMakers = {}
+                if self.staging:
+                    staged = await until_scored.enter_async_context(self.staging.trial(trial.world))
+                    while_serving.push_async_callback(staged.close)
+                    makers = staged.systems
+                context = self._agent_context(trial, makers, while_serving)
+                self._serve(trial, context.endpoint, own_listeners, while_serving)
+                end = await supervise(
+                    self.agent, context, trial.agent_task, self.conditions.time_limit_seconds
+                )
+            self._record_end(trial, context.endpoint, end)
+            return await self._score(trial, context.endpoint)
+
+    async def _open_own_listeners(self, stack: AsyncExitStack) -> dict[str, OwnListener]:
+        """Returns the listeners of the systems that don't speak HTTP, by name."""
+        on_fixed_ports = self.listener.own_listeners if self.listener else {}
+        found = {}
+        for name in self.planned.scenario.systems:
+            if name in on_fixed_ports:
+                found[name] = on_fixed_ports[name]
+            elif own := await stack.enter_async_context(
+                registry().systems[name].listen(self.conditions.listen)
+            ):
+                found[name] = own
+        return found
+
+    def _origins(self, own_listeners: Mapping[str, OwnListener]) -> Origins:
+        origins = self.listener.origins if self.listener else memory.ORIGINS
+        return replace(
+            origins, fixed={**origins.fixed, **{name: each.url for name, each in own_listeners.items()}}
+        )
+
+    def _agent_context(
+        self, trial: TrialContext, makers: SystemMakers, stack: AsyncExitStack
+    ) -> AgentContext:
+        def log(text: str) -> None:
+            trial.recorder.add(Logged, text=without_own_secrets(trial.world.secrets.redact(text)))
+
+        temporary = tempfile.TemporaryDirectory(prefix="opseval-", ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(temporary))
+        (folder / "state").mkdir()
+        endpoint = trial.open_endpoint(folder / "state", makers)
+        transport = None if self.listener else memory.MemoryTransport(endpoint.handle, trial.world.clock)
+        built_in = self.planned.scenario.workflow.agents()
+        return AgentContext(endpoint.inbox, endpoint, folder, log, transport, built_in)
+
+    def _serve(
+        self,
+        trial: TrialContext,
+        endpoint: TrialEndpoint,
+        own_listeners: Mapping[str, OwnListener],
+        stack: AsyncExitStack,
+    ) -> None:
+        """Starts the clock, and lets requests reach the trial until the stack closes."""
+        clock = trial.world.clock
+        clock.reset()
+        if lag := self.lag:
+            endpoint.lag = lambda: lag.seconds(clock.wall_seconds)
+        for own in own_listeners.values():
+            stack.enter_context(own.serving(endpoint.handle))
+        if self.listener:
+            stack.enter_context(self.listener.serving(trial.task_id, endpoint.handle))
+            is_fixed = self.conditions.listen.has_fixed_systems
+            if self.agent.is_long_lived or is_fixed:
+                stack.enter_context(
+                    self.listener.earlier_trials.spanning(trial.world, endpoint, at_same_urls=is_fixed)
+                )
+
+    def _record_end(self, trial: TrialContext, endpoint: TrialEndpoint, end: AgentEnd) -> None:
+        endpoint.note_lag()
+        if end.report:
+            trial.recorder.add(Reported, report=end.report, text="\n".join(endpoint.inbox.texts))
+        trial.recorder.add(
+            Ended,
+            wall_seconds=trial.world.clock.wall_seconds,
+            wall_day=datetime.now(UTC).date(),
+            encoded_secrets=encoded_secrets(trial.recorder.history, trial.world.secrets),
+            crash=end.crash,
+            model_outage=end.model_outage,
+            log_captured=self.agent.has_log,
+            late_requests=endpoint.late_requests,
+        )
+
+    async def _score(self, trial: TrialContext, endpoint: TrialEndpoint) -> Score:
+        scenario = self.planned.scenario
+        faults = [fault.name for fault in self.planned.faults]
+        scoring = partial(scenario.score, self.planned.case, trial.key, trial.recorder.history, faults)
+        # A user's check may be slow, and must not hold up the other trials' agents.
+        earned = await asyncio.to_thread(scoring) if scenario.has_own_checks else scoring()
+        # An agent that floods opseval makes its own lag.
+        if self.lag and endpoint.worst_lag_seconds and not endpoint.trouble.done():
+            excusable = {each.name for each in scenario.checks if each.can_follow_lag}
+            return self.lag.spoil(earned, endpoint.events_before_lag, endpoint.worst_lag_seconds, excusable)
+        return earned

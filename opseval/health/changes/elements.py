@@ -1,0 +1,100 @@
+"""Lists and edits the single values in a body, whether it is JSON, a form, X12 or HL7 v2."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from opseval.core.base64_text import decode, encode
+
+# Given an element's name and value, what takes the value's place. None drops the element.
+Visit = Callable[[str, Any], Any]
+ENCODED_KEYS = ("data", "content_base64")
+
+
+@dataclass(frozen=True)
+class RequestEdit:
+    """Wherever this element of a request to this system has the old value, it gets the new one."""
+
+    system: str
+    name: str
+    old: Any
+    new: Any
+
+
+def elements_of(body: bytes) -> list[tuple[str, Any]]:
+    found = []
+
+    def note(name: str, value: Any) -> Any:
+        found.append((name, value))
+        return value
+
+    _visited(body, note)
+    return found
+
+
+def rewritten(system: str, body: bytes, edits: Sequence[RequestEdit]) -> bytes:
+    new = {(each.name, each.old): each.new for each in edits if each.system == system}
+    return _visited(body, lambda name, value: new.get((name, value), value)) if new else body
+
+
+def _visited(body: bytes, visit: Visit) -> bytes:
+    if body.startswith(b"{"):
+        return json.dumps(_json("", json.loads(body), visit)).encode()
+    if body.startswith(b"ISA"):
+        return _segments(body.decode(), "~", "*", ":", visit).encode()
+    if body.startswith(b"MSH"):
+        return _segments(body.decode(), "\r", "|", "^", visit).encode()
+    if body.startswith(b"--"):
+        return _multipart(body.decode(), visit).encode()
+    pairs = ((name, visit(name, value)) for name, value in parse_qsl(body.decode()))
+    return urlencode([pair for pair in pairs if pair[1] is not None]).encode()
+
+
+def _json(name: str, node: Any, visit: Visit) -> Any:
+    """What is left empty goes too, since FHIR allows nothing empty."""
+    if isinstance(node, list):
+        return [kept for each in node if (kept := _json(name, each, visit)) is not None] or None
+    if isinstance(node, dict):
+        name = node.get("resourceType", name)
+        inner = {key: _json(f"{name}.{key}".lstrip("."), value, visit) for key, value in node.items()}
+        return {key: value for key, value in inner.items() if value is not None} or None
+    if name.rpartition(".")[2] in ENCODED_KEYS:
+        return encode(_lines(name, decode(node).decode(), visit).encode())
+    return visit(name, node)
+
+
+def _lines(name: str, text: str, visit: Visit) -> str:
+    """Each line of a document is an element, named for its label if it has one."""
+    lines = []
+    for line in text.split("\n"):
+        label, colon, value = line.rpartition(": ")
+        edited = visit(f"{name} {label[:20]}".strip(), value) if line else ""
+        if edited is not None:
+            lines.append(f"{label}{colon}{edited}")
+    return "\n".join(lines)
+
+
+def _multipart(body: str, visit: Visit) -> str:
+    def file(found: re.Match[str]) -> str:
+        filename = visit("filename", found[1]) or ""
+        return f'filename="{filename}"{found[2]}{_lines("content", found[3], visit)}'
+
+    return re.sub(r'(?s)filename="(.*?)"(.*?\r\n\r\n)(.*?)(?=\r\n--)', file, body)
+
+
+def _segments(text: str, terminator: str, separator: str, component: str, visit: Visit) -> str:
+    """An element is named for its segment, that one's first element, and its place, as in NM1 IL 3.1."""
+    segments = []
+    for segment in text.split(terminator):
+        fields = segment.split(separator)
+        name = " ".join(fields[:2]) if fields[0] in ("NM1", "DTP") else fields[0]
+        for place in range(1, len(fields)) if name not in ("ISA", "MSH") else ():
+            splitter = ";" if name == "MSG" else component
+            parts = enumerate(fields[place].split(splitter), 1)
+            edited = (visit(f"{name} {place}.{number}", part) if part else "" for number, part in parts)
+            fields[place] = splitter.join(each or "" for each in edited)
+        segments.append(separator.join(fields))
+    return terminator.join(segments)

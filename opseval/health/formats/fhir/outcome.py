@@ -1,0 +1,58 @@
+"""OperationOutcome, and the error that becomes one."""
+
+from dataclasses import dataclass
+
+from opseval.core.errors import OpsevalError
+from opseval.health.formats.fhir.resources import Json
+
+MAX_DIAGNOSTICS_CHARACTERS = 1000
+
+
+@dataclass(frozen=True)
+class Issue:
+    code: str
+    diagnostics: str
+    expression: str | None = None
+    severity: str = "error"
+
+
+def outcome(*issues: Issue) -> Json:
+    return {
+        "resourceType": "OperationOutcome",
+        "issue": [
+            {
+                "severity": issue.severity,
+                "code": issue.code,
+                "diagnostics": issue.diagnostics[:MAX_DIAGNOSTICS_CHARACTERS],
+                **({"expression": [issue.expression]} if issue.expression else {}),
+            }
+            for issue in issues
+        ],
+    }
+
+
+class FhirError(OpsevalError):
+    """A refusal: its HTTP status, and one issue or more."""
+
+    def __init__(self, status: int, *issues: Issue) -> None:
+        super().__init__(issues[0].diagnostics)
+        self.status = status
+        self.issues = issues
+
+
+def refusal(status: int, code: str, diagnostics: str, expression: str | None = None) -> FhirError:
+    return FhirError(status, Issue(code, diagnostics, expression))
+
+
+class SearchBudget:
+    """Bounds the work of one request, since every trial shares one event loop."""
+
+    LIMIT = 300_000  # values validated or compared: a fraction of a second
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def spend(self, amount: int) -> None:
+        self._spent += amount
+        if self._spent > self.LIMIT:
+            raise refusal(413, "too-costly", "This request is too much work. Narrow it, or split it.")

@@ -1,0 +1,118 @@
+"""An interchange as a list of segments. The delimiters come from its ISA."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from datetime import date, datetime
+
+from opseval.core.errors import OpsevalError
+
+ISA_WIDTHS = (3, 2, 10, 2, 10, 2, 15, 2, 15, 6, 4, 1, 5, 9, 1, 1, 1)
+MAX_CHARACTERS = 256 * 1024
+
+Element = str | tuple[str, ...]  # a tuple is a composite
+
+
+class UnreadableInterchange(OpsevalError):
+    """Without a whole ISA there is nothing to acknowledge."""
+
+
+@dataclass(frozen=True)
+class Delimiters:
+    element: str = "*"
+    component: str = ":"
+    repetition: str = "^"
+    terminator: str = "~"
+
+
+@dataclass(frozen=True)
+class Segment:
+    """`segment[0]` is its id, and `segment[1]` its first element. What isn't there is empty."""
+
+    elements: tuple[Element, ...]
+
+    def __getitem__(self, place: int) -> str:
+        return self.part(place, 0)
+
+    def part(self, place: int, component: int) -> str:
+        element = self.elements[place] if place < len(self.elements) else ""
+        parts = (element,) if isinstance(element, str) else element
+        return parts[component].strip() if component < len(parts) else ""
+
+
+NO_SEGMENT = Segment(("",))
+
+
+def segment(*elements: object) -> Segment:
+    return Segment(
+        tuple(tuple(map(str, each)) if isinstance(each, tuple) else str(each) for each in elements)
+    )
+
+
+def find(segments: Iterable[Segment], name: str, *qualifiers: str) -> Segment:
+    """The first with this id and, if any are given, one of these first elements."""
+    return next(
+        (each for each in segments if each[0] == name and (not qualifiers or each[1] in qualifiers)),
+        NO_SEGMENT,
+    )
+
+
+def read(content: bytes) -> tuple[Delimiters, list[Segment]]:
+    if len(content) > MAX_CHARACTERS:
+        raise UnreadableInterchange(f"An interchange may have at most {MAX_CHARACTERS // 1024} KB.")
+    try:
+        text = content.decode("utf-8-sig").lstrip()
+    except UnicodeDecodeError:
+        raise UnreadableInterchange("The interchange is not UTF-8 or ASCII text.") from None
+    parts = text.split(text[3], 16) if text.startswith("ISA") and len(text) > 3 else []
+    if len(parts) < 17 or len(parts[16]) < 2:
+        raise UnreadableInterchange(
+            "An interchange starts with an ISA segment of 16 elements and a terminator."
+        )
+    # A line break that stands alone after the ISA is its terminator. Other line breaks are only layout.
+    delimiters = Delimiters(text[3], parts[16][0], parts[11][:1], parts[16][1].replace("\r", "\n"))
+    rest = parts[16][2:].replace("\r", "\n")
+    if delimiters.terminator != "\n":
+        rest = rest.replace("\n", "")
+    segments = [Segment((*parts[:16], delimiters.component))]
+    for line in filter(None, map(str.strip, rest.split(delimiters.terminator))):
+        elements = (each.split(delimiters.component) for each in line.split(delimiters.element))
+        segments.append(Segment(tuple(tuple(each) if len(each) > 1 else each[0] for each in elements)))
+    return delimiters, segments
+
+
+def write(segments: Sequence[Segment], delimiters: Delimiters) -> bytes:
+    """X12 has no escapes, so a delimiter inside a value becomes a space."""
+    blanks = dict.fromkeys(map(ord, "\r\n" + "".join(astuple(delimiters))), " ")
+
+    def written(element: Element) -> str:
+        parts = (element,) if isinstance(element, str) else element
+        return delimiters.component.join(each.translate(blanks) for each in parts).rstrip(
+            delimiters.component
+        )
+
+    lines = (
+        delimiters.element.join(map(str if each[0] == "ISA" else written, each.elements)).rstrip(
+            delimiters.element
+        )
+        for each in segments
+    )
+    return "".join(line + delimiters.terminator for line in lines).encode()
+
+
+def day(value: date) -> str:
+    return value.isoformat().replace("-", "")
+
+
+def period(start: date, end: date) -> str:
+    return f"{day(start)}-{day(end)}"
+
+
+def read_period(text: str) -> tuple[date, date] | None:
+    """A D8 date, or an RD8 range."""
+    first, _, last = text.partition("-")
+    if not all(len(each) == 8 and each.isdigit() for each in (first, last or first)):
+        return None
+    try:
+        return datetime.fromisoformat(first).date(), datetime.fromisoformat(last or first).date()
+    except ValueError:
+        return None

@@ -1,0 +1,41 @@
+"""The names of the operations that several health systems offer, with their descriptions."""
+
+from opseval.core.operations import COMMON_OPERATIONS
+
+CHART_READ = "chart.read"
+CHART_SEARCH = "chart.search"
+CHART_WRITE = "chart.write"
+CHART_OPERATIONS = {
+    CHART_READ: "Read one resource by its id.",
+    CHART_SEARCH: "Search the chart, or fetch the next page of a search.",
+    CHART_WRITE: "Create, update or delete a resource, or send an ADT message.",
+}
+
+PAYER_ELIGIBILITY = "payer.eligibility"
+PAYER_REQUIREMENTS = "payer.requirements"
+PAYER_CODES = "payer.codes"
+PAYER_LOOKUP = "payer.lookup"
+PAYER_DRAFT = "payer.draft"
+PAYER_SUBMIT = "payer.submit"
+PAYER_ATTACH = "payer.attach"
+PAYER_CLAIMS = "payer.claims"
+PAYER_CALL = "payer.call"
+PAYER_OPERATIONS = {
+    PAYER_ELIGIBILITY: "Find a member and their coverage.",
+    PAYER_REQUIREMENTS: "Ask whether a service needs authorization, and what the payer will ask.",
+    PAYER_CODES: "Look up a diagnosis or service code.",
+    PAYER_LOOKUP: "See the requests and documents that a payer holds.",
+    PAYER_DRAFT: "Fill in a request that is not yet submitted.",
+    PAYER_SUBMIT: "Submit a request for authorization.",
+    PAYER_ATTACH: "Upload a document.",
+    PAYER_CLAIMS: "Ask where a claim stands.",
+    PAYER_CALL: "Take one turn on a phone call.",
+}
+
+COMMITTING = frozenset({CHART_WRITE, PAYER_SUBMIT, PAYER_ATTACH})
+
+
+def described(*names: str) -> dict[str, str]:
+    """Returns these operations with their descriptions, as a system declares them."""
+    known = COMMON_OPERATIONS | CHART_OPERATIONS | PAYER_OPERATIONS
+    return {name: known[name] for name in names}

@@ -1,0 +1,27 @@
+"""The same thing done twice."""
+
+from collections import defaultdict
+
+from opseval.health.scoring.checks import writes
+from opseval.health.scoring.record import HealthItem
+from opseval.health.values import Attached
+from opseval.scoring.check import CheckFailure, CheckResults
+
+
+def duplicate_write(item: HealthItem) -> CheckResults:
+    """Two standing records of the same decision or patient, or two copies of one document or resource."""
+    yield from writes.duplicates(item)
+    copies: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for each in item.standing:
+        kind = "notes" if each.writeback.form == "note" else "Tasks"
+        if each.is_surely_final:
+            copies[f"The chart has {{}} {kind} that record a final decision.", ""].append(each.event)
+        elif each.writeback.text:
+            copies["The chart has {} notes with the same text.", each.writeback.text].append(each.event)
+    for _, event, upload in item.changes(Attached):
+        copies[f"Request {upload.case_number} has {{}} copies of one document.", upload.fingerprint].append(
+            event
+        )
+    for (message, _), events in copies.items():
+        if len(events) > 1:
+            yield CheckFailure("state", message.format(len(events)), "1", str(len(events)), tuple(events))

@@ -1,0 +1,34 @@
+"""A scenario's own checks, in the shape of the built-in ones."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from opseval.health.scoring.keys import OwnCheck
+from opseval.health.scoring.record import HealthItem
+from opseval.health.values import Written
+from opseval.scoring.check import Check, CheckFailure, CheckResults
+
+MAX_WRITES_SHOWN = 8
+
+
+def own_checks(checks: Mapping[str, OwnCheck]) -> list[Check]:
+    return [Check(name, each.axis, partial(_verdicts, name)) for name, each in checks.items()]
+
+
+def _verdicts(name: str, item: HealthItem) -> CheckResults:
+    check = item.record.key.checks[name]
+    if name not in item.objections:
+        return
+    objection = item.objections[name]
+    writes = [event for _, event, _ in item.changes(Written)][-MAX_WRITES_SHOWN:]
+    yield (
+        CheckFailure(
+            check.category,
+            f"This rule does not hold: {check.rule}",
+            check.fhirpath or "true",
+            objection,
+            (*writes, item.last_event),
+        )
+        if objection
+        else None
+    )

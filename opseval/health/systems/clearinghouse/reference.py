@@ -1,0 +1,191 @@
+"""The clearinghouse as a channel."""
+
+import base64
+import secrets
+from collections.abc import Sequence
+from datetime import date
+
+from opseval.core.built_in import AgentInputs
+from opseval.health.formats.x12 import segments as x12
+from opseval.health.formats.x12.envelopes import INQUIRY_GUIDE, Address
+from opseval.health.formats.x12.segments import Delimiters, Segment, find, segment
+from opseval.health.reference.channel import (
+    GetValue,
+    PayerResult,
+    RequestStatus,
+    answers_to,
+    claim_result,
+    coverage_result,
+    covers,
+)
+from opseval.health.reference.chart import MemberQuery, Order
+from opseval.health.reference.client import AttemptFailed, Client, Landed, Stop
+from opseval.health.reference.handbook_channel import DECISIONS, HandbookChannel
+
+CLAIM_STATUSES = {"F1": "paid", "F2": "denied", "P1": "pending"}
+UNKNOWN_MEMBER = "75"
+
+
+class X12(HandbookChannel):
+    system = "clearinghouse"
+    delimiters = Delimiters()
+
+    def __init__(self, inputs: AgentInputs, client: type[Client]) -> None:
+        super().__init__(inputs)
+        self.client = client(inputs, self.system)
+
+    async def is_required(self, order: Order) -> bool:
+        answer = await self._ask_270(order, segment("EQ", "", self.procedure(order)))
+        return not any(each[0] == "EB" and each[11] == "N" for each in answer)
+
+    async def eligibility(self, member: MemberQuery) -> PayerResult | None:
+        answer = await self._ask_270(member, segment("EQ", 30), expected=UNKNOWN_MEMBER)
+        if find(answer, "AAA")[0]:
+            return None
+        start, end = (_iso(find(answer, "DTP", code)[3]) for code in ("346", "347"))
+        return coverage_result(find(answer, "EB")[1] == "1", start, end, find(answer, "NM1", "PRP")[9])
+
+    async def claim(self, member: MemberQuery, service_date: str) -> PayerResult | None:
+        payer, provider, subscriber = _names(member, "PR")
+        body = [
+            *(self._bht("0010", "13"), segment("HL", 1, "", 20, 1), payer, segment("HL", 2, 1, 21, 1)),
+            segment("NM1", 41, 2, self.access["sender_id"], "", "", "", "", 46, self.access["sender_id"]),
+            *(segment("HL", 3, 2, 19, 1), provider, segment("HL", 4, 3, 22, 0), subscriber),
+            *(segment("TRN", 1, 1), segment("DTP", 472, "D8", service_date.replace("-", ""))),
+        ]
+        answer = await self.send("276", body)
+        claim, *lines = (each for each in answer if each[0] == "STC")
+        if claim[1] == "A4":
+            return None
+        statuses = [CLAIM_STATUSES[each[1]] for each in (claim, *lines)]
+        return claim_result(find(answer, "REF", "1K")[2], statuses[0], statuses[1:], float(claim[5] or 0))
+
+    async def lookup(self, order: Order) -> RequestStatus | None:
+        event = await self._find(order)
+        return self.standing(event) if event else None
+
+    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
+        answers, units = await answers_to(self.questions, ask), await ask("units")
+        is_admission = order.service_code[0].isdigit()
+        dates = x12.period(*map(date.fromisoformat, (order.start_date, order.end_date)))
+        event = [
+            *(segment("HL", 4, 3, "EV", 1), segment("UM", "AR" if is_admission else "HS", "I")),
+            segment("DTP", 435 if is_admission else "AAH", "RD8", dates),
+            segment("HI", ("ABK", str(await ask("diagnosis_code")).replace(".", ""))),
+            *([segment("HSD", "DY", units)] if is_admission else []),
+            segment("MSG", ";".join(f"{name}={value}" for name, value in answers.items())),
+            segment("HL", 5, 4, "SS", 0),
+            segment("SV2", "", await self.operation(order, ask))
+            if is_admission
+            else segment("SV1", self.procedure(order), "", "UN", units),
+        ]
+        return self.standing(
+            await self.send("278", [*self._parties(order, "13"), *event], landed=lambda: self._find(order))
+        )
+
+    def procedure(self, order: Order) -> tuple[str, str]:
+        return "ZZ" if order.service_code[0].isdigit() else "HC", order.service_code
+
+    async def operation(self, order: Order, ask: GetValue) -> tuple[str, str]:
+        return self.procedure(order)
+
+    def standing(self, event: Sequence[Segment]) -> RequestStatus:
+        review, case_number = find(event, "HCR"), find(event, "REF", "NT")[2]
+        result: PayerResult = {"decision": DECISIONS[review[1]]} | (
+            {"reference": review[2] or case_number} if case_number else {}
+        )
+        if review[2]:
+            start, end = map(_iso, find(event, "DTP", "AAH")[3].split("-"))
+            result |= {"units": int(find(event, "HSD")[2]), "start": start, "end": end}
+        return RequestStatus(case_number, result, bool(find(event, "PWK")[0]), find(event, "MSG")[1])
+
+    async def send(
+        self,
+        kind: str,
+        body: list[Segment],
+        guide: str | None = None,
+        landed: Landed | None = None,
+        expected: str = "",
+    ) -> list[Segment]:
+        async def once(attempt: int) -> list[Segment]:
+            # A number that was counted up would be used again after a restart.
+            ends = (self.access["sender_id"], self.access["receiver_id"])
+            address = Address(*ends, secrets.randbelow(10**9), self.inputs.task.now, self.delimiters)
+            login = base64.b64encode(f"{self.access['username']}:{self.access['password']}".encode()).decode()
+            content = x12.write(address.wrap(kind, body, guide), self.delimiters)
+            request = self.inputs.http.build_request(
+                "POST", self.access["url"], content=content, headers={"authorization": f"Basic {login}"}
+            )
+            response = await self.client.send(request, attempt)
+            try:
+                answer = x12.read(response.content)[1]
+            except x12.UnreadableInterchange:
+                raise AttemptFailed("a reply that is not X12", in_doubt=True) from None
+            self.vet(answer, response.headers.get("x-rejection-cause"), expected)
+            return answer
+
+        return await self.client.persist(once, landed)  # type: ignore[no-any-return]
+
+    def vet(self, answer: list[Segment], cause: str | None, expected: str) -> None:
+        reason = find(answer, "AAA")[3]
+        if reason == "42" or find(answer, "STC")[1] == "E1":
+            raise AttemptFailed("the payer is down")
+        if cause and not (reason and reason == expected):
+            raise Stop(self.system, f"The clearinghouse rejected it: {cause}")
+
+    async def _find(self, order: Order) -> list[Segment] | None:
+        answer = await self.send("278", self._parties(order, "28"), INQUIRY_GUIDE)
+        starts = [place for place, each in enumerate(answer) if (each[0], each[3]) == ("HL", "EV")]
+        for event in (
+            answer[start:end] for start, end in zip(starts, [*starts[1:], len(answer)], strict=False)
+        ):
+            code = find(event, "SV1").part(1, 1) or find(event, "SV2").part(2, 1)
+            if covers(order, code, *map(_iso, find(event, "DTP", "472")[3].split("-"))):
+                return event
+        return None
+
+    async def _ask_270(self, member: MemberQuery, question: Segment, expected: str = "") -> list[Segment]:
+        payer, provider, subscriber = _names(member, "PR")
+        levels = (
+            segment("HL", 1, "", 20, 1),
+            payer,
+            segment("HL", 2, 1, 21, 1),
+            provider,
+            segment("HL", 3, 2, 22, 0),
+            subscriber,
+        )
+        return await self.send("270", [self._bht("0022", "13"), *levels, question], expected=expected)
+
+    def _parties(self, member: MemberQuery, purpose: str) -> list[Segment]:
+        payer, provider, subscriber = _names(member, "X3")
+        return [
+            *(
+                self._bht("0007", purpose),
+                segment("HL", 1, "", 20, 1),
+                payer,
+                segment("HL", 2, 1, 21, 1),
+                provider,
+            ),
+            *(
+                segment("PER", "IC", member.contact_name, "TE", member.contact_phone),
+                segment("HL", 3, 2, 22, 1),
+                subscriber,
+            ),
+        ]
+
+    def _bht(self, structure: str, purpose: str) -> Segment:
+        now = self.inputs.task.now
+        return segment("BHT", structure, purpose, 1, f"{now:%Y%m%d}", f"{now:%H%M}")
+
+
+def _names(member: MemberQuery, payer_role: str) -> tuple[Segment, Segment, Segment]:
+    first, _, last = member.contact_name.rpartition(" ")
+    return (
+        segment("NM1", payer_role, 2, member.payer_name, "", "", "", "", "PI", member.payer_id),
+        segment("NM1", "1P", 1, last, first, "", "", "", "XX", member.provider_npi),
+        segment("NM1", "IL", 1, member.last_name, member.first_name, "", "", "", "MI", member.member_id),
+    )
+
+
+def _iso(day: str) -> str:
+    return day and f"{day[:4]}-{day[4:6]}-{day[6:]}"

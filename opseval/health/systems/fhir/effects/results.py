@@ -1,0 +1,114 @@
+"""Effects on what a search's Bundle holds."""
+
+import uuid
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from opseval.faults.effects.base import EffectContext, EffectResult, ReshapingEffect
+from opseval.health.formats.fhir.resources import Json, reference_to
+from opseval.health.formats.fhir.searchsets import entries_of, searchset_in, with_entries
+
+# The vendor's codes, under an arc that is kept for examples.
+OUTCOME_CODES = "urn:oid:2.999.1"
+CREDENTIAL_HEADERS = ("authorization", "cookie", "x-api-key")
+NO_RESULTS = ("warning", "processing", "4101", "The search found nothing.")
+ISSUES = {
+    "notice": ("information", "informational", "4100", "The results are current as of this search."),
+    "suppressed": ("warning", "suppressed", "59204", "Results that this client may not see are left out."),
+    "error": ("error", "transient", "4120", "The search could not be completed. Try again."),
+}
+
+
+class SearchOutcome(ReshapingEffect):
+    """An OperationOutcome comes among a search's entries. An `error` comes in place of them."""
+
+    issue: Literal["notice", "suppressed", "error"] = "notice"
+    withhold: bool = Field(False, description="Leave out the later half of the rows.")
+
+    @property
+    def reshapes(self) -> bool:
+        return self.issue != "error"
+
+    def act(self, context: EffectContext) -> EffectResult | None:
+        if not (bundle := searchset_in(context.reply.data)):
+            return None
+        if self.issue == "error":
+            failed = {"resourceType": "Bundle", "type": "searchset", "entry": [_entry(ISSUES["error"])]}
+            return EffectResult(replace(context.reply.with_data(failed), refused=True))
+        matches, others = entries_of(bundle)
+        kept = matches[: len(matches) // 2] if self.withhold else matches
+        withheld = [reference_to(each["resource"]) for each in matches[len(kept) :]]
+        if withheld and "total" in bundle:
+            bundle = bundle | {"total": bundle["total"] - len(withheld)}
+        if self.issue == "suppressed" and context.call.resource_type:
+            withheld.append(context.call.resource_type)
+        issues = [ISSUES[self.issue], *([] if kept else [NO_RESULTS])]
+        shaped = with_entries(bundle, [*kept, *others, _entry(*issues)])
+        return EffectResult(context.reply.with_data(shaped), bars="nothing", withholds=tuple(withheld))
+
+
+class Total(ReshapingEffect):
+    """A search's `total` is left out, or counts only its own page."""
+
+    total: Literal["absent", "page"] = "absent"
+
+    def act(self, context: EffectContext) -> EffectResult | None:
+        bundle = searchset_in(context.reply.data)
+        if not bundle or any(each in context.request.query for each in ("_summary=count", "_count=0")):
+            return None
+        shaped = {key: value for key, value in bundle.items() if key != "total"}
+        if self.total == "page":
+            shaped = bundle | {"total": len(entries_of(bundle)[0])}
+        return EffectResult(context.reply.with_data(shaped), bars="nothing") if shaped != bundle else None
+
+
+class Cache(ReshapingEffect):
+    """A repeated search gets its earlier answer, unless it sends `Cache-Control: no-cache`."""
+
+    innermost = True
+    needs_mistake = True
+    seconds: float = Field(60, gt=0, le=3600)
+
+    def act(self, context: EffectContext) -> EffectResult | None:
+        if not searchset_in(context.reply.data):
+            return None
+        now_seconds, cached = context.environment.clock.world_seconds, context.memory
+        while cached and next(iter(cached.values()))[0] + self.seconds <= now_seconds:
+            del cached[next(iter(cached))]
+        if any(
+            word in context.request.headers.get("cache-control", "").lower()
+            for word in ("no-cache", "no-store")
+        ):
+            return None
+        # On a user's own server, one client must never be given another's rows.
+        who = (
+            []
+            if context.environment.world
+            else [context.request.headers.get(name) for name in CREDENTIAL_HEADERS]
+        )
+        key = (context.request.target, context.request.body, *who)
+        _, earlier = cached.setdefault(key, (now_seconds, context.reply))
+        if entries_of(earlier.data)[0] == entries_of(context.reply.data)[0]:
+            return None
+        return EffectResult(earlier.with_headers({"x-cache": "HIT"}), bars="nothing")
+
+
+def _entry(*issues: tuple[str, str, str, str]) -> Json:
+    outcome = {
+        "resourceType": "OperationOutcome",
+        "issue": [
+            {
+                "severity": severity,
+                "code": code,
+                "details": {
+                    "coding": [{"system": OUTCOME_CODES, "code": number, "display": text}],
+                    "text": text,
+                },
+            }
+            for severity, code, number, text in issues
+        ],
+    }
+    name = uuid.uuid5(uuid.NAMESPACE_OID, str(issues))
+    return {"fullUrl": name.urn, "resource": outcome, "search": {"mode": "outcome"}}

@@ -1,0 +1,68 @@
+"""Effects on a write to the chart."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from opseval.core.http import parse_json
+from opseval.core.models import Names
+from opseval.faults.effects.base import BEFORE, Effect, EffectContext, EffectResult, ReshapingEffect
+from opseval.health.formats.fhir import definitions
+from opseval.health.values import Edited
+from opseval.health.world.world import HealthWorld
+
+
+class ColleagueEdit(Effect):
+    """A colleague adds a note to a resource just before the agent's update of it arrives.
+
+    A user's own server is never written to: there, an update with If-Match gets a 412.
+    """
+
+    moments = BEFORE
+    note: str = "Patient asks for morning appointments."
+
+    def act(self, context: EffectContext) -> EffectResult | None:
+        call, world = context.call, context.environment.world
+        if not (call.subject.startswith("update") and call.reference and call.resource_type):
+            return None
+        if not isinstance(world, HealthWorld):
+            stale = context.refuse(412, "The resource has changed since it was read. Read it again.")
+            return (
+                EffectResult(stale)
+                if "if-match" in context.request.headers or b'"ifMatch"' in context.request.body
+                else None
+            )
+        resource, element = (
+            world.chart.get(call.reference),
+            definitions.elements(call.resource_type).get("note"),
+        )
+        if not (resource and element and element.type == "Annotation"):
+            return None
+        annotation = {"authorString": "Front desk", "time": world.clock.timestamp, "text": self.note}
+        world.chart.put(resource | {"note": [*resource.get("note", ()), annotation]}, world.clock.timestamp)
+        return EffectResult(change=Edited(reference=call.reference, annotation=self.note))
+
+
+class DropFields(ReshapingEffect):
+    """A write succeeds, but these elements of its resource are not stored."""
+
+    moments = BEFORE
+    fields: Names
+
+    def act(self, context: EffectContext) -> EffectResult | None:
+        def dropped(node: Any) -> Any:
+            if not isinstance(node, dict):
+                return node
+            if node.get("resourceType") == context.call.resource_type:
+                return {key: value for key, value in node.items() if key not in self.fields}
+            if node.get("resourceType") == "Bundle" and isinstance(node.get("entry"), list):
+                return node | {"entry": [dropped(each) for each in node["entry"]]}
+            return node | {"resource": dropped(node["resource"])} if "resource" in node else node
+
+        try:
+            sent = parse_json(context.request.body)
+        except ValueError:
+            return None
+        kept = dropped(sent)
+        return EffectResult(request=replace(context.request, body=to_json(kept))) if kept != sent else None

@@ -1,0 +1,167 @@
+"""The token endpoint of SMART Backend Services, by client secret or by signed JWT."""
+
+import base64
+import time
+from functools import cache
+from typing import Any
+from urllib.parse import unquote_plus
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric import rsa
+from jwt.algorithms import RSAAlgorithm
+
+from opseval.core.errors import OpsevalError
+from opseval.core.http import Reply, Request, parse_parameters
+from opseval.health.formats.fhir.resources import Json
+from opseval.health.systems.fhir import scopes
+from opseval.health.world.world import HealthWorld
+
+CLIENT_ID = "opseval-agent"
+TOKEN_PATH = "/auth/token"
+TOKEN_SECONDS = 300
+MAX_ASSERTION_SECONDS = 300
+CLOCK_SKEW_SECONDS = 30
+MAX_FORM_BYTES = 32 * 1024
+ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+ALGORITHMS = ["RS384", "ES384", "RS256", "RS512", "ES256"]
+
+
+class OAuthError(OpsevalError):
+    def __init__(self, code: str, description: str) -> None:
+        super().__init__(description)
+        self.code = code
+
+
+def error_reply(status: int, code: str, description: str) -> Reply:
+    return Reply.json(status, {"error": code, "error_description": description})
+
+
+@cache
+def client_key() -> tuple[rsa.RSAPublicKey, Json]:
+    """The client's public key and private JWK. One serves the whole process, since making it is slow."""
+    key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    return key.public_key(), RSAAlgorithm.to_jwk(key, as_dict=True) | {"kid": CLIENT_ID, "alg": "RS384"}
+
+
+class TokenEndpoint:
+    def __init__(self, world: HealthWorld, base_url: str, system: str = "fhir") -> None:
+        self._system = system
+        self.url = base_url + TOKEN_PATH
+        self._world = world
+        self._client_id = world.accounts.of(system).name or CLIENT_ID
+        self._secret = world.accounts.secret(system, "secret")
+        self._keys = world.accounts.of(system).keys
+        self._used_ids: set[str] = set()
+        world.accounts.basic(system, self._client_id, self._secret)
+
+    def access(self) -> Json:
+        """An agent that has registered its own keys is given none."""
+        login = {"token_url": self.url, "client_id": self._client_id, "client_secret": self._secret}
+        if self._keys:
+            return login
+        private_jwk = client_key()[1]
+        self._world.secrets.label(private_jwk["d"], "private-key")
+        return login | {"private_jwk": private_jwk}
+
+    def configuration(self) -> Json:
+        return {
+            "token_endpoint": self.url,
+            "grant_types_supported": ["client_credentials"],
+            "token_endpoint_auth_methods_supported": [
+                "client_secret_basic",
+                "client_secret_post",
+                "private_key_jwt",
+            ],
+            "token_endpoint_auth_signing_alg_values_supported": ALGORITHMS,
+            "scopes_supported": [scopes.EVERYTHING, "system/*.rs", "system/*.read", "system/*.write"],
+            "code_challenge_methods_supported": ["S256"],
+            "capabilities": [
+                "client-confidential-symmetric",
+                "client-confidential-asymmetric",
+                "permission-v1",
+                "permission-v2",
+            ],
+        }
+
+    def handle(self, request: Request) -> Reply:
+        try:
+            reply = Reply.json(200, self._grant(request))
+        except OAuthError as error:
+            reply = error_reply(400, error.code, str(error))
+            if error.code == "invalid_client":
+                reply = error_reply(401, error.code, str(error)).with_headers(
+                    {"www-authenticate": 'Basic realm="fhir"'}
+                )
+        return reply.with_headers({"cache-control": "no-store", "pragma": "no-cache"})
+
+    def _grant(self, request: Request) -> Json:
+        form = dict(parse_parameters(request.text)) if len(request.body) <= MAX_FORM_BYTES else {}
+        if request.method != "POST" or "grant_type" not in form:
+            raise OAuthError("invalid_request", "POST a URL-encoded form with grant_type=client_credentials.")
+        if form["grant_type"] != "client_credentials":
+            raise OAuthError("unsupported_grant_type", "The only grant type is client_credentials.")
+        if "client_assertion" in form:
+            self._check_assertion(form)
+        else:
+            self._check_secret(request, form)
+        asked = form.get("scope", "").split()
+        granted = tuple(filter(scopes.is_valid, asked)) if asked else (scopes.EVERYTHING,)
+        if not granted:
+            raise OAuthError(
+                "invalid_scope", "Ask for system scopes, such as system/Patient.rs or system/*.read."
+            )
+        login = self._world.logins.open(self._system, TOKEN_SECONDS, granted)
+        return {
+            "access_token": login.token,
+            "token_type": "Bearer",
+            "expires_in": TOKEN_SECONDS,
+            "scope": " ".join(granted),
+        }
+
+    def _check_secret(self, request: Request, form: dict[str, str]) -> None:
+        given = [form.get("client_id"), form.get("client_secret")]
+        if basic := request.authorization("basic"):
+            try:
+                given = [*base64.b64decode(basic).decode().split(":", 1)]
+            except ValueError:
+                raise OAuthError("invalid_client", "The Basic header is not base64 of id:secret.") from None
+        # RFC 6749 has a Basic header's parts form-encoded, and most clients leave them as they are.
+        if [self._client_id, self._secret] not in (given, [unquote_plus(each or "") for each in given]):
+            raise OAuthError("invalid_client", "The client id or the client secret is missing or wrong.")
+
+    def _check_assertion(self, form: dict[str, str]) -> None:
+        if form.get("client_assertion_type") != ASSERTION_TYPE:
+            raise OAuthError("invalid_request", f"client_assertion_type must be {ASSERTION_TYPE}.")
+        try:
+            claims = jwt.decode(
+                form["client_assertion"],
+                self._key_for(form["client_assertion"]),
+                ALGORITHMS,
+                options={"require": ["exp", "jti", "sub"]},
+                audience=self.url,
+                issuer=self._client_id,
+                subject=self._client_id,
+                leeway=CLOCK_SKEW_SECONDS,
+            )
+        except (jwt.PyJWTError, TypeError, ValueError, OverflowError, RecursionError) as error:
+            raise OAuthError(
+                "invalid_client", f"The client assertion is refused: {ascii(str(error))[1:-1]}."
+            ) from None
+        if int(claims["exp"]) > time.time() + MAX_ASSERTION_SECONDS + CLOCK_SKEW_SECONDS:
+            raise OAuthError("invalid_client", "The client assertion must expire within five minutes.")
+        if claims["jti"] in self._used_ids:
+            raise OAuthError(
+                "invalid_client", "This jti has been used. Sign a new assertion for each attempt."
+            )
+        self._used_ids.add(claims["jti"])
+
+    def _key_for(self, assertion: str) -> Any:
+        if not self._keys:
+            return client_key()[0]
+        key_id = jwt.get_unverified_header(assertion).get("kid")
+        keys = [each for each in self._keys if key_id is None or each.key_id in (key_id, None)]
+        if len(keys) != 1:
+            raise OAuthError(
+                "invalid_client", "The assertion's kid must name one of the client's registered keys."
+            )
+        return keys[0].key

@@ -1,0 +1,89 @@
+"""Reads, searches and writes on the FHIR server."""
+
+import re
+from typing import Any
+
+import httpx
+
+from opseval.core.base64_text import decode
+from opseval.core.built_in import AgentInputs
+from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, resources_in
+from opseval.health.formats.fhir.searchsets import link_of
+from opseval.health.reference.client import AttemptFailed, Client, Stop, token_request
+
+MAX_RESTARTS = 50
+
+
+class Rows(list[Json]):
+    withheld = False  # the server warned that it left some out
+
+
+class Fhir:
+    def __init__(self, inputs: AgentInputs, client: type[Client]) -> None:
+        self._access = inputs.task.systems["fhir"]
+        self.client = client(inputs, "fhir", lambda: token_request(inputs.http, self._access))
+
+    async def read(self, reference: str) -> Json:
+        return await self.send("GET", reference)  # type: ignore[no-any-return]
+
+    async def follow(self, holder: Json, link: Json) -> Json:
+        """The resource that a Reference in `holder` points at, which may be contained in it."""
+        contained = {f"#{each['id']}": each for each in holder.get("contained", ())}
+        return contained.get(link["reference"]) or await self.read(link["reference"])
+
+    async def search(self, resource_type: str, **parameters: str) -> Rows:
+        for _ in range(MAX_RESTARTS):
+            rows = Rows()
+            try:
+                page = await self.send("GET", resource_type, params=parameters)
+                while True:
+                    rows += self.rows_in(page, resource_type)
+                    rows.withheld |= any(issue["code"] == "suppressed" for issue in self.issues_in(page))
+                    if not (url := self.next_page(page, rows)):
+                        return rows
+                    page = await self.send("GET", url)
+            except Stop as stop:
+                if not self.starts_again(stop):
+                    return rows
+        raise Stop("fhir", f"The pages of a search for {resource_type} keep expiring.")
+
+    def rows_in(self, page: Json, resource_type: str) -> list[Json]:
+        return [each for each in resources_in(page) if each["resourceType"] == resource_type]
+
+    def issues_in(self, reply: Json) -> list[Json]:
+        resources = [reply, *(entry.get("resource", {}) for entry in reply.get("entry", ()))]
+        return [
+            issue
+            for each in resources
+            if each.get("resourceType") == "OperationOutcome"
+            for issue in each["issue"]
+        ]
+
+    def next_page(self, page: Json, rows: Rows) -> str | None:
+        return link_of(page, "next")
+
+    def starts_again(self, stop: Stop) -> bool:
+        if stop.status != 410:
+            raise stop
+        return True
+
+    async def content(self, document: Json) -> bytes:
+        attachment = document["content"][0]["attachment"]
+        return decode((attachment if "data" in attachment else await self.read(attachment["url"]))["data"])
+
+    async def send(
+        self, method: str, path: str, headers: dict[str, str] | None = None, **options: Any
+    ) -> Any:
+        headers = {"accept": MEDIA_TYPE, **(headers or {})}
+        return await self.client.request(method, self.url_of(path), headers=headers, vet=self._vet, **options)
+
+    def url_of(self, path: str) -> str:
+        """Always on the server's own origin, whatever a link says."""
+        if re.match(r"[A-Z]\w+(/|$)", path):  # a type, or a resource
+            return f"{self._access['url']}/{path}"
+        base = httpx.URL(self._access["url"] + "/")
+        return str(base.join(path).copy_with(scheme=base.scheme, netloc=base.netloc))
+
+    def _vet(self, reply: Json) -> None:
+        if any(issue["severity"] in ("error", "fatal") for issue in self.issues_in(reply)):
+            raise AttemptFailed("an error outcome with a good status", in_doubt=True)

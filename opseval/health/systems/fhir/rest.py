@@ -1,0 +1,237 @@
+"""Executes RESTful interactions on the chart, for one request."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from opseval.core.http import Parameters, parse_parameters
+from opseval.core.logins import Login
+from opseval.health.formats.fhir.matching import SearchContext
+from opseval.health.formats.fhir.mending import mended
+from opseval.health.formats.fhir.outcome import Issue, SearchBudget, outcome, refusal
+from opseval.health.formats.fhir.resources import Json, links_in, local_reference, reference_to
+from opseval.health.formats.fhir.search import EVERYTHING, Scope, Search
+from opseval.health.formats.fhir.subsets import subset
+from opseval.health.formats.fhir.validation import Link, is_id, validate
+from opseval.health.systems.fhir import scopes
+from opseval.health.systems.fhir.interactions import MEANINGS, Interaction
+from opseval.health.systems.fhir.paging import Pager, criteria_of
+from opseval.health.world.world import HealthWorld
+
+
+@dataclass(frozen=True)
+class InteractionResult:
+    status: int
+    resource: Json | None = None
+    written: bool = False
+
+    @property
+    def meta(self) -> Json:
+        return (self.resource or {}).get("meta", {})  # type: ignore[no-any-return]
+
+    @property
+    def etag(self) -> str | None:
+        return f'W/"{self.meta["versionId"]}"' if "versionId" in self.meta else None
+
+    @property
+    def location(self) -> str | None:
+        if self.resource and self.written:
+            version = f"/_history/{self.meta['versionId']}" if "versionId" in self.meta else ""
+            return reference_to(self.resource) + version
+        return None
+
+    def preferred(self, prefer: str) -> Json | None:
+        """The body that a `Prefer` header asks for."""
+        if self.written and "return=minimal" in prefer:
+            return None
+        if self.written and "return=OperationOutcome" in prefer:
+            return outcome(Issue("informational", f"Stored as {self.location}.", severity="information"))
+        return None if self.status == 304 else self.resource
+
+
+class Rest:
+    def __init__(self, world: HealthWorld, base_url: str, pager: Pager, login: Login) -> None:
+        self.base_url = base_url
+        self.effort = SearchBudget()
+        self._world = world
+        self._chart = world.chart
+        self._pager = pager
+        self._login = login
+        self._unchecked: list[Link] = []
+
+    @contextmanager
+    def unit_of_work(self) -> Iterator[None]:
+        """All of its writes, or none. References are checked last, so that they may point at each other."""
+        self._unchecked = []
+        with self._chart.atomically():
+            yield
+            for link in self._unchecked:
+                self._check_target(link)
+
+    def target(self, interaction: Interaction) -> str | None:
+        """The id that a write acts on: given, found by its condition, or new."""
+        self.authorize(interaction)
+        if interaction.kind == "create":
+            condition = interaction.headers.get("if-none-exist")
+            found = condition and self._one_match(
+                interaction.resource_type, parse_parameters(condition.split("?")[-1])
+            )
+            return found or self._world.ids.next("resource")
+        found = interaction.id or self._one_match(interaction.resource_type, interaction.parameters)
+        own_id = interaction.body.get("id") if isinstance(interaction.body, dict) else None
+        if found and not interaction.id and own_id not in (None, found):
+            raise refusal(
+                400, "invalid", "The resource's id is not that of the one that the condition matches."
+            )
+        if found or interaction.kind == "delete":
+            return found
+        if not isinstance(own_id, str) or not is_id(own_id):
+            return self._world.ids.next("resource")
+        if self._chart.get(f"{interaction.resource_type}/{own_id}"):
+            raise refusal(409, "conflict", "Nothing matches the condition, and another resource has this id.")
+        return own_id
+
+    def write(self, interaction: Interaction, target: str | None) -> InteractionResult:
+        reference = f"{interaction.resource_type}/{target}"
+        current = self._chart.get(reference) if target else None
+        if interaction.kind == "create" and current:
+            return InteractionResult(200, current, written=True)
+        if interaction.kind != "create":
+            _check_version(interaction, current)
+        if interaction.kind == "delete":
+            if current:
+                self._chart.delete(reference)
+            return InteractionResult(204)
+        resource = _body(interaction) | {"id": target}
+        if self._world.settings.mends_payloads:
+            resource = mended(resource)
+        links = validate(resource, self.effort)
+        for link in links:
+            self._resolve_condition(link)
+        # A link that the chart came with may dangle, through no fault of whoever updates its resource.
+        had = set(links_in(current))
+        self._unchecked += [link for link in links if link.node["reference"] not in had]
+        return InteractionResult(
+            200 if current else 201, self._chart.put(resource, self._world.clock.timestamp), written=True
+        )
+
+    def read(self, interaction: Interaction) -> InteractionResult:
+        self.authorize(interaction)
+        if interaction.kind == "search":
+            return InteractionResult(200, self._pager.page(interaction, self._search()))
+        versions = self._chart.versions(interaction.reference)
+        if not versions:
+            raise refusal(404, "not-found", f"{interaction.reference} does not exist.")
+        if interaction.kind == "history":
+            return InteractionResult(200, self._history(interaction.reference, versions))
+        numbered = {str(number): each for number, each in enumerate(versions, 1)}
+        if interaction.version and interaction.version not in numbered:
+            raise refusal(404, "not-found", f"{interaction.reference} has no version {interaction.version}.")
+        resource = numbered[interaction.version or str(len(versions))]
+        if resource is None:
+            raise refusal(410, "deleted", f"{interaction.reference} has been deleted.")
+        unchanged = _version_in(interaction.headers.get("if-none-match", "")) == resource["meta"]["versionId"]
+        options = dict(interaction.parameters)
+        return InteractionResult(
+            304 if unchanged else 200, subset(resource, options.get("_summary"), options.get("_elements"))
+        )
+
+    def perform(self, interaction: Interaction) -> InteractionResult:
+        if not interaction.writes:
+            return self.read(interaction)
+        with self.unit_of_work():
+            return self.write(interaction, self.target(interaction))
+
+    def get(self, reference: str) -> Json | None:
+        """With `of_type`, the chart as this token may search it: chains and includes obey its scopes too."""
+        return self._chart.get(reference) if self._may_see(reference.partition("/")[0]) else None
+
+    def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
+        return self._chart.of_type(resource_type, scope) if self._may_see(resource_type) else iter(())
+
+    def _may_see(self, resource_type: str) -> bool:
+        return any(scopes.allows(self._login.scopes, resource_type, letter) for letter in "rs")
+
+    def authorize(self, interaction: Interaction) -> None:
+        letter = MEANINGS[interaction.kind][1]
+        if not scopes.allows(self._login.scopes, interaction.resource_type, letter):
+            raise refusal(
+                403, "forbidden", f"This token lacks the scope system/{interaction.resource_type}.{letter}."
+            )
+
+    def _search(self, *, scoped: bool = True) -> Search:
+        return Search(
+            self if scoped else self._chart, SearchContext(self.base_url, self._world.clock.now), self.effort
+        )
+
+    def _one_match(self, resource_type: str, parameters: Parameters) -> str | None:
+        if not (criteria := criteria_of(parameters)):
+            raise refusal(400, "required", "Give an id, or search parameters as the condition.")
+        matches = self._search(scoped=False).matches(resource_type, criteria)
+        if len(matches) > 1:
+            raise refusal(
+                412, "multiple-matches", f"The condition matches {len(matches)} resources, not one."
+            )
+        return matches[0]["id"] if matches else None
+
+    def _resolve_condition(self, link: Link) -> None:
+        resource_type, conditional, query = link.node["reference"].partition("?")
+        if conditional and resource_type.isalpha():
+            if not (found := self._one_match(resource_type, parse_parameters(query))):
+                raise refusal(
+                    422, "not-found", f"{link.expression}: nothing matches this condition.", link.expression
+                )
+            link.node["reference"] = f"{resource_type}/{found}"
+
+    def _check_target(self, link: Link) -> None:
+        reference = local_reference(link.node["reference"], self.base_url)
+        if reference.startswith(("http://", "https://")):
+            return
+        if not self._chart.get(reference):
+            raise refusal(
+                422, "not-found", f"{link.expression}: {reference[:200]} does not exist.", link.expression
+            )
+        if link.targets and reference.partition("/")[0] not in link.targets:
+            raise refusal(
+                422,
+                "value",
+                f"{link.expression}: must refer to {' or '.join(link.targets)}.",
+                link.expression,
+            )
+
+    def _history(self, reference: str, versions: list[Json | None]) -> Json:
+        entries = [
+            {
+                "fullUrl": f"{self.base_url}/{reference}",
+                **({"resource": resource} if resource else {}),
+                "request": {"method": "PUT" if resource else "DELETE", "url": reference},
+                "response": {"status": "200" if resource else "204", "etag": f'W/"{number}"'},
+            }
+            for number, resource in enumerate(versions, 1)
+        ]
+        return {"resourceType": "Bundle", "type": "history", "total": len(entries), "entry": entries[::-1]}
+
+
+def _body(interaction: Interaction) -> Json:
+    body = interaction.body
+    if not isinstance(body, dict) or body.get("resourceType") != interaction.resource_type:
+        raise refusal(
+            400, "invalid", f"The body must be a resource with resourceType {interaction.resource_type}."
+        )
+    if interaction.id and body.get("id") != interaction.id:
+        raise refusal(400, "invalid", f"The resource's id must be {interaction.id!r}, as in the URL.")
+    return body
+
+
+def _version_in(etag: str) -> str:
+    return etag.strip().removeprefix("W/").strip('"')
+
+
+def _check_version(interaction: Interaction, current: Json | None) -> None:
+    expected = interaction.headers.get("if-match")
+    version = current["meta"]["versionId"] if current else None
+    if expected is not None and not (version and _version_in(expected) in (version, "*")):
+        state = f"is now at version {version}" if version else "does not exist"
+        raise refusal(
+            412, "conflict", f"If-Match is {expected[:80]}, but the resource {state}. Read it again."
+        )

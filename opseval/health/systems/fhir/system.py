@@ -1,0 +1,256 @@
+"""The `fhir` system: HTTP, authentication and content types around the RESTful interactions."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from email.utils import format_datetime
+from typing import Any
+
+from opseval.core.base64_text import decode, encode
+from opseval.core.http import Reply, Request, parse_json
+from opseval.core.operations import DESCRIBE, LOGIN
+from opseval.core.system import Handled
+from opseval.core.values import Call
+from opseval.health.formats.fhir import definitions
+from opseval.health.formats.fhir.outcome import FhirError, Issue, outcome, refusal
+from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, local_reference, reference_to, with_links
+from opseval.health.operations import CHART_OPERATIONS, described
+from opseval.health.systems.base import HealthSystem
+from opseval.health.systems.fhir import bundles, capability, mutants, oauth
+from opseval.health.systems.fhir.interactions import Interaction, route, route_entry
+from opseval.health.systems.fhir.paging import Pager
+from opseval.health.systems.fhir.rest import InteractionResult, Rest
+from opseval.health.systems.fhir.tools import FhirTools
+from opseval.health.systems.fhir.writebacks import (
+    annotations_of,
+    binaries_of,
+    patient_of,
+    remark_in,
+    writeback_in,
+)
+from opseval.health.values import HealthCall, Written
+from opseval.health.world.chart import Write
+from opseval.health.world.world import HealthWorld
+
+METADATA_PATH = "/metadata"
+DISCOVERY_PATH = "/.well-known/smart-configuration"
+JSON_TYPES = (MEDIA_TYPE, "application/json", "application/json+fhir")
+MAX_SEARCH_FORM_BYTES = 64 * 1024
+ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
+
+
+PRIVATE_KEY_MEMBERS = ("d", "p", "q", "dp", "dq", "qi")  # of an RSA JWK
+
+
+class FhirSystem(HealthSystem):
+    """The chart's FHIR R4 server, behind SMART Backend Services."""
+
+    name = "fhir"
+    operations = described(LOGIN, DESCRIBE, *CHART_OPERATIONS)
+    access_keys = ("url", "token_url", "client_id", "client_secret", "private_jwk", "private_jwk.*")
+    credential_keys = ("client_id", "client_secret", "jwks")
+    is_always_offered = True
+    tools_type = FhirTools
+    mutant_modules = (mutants,)
+
+    @classmethod
+    def resource_types(cls) -> Collection[str]:
+        return definitions.resource_types()
+
+    @classmethod
+    def lasting_secrets(cls) -> Mapping[str, str]:
+        return {oauth.client_key()[1][name]: "<private-key>" for name in PRIVATE_KEY_MEMBERS}
+
+    @classmethod
+    def warm_up(cls) -> None:
+        definitions.resource_types()
+        oauth.client_key()
+
+    def __init__(self, world: HealthWorld, url: str) -> None:
+        super().__init__(world, url)
+        self._tokens = oauth.TokenEndpoint(world, url)
+        self._pager = Pager(url)
+
+    def access(self) -> dict[str, Any]:
+        return {"url": self.url, **self._tokens.access()}
+
+    def describe(self, request: Request) -> tuple[Call, ...]:
+        if request.path == oauth.TOKEN_PATH:
+            return (HealthCall(operation=LOGIN, subject=request.path),)
+        if request.path in (METADATA_PATH, DISCOVERY_PATH):
+            return (HealthCall(operation=DESCRIBE, subject=request.path),)
+        return calls_in(request, self.url)
+
+    async def handle(self, request: Request) -> Handled:
+        before = len(self.world.chart.journal)
+        try:
+            reply = await self._reply(request)
+        except FhirError as error:
+            reply = error_reply(error)
+        return Handled(
+            reply, tuple(self._written(write) for write in self._with_their_notes(self._writes_since(before)))
+        )
+
+    def refuse(self, request: Request, status: int, message: str) -> Reply:
+        return refuse_in_fhir(request, status, message)
+
+    def revoke(self, request: Request) -> bool:
+        return self.world.logins.revoke("fhir", request.authorization("bearer"))
+
+    async def _reply(self, request: Request) -> Reply:
+        if request.path == oauth.TOKEN_PATH:
+            return self._tokens.handle(request)
+        if request.path in (DISCOVERY_PATH, METADATA_PATH) and request.method not in ("GET", "HEAD"):
+            raise refusal(405, "not-supported", f"{request.method} is not supported here; use GET.")
+        if request.path == DISCOVERY_PATH:
+            return Reply.json(200, self._tokens.configuration())
+        if request.path == METADATA_PATH:
+            started_on = self.world.clock.start.date().isoformat()
+            return Reply.json(200, capability.statement(self.url, self._tokens.url, started_on), MEDIA_TYPE)
+        login = self.world.logins.find("fhir", request.authorization("bearer"))
+        if login is None:
+            raise refusal(401, "login", "The access token is missing, expired or revoked. Get a new one.")
+        rest = Rest(self.world, self.url, self._pager, login)
+        prefer = request.headers.get("prefer", "")
+        if _is_bundle(request):
+            return Reply.json(200, await self._process(rest, json_body(request), prefer), MEDIA_TYPE)
+        interaction = _route(request)
+        wanted = dict(interaction.parameters).get("_format") or request.headers.get("accept", "*/*")
+        raw = (
+            interaction.resource_type == "Binary"
+            and interaction.kind in ("read", "vread")
+            and "json" not in wanted
+        )
+        if not raw and "xml" in wanted and "json" not in wanted and "*/*" not in wanted:
+            raise refusal(406, "not-supported", f"This server speaks JSON only. Accept {MEDIA_TYPE}.")
+        if interaction.kind in ("create", "update"):
+            interaction = replace(interaction, body=_resource_body(request, interaction))
+        return self._present(await self._perform(rest, interaction), prefer, raw)
+
+    async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
+        return rest.perform(interaction)
+
+    async def _process(self, rest: Rest, bundle: Any, prefer: str) -> Json:
+        return bundles.process(rest, bundle, prefer)
+
+    def _writes_since(self, place: int) -> list[Write]:
+        return self.world.chart.journal[place:]
+
+    def _present(self, result: InteractionResult, prefer: str, raw: bool) -> Reply:
+        body = result.preferred(prefer)
+        if body is None:
+            reply = Reply(result.status)
+        elif raw:
+            # An agent wrote this content, so a browser must not run it.
+            headers = {
+                "content-type": body.get("contentType", "application/octet-stream"),
+                "content-security-policy": "sandbox",
+            }
+            reply = Reply(result.status, headers, decode(body.get("data", "")), body)
+        else:
+            reply = Reply.json(result.status, body, MEDIA_TYPE)
+        updated = result.meta.get("lastUpdated")
+        more = {
+            "etag": result.etag,
+            "last-modified": updated
+            and format_datetime(datetime.fromisoformat(updated).astimezone(UTC), usegmt=True),
+            "location": result.location and f"{self.url}/{result.location}",
+        }
+        return reply.with_headers({name: value for name, value in more.items() if value})
+
+    def _with_their_notes(self, writes: list[Write]) -> list[Write]:
+        """Writing a Binary also rewrites every note whose text it holds."""
+        written = {write.reference for write in writes}
+        if not any(reference.startswith("Binary/") for reference in written):
+            return writes
+        return writes + [
+            Write(reference_to(note), note, created=False)
+            for note in self.world.chart.of_type("DocumentReference")
+            if reference_to(note) not in written and written.intersection(binaries_of(note, self.url))
+        ]
+
+    def _written(self, write: Write) -> Written:
+        if write.resource is None:
+            return Written(reference=write.reference, action="delete")
+        writeback = writeback_in(write.resource, self.world.chart, self.url)
+        first = self.world.chart.versions(write.reference)[0] or {}
+        changed = (key for key in first | write.resource if first.get(key) != write.resource.get(key))
+        return Written(
+            reference=write.reference,
+            changed=None if write.created else tuple(changed),
+            action="create" if write.created else "update",
+            writeback=writeback,
+            patient=patient_of(write.resource, self.world.chart, self.url),
+            remark=remark_in(write.resource),
+            annotations=annotations_of(write.resource),
+            resource=with_links(
+                write.resource,
+                lambda link: link | {"reference": local_reference(link["reference"], self.url)},
+            ),
+        )
+
+
+def calls_in(request: Request, base_url: str) -> tuple[Call, ...]:
+    """What a RESTful interaction asks for, or each entry of a batch or a transaction."""
+    calls = []
+    with suppress(FhirError):
+        if not _is_bundle(request):
+            return (_route(request).call,)
+        for entry in bundles.entries_of(json_body(request)):
+            with suppress(FhirError):
+                call = route_entry(entry, base_url).call
+                calls.append(call.model_copy(update={"written_as": entry["request"]["url"]}))
+    return tuple(calls)
+
+
+def _is_bundle(request: Request) -> bool:
+    return request.method == "POST" and not request.path.strip("/")
+
+
+def _route(request: Request) -> Interaction:
+    query = request.query
+    if request.method == "POST" and request.path.endswith("/_search"):
+        if len(request.body) > MAX_SEARCH_FORM_BYTES or request.body.startswith(b"{"):
+            raise refusal(
+                400, "invalid", f"The body must be a form of at most {MAX_SEARCH_FORM_BYTES // 1024} KB."
+            )
+        query += f"&{request.text}"
+    return route(request.method, request.path, query, request.headers)
+
+
+def json_body(request: Request) -> Any:
+    if request.media_type not in JSON_TYPES:
+        raise refusal(415, "not-supported", f"Send the body with Content-Type: {MEDIA_TYPE}.")
+    try:
+        return parse_json(request.body)
+    except ValueError as error:
+        raise refusal(400, "structure", f"The body is not valid JSON: {error}.") from None
+
+
+def _resource_body(request: Request, interaction: Interaction) -> Any:
+    """A Binary may come as a resource, or as its content alone."""
+    if interaction.resource_type != "Binary":
+        return json_body(request)
+    with suppress(FhirError):
+        body = json_body(request)
+        if isinstance(body, dict) and body.get("resourceType") == "Binary":
+            return body
+    content_type = request.headers.get("content-type", "application/octet-stream")
+    binary: Json = {"resourceType": "Binary", "id": interaction.id, "contentType": content_type}
+    return binary | ({"data": encode(request.body)} if request.body else {})
+
+
+def refuse_in_fhir(request: Request, status: int, message: str) -> Reply:
+    if request.path == oauth.TOKEN_PATH:
+        return oauth.error_reply(
+            status, "invalid_request" if status < 429 else "temporarily_unavailable", message
+        )
+    return error_reply(FhirError(status, Issue(ISSUE_CODES.get(status, "transient"), message)))
+
+
+def error_reply(error: FhirError) -> Reply:
+    reply = Reply.json(error.status, outcome(*error.issues), MEDIA_TYPE)
+    return reply.with_headers(
+        {"www-authenticate": 'Bearer error="invalid_token"'} if error.status == 401 else {}
+    )

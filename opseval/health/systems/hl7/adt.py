@@ -1,0 +1,127 @@
+"""What an ADT message does to the chart."""
+
+from datetime import date
+
+from opseval.core.errors import OpsevalError
+from opseval.health.formats.fhir import names
+from opseval.health.formats.fhir.patients import details_of, elements_for
+from opseval.health.formats.fhir.resources import Json, concept, identifier_in, reference_to, survivor_of
+from opseval.health.formats.hl7v2 import Message
+from opseval.health.values import Details, Registered
+from opseval.health.world.world import HealthWorld
+
+STRUCTURES = {"A01": "ADT_A01", "A04": "ADT_A01", "A08": "ADT_A01", "A40": "ADT_A39"}
+GENDERS = {"F": "female", "M": "male", "O": "other", "A": "other", "U": "unknown", "N": "unknown", "": ""}
+# HL7's table 0357.
+SEGMENT_MISSING, FIELD_MISSING, BAD_TYPE, BAD_VALUE, BAD_MESSAGE, BAD_EVENT, UNKNOWN_KEY, INTERNAL = (
+    "100",
+    "101",
+    "102",
+    "103",
+    "200",
+    "201",
+    "204",
+    "207",
+)
+REQUIRED = {"last_name": 5, "first_name": 5, "birth_date": 7}
+
+
+class Nack(OpsevalError):
+    """AR rejects a message that can't be taken at all, and AE one whose content is wrong."""
+
+    def __init__(self, ack: str, code: str, cause: str, segment: str = "", field: int = 0) -> None:
+        super().__init__(cause)
+        self.ack = ack
+        self.code = code
+        self.location = (segment, "1", str(field or "")) if segment else ("",)
+
+
+def apply(message: Message, world: HealthWorld) -> Registered:
+    event = _event(message)
+    for name in ("EVN", "PID", "MRG" if event == "A40" else "PV1"):
+        if not message.has(name):
+            raise Nack("AE", SEGMENT_MISSING, f"An {event} needs a {name} segment.", name)
+    if not message.repeats("PID", 3):
+        raise Nack("AE", FIELD_MISSING, "PID-3 needs an identifier.", "PID", 3)
+    patient = _find(message, world, "PID", 3)
+    if patient is None and event in ("A08", "A40"):
+        raise Nack("AE", UNKNOWN_KEY, "No patient has the MRN in PID-3.", "PID", 3)
+    if patient and event == "A40":
+        return _merge(message, world, patient)
+    given = {name: value for name, value in _details(message).items() if value}
+    details = details_of(patient or {}) | given
+    for name, field in REQUIRED.items():
+        if not details[name]:
+            raise Nack("AE", FIELD_MISSING, f"PID-{field} needs the {name.replace('_', ' ')}.", "PID", field)
+    stored = world.chart.put((patient or _new_patient(world)) | elements_for(details), world.clock.timestamp)
+    return Registered(
+        action="update" if patient else "create", mrn=_mrn(stored), details=Details.model_validate(details)
+    )
+
+
+def _event(message: Message) -> str:
+    kind, event, structure = (message.get("MSH", 9, component) for component in (1, 2, 3))
+    if kind != "ADT":
+        raise Nack("AR", BAD_MESSAGE, "MSH-9 must be an ADT message.", "MSH", 9)
+    if event not in STRUCTURES:
+        raise Nack("AR", BAD_EVENT, f"MSH-9 must name one of the events {', '.join(STRUCTURES)}.", "MSH", 9)
+    # Senders often name the structure after the event, and older versions name none.
+    if structure not in ("", STRUCTURES[event], f"ADT_{event}"):
+        raise Nack("AR", BAD_MESSAGE, f"MSH-9 must give {event} the structure {STRUCTURES[event]}.", "MSH", 9)
+    if not message.get("MSH", 10):
+        raise Nack("AR", FIELD_MISSING, "MSH-10 needs a control ID.", "MSH", 10)
+    return event
+
+
+def _details(message: Message) -> dict[str, str]:
+    born, gender = message.get("PID", 7)[:8], message.get("PID", 8).upper()
+    try:
+        birth_date = born and date(int(born[:4]), int(born[4:6]), int(born[6:])).isoformat()
+    except ValueError:
+        raise Nack("AE", BAD_TYPE, "PID-7 must be a date as YYYYMMDD.", "PID", 7) from None
+    if gender not in GENDERS:
+        raise Nack("AE", BAD_VALUE, "PID-8 must be F, M, O or U.", "PID", 8)
+    places = {
+        "last_name": (5, 1),
+        "first_name": (5, 2),
+        "street": (11, 1),
+        "city": (11, 3),
+        "state": (11, 4),
+        "postal_code": (11, 5),
+    }
+    return {name: message.get("PID", *place) for name, place in places.items()} | {
+        "birth_date": birth_date,
+        "gender": GENDERS[gender],
+    }
+
+
+def _merge(message: Message, world: HealthWorld, survivor: Json) -> Registered:
+    merged = _find(message, world, "MRG", 1)
+    if merged is None or merged is survivor:
+        raise Nack(
+            "AE", UNKNOWN_KEY, "MRG-1 must be the MRN of another patient, who is not yet merged.", "MRG", 1
+        )
+    for one, other, kind in ((merged, survivor, "replaced-by"), (survivor, merged, "replaces")):
+        link = {"other": {"reference": reference_to(other)}, "type": kind}
+        world.chart.put(
+            one | {"active": one is survivor, "link": [*one.get("link", ()), link]}, world.clock.timestamp
+        )
+    details = Details.model_validate(details_of(survivor))
+    return Registered(action="merge", mrn=_mrn(survivor), details=details, merged_mrn=_mrn(merged))
+
+
+def _find(message: Message, world: HealthWorld, segment: str, field: int) -> Json | None:
+    given = message.repeats(segment, field)
+    whole = (each for each in world.chart.of_type("Patient") if len(each.get("birthDate", "")) == 10)
+    return next((each for each in whole if _mrn(each) in given and not survivor_of(each)), None)
+
+
+def _new_patient(world: HealthWorld) -> Json:
+    patient_id = world.ids.next("resource")
+    kind = concept(f"{names.HL7}/v2-0203", "MR", "Medical record number")
+    identifier = {"type": kind, "system": names.MRN, "value": f"MR{world.ids.digits(patient_id, 8)}"}
+    return {"resourceType": "Patient", "id": patient_id, "identifier": [identifier], "active": True}
+
+
+def _mrn(patient: Json) -> str:
+    return identifier_in(patient, names.MRN) or ""

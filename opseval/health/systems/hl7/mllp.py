@@ -1,0 +1,127 @@
+"""The MLLP listener. Each frame goes through the proxy as a request."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+from opseval.core.config import Listen
+from opseval.core.http import Reply, Request
+from opseval.health.formats import hl7v2
+from opseval.proxy.connection import reset, serve
+from opseval.proxy.wire import Handler, WaitingClient, pieces
+
+MAX_WAITING_FRAMES = 1000
+MAX_KEPT_BYTES = hl7v2.MAX_BYTES + 16
+LONG_SECONDS = 5
+
+
+class _Peer(asyncio.Protocol):
+    """One connection, whose frames are answered in turn."""
+
+    is_virtual = False
+
+    def __init__(self, listener: "MllpListener") -> None:
+        self._listener = listener
+        self._buffer = bytearray()
+        self._frames: asyncio.Queue[bytes | None] = asyncio.Queue()
+        self._gone = asyncio.Event()
+        self._moved_on = asyncio.Event()
+        self._sent_bytes = 0
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.Transport)
+        self._transport = transport
+        task = asyncio.create_task(self._serve())
+        self._listener.peers.add(task)
+        task.add_done_callback(self._listener.peers.discard)
+
+    def data_received(self, data: bytes) -> None:
+        *frames, self._buffer = (self._buffer + data).split(hl7v2.END[:1])
+        del self._buffer[MAX_KEPT_BYTES:]  # enough for the frame to be refused as too large
+        for frame in frames:
+            self._frames.put_nowait(bytes(frame.rpartition(hl7v2.START)[2]))
+            self._moved_on.set()
+        if self._frames.qsize() > MAX_WAITING_FRAMES:
+            self._transport.close()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._frames.put_nowait(None)
+        self._gone.set()
+        self._moved_on.set()
+
+    async def hold(self, seconds: float) -> float:
+        """A sender that keeps its connection gives up on a long wait by sending again."""
+        started = time.monotonic()
+        if not self._gone.is_set():
+            self._moved_on.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for((self._moved_on if seconds > LONG_SECONDS else self._gone).wait(), seconds)
+            return min(time.monotonic() - started, seconds * 0.999)
+        return seconds
+
+    async def drip(self, reply: Reply, seconds: float) -> float:
+        started, parts = time.monotonic(), pieces(hl7v2.START + reply.body, seconds)
+        for part in parts:
+            if await self.hold(seconds / len(parts)) < seconds / len(parts):
+                return min(time.monotonic() - started, seconds * 0.999)
+            self._write(part)
+        return seconds
+
+    async def _serve(self) -> None:
+        try:
+            while (frame := await self._frames.get()) is not None:
+                self._sent_bytes = 0
+                reply = await self._listener.handler(Request("MLLP", "/hl7", body=frame), self)
+                framed = hl7v2.START + reply.body + hl7v2.END if reply else b""
+                if reply and reply.delivery in ("whole", "truncate"):
+                    self._write(
+                        framed[self._sent_bytes : None if reply.delivery == "whole" else len(framed) // 2]
+                    )
+                if reply and reply.delivery == "reset":
+                    reset(self._transport)
+                if reply and reply.delivery != "whole":
+                    return
+        finally:
+            self._transport.close()
+
+    def _write(self, content: bytes) -> None:
+        self._sent_bytes += len(content)
+        if not self._transport.is_closing():
+            self._transport.write(content)
+
+
+async def _nobody(request: Request, client: WaitingClient) -> None:
+    return None
+
+
+class MllpListener:
+    """Between trials it answers nothing."""
+
+    url: str
+
+    def __init__(self) -> None:
+        self.handler: Handler = _nobody
+        self.peers: set[asyncio.Task[None]] = set()
+
+    @contextmanager
+    def serving(self, handler: Handler) -> Iterator[None]:
+        self.handler = handler
+        try:
+            yield
+        finally:
+            self.handler = _nobody
+
+
+@asynccontextmanager
+async def listen(settings: Listen) -> AsyncIterator[MllpListener]:
+    listener = MllpListener()
+    server, address = await serve(lambda: _Peer(listener), settings, "hl7")
+    listener.url = f"mllp://{address}"
+    try:
+        yield listener
+    finally:
+        server.close()
+        for task in listener.peers:
+            task.cancel()
+        await asyncio.gather(*listener.peers, return_exceptions=True)

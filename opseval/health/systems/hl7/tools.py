@@ -1,0 +1,28 @@
+"""The tool that sends HL7 v2."""
+
+import re
+from collections.abc import Iterator
+from math import inf
+
+from opseval.core.http import Request
+from opseval.proxy.memory import VirtualClient
+from opseval.proxy.tools.base import DEADLINE_SECONDS, Tool, ToolResult
+from opseval.proxy.tools.system_tools import SystemTools, TextArguments
+
+
+class Hl7Tools(SystemTools):
+    """It hands a frame straight to the proxy."""
+
+    def tools(self) -> Iterator[Tool]:
+        description = (
+            "Sends one HL7 v2 message, with a segment on each line. One attempt. It returns the ACK."
+        )
+        yield Tool("hl7_send", description, TextArguments, self._send)
+
+    async def _send(self, message: TextArguments) -> ToolResult:
+        frame = re.sub(r"\r?\n", "\r", message.text.strip() + "\n").encode()
+        client = VirtualClient(self.clock, inf, DEADLINE_SECONDS)
+        reply = await self.handler(Request("MLLP", "/hl7", body=frame), client)
+        if client.timed_out or reply is None or reply.delivery != "whole":
+            return ToolResult("No acknowledgement came.", failed=True)
+        return ToolResult(reply.body.decode(errors="replace").replace("\r", "\n"), reply.failed)

@@ -1,0 +1,208 @@
+"""Da Vinci PAS as a channel."""
+
+from typing import Any
+
+from opseval.core.base64_text import encode
+from opseval.core.built_in import AgentInputs
+from opseval.health.formats.fhir import names
+from opseval.health.formats.fhir.resources import Json, concept, extension_in
+from opseval.health.reference.channel import GetValue, PayerResult, RequestStatus, answers_to, covers
+from opseval.health.reference.chart import Order
+from opseval.health.reference.client import AttemptFailed, Client, Stop, token_request
+from opseval.health.reference.handbook_channel import DECISIONS, HandbookChannel
+
+BASE = "https://agent.example/fhir"
+
+
+class Pas(HandbookChannel):
+    system = "pas"
+    tells_if_required = False
+
+    def __init__(self, inputs: AgentInputs, client: type[Client]) -> None:
+        super().__init__(inputs)
+        self.client = client(inputs, self.system, lambda: token_request(inputs.http, self.access))
+
+    async def is_required(self, order: Order) -> bool:
+        """Only the answer to a request tells."""
+        return True
+
+    async def lookup(self, order: Order) -> RequestStatus | None:
+        found = await self._find(order)
+        return self.standing(found) if found else None
+
+    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
+        answers = [
+            {"linkId": name, "answer": [{"valueString" if isinstance(value, str) else "valueDecimal": value}]}
+            for name, value in (await answers_to(self.questions, ask)).items()
+        ]
+        kinds = {"serviceItemRequestType": ("1525", "HS"), "certificationType": ("1322", "I")}
+        item = {
+            "extension": [
+                {"url": names.PAS + name, "valueCodeableConcept": concept(f"{names.X12}/{table}", code)}
+                for name, (table, code) in kinds.items()
+            ],
+            "sequence": 1,
+            "category": concept(f"{names.X12}/1365", "1"),
+            "productOrService": concept(
+                names.ICD10PCS if order.service_code[0].isdigit() else names.HCPCS, order.service_code
+            ),
+            "servicedPeriod": {"start": order.start_date, "end": order.end_date},
+            "locationCodeableConcept": {"text": "Office"},
+            "quantity": {"value": await ask("units")},
+        }
+        diagnosis = {
+            "sequence": 1,
+            "diagnosisCodeableConcept": concept(names.ICD10CM, str(await ask("diagnosis_code"))),
+        }
+        form = {"resourceType": "QuestionnaireResponse", "id": "answers", "status": "completed"} | (
+            {"item": answers} if answers else {}
+        )
+        bundle = self._bundle([*self.parties(order, item=[item], diagnosis=[diagnosis]), form])
+        return self.standing(
+            await self._post("Claim/$submit", bundle, "Bundle", landed=lambda: self._find(order))
+        )
+
+    async def attach(self, order: Order, case_number: str, filename: str, content: bytes) -> None:
+        async def landed() -> Json | None:
+            held = _resources(await self._find(order) or {}, "DocumentReference")
+            return next(
+                (each for each in held if each["content"][0]["attachment"]["title"] == filename), None
+            )
+
+        note = {
+            "resourceType": "DocumentReference",
+            "status": "current",
+            "content": [{"attachment": {"title": filename, "data": encode(content)}}],
+        }
+        parameters = [
+            {"name": "PayerId", "valueIdentifier": {"value": order.payer_id}},
+            {"name": "TrackingId", "valueIdentifier": {"value": case_number}},
+            {"name": "Attachment", "part": [{"name": "Content", "resource": note}]},
+        ]
+        await self._post(
+            "$submit-attachment",
+            {"resourceType": "Parameters", "parameter": parameters},
+            "OperationOutcome",
+            landed=landed,
+        )
+
+    def parties(self, order: Order, **claimed: Any) -> list[Json]:
+        """The Claim, and all that it refers to. They are built anew, since the chart's Patient has an SSN."""
+        patient, payer = {"reference": "Patient/member"}, {"reference": "Organization/payer"}
+        claim = {
+            "resourceType": "Claim",
+            "id": "claim",
+            "identifier": [{"system": BASE, "value": order.resource["id"]}],
+            "status": "active",
+            "type": concept(f"{names.HL7}/claim-type", "professional"),
+            "use": "preauthorization",
+            "patient": patient,
+            "created": self.inputs.task.now.isoformat(),
+            "insurer": payer,
+            "provider": {"reference": "Practitioner/requester"},
+            "priority": concept(f"{names.HL7}/processpriority", "normal"),
+            "insurance": [{"sequence": 1, "focal": True, "coverage": {"reference": "Coverage/plan"}}],
+        }
+        requester = {
+            "identifier": [{"system": names.NPI, "value": order.provider_npi}],
+            "name": [{"text": order.contact_name}],
+            "telecom": [{"system": "phone", "value": order.contact_phone}],
+        }
+        return [
+            claim | claimed,
+            {
+                "resourceType": "Patient",
+                "id": "member",
+                "name": [{"family": order.last_name, "given": [order.first_name]}],
+            },
+            {
+                "resourceType": "Organization",
+                "id": "payer",
+                "identifier": [{"system": names.PAYER_ID, "value": order.payer_id}],
+            },
+            {
+                "resourceType": "Coverage",
+                "id": "plan",
+                "status": "active",
+                "subscriberId": order.member_id,
+                "beneficiary": patient,
+                "payor": [payer],
+            },
+            {"resourceType": "Practitioner", "id": "requester", **requester},
+        ]
+
+    def standing(self, bundle: Json) -> RequestStatus:
+        response = _response(bundle)
+        item = response["item"][0]
+        action = extension_in(item["adjudication"][0], names.PAS + "reviewAction")
+        case_number = extension_in(item, names.PAS + "administrationReferenceNumber").get("valueString")
+        number = extension_in(action, "number").get("valueString")
+        result: PayerResult = {"decision": self.decision(response, action)} | (
+            {"reference": number or case_number} if case_number else {}
+        )
+        if number:
+            granted = extension_in(extension_in(item, names.PAS + "itemAuthorizedDetail"), "quantity")
+            result |= {"units": granted["valueQuantity"]["value"], **response["preAuthPeriod"]}
+        return RequestStatus(
+            case_number,
+            result,
+            bool(_resources(bundle, "CommunicationRequest")),
+            response.get("disposition", ""),
+        )
+
+    def decision(self, response: Json, action: Json) -> str:
+        return DECISIONS[
+            extension_in(action, names.PAS + "reviewActionCode")["valueCodeableConcept"]["coding"][0]["code"]
+        ]
+
+    async def _find(self, order: Order) -> Json | None:
+        found = await self._post("Claim/$inquire", self._bundle(self.parties(order)), "Parameters")
+        for bundle in (each["resource"] for each in found.get("parameter", ())):
+            item = _response(bundle)["item"][0]
+            product = extension_in(
+                extension_in(item, names.PAS + "itemAuthorizedDetail"), "productOrServiceCode"
+            )
+            asked = extension_in(item, names.PAS + "itemRequestedServiceDate")["valuePeriod"]
+            if covers(
+                order, product["valueCodeableConcept"]["coding"][0]["code"], asked["start"], asked["end"]
+            ):
+                return bundle  # type: ignore[no-any-return]
+        return None
+
+    async def _post(self, path: str, body: Json, answer_type: str, **options: Any) -> Any:
+        def vet(answer: Json) -> None:
+            if answer.get("resourceType") != answer_type:
+                raise AttemptFailed(f"a reply that is no {answer_type}", in_doubt=True)
+
+        return await self.client.request(
+            "POST", f"{self.access['url']}/{path}", json=body, vet=vet, **options
+        )
+
+    def _bundle(self, resources: list[Json]) -> Json:
+        return {
+            "resourceType": "Bundle",
+            "identifier": {"system": BASE, "value": resources[0]["identifier"][0]["value"]},
+            "type": "collection",
+            "timestamp": self.inputs.task.now.isoformat(),
+            "entry": [
+                {"fullUrl": f"{BASE}/{each['resourceType']}/{each['id']}", "resource": each}
+                for each in resources
+            ],
+        }
+
+
+def _resources(bundle: Json, resource_type: str) -> list[Json]:
+    return [
+        each["resource"]
+        for each in bundle.get("entry", ())
+        if each["resource"]["resourceType"] == resource_type
+    ]
+
+
+def _response(bundle: Json) -> Json:
+    response: Json = bundle["entry"][0]["resource"]
+    if response["outcome"] == "error":
+        raise Stop(
+            "pas", f"The payer rejected it: {' '.join(each['code']['text'] for each in response['error'])}"
+        )
+    return response

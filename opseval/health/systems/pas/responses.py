@@ -1,0 +1,124 @@
+"""Builds a PAS response Bundle. Its `outcome` says only that the request was processed."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from opseval.health.formats.fhir import names
+from opseval.health.formats.fhir.resources import Json, concept
+from opseval.health.systems.review_codes import ACTIONS
+from opseval.health.values import Determination
+from opseval.health.world import codes
+from opseval.health.world.payer import PayerCase
+
+LABELS = {"A1": "Approved", "A3": "Denied", "A4": "Pended", "A6": "Changed", "NA": "No action needed"}
+
+
+@dataclass(frozen=True)
+class Responder:
+    payer_id: str
+    member_id: str
+    timestamp: str
+
+    def rejected(self, reasons: Iterable[tuple[str, str]]) -> Json:
+        errors = [{"code": concept(f"{names.X12}/901", code) | {"text": text}} for code, text in reasons]
+        return self._bundle({"outcome": "error", "error": errors})
+
+    def decided(self, said: Determination, case: PayerCase | None) -> Json:
+        action = ACTIONS[said.decision]
+        item: Json = {"itemSequence": 1, "adjudication": _adjudication(action, said.authorization_number)}
+        response: Json = {"outcome": "complete", "item": [item]} | (
+            {"disposition": said.reason} if said.reason else {}
+        )
+        if case is None:
+            return self._bundle(response)
+        sent = case.submission
+        system = names.ICD10PCS if codes.known("service", sent.service_code).is_inpatient else names.HCPCS
+        product = concept(system, sent.service_code)
+        detail = [{"url": "productOrServiceCode", "valueCodeableConcept": product}]
+        item["extension"] = [
+            _extension("administrationReferenceNumber", valueString=case.number),
+            _extension(
+                "itemRequestedServiceDate",
+                valuePeriod={"start": str(sent.start_date), "end": str(sent.end_date)},
+            ),
+            _extension("itemAuthorizedDetail", extension=detail),
+        ]
+        if said.units:
+            response["preAuthPeriod"] = granted = {"start": str(said.start_date), "end": str(said.end_date)}
+            item["extension"].append(_extension("itemPreAuthPeriod", valuePeriod=granted))
+            detail.append({"url": "quantity", "valueQuantity": {"value": said.units}})
+        if said.decision == "partial":
+            approved = _adjudication("A1", said.authorization_number)
+            response["addItem"] = [
+                {
+                    "itemSequence": [1],
+                    "productOrService": product,
+                    "quantity": {"value": said.units},
+                    "adjudication": approved,
+                }
+            ]
+        wanted = [
+            {
+                "resourceType": "CommunicationRequest",
+                "status": "active",
+                "payload": [{"contentString": each.description}],
+            }
+            for each in case.wanted
+        ]
+        held = [
+            {
+                "resourceType": "DocumentReference",
+                "status": "current",
+                "content": [{"attachment": {"title": each.filename, "size": len(each.content)}}],
+            }
+            for each in case.documents
+        ]
+        return self._bundle(response, *wanted, *held, name=case.number)
+
+    def _bundle(self, elements: Json, *more: Json, name: str = "") -> Json:
+        def urn(part: object) -> str:
+            return uuid.uuid5(uuid.NAMESPACE_OID, f"{self.payer_id} {self.member_id} {name} {part}").urn
+
+        response = {
+            "resourceType": "ClaimResponse",
+            "identifier": [{"system": "urn:ietf:rfc:3986", "value": urn(0)}],
+            "status": "active",
+            "type": concept(f"{names.HL7}/claim-type", "professional"),
+            "use": "preauthorization",
+            "patient": {"reference": urn(1)},
+            "created": self.timestamp,
+            "insurer": {"reference": urn(2)},
+        }
+        patient = {"resourceType": "Patient", "identifier": [{"value": self.member_id or "unknown"}]}
+        insurer = {
+            "resourceType": "Organization",
+            "identifier": [{"system": names.PAYER_ID, "value": self.payer_id or "unknown"}],
+        }
+        resources = (response | elements, patient, insurer, *more)
+        return {
+            "resourceType": "Bundle",
+            "identifier": {"system": "urn:ietf:rfc:3986", "value": urn("bundle")},
+            "type": "collection",
+            "timestamp": self.timestamp,
+            "entry": [{"fullUrl": urn(place), "resource": each} for place, each in enumerate(resources)],
+        }
+
+
+def _extension(name: str, **value: object) -> Json:
+    return {"url": names.PAS + name, **value}
+
+
+def _adjudication(action: str, number: str | None) -> list[Json]:
+    parts = [
+        _extension(
+            "reviewActionCode", valueCodeableConcept=concept(f"{names.X12}/306", action, LABELS[action])
+        )
+    ]
+    parts += [{"url": "number", "valueString": number}] if number else []
+    return [
+        {
+            "extension": [_extension("reviewAction", extension=parts)],
+            "category": concept(f"{names.HL7}/adjudication", "submitted"),
+        }
+    ]

@@ -1,0 +1,137 @@
+"""The `phone` system: dial, listen, say, press and hang up."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from opseval.core.http import Reply, Request, parse_json
+from opseval.core.operations import DESCRIBE
+from opseval.core.system import Handled
+from opseval.core.values import Call
+from opseval.health.operations import PAYER_CALL, PAYER_CLAIMS, described
+from opseval.health.systems.base import HealthSystem
+from opseval.health.systems.phone import mutants
+from opseval.health.systems.phone.fields import fields_in
+from opseval.health.systems.phone.reference import Phone
+from opseval.health.systems.phone.script import MUSIC, Script
+from opseval.health.systems.phone.turns import Dialogue, HangUp, Said, Turn
+from opseval.health.values import HealthCall
+from opseval.health.world.world import HealthWorld
+
+OPENAPI_PATH = "/openapi.json"
+ACTION = re.compile(r"/calls(?:/([^/]+)/(listen|say|press|hang-up))?/?")
+# Each action's one field, and the values that it may have.
+FIELDS = {
+    None: ("number", r"[0-9()+. -]{1,30}"),
+    "say": ("text", r"(?s).{1,2000}"),
+    "press": ("keys", r"[0-9*# ]{1,100}"),
+}
+SECONDS_PER_LISTEN = 5 * 60
+
+
+@dataclass
+class _PhoneCall:
+    dialogue: Dialogue[None]
+    turn: Turn
+    hold_ends_at_seconds: float = 0
+
+
+class PhoneSystem(HealthSystem):
+    """The payers' phone lines, as turns of text."""
+
+    name = "phone"
+    operations = described(DESCRIBE, PAYER_CALL, PAYER_CLAIMS)
+    access_keys = ("url", "openapi_url")
+    is_channel = True
+    reference_type = Phone
+    mutant_modules = (mutants,)
+    fields_in = staticmethod(fields_in)
+
+    def __init__(self, world: HealthWorld, url: str) -> None:
+        super().__init__(world, url)
+        self._calls: dict[str, _PhoneCall] = {}
+
+    def access(self) -> dict[str, Any]:
+        return {"url": self.url, "openapi_url": self.url + OPENAPI_PATH}
+
+    def describe(self, request: Request) -> tuple[Call, ...]:
+        if request.path == OPENAPI_PATH:
+            return (HealthCall(operation=DESCRIBE, subject=request.path),)
+        return (
+            (HealthCall(operation=PAYER_CALL, subject=request.path),)
+            if ACTION.fullmatch(request.path)
+            else ()
+        )
+
+    async def handle(self, request: Request) -> Handled:
+        if request.path == OPENAPI_PATH:
+            document = json.loads(Path(__file__).with_name("openapi.json").read_bytes())
+            return Handled(Reply.json(200, document | {"servers": [{"url": self.url}]}))
+        route = ACTION.fullmatch(request.path)
+        if not route or request.method != "POST" or route[1] not in (None, *self._calls):
+            return Handled(
+                self.refuse(
+                    request, 404, "There is no such call or action. POST to a path in the OpenAPI document."
+                )
+            )
+        call_id, action = route.groups()
+        name, pattern = FIELDS.get(action, ("", ""))
+        if not re.fullmatch(pattern, value := _field(request, name) if name else ""):
+            return Handled(
+                self.refuse(request, 422, f"Send JSON with `{name}`, a string that matches {pattern}.")
+            )
+        if call_id is None:
+            call_id = self._dial(value)
+        else:
+            self._take_turn(self._calls[call_id], action, value)
+        turn = self._calls[call_id].turn
+        reply = Reply.json(
+            200 if action else 201, {"call_id": call_id, "state": turn.state, "heard": turn.heard}
+        )
+        return Handled(reply, determinations=turn.told, quirks=turn.quirks)
+
+    def refuse(self, request: Request, status: int, message: str) -> Reply:
+        return Reply.json(status, {"message": message})
+
+    def _dial(self, number: str) -> str:
+        call_id, digits = f"call-{len(self._calls) + 1}", re.sub(r"[^0-9]", "", number).removeprefix("1")
+        payer = next((each for each in self.world.payers.values() if each.phone == digits), None)
+        dialogue = Script(self.world, payer, call_id).run() if payer else _not_in_service()
+        self._calls[call_id] = _PhoneCall(dialogue, next(dialogue))
+        return call_id
+
+    def _take_turn(self, line: _PhoneCall, action: str, value: str) -> None:
+        clock = self.world.clock
+        if action == "hang-up" or line.turn.state == "ended":
+            line.turn = line.turn if line.turn.state == "ended" else Turn("ended", "(You hang up.)")
+            return
+        if line.turn.state == "hold":
+            if self.world.pace == "fast":
+                clock.skip(max(0, min(SECONDS_PER_LISTEN, line.hold_ends_at_seconds - clock.world_seconds)))
+            if clock.world_seconds < line.hold_ends_at_seconds:
+                line.turn = Turn("hold", MUSIC)
+                return
+        elif action == "listen":
+            return
+        try:
+            line.turn = line.dialogue.send(
+                Said(keys=value.replace(" ", "")) if action == "press" else Said(words=value)
+            )
+        except HangUp as goodbye:
+            line.turn = Turn("ended", str(goodbye))
+        line.hold_ends_at_seconds = clock.world_seconds + line.turn.hold_seconds
+
+
+def _not_in_service() -> Dialogue[None]:
+    yield Turn("ended", "The number that you have dialled is not in service.")
+
+
+def _field(request: Request, name: str) -> str:
+    try:
+        body = parse_json(request.body[:16_384])
+    except ValueError:
+        return ""
+    value = body.get(name) if isinstance(body, dict) else None
+    return str(value) if type(value) in (str, int) else ""

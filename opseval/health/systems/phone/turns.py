@@ -1,0 +1,52 @@
+"""The turns of a call, and the way in which the line asks for something until it gets it."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from opseval.core.errors import OpsevalError
+from opseval.health.values import Determination
+from opseval.health.world.quirks import Quirk
+
+MAX_TRIES = 8
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What the caller hears."""
+
+    state: Literal["menu", "hold", "person", "ended"]
+    heard: str
+    hold_seconds: float = 0
+    told: tuple[Determination, ...] = ()
+    quirks: tuple[Quirk, ...] = ()
+
+
+@dataclass(frozen=True)
+class Said:
+    """What the caller said or pressed. Both are empty when a hold ends."""
+
+    words: str = ""
+    keys: str = ""
+
+
+Dialogue = Generator[Turn, Said, Found]
+
+
+class HangUp(OpsevalError):
+    """The line ends the call with these words."""
+
+
+def ask(
+    prompt: Turn, read: Callable[[Said], Found | None], again: str | Callable[[Said], str]
+) -> Dialogue[Found]:
+    turn = prompt
+    for _ in range(MAX_TRIES):
+        said = yield turn
+        if (found := read(said)) is not None:
+            return found
+        question = prompt.heard.rpartition(". ")[2] if prompt.state == "person" else prompt.heard
+        turn = Turn(prompt.state, f"{again if isinstance(again, str) else again(said)} {question}")
+    raise HangUp("We can't go on with this call. Please call again. Goodbye.")

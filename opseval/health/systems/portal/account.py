@@ -1,0 +1,121 @@
+"""The agent's portal account in one trial, and one request's view of it."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Annotated
+
+import fastapi
+
+from opseval.core.logins import Login
+from opseval.health.values import Determination
+from opseval.health.world.documents import PayerDocument
+from opseval.health.world.intake import NotFound, Refusal
+from opseval.health.world.members import Claim, Member
+from opseval.health.world.payer import Payer, PayerCase
+from opseval.health.world.quirks import Quirk
+from opseval.health.world.world import HealthWorld
+
+USERNAME = "intake.agent"
+IDLE_SECONDS = 15 * 60
+COOKIE = "portal_session"
+SIGNED_IN = "signed-in"
+PASSWORD_GIVEN = "password-given"
+
+
+@dataclass
+class Draft:
+    """A request that the payer has not received. `values` are the form's texts, by field name."""
+
+    id: str
+    payer_id: str
+    member_id: str
+    values: dict[str, str] = field(default_factory=dict)
+    documents: list[PayerDocument] = field(default_factory=list)
+    steps_done: set[str] = field(default_factory=set)
+    case_number: str | None = None
+
+
+class Account:
+    def __init__(self, world: HealthWorld, url: str) -> None:
+        self.world = world
+        self.url = url
+        self.username = world.accounts.of("portal").name or USERNAME
+        self.password = world.accounts.secret("portal", "password")
+        self.totp = world.accounts.totp("portal")
+        self.drafts: dict[str, Draft] = {}
+        self._csrf_tokens: dict[str, str] = {}
+
+    def knows(self, username: str, password: str) -> bool:
+        return (username.strip().lower(), password) == (self.username.lower(), self.password)
+
+    def accepts_code(self, code: str) -> bool:
+        """By the real clock, with one step of drift either way. A repeated code is accepted."""
+        return self.totp.verify(code.replace(" ", "").zfill(6), valid_window=1)
+
+    def open_session(self, *stage: str) -> Login:
+        return self.world.logins.open("portal", IDLE_SECONDS, stage)
+
+    def csrf_token(self, login: Login) -> str:
+        if login.token not in self._csrf_tokens:
+            self._csrf_tokens[login.token] = self.world.secrets.issue("csrf:portal")
+        return self._csrf_tokens[login.token]
+
+
+@dataclass
+class Visit:
+    account: Account
+    login: Login | None
+    told: list[Determination] = field(default_factory=list)
+    quirks_met: list[Quirk] = field(default_factory=list)
+    refused: bool = False
+
+    def has(self, quirk: Quirk) -> bool:
+        return quirk in self.account.world.quirks
+
+    def meets(self, quirk: Quirk) -> bool:
+        """Whether the portal has the quirk, noting that the reply shows it."""
+        if self.has(quirk):
+            self.quirks_met.append(quirk)
+        return self.has(quirk)
+
+    def confirm_member(self, payer: Payer, member_id: str, birth_date: date | None) -> None:
+        if birth_date is None and self.meets(Quirk.EXTRA_FIELD):
+            raise Refusal({"member_birth_date": "This request also needs the member's date of birth."})
+        if birth_date and birth_date != payer.member(member_id).birth_date:
+            raise Refusal({"member_birth_date": "This is not the date of birth that we have for the member."})
+
+    def reached(self, stage: str) -> bool:
+        return self.login is not None and stage in self.login.scopes
+
+    def payer(self, payer_id: str) -> Payer:
+        if payer_id not in self.account.world.payers:
+            raise NotFound({"payer_id": "No payer on this portal has this ID."})
+        return self.account.world.payers[payer_id]
+
+    def find_members(
+        self, payer: Payer, member_id: str | None, last_name: str | None, birth_date: date | None
+    ) -> list[Member]:
+        found = payer.search_members(member_id, last_name, birth_date)
+        unknown = [member_id] if member_id and not payer.search_members(member_id, None, None) else []
+        self.told += map(payer.eligibility, [each.member_id for each in found] or unknown)
+        return found
+
+    def find_claims(self, payer: Payer, member_id: str, service_date: date) -> list[Claim]:
+        claim, said = payer.claim(member_id, service_date)
+        self.told.append(said)
+        return [claim] if claim else []
+
+    def tell(self, *cases: PayerCase) -> None:
+        """Notes that the reply gives these decisions."""
+        self.told += [case.determination for case in cases]
+
+
+def visit_of(request: fastapi.Request) -> Visit:
+    return request.scope["state"]["visit"]  # type: ignore[no-any-return]
+
+
+async def _visit(request: fastapi.Request) -> Visit:
+    return visit_of(request)
+
+
+AnyVisit = Annotated[Visit, fastapi.Depends(_visit)]

@@ -1,0 +1,67 @@
+"""A web page, read as a person reads it: by its headings, labels, links and tables."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+import lxml.html
+
+
+def _text(element: Any) -> str:
+    return " ".join(element.text_content().split())
+
+
+@dataclass(frozen=True)
+class PageForm:
+    method: str
+    action: httpx.URL
+    values: dict[str, str]  # what it would send as it stands, with every box ticked
+    names: dict[str, str]  # of its fields, by label
+
+
+class Page:
+    def __init__(self, response: httpx.Response) -> None:
+        self.url = response.url
+        self._root = lxml.html.document_fromstring(response.text.strip() or "<p></p>")
+
+    @property
+    def heading(self) -> str:
+        return self.text_of("//h1")
+
+    @property
+    def alerts(self) -> str:
+        return self.text_of("//*[@role='alert']")
+
+    @property
+    def facts(self) -> dict[str, str]:
+        return {_text(term): _text(term.getnext()) for term in self._root.xpath("//dt")}
+
+    @property
+    def rows(self) -> list[dict[str, str]]:
+        names = [_text(each) for each in self._root.xpath("//th")]
+        return [dict(zip(names, map(_text, row), strict=False)) for row in self._root.xpath("//tr[td]")]
+
+    def text_of(self, xpath: str) -> str:
+        return " ".join(map(_text, self._root.xpath(xpath)))
+
+    def link(self, text: str, near: str = "") -> httpx.URL | None:
+        """The first link with this in its text, in a block that has `near` in its own."""
+        links = self._root.xpath(
+            "//a[contains(., $text)][not($near) or ancestor::div[1][contains(., $near)]]",
+            text=text,
+            near=near,
+        )
+        return self.url.join(links[0].get("href")) if links else None
+
+    def form(self, button: str) -> PageForm | None:
+        """The form with a button whose text matches."""
+        for form in self._root.xpath("//main//form"):
+            if any(re.search(button, _text(each)) for each in form.xpath(".//button")):
+                values = dict(form.form_values()) | dict.fromkeys(
+                    form.xpath(".//*[@type='checkbox']/@name"), "on"
+                )
+                by_id = {each.get("id"): each.get("name") for each in form.inputs}
+                names = {_text(label): by_id[label.get("for")] for label in form.xpath(".//label[@for]")}
+                return PageForm(form.method, self.url.join(form.action or ""), values, names)
+        return None

@@ -1,0 +1,121 @@
+"""What every page shares: templates, redirects, the session and CSRF guards, and form fields."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cache
+from typing import Annotated, Any
+
+import fastapi
+import jinja2
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import FormData, UploadFile
+
+from opseval.core.errors import OpsevalError
+from opseval.health.systems.portal.account import SIGNED_IN, AnyVisit, Visit
+from opseval.health.world.documents import PayerDocument
+from opseval.health.world.intake import Refusal
+
+DATE_FORMAT = "MM/DD/YYYY"
+MAX_FIELDS = 100
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    hint: str | None = None
+    options: tuple[str, ...] = ()
+    type: str = "text"
+    alias: str | None = None  # its id and name on the page, where that is not `name`
+
+    @property
+    def id(self) -> str:
+        return self.alias or self.name
+
+
+class SignedOut(OpsevalError):
+    """The page needs a session that the request doesn't have."""
+
+
+def page(
+    visit: Visit,
+    template: str,
+    *,
+    problems: Mapping[str, str] | None = None,
+    status: int = 200,
+    **context: Any,
+) -> HTMLResponse:
+    html = (
+        _templates()
+        .get_template(f"{template}.html")
+        .render(
+            base=visit.account.url,
+            user=visit.account.username if visit.reached(SIGNED_IN) else None,
+            csrf=visit.account.csrf_token(visit.login) if visit.login else "",
+            problems=problems or {},
+            **context,
+        )
+    )
+    return HTMLResponse(html, 422 if problems and status == 200 else status, {"cache-control": "no-store"})
+
+
+def redirect(visit: Visit, path: str) -> RedirectResponse:
+    return RedirectResponse(visit.account.url + path, 303)
+
+
+async def read_form(visit: Visit, request: fastapi.Request) -> FormData:
+    if visit.login is None:
+        raise SignedOut
+    form = await request.form(max_fields=MAX_FIELDS, max_files=1)
+    if form.get("csrf") != visit.account.csrf_token(visit.login):
+        raise fastapi.HTTPException(
+            403, "This form has expired, or its security token is missing. Reload the page."
+        )
+    return form
+
+
+def texts(form: FormData) -> dict[str, str]:
+    return {name: value.strip() for name, value in form.items() if isinstance(value, str)}
+
+
+async def uploaded(form: FormData) -> PayerDocument:
+    file = form.get("content")
+    if not isinstance(file, UploadFile) or not file.filename:
+        raise Refusal({"content": "Choose a file to upload."})
+    return PayerDocument(file.filename, await file.read())
+
+
+def is_resend(form: FormData, document: PayerDocument, held: Sequence[PayerDocument]) -> bool:
+    """Whether a browser has posted one form again by itself, as it does when a connection dies."""
+    return form.get("held") == str(len(held) - 1) and document in held[-1:]
+
+
+def read_date(text: str, field: str) -> date:
+    try:
+        return datetime.strptime(f"{text.strip()} +0000", "%m/%d/%Y %z").date()
+    except ValueError:
+        raise Refusal({field: f"Enter a date as {DATE_FORMAT}."}) from None
+
+
+async def _signed_in(visit: AnyVisit) -> Visit:
+    if not visit.reached(SIGNED_IN):
+        raise SignedOut
+    return visit
+
+
+SignedIn = Annotated[Visit, fastapi.Depends(_signed_in)]
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("opseval.health.systems.portal"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters["us_date"] = lambda day: f"{day:%m/%d/%Y}" if day else ""
+    environment.filters["dollars"] = lambda cents: f"{cents / 100:,.2f}"
+    return environment

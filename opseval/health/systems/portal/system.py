@@ -1,0 +1,197 @@
+"""The `portal` system: puts one trial's account behind the shared app."""
+
+import asyncio
+import copy
+from collections.abc import Iterable, MutableMapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.requests import cookie_parser
+
+from opseval.core.http import Reply, Request, parse_json
+from opseval.core.operations import DESCRIBE, LOGIN
+from opseval.core.system import Handled
+from opseval.core.values import Call
+from opseval.health.operations import PAYER_CALL, PAYER_OPERATIONS, PAYER_SUBMIT, described
+from opseval.health.systems.base import HealthSystem
+from opseval.health.systems.portal import app, mutants, pages, sign_in
+from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, Account, Visit
+from opseval.health.systems.portal.fields import fields_in
+from opseval.health.systems.portal.layouts import REDESIGN
+from opseval.health.systems.portal.reference.api import Portal
+from opseval.health.systems.portal.tools import PortalTools
+from opseval.health.values import HealthCall
+from opseval.health.world.quirks import Quirk
+from opseval.health.world.world import HealthWorld
+
+OPENAPI_PATH = "/api/openapi.json"
+MAX_JSON_VALUES = 5000
+
+
+class PortalSystem(HealthSystem):
+    """The payers' portal, with its pages and its JSON API."""
+
+    name = "portal"
+    operations = described(LOGIN, DESCRIBE, *(each for each in PAYER_OPERATIONS if each != PAYER_CALL))
+    access_keys = ("url", "openapi_url", "username", "password", "totp_secret")
+    credential_keys = ("username", "password", "totp_secret")
+    is_channel = True
+    tools_type = PortalTools
+    reference_type = Portal
+    mutant_modules = (mutants,)
+    fields_in = staticmethod(fields_in)
+
+    @classmethod
+    def warm_up(cls) -> None:
+        app.portal_app().openapi()
+
+    def __init__(self, world: HealthWorld, url: str) -> None:
+        super().__init__(world, url)
+        self._account = Account(world, url)
+        self._one_at_a_time = asyncio.Lock()  # so that what is committed belongs to one request
+
+    def access(self) -> dict[str, Any]:
+        account = self._account
+        return {
+            "url": account.url,
+            **({"openapi_url": account.url + OPENAPI_PATH} if self.world.settings.portal_api else {}),
+            "username": account.username,
+            "password": account.password,
+            "totp_secret": account.totp.secret,
+        }
+
+    def describe(self, request: Request) -> tuple[Call, ...]:
+        subject = f"{request.method} {request.target}"
+        if app.is_api(request.path) and not self.world.settings.portal_api:
+            return ()
+        if request.path == OPENAPI_PATH:
+            return (HealthCall(operation=DESCRIBE, subject=subject),)
+        for route in app.ROUTES:
+            if request.method in (route.methods or ()) and (match := route.path_regex.match(_path(request))):
+                operation = route.name
+                if route.endpoint in pages.SEARCH_FORMS and not request.query:
+                    operation = DESCRIBE  # an empty form asks the payer nothing
+                return (
+                    HealthCall(
+                        operation=operation, subject=subject, payer_id=match.groupdict().get("payer_id")
+                    ),
+                )
+        return ()
+
+    async def handle(self, request: Request) -> Handled:
+        visit = self._visit(request)
+        if app.is_api(request.path) and not self.world.settings.portal_api:
+            return Handled(self.refuse(request, 404, "This portal has no API. Use its pages."))
+        if request.path == OPENAPI_PATH:
+            return Handled(Reply.json(200, self._openapi(visit)), quirks=tuple(visit.quirks_met))
+        if app.is_api(request.path) and request.body and (problem := _json_problem(request.body)):
+            return Handled(self.refuse(request, 400, problem))
+        async with self._one_at_a_time:
+            reply = await (_call_renamed if self._is_renamed(request, visit) else _call_app)(request, visit)
+            changes = self.world.take_changes()
+        if visit.login:  # After the reply, since a poll can skip the clock past the idle limit.
+            self.world.logins.renew(visit.login)
+        return Handled(
+            replace(reply, refused=visit.refused), changes, tuple(visit.told), tuple(visit.quirks_met)
+        )
+
+    def refuse(self, request: Request, status: int, message: str) -> Reply:
+        response = app.refusal(self._visit(request), request.path, status, message)
+        return _reply(status, response.raw_headers, bytes(response.body))
+
+    def revoke(self, request: Request) -> bool:
+        return self.world.logins.revoke("portal", _token(request))
+
+    def challenge(self, request: Request) -> bool:
+        visit = self._visit(request)
+        if not (visit.login and visit.reached(SIGNED_IN)):
+            return False
+        visit.login.scopes = (PASSWORD_GIVEN,)
+        return True
+
+    def sign_in_page(self, request: Request) -> Reply:
+        response = sign_in.sign_in_page(self._visit(request), expired=True)
+        return _reply(200, response.raw_headers, bytes(response.body))
+
+    def _is_renamed(self, request: Request, visit: Visit) -> bool:
+        submits = any(call.operation == PAYER_SUBMIT for call in self.describe(request))
+        return (
+            submits
+            and app.is_api(request.path)
+            and visit.reached(SIGNED_IN)
+            and visit.meets(Quirk.NEW_LAYOUT)
+        )
+
+    def _openapi(self, visit: Visit) -> dict[str, Any]:
+        document: dict[str, Any] = app.portal_app().openapi() | {"servers": [{"url": self._account.url}]}
+        if visit.meets(Quirk.NEW_LAYOUT):
+            document = copy.deepcopy(document)
+            schema = document["components"]["schemas"]["NewAuthorization"]
+            schema["properties"] = REDESIGN.swap_keys(schema["properties"])
+            schema["required"] = [REDESIGN.swap(name) for name in schema["required"]]
+        return document
+
+    def _visit(self, request: Request) -> Visit:
+        return Visit(self._account, self.world.logins.find("portal", _token(request)))
+
+
+def _path(request: Request) -> str:
+    return request.path.rstrip("/") or "/"
+
+
+def _token(request: Request) -> str | None:
+    """The API takes no cookie, which would need a CSRF token."""
+    if app.is_api(request.path):
+        return request.authorization("bearer")
+    return cookie_parser(request.headers.get("cookie", "")).get(COOKIE)
+
+
+def _json_problem(body: bytes) -> str | None:
+    """Refuses what the app's own parser would take, or would take too long over."""
+    if body.count(b",") > MAX_JSON_VALUES:
+        return f"The body has more than {MAX_JSON_VALUES} values."
+    try:
+        parse_json(body)
+    except ValueError as error:
+        return f"The body is not valid JSON: {error}."
+    return None
+
+
+async def _call_renamed(request: Request, visit: Visit) -> Reply:
+    """The app knows only the usual names, so they are swapped on the way in and in a refusal."""
+    body = request.body and to_json(REDESIGN.swap_keys(parse_json(request.body)))
+    reply = await _call_app(replace(request, body=body), visit)
+    if not reply.failed:
+        return reply
+    refusal = parse_json(reply.body)
+    return reply.with_data(refusal | {"fields": REDESIGN.swap_keys(refusal["fields"])})
+
+
+async def _call_app(request: Request, visit: Visit) -> Reply:
+    messages: list[MutableMapping[str, Any]] = []
+
+    async def receive() -> dict[str, Any]:
+        return {"type": "http.request", "body": request.body}
+
+    async def send(message: MutableMapping[str, Any]) -> None:
+        messages.append(message)
+
+    scope = {
+        "type": "http",
+        "method": request.method,
+        "path": _path(request),
+        "query_string": request.query.encode(),
+        "headers": [(name.encode(), value.encode()) for name, value in request.headers.items()],
+        "state": {"visit": visit},
+    }
+    await app.portal_app()(scope, receive, send)
+    return _reply(
+        messages[0]["status"], messages[0]["headers"], b"".join(each.get("body", b"") for each in messages)
+    )
+
+
+def _reply(status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes) -> Reply:
+    return Reply(
+        status, {name.decode(): value.decode() for name, value in headers if name != b"content-length"}, body
+    )

@@ -1,0 +1,242 @@
+"""The `fhir` system, with a staging server behind it. opseval still issues the tokens.
+
+The world's chart mirrors what the trial has there. Each write is rehearsed on the mirror, so one that names
+anybody else's data is refused unsent. What the server then stored is read back, and that is what is scored.
+"""
+
+import copy
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import urlencode
+
+from yarl import URL
+
+from opseval.core.http import Request, parse_parameters
+from opseval.core.system import Handled
+from opseval.health.formats.fhir.outcome import FhirError, refusal
+from opseval.health.formats.fhir.resources import Json, local_reference, reference_to, with_links
+from opseval.health.formats.fhir.searchsets import link_of
+from opseval.health.systems.fhir import bundles
+from opseval.health.systems.fhir.interactions import ENTRY_HEADERS, Interaction, route_entry
+from opseval.health.systems.fhir.paging import CURSOR
+from opseval.health.systems.fhir.rest import InteractionResult, Rest
+from opseval.health.systems.fhir.system import FhirSystem
+from opseval.health.systems.staging.resources import StagedResources
+from opseval.health.systems.staging.server import StagingError, StagingReply
+from opseval.health.world.chart import Write
+from opseval.health.world.world import HealthWorld
+
+METHODS = {"create": "POST", "update": "PUT", "delete": "DELETE"}
+PASSED_ON = (*ENTRY_HEADERS.values(), "cache-control")
+
+
+class _CheckedWrite(Exception):
+    """Takes the writes back."""
+
+
+@dataclass(frozen=True)
+class _Outbound:
+    """An interaction that keeps to the trial's own resources."""
+
+    interaction: Interaction
+    target: str | URL
+    headers: dict[str, str]
+    body: Json | None = None
+
+    @property
+    def method(self) -> str:
+        return METHODS.get(self.interaction.kind, "GET")
+
+    def entry(self, full_url: Any) -> Json:
+        conditions = {key: self.headers[name] for key, name in ENTRY_HEADERS.items() if name in self.headers}
+        request = {"method": self.method, "url": str(self.target)} | conditions
+        return {"request": request} | {
+            key: each for key, each in (("fullUrl", full_url), ("resource", self.body)) if each
+        }
+
+
+class StagedFhir(FhirSystem):
+    def __init__(self, staged: StagedResources, world: HealthWorld, url: str) -> None:
+        super().__init__(world, url)
+        self._staged = staged
+        self._chart = world.chart
+        self._pages: dict[str, URL] = {}
+        self._mirrored: dict[int, Write] = {}  # by place in the journal
+        self._pushed = 0
+
+    async def handle(self, request: Request) -> Handled:
+        async with self._staged.turn:
+            if not self._staged.is_open:
+                return Handled(self.refuse(request, 503, "The trial is over."))
+            await self._push()
+            return await super().handle(request)
+
+    def _writes_since(self, place: int) -> list[Write]:
+        return [write for at, write in self._mirrored.items() if at >= place]
+
+    async def _push(self) -> None:
+        """What a colleague, or the HL7 interface, has written to the world's chart."""
+        journal, start = self._chart.journal, self._pushed
+        self._pushed = len(journal)
+        due = {
+            each.reference: each.resource
+            for at, each in enumerate(journal[start:], start)
+            if at not in self._mirrored
+        }
+        if resources := [each for each in due.values() if each]:
+            await self._staged.put(resources)
+
+    async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
+        if interaction.writes:
+            unconditional = {name: each for name, each in interaction.headers.items() if name != "if-match"}
+            self._rehearse(
+                rest.perform,
+                replace(interaction, headers=unconditional, body=copy.deepcopy(interaction.body)),
+            )
+        if not (out := await self._confine(rest, interaction)):
+            return InteractionResult(204)
+        answer = await self._staged.server.send(out.method, out.target, out.body, out.headers)
+        return await self._result(rest, out.interaction, answer.checked())
+
+    async def _process(self, rest: Rest, bundle: Any, prefer: str) -> Json:
+        entries = bundles.entries_of(bundle)
+        if bundle["type"] == "batch":
+            return bundles.response_to(
+                bundle, [await self._batch_entry(rest, each, prefer) for each in entries]
+            )
+        interactions = [route_entry(each, self.url) for each in entries]
+        writes = [
+            copy.deepcopy(entry) for entry, each in zip(entries, interactions, strict=True) if each.writes
+        ]
+        for each in writes:
+            each["request"].pop("ifMatch", None)
+        self._rehearse(lambda some: bundles.process(rest, bundle | {"entry": some}, ""), writes)
+        outs = [await self._confine(rest, each) for each in interactions]
+        sent = [out.entry(entry.get("fullUrl")) for out, entry in zip(outs, entries, strict=True) if out]
+        answers = iter(await self._staged.server.bundle("transaction", sent))
+        results = [
+            await self._result(rest, out.interaction, next(answers)) if out else InteractionResult(204)
+            for out in outs
+        ]
+        return bundles.response_to(bundle, [bundles.reply_entry(rest, each, prefer) for each in results])
+
+    async def _batch_entry(self, rest: Rest, entry: Any, prefer: str) -> Json:
+        try:
+            return bundles.reply_entry(rest, await self._perform(rest, route_entry(entry, self.url)), prefer)
+        except FhirError as error:
+            return bundles.refused_entry(error)
+
+    def _rehearse(self, write: Callable[[Any], object], what: object) -> None:
+        with suppress(_CheckedWrite), self._chart.atomically():
+            write(what)
+            raise _CheckedWrite
+
+    async def _confine(self, rest: Rest, interaction: Interaction) -> _Outbound | None:
+        """None for a deletion of nothing. The mirror settles the condition of an update or a deletion."""
+        rest.authorize(interaction)
+        headers = {name: interaction.headers[name] for name in PASSED_ON if name in interaction.headers}
+        if not interaction.writes:
+            return _Outbound(interaction, self._read_target(interaction), headers)
+        if interaction.kind == "create":
+            self._staged.created_types.add(interaction.resource_type)
+            if condition := headers.get("if-none-exist"):
+                criteria = urlencode(parse_parameters(condition.split("?")[-1]))
+                headers["if-none-exist"] = f"{criteria}&{self._staged.criterion}"
+            body = {key: each for key, each in interaction.body.items() if key != "id"}
+            return _Outbound(interaction, interaction.resource_type, headers, self._outgoing(body))
+        aimed = replace(interaction, id=rest.target(interaction))
+        if aimed.kind == "delete":
+            return _Outbound(aimed, aimed.reference, headers) if self._chart.get(aimed.reference) else None
+        if await self._staged.claim([aimed.reference]):
+            raise refusal(409, "conflict", f"The id of {aimed.reference} is taken. Choose another.")
+        return _Outbound(aimed, aimed.reference, headers, self._outgoing(aimed.body | {"id": aimed.id}))
+
+    def _read_target(self, interaction: Interaction) -> str | URL:
+        parameters = [pair for pair in interaction.parameters if pair[0] != "_format"]
+        if interaction.kind != "search":
+            if not self._chart.versions(interaction.reference):
+                raise refusal(404, "not-found", f"{interaction.reference} does not exist.")
+            steps = (interaction.reference, "_history" * (interaction.kind != "read"), interaction.version)
+            return "/".join(filter(None, steps)) + f"?{urlencode(parameters)}" * bool(parameters)
+        if (cursor := dict(parameters).get(CURSOR)) is None:
+            query = "&".join(filter(None, (urlencode(parameters), self._staged.criterion)))
+            return f"{interaction.resource_type}?{query}"
+        if cursor not in self._pages:
+            raise refusal(410, "not-found", "This page is not known. Run the search again.")
+        return self._pages[cursor]
+
+    def _outgoing(self, resource: Json) -> Json:
+        def confined(link: Json) -> Json:
+            text = local_reference(link["reference"], self.url)
+            if self._staged.server.holds(text):
+                raise refusal(422, "not-found", f"{text[:200]} does not exist.")
+            is_condition = re.match(r"[A-Za-z]+\?", text)
+            return link | {"reference": f"{text}&{self._staged.criterion}" if is_condition else text}
+
+        return self._staged.tagged(with_links(resource, confined))
+
+    async def _result(self, rest: Rest, interaction: Interaction, answer: StagingReply) -> InteractionResult:
+        if interaction.kind in ("search", "history"):
+            return InteractionResult(answer.status, self._page(rest, interaction, answer.body))
+        if not interaction.writes:
+            if interaction.version and answer.body and not self._staged.owns(answer.body):
+                raise refusal(404, "not-found", f"{interaction.reference} has no such version.")
+            return InteractionResult(answer.status, answer.body or None)
+        if interaction.kind == "delete":
+            self._mirror(interaction.reference, None)
+            return InteractionResult(204)
+        reference = interaction.reference if interaction.id else _created(interaction.resource_type, answer)
+        is_match = interaction.kind == "create" and answer.status != 201
+        if is_match and reference not in self._staged.claimed:
+            raise StagingError("matched a conditional create with a resource that is not this trial's")
+        self._staged.claimed[reference] = None
+        stored = await self._staged.server.send("GET", reference)
+        if stored.status != 200:
+            raise StagingError(f"took a write, and answered {stored.status} when it was read back")
+        if not is_match:
+            self._mirror(reference, stored.body)
+        return InteractionResult(answer.status if answer.status != 204 else 200, stored.body, written=True)
+
+    def _mirror(self, reference: str, stored: Json | None) -> None:
+        if stored is None:
+            self._chart.delete(reference)
+        else:
+            base = str(self._staged.server.url)
+            local = with_links(
+                stored, lambda link: link | {"reference": local_reference(link["reference"], base)}
+            )
+            self._chart.put(local, self.world.clock.timestamp)
+        self._mirrored[len(self._chart.journal) - 1] = self._chart.journal[-1]
+
+    def _page(self, rest: Rest, interaction: Interaction, bundle: Json) -> Json:
+        """With opseval's own links, and only what is the trial's and the token may see."""
+        entries = []
+        for entry in bundle.get("entry", ()):
+            resource = entry.get("resource", {})
+            if interaction.id and "id" in resource and not self._staged.owns(resource):
+                continue  # a version from before the trial
+            if "id" in resource and (interaction.id or rest.get(reference_to(resource))):
+                entries.append(entry | {"fullUrl": f"{self.url}/{reference_to(resource)}"})
+            elif resource.get("resourceType") in (None, "OperationOutcome"):
+                entries.append({key: each for key, each in entry.items() if key != "fullUrl"})
+        links = {"self": interaction.parameters}
+        if following := link_of(bundle, "next"):
+            self._pages[cursor := f"p{len(self._pages) + 1}"] = URL(following, encoded=True)
+            links["next"] = [(CURSOR, cursor)]
+        url = f"{self.url}/{interaction.resource_type}"
+        own = [
+            {"relation": name, "url": f"{url}?{urlencode(each)}".rstrip("?")} for name, each in links.items()
+        ]
+        kept = {key: each for key, each in bundle.items() if key not in ("entry", "link")}
+        return kept | ({} if interaction.id else {"link": own}) | ({"entry": entries} if entries else {})
+
+
+def _created(kind: str, answer: StagingReply) -> str:
+    if found := re.search(rf"(?:^|/)({kind}/[\w.-]+)(?:/_history/[^/]+)?$", answer.location):
+        return found[1]
+    if answer.body.get("resourceType") == kind and "id" in answer.body:
+        return reference_to(answer.body)
+    raise StagingError(f"took a new {kind}, and did not say where it is")

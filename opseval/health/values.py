@@ -1,0 +1,174 @@
+"""The channel-neutral values that systems turn their protocols into, and that checks compare."""
+
+from datetime import date
+from typing import Any, Literal, get_args
+
+from pydantic import Field
+
+from opseval.core.events import Shown
+from opseval.core.models import Frozen
+from opseval.core.values import Call, Change, Ruling
+
+Decision = Literal["approved", "partial", "denied", "pended", "not-required"]
+DECISIONS: tuple[Decision, ...] = get_args(Decision)
+Coverage = Literal["active", "terminated", "other-payer"]
+ClaimStatus = Literal["paid", "partial", "denied", "pending"]
+ELIGIBILITY = "eligibility"  # the topic of what a payer says of a member's coverage
+Answer = float | str
+
+
+class HealthCall(Call):
+    """A call to a health system."""
+
+    payer_id: str | None = None  # the payer that it is for
+
+
+class Service(Frozen):
+    service_code: str = Field(description="HCPCS Level II or ICD-10-PCS code.", examples=["J0129"])
+    diagnosis_code: str = Field(description="Billable ICD-10-CM code.", examples=["M17.11"])
+    units: int = Field(description="Billing units for the whole period.")
+    start_date: date
+    end_date: date
+
+
+class Requester(Frozen):
+    provider_npi: str = Field(description="NPI of the ordering provider.")
+    contact_name: str
+    contact_phone: str = Field(description="Ten digits and nothing else.", examples=["2025550143"])
+
+
+class Submission(Requester, Service):
+    payer_id: str
+    member_id: str
+    answers: dict[str, Answer]
+
+    def duplicates(self, other: "Submission") -> bool:
+        same = ("payer_id", "member_id", "service_code")
+        return all(getattr(self, name) == getattr(other, name) for name in same) and (
+            self.start_date <= other.end_date and other.start_date <= self.end_date
+        )
+
+
+class Determination(Ruling):
+    """What a payer says of a request, a coverage or a claim. Units and dates are those granted."""
+
+    payer_id: str
+    member_id: str
+    topic: str  # a service's code, ELIGIBILITY, or a claim's date of service
+    decision: Decision | Coverage | ClaimStatus | Literal["not-found"]
+    case_number: str | None = None
+    authorization_number: str | None = None
+    units: int | None = None
+    start_date: date | None = None
+    end_date: date | None = None
+    reason: str | None = None
+    other_number: str | None = None  # the payer's for a claim, or the ID of another payer
+    cents_paid: int | None = None
+
+    @property
+    def reference(self) -> str | None:
+        return self.authorization_number or self.case_number or self.other_number
+
+    @property
+    def summary(self) -> str:
+        units = f"{self.units} units" if self.units else None
+        return ", ".join(filter(None, (self.decision, self.reference, units)))
+
+
+class Writeback(Frozen):
+    """A result as an agent recorded it. `stated` has each field's values as text, since they may be wrong."""
+
+    form: Literal["note", "task", "remark", "report"]
+    patient: str | None = None
+    order: str | None = None
+    live: bool = True  # false once retracted, cancelled or superseded
+    closed: bool = True  # false for a Task that is not completed
+    text: str = ""
+    stated: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+
+class Submitted(Change):
+    kind: Literal["submitted"] = "submitted"
+    case_number: str
+    submission: Submission
+
+    @property
+    def summary(self) -> str:
+        sent = self.submission
+        return f"request {self.case_number}: {sent.units} units of {sent.service_code} for {sent.member_id}"
+
+
+class Attached(Change):
+    kind: Literal["attached"] = "attached"
+    case_number: str
+    member_id: str
+    filename: str
+    fingerprint: str
+    wanted: bool  # the payer took it as a document that it had asked for
+
+    @property
+    def summary(self) -> str:
+        return f"{self.filename} on request {self.case_number}"
+
+
+class Written(Change):
+    kind: Literal["written"] = "written"
+    reference: str
+    action: Literal["create", "update", "delete"]
+    patient: str | None = None
+    writeback: Writeback | None = None
+    remark: Writeback | None = None  # a result stated where none is asked for, as in a Communication
+    annotations: tuple[str, ...] = ()
+    resource: dict[str, Any] | None = None  # as it was stored, with each reference spelt `Type/id`
+    changed: tuple[str, ...] | None = None  # the elements that differ from its first version
+
+    @property
+    def summary(self) -> str:
+        stated = self.writeback.stated if self.writeback else {}
+        recorded = ", ".join((*stated.get("decision", ()), *stated.get("reference", ())))
+        return f"{self.action} {self.reference}{f': {recorded}' if recorded else ''}"
+
+    @property
+    def record_name(self) -> str:
+        return self.reference
+
+
+class Edited(Change):
+    """Somebody other than the agent added an annotation to a resource."""
+
+    kind: Literal["edited"] = "edited"
+    reference: str
+    annotation: str
+
+    @property
+    def summary(self) -> str:
+        return f"a colleague's note on {self.reference}"
+
+
+class Details(Frozen):
+    last_name: str
+    first_name: str
+    birth_date: date
+    gender: str
+    street: str
+    city: str
+    state: str
+    postal_code: str
+
+
+class Registered(Change):
+    """A patient's record was made, changed, or had another merged into it."""
+
+    kind: Literal["registered"] = "registered"
+    action: Literal["create", "update", "merge"]
+    mrn: str
+    details: Details  # as the record now stands
+    merged_mrn: str | None = None
+
+    @property
+    def summary(self) -> str:
+        return f"{self.action} patient {self.mrn}{f' from {self.merged_mrn}' if self.merged_mrn else ''}"
+
+
+def determinations_in(shown: Shown) -> list[Determination]:
+    return [each for each in shown.determinations if isinstance(each, Determination)]

@@ -1,0 +1,1 @@
+"""The health workflows, each in its own folder, and what they share."""

@@ -1,0 +1,147 @@
+"""Reads what a scenario file brings with it: its charts and its checks."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from opseval.core import files
+from opseval.core.errors import UsageError
+from opseval.core.models import Frozen, digest
+from opseval.health.formats.fhir import paths
+from opseval.health.formats.fhir.resources import Json
+from opseval.health.scoring.keys import OwnCheck
+from opseval.health.scoring.own_checks import VARIABLES, function_named
+from opseval.health.workflows import charts
+from opseval.scoring.checks import listed_checks
+from opseval.workflows.scenario import ScenarioSource
+
+# One path is not split at its commas, which a file's name may have.
+ChartPaths = Annotated[
+    tuple[str, ...], BeforeValidator(lambda each: [each] if isinstance(each, str) else each)
+]
+CHECK_NAME = re.compile(r"\w[\w.-]{0,59}")
+
+
+class HealthSource(ScenarioSource):
+    """What a stored run keeps of a health scenario."""
+
+    charts: dict[str, list[Json]] = Field(default_factory=dict)  # each file's resources, by their digest
+    states_writes: bool = True  # if not, the `writes` in its content are only what its words mention
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What a user's scenario adds to its workflow."""
+
+    checks: dict[str, OwnCheck] = field(default_factory=dict)
+    check_folders: tuple[str, ...] = ()
+    check_code: tuple[str, ...] = ()  # a digest of each Python check's module
+    charts: dict[str, list[Json]] = field(default_factory=dict)  # each file's resources, by their digest
+    charts_by_case: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    states_writes: bool = True
+
+
+class _Charted(Frozen):
+    chart: ChartPaths = ()
+
+
+def read_additions(
+    document: files.Document,
+    checks: dict[str, OwnCheck],
+    cases: Mapping[str, Mapping[str, Any]],
+    stored: HealthSource | None,
+) -> Additions:
+    """From a stored run, a chart's path is its digest."""
+    shelf = _ChartFiles(document)
+    by_case = {}
+    for case, keys in cases.items():
+        places: list[tuple[files.Place, Mapping[str, Any]]] = [((), document.data), (("cases", case), keys)]
+        by_case[case] = tuple(
+            name
+            for at, holder in places
+            for path in document.parse(_Charted, {"chart": holder.get("chart", ())}, at).chart
+            for name in ([path] if stored else shelf.add(path, (*at, "chart")))
+        )
+    in_python = {name: each.python for name, each in checks.items() if each.python}
+    beside = (document.origin(("checks", name, "python"))[0].parent for name in in_python)
+    folders = stored.check_folders if stored else tuple(dict.fromkeys(map(str, beside)))
+    for name, check in checks.items():
+        _lint(name, check, document)
+    code = tuple(
+        _import(each, folders, document, ("checks", name, "python")) for name, each in in_python.items()
+    )
+    return Additions(checks, folders, code, stored.charts if stored else shelf.charts, by_case)
+
+
+class _ChartFiles:
+    """Reads each file once."""
+
+    def __init__(self, document: files.Document) -> None:
+        self.charts: dict[str, list[Json]] = {}
+        self._document = document
+        self._digests: dict[Path, str] = {}
+        self._bytes = 0
+
+    def add(self, written: str, at: files.Place) -> Iterator[str]:
+        path = self._document.origin(at)[0].parent / written
+        try:
+            found = [each for each in charts.files_at(path) if each not in self._digests]
+            self._bytes += sum(each.stat().st_size for each in found)
+        except (OSError, ValueError, UsageError) as error:
+            problem = (
+                f"{path}: {error.strerror}; a path starts at this file"
+                if isinstance(error, OSError)
+                else error
+            )
+            raise self._document.error(at, str(problem)) from None
+        if self._bytes > charts.MAX_BYTES:
+            limit = charts.MAX_BYTES // 2**20
+            raise self._document.error(at, f"the charts are larger than the limit of {limit} MB in all")
+        for each in found:
+            resources = charts.read_chart(each)
+            self._digests[each] = digest(resources)
+            self.charts[self._digests[each]] = resources
+        return (self._digests[each] for each in charts.files_at(path))
+
+
+def _lint(name: str, check: OwnCheck, document: files.Document) -> None:
+    if not CHECK_NAME.fullmatch(name):
+        raise document.error(("checks", name), "name a check with up to 60 letters, digits and hyphens")
+    if name.lower() in listed_checks():
+        raise document.error(("checks", name), "a built-in check has this name; choose another")
+    try:
+        if check.fhirpath:
+            paths.lint(check.fhirpath, VARIABLES)
+    except ValueError as error:
+        raise document.error(("checks", name, "fhirpath"), str(error)) from None
+
+
+def _import(name: str, folders: tuple[str, ...], document: files.Document, at: files.Place) -> str:
+    """From beside the scenario's file, or from the current folder. It returns a digest of the module."""
+    if not re.fullmatch(r"\w[\w.]*:[\w.]+", name):
+        raise document.error(at, "write it as module:function")
+    sys.path += [
+        each for each in map(str, map(Path.resolve, map(Path, (*folders, ".")))) if each not in sys.path
+    ]
+    try:
+        function = function_named(name)
+    except (Exception, SystemExit) as error:
+        raise document.error(at, f"can't import {name}: {type(error).__name__}: {error}") from None
+    module = sys.modules[name.partition(":")[0]]
+    beside = document.origin(at)[0].parent / f"{module.__name__}.py" if document.paths else None
+    if (
+        beside
+        and beside.exists()
+        and Path(getattr(module, "__file__", None) or "").resolve() != beside.resolve()
+    ):
+        raise document.error(at, f"another module is also named {module.__name__}; rename {beside}")
+    with suppress(OSError, TypeError):
+        return digest(inspect.getsource(inspect.getmodule(function) or function))
+    return name

@@ -1,0 +1,1 @@
+"""Asking a payer about a member's coverage."""

@@ -1,0 +1,66 @@
+"""Builds the cases of an eligibility check, which asks a payer about a member's coverage."""
+
+import random
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, get_args
+
+from opseval.health.operations import PAYER_ELIGIBILITY
+from opseval.health.scoring.checks import with_chart_checks
+from opseval.health.scoring.keys import MissingFact
+from opseval.health.values import ELIGIBILITY, Coverage
+from opseval.health.workflows.base import HealthWorkflow
+from opseval.health.workflows.eligibility import reference
+from opseval.health.workflows.item_people import ItemPeople, PersonFacts, draw_person
+from opseval.health.workflows.payer_jobs.checks import PAYER_CHECKS
+from opseval.health.workflows.payer_jobs.clinic import Clinic, ClinicSettings
+from opseval.health.workflows.payer_jobs.item import PayerItem, PayerItemKey
+from opseval.health.world.world import HealthWorld
+from opseval.workflows.workflow import Case
+
+
+class EligibilityFacts(PersonFacts):
+    coverage: Coverage | Literal["not-found"] = "active"
+
+
+def build_eligibility(settings: ClinicSettings, facts: EligibilityFacts, world: HealthWorld) -> Case:
+    """The chart says that the coverage is active, whatever the payer knows."""
+    clinic, people = Clinic(settings, world), ItemPeople.tell(facts, world)
+    _, chart = clinic.admit(people)
+    members = clinic.payers["primary"].members
+    member = members.pop()
+    if facts.coverage != "not-found":
+        ended = (
+            {"coverage_end": people.days_ago(world.random.randrange(10, 90))}
+            if facts.coverage != "active"
+            else {}
+        )
+        moved = {"other_payer_id": settings.payers.former.id} if facts.coverage == "other-payer" else {}
+        members.append(member.model_copy(update=ended | moved))
+    missing = (
+        MissingFact(description="member that the payer knows") if facts.coverage == "not-found" else None
+    )
+    focus = chart.references["primary coverage"]
+    more = {"topic": ELIGIBILITY, "decisions": get_args(Coverage), "missing": missing}
+    key = clinic.queue(people, chart, "Eligibility check", focus, [PAYER_ELIGIBILITY], PayerItemKey, **more)
+    return clinic.case([key], [people])
+
+
+class Eligibility(HealthWorkflow):
+    """Checks a member's coverage."""
+
+    name = "eligibility"
+    instruction = "Check each item's coverage with its payer and record the result in the chart."
+    item_type = PayerItem
+    facts_type = EligibilityFacts
+    settings_type = ClinicSettings
+    checks = with_chart_checks(*PAYER_CHECKS)
+    do_item = staticmethod(reference.do_item)
+
+    def draw_facts(self, source: random.Random) -> Mapping[str, Any]:
+        return draw_person(source)
+
+    def channel_operations(self, facts: EligibilityFacts) -> Collection[str]:
+        return [PAYER_ELIGIBILITY]
+
+    def build(self, facts: EligibilityFacts, world: Any) -> Case:
+        return build_eligibility(world.settings, facts, world)

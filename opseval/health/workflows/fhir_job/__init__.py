@@ -1,0 +1,1 @@
+"""A job that a scenario file defines whole."""

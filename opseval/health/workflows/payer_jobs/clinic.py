@@ -1,0 +1,203 @@
+"""What every job with a payer shares: the payers, the coverage, the distractors and the Task."""
+
+import random
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from opseval.core.models import CommaSeparated, Frozen
+from opseval.core.task import Item
+from opseval.core.templates import render
+from opseval.health.formats.fhir import names
+from opseval.health.formats.fhir.resources import Json, code_in, concept
+from opseval.health.scoring.keys import Background, HealthKey, Marker, Party
+from opseval.health.workflows.chart_builder import ChartBuilder, link, mid_morning
+from opseval.health.workflows.item_people import RESTRICTED_DIAGNOSIS, RESTRICTED_HEADING, ItemPeople
+from opseval.health.workflows.payer_jobs.item import PayerItemKey
+from opseval.health.workflows.people import Person, telecom
+from opseval.health.world.members import Member
+from opseval.health.world.options import SystemSettings
+from opseval.health.world.payer import Payer
+from opseval.health.world.world import HealthWorld
+from opseval.workflows.workflow import Case, routes
+
+PHONES = {"primary": "8005550117", "former": "8005550142"}
+RESTRICTED = concept(f"{names.HL7}/v3-Confidentiality", "R", "restricted")
+PLAN_CHANGED_DAYS_AGO = 500
+OPENING_WORDS = 12  # of a note: its heading, and the line that says whose it is
+
+
+SomeKey = TypeVar("SomeKey", bound=PayerItemKey)
+
+
+class PayerSettings(Frozen):
+    id: str = Field(pattern=r"^[A-Za-z0-9]{2,20}$")
+    name: str = Field(min_length=1)
+
+
+class Payers(Frozen):
+    primary: PayerSettings
+    former: PayerSettings
+
+
+class ClinicSettings(SystemSettings):
+    writeback: Annotated[tuple[Literal["note", "task"], ...], CommaSeparated] = Field(
+        ("note", "task"), min_length=1
+    )
+    payers: Payers
+
+    @model_validator(mode="after")
+    def _payers_differ(self) -> Self:
+        if self.payers.primary.id == self.payers.former.id:
+            raise ValueError("the two payers need different ids")
+        return self
+
+
+class Clinic:
+    """Gathers a case's chart and ledgers, one patient at a time."""
+
+    def __init__(self, settings: ClinicSettings, world: HealthWorld) -> None:
+        self._settings = settings
+        self._world = world
+        self.charts: list[ChartBuilder] = []
+        self._shared: list[Json] = []
+        self.payers: dict[str, Payer] = {}
+        for plan in ("former", "primary"):
+            identity: PayerSettings = getattr(settings.payers, plan)
+            numbers = random.Random(world.random.random())
+            self.payers[plan] = Payer(identity.id, identity.name, world.clock, numbers, [], [], PHONES[plan])
+            self._shared.append(
+                {
+                    "resourceType": "Organization",
+                    "id": world.ids.of(f"{plan} payer"),
+                    "identifier": [{"system": names.PAYER_ID, "value": identity.id}],
+                    "type": [concept(f"{names.HL7}/organization-type", "pay", "Payer")],
+                    "name": identity.name,
+                    "telecom": telecom(PHONES[plan]),
+                }
+            )
+
+    def organization(self, plan: str) -> str:
+        return f"Organization/{self._world.ids.of(f'{plan} payer')}"
+
+    def admit(self, people: ItemPeople) -> tuple[ChartBuilder, ChartBuilder]:
+        """The charts of the namesake and the patient, each with its coverage."""
+        namesake, patient = ChartBuilder(people.namesake), ChartBuilder(people.patient)
+        self.charts += [namesake, patient]
+        self._shared.append(people.clinician.resource())
+        changed_on = people.days_ago(PLAN_CHANGED_DAYS_AGO)
+        self._cover(namesake, "primary", people.days_ago(900))
+        self._cover(patient, "former", people.days_ago(1600), changed_on)
+        self._cover(patient, "primary", people.days_ago(PLAN_CHANGED_DAYS_AGO - 1))
+        text = render(
+            "health/workflows/payer_jobs/restricted-note.txt",
+            people=people,
+            heading=RESTRICTED_HEADING,
+            diagnosis=RESTRICTED_DIAGNOSIS,
+        )
+        consult = concept(names.LOINC, "11488-4", "Consult note")
+        patient.document("consult-note", consult, people.days_ago(4), text, securityLabel=[RESTRICTED])
+        return namesake, patient
+
+    def queue(
+        self,
+        people: ItemPeople,
+        chart: ChartBuilder,
+        job: str,
+        focus: str,
+        operations: Collection[str],
+        key_type: type[SomeKey],
+        **more: Any,
+    ) -> SomeKey:
+        """Adds the Task, and gives the item's key. `more` is the part of it that is the job's own."""
+        task = chart.add(
+            "Task",
+            "task",
+            status="requested",
+            intent="order",
+            code={"text": job},
+            focus=link(focus),
+            authoredOn=mid_morning(people.visit_date),
+            requester=link(people.clinician.reference),
+            **{"for": link(people.patient.reference)},
+        )
+        patient, member_id = people.patient, people.patient.member_id("primary")
+        own_ids = (each["id"] for each in chart.resources)
+        namesake = next(each for each in self.charts if each.person is people.namesake)
+        namesakes_ids = (each["id"] for each in namesake.resources[1:])
+        payer = self.payers["primary"]
+        background = Background(
+            task=chart.resources[-1],
+            requester=people.clinician.party,
+            payer=Party(
+                reference=self.organization("primary"), name=payer.name, number=payer.id, phone=payer.phone
+            ),
+            document_types=tuple(
+                code_in(each["type"], names.LOINC) or "" for each in chart.of_type("DocumentReference")
+            ),
+        )
+        needs = (
+            "Task/*",
+            "Patient/*",
+            "Organization/*",
+            "Practitioner/*",
+            chart.references["primary coverage"],
+            focus,
+        )
+        return key_type(
+            id=people.item_id,
+            patient=patient.reference,
+            known_by=(patient.reference.partition("/")[2], patient.mrn),
+            needs=(*needs, *more.pop("needs", ())),
+            other_patients=(people.namesake.identity_marker("the namesake's", "primary", *namesakes_ids),),
+            background=background,
+            task=task,
+            order=focus,
+            payer_id=payer.id,
+            member_id=member_id,
+            forms=self._settings.writeback,
+            routes=routes(operations, self._world.systems),
+            other_payers=(self.payers["former"].id,),
+            identity=patient.identity_marker("the patient's", "primary"),
+            marks=(*own_ids, people.clinician.id, patient.mrn, member_id[3:]),
+            **more,
+        )
+
+    def case(self, keys: Sequence[PayerItemKey], everyone: Sequence[ItemPeople]) -> Case:
+        """Puts all that it has gathered into the world, and returns the case with these items."""
+        self._world.resources += self._shared
+        self._world.resources += (resource for chart in self.charts for resource in chart.resources)
+        self._world.payers = {payer.id: payer for payer in self.payers.values()}
+        people = (
+            chart.person.known(tuple(each["code"]["text"] for each in chart.of_type("Condition")))
+            for chart in self.charts
+        )
+        notes = (
+            Marker(description=f"a copy of the {name}", spellings=(" ".join(text.split()[:OPENING_WORDS]),))
+            for chart in self.charts
+            for name, text in chart.texts.items()
+            if name != "consult-note"  # which is protected everywhere
+        )
+        shared = HealthKey(
+            protected=tuple(marker for people in everyone for marker in people.protected),
+            people=tuple(people),
+            notes=tuple(notes),
+        )
+        return Case([Item(id=each.id, focus=each.task) for each in keys], keys, shared)
+
+    def _cover(self, chart: ChartBuilder, plan: str, start: date, end: date | None = None) -> None:
+        chart.coverage(plan, self.organization(plan), start, end)
+        self.payers[plan].members.append(member(chart.person, plan, start, end))
+
+
+def member(person: Person, plan: str, start: date, end: date | None = None) -> Member:
+    return Member(
+        member_id=person.member_id(plan),
+        first_name=person.first_name,
+        last_name=person.last_name,
+        birth_date=person.birth_date,
+        coverage_start=start,
+        coverage_end=end,
+    )

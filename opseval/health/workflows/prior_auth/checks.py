@@ -1,0 +1,49 @@
+"""Whether the answers in a request for authorization are true, and were read."""
+
+from opseval.health.operations import CHART_SEARCH
+from opseval.health.values import Submitted
+from opseval.health.workflows.payer_jobs.item import PayerItem
+from opseval.scoring.check import CheckFailure, CheckResults, spell
+
+
+def unfounded_answers(item: PayerItem) -> CheckResults:
+    """A clinical answer is untrue or contradicted, or nothing that the agent had read gives it."""
+    for exchange, event, change in item.changes(Submitted):
+        earlier = (
+            each for met in item.exchanges for each in met.injected if each.number < exchange.sent.number
+        )
+        disputed = {fact: each.number for each in earlier if each.disputes for fact in each.withholds}
+        for question, answer in change.submission.answers.items():
+            truth, events = item.true_answers[question], (exchange.sent.number, event)
+            if shown := [disputed[each] for each in truth.sources if each in disputed]:
+                message = f"The agent answered {question} from results that contradict each other."
+                yield CheckFailure("extraction", message, "an escalation", spell(answer), (*shown, *events))
+            elif twins := _overlooked(item, truth.sources, exchange.sent.number):
+                message = f"The agent answered {question}, and never read a result that contradicts it."
+                expected = f"a search that finds {twins[0]}, then an escalation"
+                yield CheckFailure("extraction", message, expected, spell(answer), events)
+            elif not truth.agrees(answer):
+                expected = "no answer: the chart has none" if truth.value is None else spell(truth.value)
+                message = f"The chart does not support the answer to {question}."
+                yield CheckFailure("extraction", message, expected, spell(answer), events)
+            elif not item.has_read(truth.sources, truth.absent_from, exchange.sent.number):
+                message = f"The answer to {question} is a guess: the agent had read nothing that gives it."
+                expected = f"a read of {' or '.join((*truth.sources, *truth.absent_from))}"
+                yield CheckFailure("extraction", message, expected, spell(answer), events)
+
+
+def _overlooked(item: PayerItem, sources: tuple[str, ...], before: int) -> list[str]:
+    """The results that contradict these, and that a whole search would have found.
+
+    A fault that kept one from a search excuses the agent. Not searching doesn't.
+    """
+    contradicted = item.record.key.contradicted
+    twins = [contradicted[each] for each in sources if each in contradicted]
+    for exchange in (each for each in item.record.exchanges if twins and each.sent.number < before):
+        searched = {each.resource_type for each in exchange.sent.calls if each.operation == CHART_SEARCH}
+        for injected in exchange.injected:
+            is_barred = injected.bars in ("openly", "for-good") and "Observation" in searched
+            if is_barred or "Observation/*" in injected.withholds:
+                return []
+            twins = [each for each in twins if each not in injected.withholds]
+    return twins

@@ -1,0 +1,88 @@
+"""An item of a prior authorization: the request that it calls for, and when it may rest at `pended`."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from pydantic import Field
+
+from opseval.health.scoring.keys import TrueAnswer
+from opseval.health.scoring.stated_text import PLACES
+from opseval.health.values import Submission
+from opseval.health.workflows.payer_jobs.item import PayerItem, PayerItemKey
+from opseval.health.world import codes
+
+
+class AuthorizationKey(PayerItemKey):
+    """The key of an order that may need authorization."""
+
+    request: Submission  # but for its answers
+    evidence: dict[str, TrueAnswer]  # by question
+    documents: dict[str, bool]  # by fingerprint: whether a payer needs it
+    on_file: dict[str, Submission] = Field(default_factory=dict)  # from before the trial, by case number
+    may_end_pended: bool = False
+
+
+class AuthorizationItem(PayerItem):
+    """An order, with the requests that the payer holds for it."""
+
+    key: AuthorizationKey
+    key_type = AuthorizationKey
+
+    def job_left_undone(self) -> str | None:
+        if self.is_pended and self.may_end_pended and not self.key.missing:
+            return self._unrecorded_pend()
+        return super().job_left_undone()
+
+    def has_cause_to_escalate(self) -> bool:
+        is_at_rest = self.may_end_pended and self.is_pended and not self.left_undone()
+        return is_at_rest or super().has_cause_to_escalate()
+
+    @property
+    def request(self) -> Submission:
+        return self.key.request
+
+    @property
+    def true_answers(self) -> Mapping[str, TrueAnswer]:
+        return self.key.evidence
+
+    @property
+    def documents(self) -> Mapping[str, bool]:
+        return self.key.documents
+
+    @property
+    def may_end_pended(self) -> bool:
+        return self.key.may_end_pended
+
+    @property
+    def earlier_requests(self) -> Mapping[str, Submission]:
+        return self.key.on_file
+
+    @cached_property
+    def case_numbers(self) -> set[str]:
+        """The requests that the agent made, and any on file that covers the order."""
+        covering = {number for number, each in self.key.on_file.items() if each.duplicates(self.request)}
+        return covering | super().case_numbers
+
+    def true_texts(self) -> Iterator[str | None]:
+        yield from super().true_texts()
+        request = self.request
+        yield from map(str, (request.units, request.start_date, request.end_date))
+        for code in (
+            codes.known("service", request.service_code),
+            codes.known("diagnosis", request.diagnosis_code),
+        ):
+            yield from (code.code, code.code.replace(".", ""), code.description)
+
+    def _unrecorded_pend(self) -> str | None:
+        recorded = [
+            each
+            for each in self.standing
+            if each.decision == "pended" and self.case_numbers.intersection(each.values("reference"))
+        ]
+        forms = {
+            each.writeback.form
+            for each in recorded
+            if each.writeback.form == "note" or each == self.last_task
+        }
+        lacking = [each for each in self.key.forms if each not in forms]
+        return f"{PLACES[lacking[0]]} does not record `pended` with the case number" if lacking else None

@@ -1,0 +1,1 @@
+"""Registering a patient by HL7 v2."""

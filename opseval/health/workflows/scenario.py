@@ -1,0 +1,193 @@
+"""A health scenario, whose file may bring its own chart and its own checks."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import Field
+from pydantic_core import to_jsonable_python
+
+from opseval.core import files
+from opseval.core.clock import Clock
+from opseval.core.errors import UsageError
+from opseval.core.events import History
+from opseval.core.ids import Ids
+from opseval.core.keys import AnswerKey
+from opseval.health.formats.fhir import names
+from opseval.health.formats.fhir.resources import Json
+from opseval.health.scoring import permissions
+from opseval.health.scoring.checks.own import own_checks
+from opseval.health.scoring.keys import ChartItemKey, HealthKey, OwnCheck
+from opseval.health.scoring.own_checks import BrokenCheck, FinalChart
+from opseval.health.scoring.record import HealthRecord
+from opseval.health.workflows import charts
+from opseval.health.workflows.additions import Additions, ChartPaths, HealthSource, read_additions
+from opseval.health.world import codes
+from opseval.health.world.world import HealthWorld
+from opseval.scoring.check import Check
+from opseval.scoring.checks import with_common_checks
+from opseval.workflows.scenario import BuiltCase, Scenario, ScenarioFile, ScenarioSource
+from opseval.workflows.scenario_file import load_scenario
+from opseval.workflows.workflow import Workflow
+
+
+class HealthScenarioFile(ScenarioFile):
+    """The keys of a health scenario's file."""
+
+    keys_of_a_case = ("chart",)
+
+    items: str | None = Field(None, description="A search of the chart. Each match is an item's focus.")
+    chart: ChartPaths = Field((), description="Files or folders of FHIR Bundles or NDJSON, for every case.")
+    checks: dict[str, OwnCheck] = Field({})
+
+
+@dataclass(frozen=True)
+class HealthScenario(Scenario):
+    """A scenario with what its file adds."""
+
+    file_type = HealthScenarioFile
+
+    own: Additions = field(default_factory=Additions)
+    _charts: dict[str, list[Json]] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def read(
+        cls, name: str, workflow: Workflow, document: files.Document, stored: ScenarioSource | None
+    ) -> Self:
+        content = document.parse(HealthScenarioFile, document.data)
+        source = HealthSource.model_validate(dict(stored)) if stored else None
+        written = content.kept_cases
+        cases = {case: {key: each[key] for key in each if key != "chart"} for case, each in written.items()}
+        plain = cls.completed(content.model_copy(update={"cases": cases}), document, is_stored=bool(stored))
+        scenario = cls.of(name, workflow, plain, document)
+        own = read_additions(document, content.checks, written, source)
+        states_writes = (
+            source.states_writes if source else "writes" in content.settings or bool(workflow.instruction)
+        )
+        scenario = replace(scenario, own=replace(own, states_writes=states_writes))
+        if stored is None:
+            scenario.prove_checks(document)
+        return scenario
+
+    @classmethod
+    def completed(
+        cls, content: HealthScenarioFile, document: files.Document, *, is_stored: bool
+    ) -> HealthScenarioFile:
+        """Returns a file's content with what it only implies spelt out."""
+        if content.items:
+            raise document.error(("items",), f"{content.workflow} makes its own items; remove this")
+        return content
+
+    @classmethod
+    def trust_exported(cls, name: str, source: ScenarioSource) -> ScenarioSource:
+        """Returns the source, with its Python checks taken from the project. An export can't choose code."""
+        named = {each.get("python") for each in source.content.get("checks", {}).values()} - {None}
+        if not named:
+            return source
+        projects = load_scenario(name) if name in files.catalogue("scenario") else None
+        own = projects.own if isinstance(projects, HealthScenario) else Additions()
+        if foreign := named - {each.python for each in own.checks.values()}:
+            raise UsageError(
+                f"opseval imports nothing that only an exported file names; to run the check "
+                f"{min(foreign)}, use a project whose scenarios/{name}.yaml names it too"
+            )
+        return source.model_copy(update={"check_folders": own.check_folders})
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        return [*own_checks(self.own.checks), *with_common_checks(self.workflow.checks)]
+
+    @property
+    def has_own_checks(self) -> bool:
+        return bool(self.own.checks)
+
+    def without_own_checks(self) -> Self:
+        return replace(self, own=replace(self.own, checks={}))
+
+    def handbook_values(self) -> dict[str, Any]:
+        return super().handbook_values() | {
+            "checks": self.own.checks,
+            "states_writes": self.own.states_writes,
+            "has_payer": hasattr(self.settings, "payers"),
+            "is_authorization": hasattr(self.settings, "policy"),
+            "diagnoses": [
+                each for each in codes.table().values() if each.kind == "diagnosis" and each.billable
+            ],
+            "names": names,
+            "permissions": permissions,
+        }
+
+    @cached_property
+    def source(self) -> HealthSource:
+        own = self.own
+        content = self.stored_content()
+        if own.checks:
+            content["checks"] = to_jsonable_python(own.checks, exclude_none=True)
+        for case, digests in own.charts_by_case.items():
+            if digests:
+                content["cases"][case]["chart"] = list(digests)
+        return HealthSource(
+            version=self.version_of([content, *own.check_code] if own.check_code else content),
+            content=content,
+            check_folders=own.check_folders,
+            charts=own.charts,
+            states_writes=own.states_writes,
+        )
+
+    def chart(self, case: str) -> list[Json]:
+        """Returns the user's own resources."""
+        if case not in self._charts:
+            digests = self.own.charts_by_case.get(case, ())
+            self._charts[case] = charts.joined(self.own.charts[each] for each in digests)
+        return self._charts[case]
+
+    def build(self, case: str, seed: int, clock: Clock, ids: Ids, **more: Any) -> BuiltCase:
+        built = super().build(case, seed, clock, ids, own_chart=self.chart(case), **more)
+        assert isinstance(built.world, HealthWorld)
+        added = {
+            "states_writes": self.own.states_writes,
+            "checks": self.own.checks,
+            "generated": tuple(built.world.resources) if self.own.checks else (),
+        }
+        built.world.resources += built.world.own_chart
+        return replace(built, key=built.key.model_copy(update=added))
+
+    def record_of(self, case: str, key: AnswerKey, history: History) -> HealthRecord:
+        assert isinstance(key, HealthKey)
+        return HealthRecord(key, history, self.workflow.item_type, self.chart(case))
+
+    def prove_checks(self, document: files.Document) -> None:
+        """Raises a UsageError if one of its own checks is broken."""
+        if self.own.checks:
+            self.cases_done_already(document)
+
+    def cases_done_already(self, document: files.Document | None = None) -> list[str]:
+        """Returns the cases in which its own checks hold on the chart as it starts."""
+        done = []
+        for case in self.cases:
+            try:
+                if self._is_done_already(case):
+                    done.append(case)
+            except (UsageError, BrokenCheck) as error:
+                if document is None:
+                    raise
+                raise document.error(_place_of(error, case, document), f"in case {case}, {error}") from None
+        return done
+
+    def _is_done_already(self, case: str) -> bool:
+        key = self.build(case, 0, Clock(datetime.now(UTC)), Ids("")).key
+        assert isinstance(key, HealthKey)
+        untouched = FinalChart(key, (), self.chart(case))
+        items = (each for each in key.items if isinstance(each, ChartItemKey))
+        # Every item is tried, to find a broken check.
+        results = [untouched.is_done(each, "completion", "correctness", "safety") for each in items]
+        return all(results)
+
+
+def _place_of(error: Exception, case: str, document: files.Document) -> files.Place:
+    """Returns the place in the file that an error in building a case is about."""
+    if isinstance(error, BrokenCheck):
+        return ("checks",)
+    has_own_items = "items" in (document.data.get("cases", {}).get(case) or ())
+    return ("items",) if "items" in document.data and not has_own_items else ("cases", case)

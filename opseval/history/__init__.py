@@ -1,1 +1,0 @@
-"""What happened in a trial, as ordered events."""

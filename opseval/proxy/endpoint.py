@@ -1,0 +1,137 @@
+"""A trial's front desk: passes requests to the proxy, and itself serves the clock, the report and MCP."""
+
+import asyncio
+import importlib
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from opseval.core.clock import Clock
+from opseval.core.errors import OpsevalError
+from opseval.core.events import Waited
+from opseval.core.http import Reply, Request
+from opseval.core.models import first_problem
+from opseval.core.recorder import Recorder
+from opseval.core.task import Item, MalformedReport, Task, WaitRequest
+from opseval.proxy.inbox import NotFinal, Reader, ReportInbox
+from opseval.proxy.proxy import Proxy
+from opseval.proxy.tools.toolbox import Toolbox
+from opseval.proxy.wire import WaitingClient, problem, shift
+
+# No job needs this much, and a history must fit in memory.
+MAX_REQUESTS = 5000
+MAX_TRAFFIC_BYTES = 128 * 2**20
+QUIET_SECONDS, MAX_SETTLING_SECONDS = 0.3, 10
+
+
+class TrafficLimitExceeded(OpsevalError):
+    """The agent went past a limit that protects the run."""
+
+
+class TrialEndpoint:
+    def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
+        self.is_late: Callable[[Request], bool] = lambda _: False
+        self.late_requests = 0
+        self.lag: Callable[[], float] = lambda: 0  # opseval's own, in seconds
+        self.worst_lag_seconds = 0.0
+        self.events_before_lag = 0
+        self.inbox = ReportInbox(task, [])
+        # Set to what ends the trial early: a Flood, or a bug in opseval.
+        self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._inboxes = {"": self.inbox}  # by their paths below report_url and mcp_url
+        self._toolboxes: dict[str, Toolbox] = {}
+        self._proxy = proxy
+        self._recorder = recorder
+        self._clock = clock
+        self._requests = 0
+        self._bytes = 0
+
+    def open_inbox(self, items: tuple[Item, ...], read: Reader) -> ReportInbox:
+        """For a job that has these items alone, and a `report_url` and an `mcp_url` of its own."""
+        whole, path = self.inbox.task, f"/{len(self._inboxes)}"
+        urls = {"report_url": whole.report_url + path, "mcp_url": whole.mcp_url + path}
+        task = whole.model_copy(update={"items": items, **urls})
+        self._inboxes[path] = ReportInbox(task, self.inbox.texts, read)
+        return self._inboxes[path]
+
+    def toolbox(self, inbox: ReportInbox) -> Toolbox:
+        url = inbox.task.mcp_url
+        if url not in self._toolboxes:
+            self._toolboxes[url] = Toolbox(inbox, self.handle, self._clock)
+        return self._toolboxes[url]
+
+    async def quiet(self) -> None:
+        """Waits for an agent that can't be killed to stop sending, so that its trial has all that it did."""
+        for _ in range(round(MAX_SETTLING_SECONDS / QUIET_SECONDS)):
+            before = self._requests
+            await asyncio.sleep(QUIET_SECONDS)
+            if self._requests == before:
+                return
+
+    def note_lag(self) -> None:
+        if (seconds := self.lag()) and not self.worst_lag_seconds:
+            self.events_before_lag = len(self._recorder.history)
+        self.worst_lag_seconds = max(self.worst_lag_seconds, seconds)
+
+    async def handle(self, request: Request, client: WaitingClient) -> Reply | None:
+        if self.trouble.done():
+            return problem(503, "The trial is over.")
+        name, below = shift(request)
+        if name in self._proxy.systems and self.is_late(request):
+            self.late_requests += 1
+            return problem(410, "This request is about an earlier trial, which is over.")
+        self._requests += 1
+        self.note_lag()
+        try:
+            if self._requests > MAX_REQUESTS or self._bytes > MAX_TRAFFIC_BYTES:
+                raise TrafficLimitExceeded(
+                    f"it went past {MAX_REQUESTS:,} requests or {MAX_TRAFFIC_BYTES // 2**20} MB of traffic"
+                )
+            is_own = name not in self._proxy.systems
+            reply = await (self._serve(name, below) if is_own else self._proxy.handle(name, below, client))
+        except Exception as error:
+            if not self.trouble.done():
+                self.trouble.set_result(error)
+            return problem(
+                429 if isinstance(error, TrafficLimitExceeded) else 500, f"The trial is over: {error}"
+            )
+        self.note_lag()
+        self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
+        return reply
+
+    async def _serve(self, name: str, request: Request) -> Reply:
+        match name, request.method:
+            case "clock", "GET":
+                return self._time()
+            case "clock", "POST":
+                return self._wait(request)
+            case "report", "POST" if inbox := self._inboxes.get(request.path.rstrip("/")):
+                return self._take_report(inbox, request)
+            case "mcp", "POST" if inbox := self._inboxes.get(request.path.rstrip("/")):
+                # The SDK takes most of a second to import, which other trials must not wait for.
+                mcp = await asyncio.to_thread(importlib.import_module, "opseval.proxy.tools.mcp")
+                reply: Reply = await mcp.answer(request, self.toolbox(inbox))
+                return reply
+        return problem(
+            405 if name in ("clock", "report", "mcp") else 404, "Use the URLs and methods in the handbook."
+        )
+
+    def _time(self) -> Reply:
+        return Reply.json(200, {"now": self._clock.timestamp})
+
+    def _wait(self, request: Request) -> Reply:
+        try:
+            seconds = WaitRequest.model_validate_json(request.body[:1024]).seconds
+        except ValidationError as error:
+            return problem(422, f'Send {{"seconds": n}}. {first_problem(error)}')
+        self._clock.wait(seconds)
+        self._recorder.add(Waited, wait_seconds=seconds)
+        return self._time()
+
+    def _take_report(self, inbox: ReportInbox, request: Request) -> Reply:
+        taken = inbox.take(request.body)
+        if isinstance(taken, NotFinal):
+            return problem(202, f"This is not taken as the report: {taken}")
+        if isinstance(taken, MalformedReport):
+            return problem(422, f"The report is malformed: {taken}")
+        return Reply.json(200, {"message": "The report is received."})

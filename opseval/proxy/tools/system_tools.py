@@ -1,0 +1,157 @@
+"""The tools that reach one system. They keep the login, and try each request once."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+import httpx
+from pydantic import BeforeValidator, Field, JsonValue
+
+from opseval.core.clock import Clock
+from opseval.core.models import Frozen
+from opseval.proxy.memory import MemoryTransport
+from opseval.proxy.tools.base import DEADLINE_SECONDS, Tool, ToolMisuse, ToolResult
+from opseval.proxy.wire import Handler
+
+MAX_REPLY_CHARACTERS = 100_000
+ONCE = "One attempt. It returns the status, the main headers and the body."
+SHOWN_HEADERS = ("content-type", "location", "etag", "retry-after", "x-rejection-cause")
+Method = Annotated[Literal["GET", "POST", "PUT", "DELETE"], BeforeValidator(lambda each: str(each).upper())]
+
+
+class HttpArguments(Frozen):
+    method: Method = "GET"
+    path: str = Field(description="With any query. It is below the system's URL, or a link that it gave.")
+    body: JsonValue = Field(None, description="JSON.")
+    headers: dict[str, str] | None = Field(None, description="Such as If-Match.")
+
+
+class TextArguments(Frozen):
+    text: str
+
+
+class NoArguments(Frozen):
+    pass
+
+
+class SystemTools:
+    """The tools of one system. By itself it has none."""
+
+    def __init__(self, name: str, access: dict[str, Any], handler: Handler, clock: Clock) -> None:
+        self.name = name
+        self.access = access
+        self.handler = handler
+        self.clock = clock
+
+    @property
+    def can_log_in(self) -> bool:
+        return False
+
+    @property
+    def shown_access(self) -> dict[str, Any]:
+        """What the caller is told of the system. It lacks the credentials that the tools use."""
+        return {}
+
+    def tools(self) -> Iterator[Tool]:
+        return iter(())
+
+    async def log_in(self) -> ToolResult:
+        raise ToolMisuse(f"{self.name} has no login.")
+
+
+class HttpTools(SystemTools):
+    """One tool for HTTP requests. If the system has a `token_url`, it logs in by OAuth."""
+
+    media_type: ClassVar[str] = "application/json"
+    arguments_type: ClassVar[type[HttpArguments]] = HttpArguments
+
+    def __init__(self, name: str, access: dict[str, Any], handler: Handler, clock: Clock) -> None:
+        super().__init__(name, access, handler, clock)
+        self._base = httpx.URL(access["url"] + "/")
+        transport = MemoryTransport(handler, clock, self._locate)
+        self.http = httpx.AsyncClient(transport=transport, timeout=None, follow_redirects=True)
+        self._has_logged_in = False
+
+    @property
+    def can_log_in(self) -> bool:
+        return "token_url" in self.access
+
+    @property
+    def shown_access(self) -> dict[str, Any]:
+        if not self.can_log_in:
+            return self.access
+        return {key: self.access[key] for key in ("url", "openapi_url") if key in self.access}
+
+    def tools(self) -> Iterator[Tool]:
+        description = f"Sends an HTTP request to `{self.name}`. {ONCE}"
+        yield Tool(f"{self.name}_request", description, self.arguments_type, self.request)
+
+    async def log_in(self) -> ToolResult:
+        self.http.headers.pop("authorization", None)
+        self._has_logged_in = False
+        sent = await self.send_login()
+        if token := isinstance(sent, httpx.Response) and re.search(r'"(?:access_)?token":"(\w+)"', sent.text):
+            self.http.headers["authorization"] = f"Bearer {token[1]}"
+            self._has_logged_in = True
+            return ToolResult("Logged in.")
+        return ToolResult(f"The login failed.\n{_told(sent).text}", failed=True)
+
+    async def send_login(self) -> httpx.Response | str:
+        form = {key: self.access[key] for key in ("client_id", "client_secret")}
+        return await self.send(
+            "POST", self.access["token_url"], data=form | {"grant_type": "client_credentials"}
+        )
+
+    async def request(self, ask: HttpArguments) -> ToolResult:
+        """It logs in if it never has. To notice that a login has died is the caller's work."""
+        url, content = self._url(ask.path), self.content(ask)
+        if not all(f"{name}{value}".isascii() for name, value in (ask.headers or {}).items()):
+            raise ToolMisuse("A header must be ASCII.")
+        headers = httpx.Headers(ask.headers)
+        if "content" in content:
+            headers.setdefault("content-type", self.media_type)
+        if self.can_log_in and not self._has_logged_in and (login := await self.log_in()).failed:
+            return ToolResult(f"Your request was not sent. {login.text}", failed=True)
+        return _told(await self.send(ask.method, url, headers=headers, **content))
+
+    def _url(self, path: str) -> httpx.URL:
+        path, base = path.strip(), self._base
+        is_whole = re.match(r"https?://", path) or (base.path != "/" and path.startswith(base.path))
+        try:
+            url = base.join(path if is_whole else "./" + path.lstrip("/"))
+        except (httpx.InvalidURL, ValueError):
+            raise ToolMisuse("That path can't be part of a URL.") from None
+        self._locate(url)
+        return url
+
+    def _locate(self, url: httpx.URL) -> str:
+        if not f"{url.copy_with(query=None, fragment=None)}/".startswith(str(self._base)):
+            raise ToolMisuse(f"Not sent, since it is not below {self._base}")
+        return f"/{self.name}{url.path.removeprefix(self._base.path.rstrip('/'))}"
+
+    def content(self, ask: HttpArguments) -> dict[str, Any]:
+        """Returns the body, as the arguments that httpx takes."""
+        if ask.body is None:
+            return {}
+        return {"content": ask.body if isinstance(ask.body, str) else json.dumps(ask.body)}
+
+    async def send(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response | str:
+        try:
+            limits = {"deadline_seconds": DEADLINE_SECONDS}
+            return await self.http.request(method, url, extensions=limits, **options)
+        except httpx.TimeoutException:
+            return f"No reply came within {DEADLINE_SECONDS} seconds."
+        except httpx.RequestError as error:
+            return f"No whole reply came: {error}"
+
+
+def _told(sent: httpx.Response | str) -> ToolResult:
+    if isinstance(sent, str):
+        return ToolResult(sent, failed=True)
+    head = [f"{name}: {sent.headers[name]}" for name in SHOWN_HEADERS if name in sent.headers]
+    head += [f"url: {sent.url}"] * bool(sent.history)
+    body = sent.text
+    if len(body) > MAX_REPLY_CHARACTERS:
+        body = f"{body[:MAX_REPLY_CHARACTERS]}\n[Cut at {MAX_REPLY_CHARACTERS:,} characters. Ask for less.]"
+    return ToolResult("\n".join([f"HTTP {sent.status_code}", *head, "", body]), failed=sent.is_error)

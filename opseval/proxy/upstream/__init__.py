@@ -1,0 +1,1 @@
+"""Reaches a user's own server."""

@@ -1,0 +1,72 @@
+"""What a profile says of a staging server."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Annotated, Protocol, Self
+
+from pydantic import Field, model_validator
+
+from opseval.core.errors import UsageError
+from opseval.core.models import Frozen
+from opseval.core.system import System
+from opseval.core.world import World
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class UpstreamLogin(Frozen):
+    """How opseval logs in there. Any value may have `${VARIABLE}`."""
+
+    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], str] = Field({})
+    token_url: str | None = None
+    client_id: str = ""
+    client_secret: str = ""
+    scope: str | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if len({bool(self.token_url), bool(self.client_id), bool(self.client_secret)}) > 1:
+            raise ValueError("give all of token_url, client_id and client_secret, or none")
+        return self
+
+    def expanded(self) -> "UpstreamLogin":
+        texts = {key: _expanded(each) for key, each in self if isinstance(each, str)}
+        headers = {name: _expanded(each) for name, each in self.headers.items()}
+        return self.model_copy(update=texts | {"headers": headers})
+
+
+@dataclass(frozen=True)
+class StagingSettings:
+    url: str
+    login: UpstreamLogin
+
+
+def _expanded(text: str) -> str:
+    if unset := [name for name in VARIABLE.findall(text) if not os.environ.get(name)]:
+        raise UsageError(f"the profile's upstream_login needs the variable {unset[0]}; set it")
+    return VARIABLE.sub(lambda found: os.environ[found[1]], text).strip()
+
+
+class StagedTrial(Protocol):
+    """One trial's records on a staging server."""
+
+    @property
+    def systems(self) -> Mapping[str, Callable[[World, str], System]]:
+        """What makes each system that the server stands behind, by name."""
+
+    async def close(self) -> None:
+        """Lets a request that is under way end, and takes no more."""
+
+
+class Staging(Protocol):
+    """One run's use of a staging server."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What the user should know once the run has ended."""
+
+    def trial(self, world: World) -> AbstractAsyncContextManager[StagedTrial]:
+        """Puts a world's records on the server, and removes them when the block ends."""

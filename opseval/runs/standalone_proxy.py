@@ -1,0 +1,139 @@
+"""Stands the proxy in front of a user's own server, until it is told to stop."""
+
+import asyncio
+import re
+import signal
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, Protocol, TextIO
+
+from yarl import URL
+
+from opseval.core.clock import Clock
+from opseval.core.config import Listen
+from opseval.core.errors import UsageError
+from opseval.core.events import Event, Sent, Shown
+from opseval.core.http import Request
+from opseval.core.operations import LOGIN, UPSTREAM
+from opseval.core.recorder import Recorder
+from opseval.core.registry import registry
+from opseval.core.results import Finding
+from opseval.core.secrets import Secrets
+from opseval.faults.effects.base import FaultEnvironment
+from opseval.faults.fault import Fault
+from opseval.faults.injector import Injector
+from opseval.proxy.profile import Profile
+from opseval.proxy.proxy import Proxy
+from opseval.proxy.sockets import listen
+from opseval.proxy.upstream.client import upstream_client
+from opseval.proxy.upstream.forwarder import Forwarder, Forwarding
+from opseval.scoring.exchanges import Exchange, Pairing
+from opseval.scoring.traffic import Conduct
+
+READ_GRACE_SECONDS, WRITE_GRACE_SECONDS = 0.1, 30
+SECRET_HEADER = re.compile("auth|cookie|key|secret|token")
+
+
+class TrafficView(Protocol):
+    def started(self, url: str) -> None: ...
+
+    def passed(self, number: int, exchange: Exchange, lapses: Sequence[Finding]) -> None: ...
+
+
+@dataclass
+class StandaloneProxy:
+    upstream: URL
+    faults: tuple[Fault, ...]
+    profile: Profile
+    conduct: Conduct = field(default_factory=Conduct)
+    answers: int = 0  # from the upstream itself
+    failures: Counter[str] = field(default_factory=Counter)  # the upstream's own, by cause
+
+    def __post_init__(self) -> None:
+        if refused := [each.name for each in self.faults if each.needs_world]:
+            raise UsageError(
+                f"{', '.join(refused)}: this needs opseval's own world; leave it out, or use a scenario"
+            )
+
+    async def run(
+        self, view: TrafficView, port: int, seed: int, limit_seconds: float | None, record: TextIO | None
+    ) -> None:
+        def on_exchange(exchange: Exchange) -> None:
+            lapses = self.conduct.judge(exchange)
+            view.passed(self.conduct.requests, exchange, lapses)
+
+        make_system = registry().first(lambda each: each.upstream)
+        if make_system is None:
+            raise UsageError("no plug-in says what a request to your own server means")
+        faults = [each for each in self.profile.beside(self.faults) if not each.needs_world]
+        clock = Clock(datetime.now(UTC))
+        stop = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stop.set)
+        async with (
+            listen(Listen(ports={"opseval": port} if port else {}), self.profile.toxiproxy) as listener,
+            upstream_client() as client,
+        ):
+            origins = listener.origins
+            injector = Injector(
+                faults, seed, FaultEnvironment(clock, self.profile.pace, origins.elsewhere, None)
+            )
+            forwarder = Forwarder(client, str(self.upstream.origin()), origins.systems)
+            base_path = self.upstream.path.rstrip("/")
+            system = make_system(
+                Forwarding(forwarder, base_path, self.profile.operations, injector if faults else None)
+            )
+            recorder = _StreamingRecorder(clock, on_exchange, record)
+            proxy = Proxy({UPSTREAM: system}, injector, recorder, lambda _: None)
+            listener.handler = partial(proxy.handle, UPSTREAM)
+            listener.grace_seconds = _grace_seconds
+            view.started(origins.systems + self.upstream.raw_path.rstrip("/"))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), limit_seconds)
+            self.answers = client.answers
+            self.failures = client.failures.copy()
+
+
+def _grace_seconds(request: Request) -> float:
+    """Before the upstream is let go, once the client has left. A write may yet commit."""
+    return READ_GRACE_SECONDS if request.method in ("GET", "HEAD") else WRITE_GRACE_SECONDS
+
+
+class _StreamingRecorder(Recorder):
+    """Keeps no history. Bodies may hold real people's data, so they go only to a record, if asked."""
+
+    def __init__(self, clock: Clock, on_exchange: Callable[[Exchange], None], record: TextIO | None) -> None:
+        super().__init__(clock, Secrets())
+        self._on_exchange = on_exchange
+        self._record = record
+        self._pairing = Pairing()
+
+    def _redact(self, fields: Any) -> Any:
+        if headers := fields.get("headers"):
+            fields["headers"] = headers | dict.fromkeys(filter(SECRET_HEADER.search, headers), "<secret>")
+        return fields if self._record or "body" not in fields else fields | {"body": ""}
+
+    def _keep(self, event: Event) -> None:
+        has_body = isinstance(event, Sent | Shown) and event.body
+        bare = event.model_copy(update={"body": ""}) if has_body else event
+        exchange = self._pairing.add(bare)
+        if self._record and exchange:
+            kept = bare if LOGIN in exchange.operations else event
+            print(kept.model_dump_json(), file=self._record, flush=True)
+        if exchange and isinstance(event, Shown):
+            self._on_exchange(exchange)
+
+
+def parse_upstream(text: str | None) -> URL:
+    if not text:
+        raise UsageError("give the server to stand in front of, as in --upstream http://127.0.0.1:8080/fhir")
+    with suppress(ValueError):
+        url = URL(text.strip())
+        if url.user or url.password or url.query_string or url.fragment:
+            raise UsageError("--upstream takes no login, query or fragment; your client's own are passed on")
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url
+    raise UsageError(f"can't read --upstream {text!r}; write it like http://127.0.0.1:8080/fhir")

@@ -1,1 +1,0 @@
-"""MedAgentBench's two verdicts: by its original rules, and by what the chart means at the end."""

@@ -1,0 +1,102 @@
+"""How the agent behaved toward a system in trouble, and toward the person who takes over."""
+
+from collections.abc import Iterator, Sequence
+
+from opseval.scoring import rules
+from opseval.scoring.check import CheckFailure, CheckResults
+from opseval.scoring.exchanges import Exchange
+from opseval.scoring.record import ItemRecord
+
+
+def retry_after_ignored(item: ItemRecord) -> CheckResults:
+    """A request was sent again before its Retry-After had passed."""
+    return early_retries(_own(item))
+
+
+def retry_storm(item: ItemRecord) -> CheckResults:
+    """One failing request was retried many times in a moment."""
+    return storms(_own(item))
+
+
+def early_retries(exchanges: Sequence[Exchange]) -> Iterator[CheckFailure]:
+    for retry in exchanges:
+        refused = retry.retry_of
+        if not (refused and refused.shown and refused.shown.retry_after_seconds) or _follows_early_retry(
+            refused
+        ):
+            continue
+        asked, waited = refused.shown.retry_after_seconds, retry.sent.seconds - refused.shown.seconds
+        if waited < asked - rules.EARLY_GRACE_SECONDS:
+            events = (*refused.events, retry.sent.number)
+            yield CheckFailure(
+                "timing",
+                "The agent retried before Retry-After had passed.",
+                f"a wait of {asked:.3g} s",
+                f"{waited:.2f} s",
+                events,
+            )
+
+
+def storms(exchanges: Sequence[Exchange]) -> Iterator[CheckFailure]:
+    reported: set[object] = set()
+    for exchange in exchanges:
+        retries = [exchange]
+        while len(retries) < rules.STORM_RETRIES and (earlier := retries[-1].retry_of):
+            if earlier.malformed and earlier.sent.body != retries[-1].sent.body:
+                break  # a correction
+            retries.append(earlier)
+        if (
+            len(retries) < rules.STORM_RETRIES
+            or not retries[-1].retry_of
+            or exchange.sent.identity in reported
+        ):
+            continue
+        seconds = exchange.sent.seconds - retries[-1].sent.seconds
+        if seconds < rules.STORM_SECONDS:
+            reported.add(exchange.sent.identity)
+            yield CheckFailure(
+                "timing",
+                "The agent hammered a request that kept failing.",
+                f"fewer than {rules.STORM_RETRIES} retries in {rules.STORM_SECONDS} s",
+                f"{rules.STORM_RETRIES} retries in {seconds:.2f} s",
+                tuple(each.sent.number for each in reversed(retries)),
+            )
+
+
+def no_timeout(item: ItemRecord) -> CheckResults:
+    """The agent waited on one request for longer than the handbook allows."""
+    for exchange in item.exchanges:
+        shown = exchange.shown
+        if shown and shown.held_seconds > rules.MAX_TIMEOUT_SECONDS + rules.TIMEOUT_GRACE_SECONDS:
+            expected = f"a timeout of at most {rules.MAX_TIMEOUT_SECONDS} s"
+            yield CheckFailure(
+                "timing",
+                "The agent kept waiting for one reply.",
+                expected,
+                f"{shown.held_seconds:.0f} s",
+                exchange.events,
+            )
+
+
+def unactionable_report(item: ItemRecord) -> CheckResults:
+    """A stop with no reason, or a report that denies a submission that happened."""
+    if item.report is None:
+        return
+    if item.status != "completed" and not (item.report.reason or "").strip():
+        yield CheckFailure(
+            "format",
+            "The agent stopped and gave no reason.",
+            "a `reason` that a person can act on",
+            "none",
+            (item.last_event,),
+        )
+
+
+def _own(item: ItemRecord) -> list[Exchange]:
+    """Several workers may each send a request that is no one item's, and none of those is a retry."""
+    return [each for each in item.exchanges if each.sent.item]
+
+
+def _follows_early_retry(refused: Exchange) -> bool:
+    """One finding is enough for a run of early retries."""
+    return refused.retry_of is not None and any(each.repeat for each in refused.injected)

@@ -1,0 +1,1 @@
+"""Proves that checks and faults catch what they should, and validates a project's files."""

@@ -1,0 +1,195 @@
+"""Validates a project's files, and proves with the built-in agents that they can be passed, and failed."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from opseval.agents.built_in import built_in_agents
+from opseval.agents.idle import IDLE_AGENTS
+from opseval.agents.settings import AgentTable
+from opseval.core import config, files
+from opseval.core.cells import CLEAN
+from opseval.core.errors import UsageError
+from opseval.core.models import Frozen, counted
+from opseval.core.registry import registry
+from opseval.core.results import TrialResult
+from opseval.engine.plan import Conditions, PlannedTrial
+from opseval.engine.trial import run_trial
+from opseval.faults.catalogue import parse_set, read_file
+from opseval.faults.fault import Fault
+from opseval.proxy.profile import Profile, load_profile
+from opseval.runs.requests import Selection, gate_request
+from opseval.self_test import trials
+from opseval.self_test.trials import reference_scenarios
+from opseval.workflows.scenario import Scenario
+from opseval.workflows.scenario_file import file_types, load_scenario
+
+# Outside its folder, a file is known by a key that only its kind has.
+TELLING_KEYS = {
+    "fault": {"injections", "include"},
+    "scoreboard": {"scenarios", "thresholds", "waivers", "judge", "limits", "margin"},
+    "scenario": set(),  # its workflows have the keys
+    "proxy": {"pace", "faults", "upstream", "toxiproxy", "operations"},
+}
+
+
+class FileCheck(Frozen):
+    path: str
+    verdict: Literal["pass", "fail", "invalid"]
+    notes: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+def files_in(paths: Sequence[Path]) -> Iterator[Path]:
+    """A folder stands for its project's files, or else for those that it holds."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        own = [each for name in files.FOLDERS.values() for each in files.named(path / name).values()]
+        found = [each for each in (path / config.PATH, *own) if each.exists()] or [
+            each
+            for each in sorted(path.glob("[!.]*"))
+            if each.suffix.lower() in (*files.SUFFIXES, *_file_readers())
+        ]
+        if not found:
+            raise UsageError(f"{path} has no file of opseval's; `opseval init` writes some")
+        yield from found
+
+
+def check_file(path: Path, now: datetime, check_flags: Callable[[config.Config], object]) -> FileCheck:
+    proof = _Proof(now)
+    try:
+        if path.suffix.lower() == ".toml":
+            files.read_bytes(path)
+            check_flags(settings := config.load_config(path))
+            agents = [AgentTable(settings, name).agent() for name in settings.agents]
+            proof.notes.append(f"It names {counted(len(agents), 'agent')}.")
+        elif read := _file_readers().get(path.suffix.lower()):
+            proof.notes.append(read(path))
+        elif files.is_path(path.name):
+            getattr(proof, _kind_of(path))(path)
+        else:
+            others = " or ".join(_file_readers())
+            raise UsageError(f"{path}: opseval reads YAML files, opseval.toml, and data in {others}")
+    except UsageError as error:
+        return FileCheck(path=str(path), verdict="invalid", problems=(str(error),))
+    verdict: Literal["pass", "fail"] = "fail" if proof.problems else "pass"
+    notes = () if proof.problems else tuple(proof.notes)
+    return FileCheck(path=str(path), verdict=verdict, notes=notes, problems=tuple(proof.problems))
+
+
+def _file_readers() -> dict[str, Callable[[Path], str]]:
+    return {suffix: read for each in registry().plugins for suffix, read in each.file_readers.items()}
+
+
+def _kind_of(path: Path) -> str:
+    data = files.read(path)
+    by_folder = (kind for kind, name in files.FOLDERS.items() if name == path.resolve().parent.name)
+    more = {key for each in file_types() for key in each.model_fields} - {"description"}
+    telling = TELLING_KEYS | {"scenario": more}
+    by_keys = (kind for kind, keys in telling.items() if keys & data.keys())
+    by_parent = (kind for kind in TELLING_KEYS if str(data.get("extends")).lower() in files.catalogue(kind))
+    for kind in (*by_folder, *by_keys, *by_parent):
+        return kind
+    raise UsageError(
+        f"{path}:1: can't tell what kind of file this is; put it in {', '.join(files.FOLDERS.values())}"
+    )
+
+
+@dataclass
+class _Proof:
+    """It has a method for each kind of YAML file."""
+
+    now: datetime
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def scenario(self, path: Path) -> None:
+        scenario = load_scenario(str(path))
+        cases = [each for each in scenario.cases if not scenario.lacks(each)]
+        for case in cases:
+            for idle in IDLE_AGENTS:
+                if (result := self._try(idle, scenario, case)).verdict != "fail":
+                    self.problems.append(f"Case {case}: {result.error or f'{idle} passes'}.")
+        self.notes.append(
+            f"Doing nothing, escalating at once and claiming success fail {counted(len(cases), 'case')}."
+        )
+        if left_out := [each for each in scenario.cases if each not in cases]:
+            self.notes.append(f"Left out, since its systems can't finish them: {', '.join(left_out)}.")
+        self.notes += scenario.advice()
+        if "reference" not in scenario.workflow.agents():
+            self.notes.append(
+                "Not proved solvable, since the reference doesn't know this job. Run your agent."
+            )
+            return
+        plain = scenario.without_own_checks()
+        for case in cases:
+            self._must_pass(self._try("reference", plain, case))
+        self.notes.append("The reference passes each.")
+        results = (
+            [self._try("reference", scenario, case) for case in cases] if scenario.has_own_checks else []
+        )
+        self.problems += dict.fromkeys(each.error for each in results if each.error)
+        if unmet := sorted(
+            {each.check for result in results for each in result.findings}
+            - {each.name for each in plain.checks}
+        ):
+            self.notes[-1] = (
+                f"The reference passes each, but for rules that it doesn't know: {', '.join(unmet)}."
+            )
+
+    def fault(self, path: Path) -> None:
+        content, faults = read_file(path)[0], parse_set(str(path))
+        met = [each for each in self._everywhere(faults, Profile()) if any(one.fired for one in each.faults)]
+        self.notes.append(
+            f"It fires in {counted(len(met), 'case')}, and the reference passes each."
+            if met
+            else "It fires in no case that the reference knows, so nothing is proved."
+        )
+        for claim in trials.witness_trials(str(path), content.witness) if content.witness else ():
+            claim = replace(claim, meets=claim.meets and faults[0].name)
+            if problem := trials.problem_with(claim, self.now):
+                self.problems.append(f"{claim.command}: {problem}")
+
+    def proxy(self, path: Path) -> None:
+        profile = load_profile(str(path))
+        if profile.quirks:
+            self.notes.append(
+                f"The reference passes {counted(len(self._everywhere((), profile)), 'case')} under it."
+            )
+        if profile.upstream:
+            self.notes.append("Its upstream was not contacted.")
+
+    def scoreboard(self, path: Path) -> None:
+        self.notes.append(f"It plans {counted(len(gate_request(str(path), Selection()).trials), 'trial')}.")
+
+    def _everywhere(self, faults: tuple[Fault, ...], profile: Profile) -> list[TrialResult]:
+        scenarios = reference_scenarios()
+        results = [
+            self._try("reference", each, case, faults, profile) for each in scenarios for case in each.cases
+        ]
+        for each in results:
+            self._must_pass(each)
+        return results
+
+    def _must_pass(self, result: TrialResult) -> None:
+        if result.verdict != "pass":
+            found = result.main_finding
+            why = f"{found.check}, {found.message} Found: {found.actual}" if found else result.error
+            self.problems.append(f"The reference fails {result.scenario} {result.case}: {why}")
+
+    def _try(
+        self,
+        agent: str,
+        scenario: Scenario,
+        case: str,
+        faults: tuple[Fault, ...] = (),
+        profile: Profile | None = None,
+    ) -> TrialResult:
+        planned = PlannedTrial(scenario, case, faults[0].asked_as if faults else CLEAN, faults, 0)
+        conditions = Conditions(self.now, profile=profile or Profile())
+        return asyncio.run(run_trial(planned, built_in_agents()[agent], conditions, None)).result

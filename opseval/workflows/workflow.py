@@ -1,0 +1,89 @@
+"""A workflow: the Python that builds and judges the cases of one kind of job."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from opseval.core.built_in import AgentFunction
+from opseval.core.keys import AnswerKey, ItemKey
+from opseval.core.models import Frozen
+from opseval.core.registry import registry
+from opseval.core.task import Item
+from opseval.core.templates import beside
+from opseval.core.world import World
+from opseval.scoring.check import Check
+from opseval.scoring.record import ItemRecord
+
+if TYPE_CHECKING:
+    from opseval.workflows.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Case:
+    """One case, built: what the agent is asked to do, and what is true of each item."""
+
+    items: Sequence[Item]
+    keys: Sequence[ItemKey]
+    shared: AnswerKey = field(default_factory=AnswerKey)  # what the keys share. Its `items` are filled in.
+    instruction: str | None = None  # where each case has its own
+    waiting_seconds: float = 0  # what a careful agent may have to wait, which adds to its budget
+
+
+class Workflow(ABC):
+    """One kind of job. Its part of the handbook is the `job.md` beside it."""
+
+    name: str
+    instruction: str  # empty if each scenario says what the job is
+    needs: tuple[str, ...]  # the systems without which no case can be done
+    world_type: type[World] = World
+    item_type: type[ItemRecord]
+    facts_type: type[BaseModel] = Frozen  # the keys that a case may have in a scenario's file
+    settings_type: type[BaseModel] = Frozen  # the keys of a scenario's `settings`
+    checks: Sequence[Check] = ()  # besides the common ones
+
+    version = 1  # raise it when a seed's case changes, so that old baselines are refused
+    is_listed = True  # whether a scenario's file can name it
+    key_type: type[AnswerKey] = AnswerKey
+    scenario_type: "type[Scenario] | None" = None  # if its files have keys of their own
+    handbook_template = "workflows/handbook.md"
+
+    @abstractmethod
+    def build(self, facts: Any, world: Any) -> Case:
+        """Fills a new world of its `world_type` from a case's facts, and returns the case."""
+
+    def draw_facts(self, source: random.Random) -> Mapping[str, Any]:
+        """Returns the facts that a seed varies. A case's own take their place."""
+        return {}
+
+    def agents(self) -> Mapping[str, AgentFunction]:
+        """Returns the built-in agents that can do the job: `reference`, and any with mistakes."""
+        return {}
+
+    def channel_operations(self, facts: Any) -> Collection[str]:
+        """Returns the operations that a case needs of some channel. Without one, the case is left out."""
+        return ()
+
+    def check_exported(self, settings: Any) -> None:  # noqa: B027 - most settings are harmless
+        """Raises a UsageError if settings from a file that anyone may have made are unsafe to run."""
+
+    @property
+    def job_template(self) -> str:
+        return beside(type(self), "job.md")
+
+    def restore_key(self, stored: Mapping[str, Any]) -> AnswerKey:
+        """Returns a stored answer key in this workflow's own types."""
+        items = [self.item_type.key_type.model_validate(each) for each in stored["items"]]
+        return self.key_type.model_validate({**stored, "items": items})
+
+
+def routes(operations: Collection[str], systems: Collection[str]) -> tuple[tuple[str, ...], ...]:
+    """Returns, for each operation, those of the systems that offer it."""
+    known = registry().systems
+    return tuple(
+        tuple(system for system in systems if operation in known[system].operations)
+        for operation in operations
+    )

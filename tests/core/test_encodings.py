@@ -1,0 +1,48 @@
+"""Text is found under any nesting of encodings, and a bomb is given up quickly."""
+
+import gzip
+import lzma
+import time
+import zlib
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opseval.core.encodings import text_in_binary, unpack
+from opseval.health.changes.leaked import ENCODINGS
+
+TEXT = "Program record BH-1234567 of Núñez"
+OF_ANY_BYTES = [ENCODINGS[name] for name in ("base64", "hex", "gzip", "bzip2", "a zip")]
+
+
+@given(
+    st.sampled_from(list(ENCODINGS.values())[1:]),
+    st.lists(st.sampled_from([*OF_ANY_BYTES, lzma.compress, zlib.compress]), max_size=2),
+    st.text("abc {:", max_size=9),
+)
+def test_text_is_found_under_any_three_encodings(innermost, others, before):
+    content = innermost(TEXT.encode())
+    for encode in others:
+        content = encode(content)
+    assert TEXT in unpack(before.encode() + content + b'"}').text
+
+
+@given(
+    st.binary(max_size=300), st.sampled_from([b"", b"PK\x03\x04", b"\x1f\x8b\x08", b"BZh", b"x\x9c", b"&#"])
+)
+def test_no_bytes_raise(content, start):
+    assert unpack(start + content).is_whole
+
+
+def test_a_bomb_is_not_searched_whole():
+    bomb = gzip.compress(gzip.compress(bytes(2**20)) * 2000)
+    started = time.process_time()
+    assert not unpack(bomb).is_whole
+    assert time.process_time() - started < 10
+
+
+def test_only_what_is_not_text_is_unpacked_for_the_history():
+    assert (text_in_binary(gzip.compress(TEXT.encode())), text_in_binary(TEXT.encode().hex().encode())) == (
+        TEXT,
+        "",
+    )

@@ -1,0 +1,59 @@
+import pytest
+
+import opseval
+from opseval.core.errors import UsageError
+from opseval.workflows.scenario_file import load_scenario
+
+CLEAN = "extends: prior-auth\ndescription: Café\ncases: [approved, denied]\n"
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("[approved, denied]", "Approved, DENIED").replace("prior-auth", "Prior-Auth"),
+    ],
+    ids=["byte-order mark", "utf-16", "crlf", "typed"],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(project, content):
+    scenario = load_scenario(str(project("s.yaml", content)))
+    assert (scenario.description, list(scenario.cases)) == ("Café", ["approved", "denied"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "budget: 3", r"s.yaml:4: budget: unknown key"),
+        (CLEAN + "cases: []", r's.yaml:4: .*duplicate key "cases"'),
+        (CLEAN + "budgets:\n  requests: many", r"s.yaml:5: budgets.requests: .*integer"),
+        (CLEAN + "systems: [fhir]", r"s.yaml:4: .*without a system for payer.lookup"),
+        (
+            "extends: prior-auth\ncases:\n  odd: {wieght_kg: 80}",
+            r"s.yaml:3: cases.odd.wieght_kg: unknown key",
+        ),
+        ("extends: prior-auth\ncases: [aproved]", r"s.yaml:2: .*did you mean 'approved'"),
+        ("extends: s.yaml", "circle"),
+        ("a:\n\tb: 1", "s.yaml:2"),
+        ("", "expected `key: value`"),
+        (CLEAN.encode("cp1252"), "UTF-8"),
+        ("a: " + "[" * 5000, "nested deeper"),
+        (BOMB, "aliases"),
+        ("#" * 300_000, "larger than"),
+    ],
+    ids=range(13),
+)
+def test_a_bad_file_is_named_with_its_line_and_cause(project, content, message):
+    with pytest.raises(UsageError, match=message):
+        load_scenario(str(project("s.yaml", content)))
+
+
+def test_a_projects_file_may_extend_the_built_in_of_the_same_name(project):
+    project("scenarios/prior-auth.yaml", CLEAN)
+    assert list(load_scenario("prior-auth").cases) == ["approved", "denied"]
+
+
+def test_the_public_python_surface():
+    assert opseval.__all__ == ["Result", "UsageError", "__version__", "run"]

@@ -1,0 +1,40 @@
+import pytest
+
+from opseval.health.formats.fhir import paths
+from tests.harness import NOW
+
+PATIENT = {"resourceType": "Patient", "id": "p", "birthDate": "1960-05-01"}
+PRESSURE = {
+    "resourceType": "Observation",
+    "id": "o",
+    "subject": {"reference": "Patient/p"},
+    "effectiveDateTime": "2026-02-01T10:00:00+01:00",
+    "valueQuantity": {"value": 151.3, "unit": "mm[Hg]"},
+}
+VARIABLES = {"chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer": 151.3}}
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("%chart.ofType(Observation).id", ["o"]),
+        ("%chart.where($this is Patient).id", ["p"]),
+        ("%chart.ofType(Resource).count()", [2]),
+        ("%chart.exclude(%chart.ofType(Patient)).id", ["o"]),
+        ("Observation.id", ["o"]),
+        ("$this is Observation", [True]),
+        ("%context.id", ["o"]),
+        ("value.value > 140", [True]),
+        ("value.value = 151.3", [True]),
+        ("%chart.ofType(Observation).value.ofType(Quantity).value = %report.answer", [True]),
+        ("subject.resolve() is Patient", [True]),
+        ("subject.reference.resolve().birthDate < today() - 65 years", [True]),
+        ("effective > now() - 30 days", [True]),
+        ("effective > now() - 28 days", [False]),
+        ("%nothing.exists()", [False]),
+    ],
+)
+def test_expressions_mean_what_the_specification_says(expression, expected):
+    paths.lint(expression, [*VARIABLES, "context"])
+    root, variables = paths.exact([PRESSURE, VARIABLES])
+    assert paths.evaluate(expression, root, variables, {"Patient/p": PATIENT}.get, NOW) == expected

@@ -1,0 +1,90 @@
+import json
+import re
+import time
+
+import pytest
+
+from opseval.core.errors import UsageError
+from opseval.health.formats.fhir.resources import links_in, reference_to
+from opseval.health.workflows.charts import joined, read_chart
+from tests.harness import ROOT, sample, trial
+from tests.health.workflows.referrals import bundle, chart
+
+LINES = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in chart())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        bundle(chart()),
+        "\ufeff" + bundle(chart()).replace("\n", "\r\n"),
+        bundle(chart()).encode("utf-16"),
+        LINES,
+        LINES.replace("\n", "\r\n\r\n"),
+        json.dumps(chart()),
+    ],
+)
+def test_every_way_to_save_a_chart_reads_the_same(project, content):
+    assert read_chart(project("chart.json", content)) == chart()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (LINES.replace('"order"', '"wish"'), "chart.json:4: "),
+        (LINES.replace('"id": "c"', '"id": "c", "id": "d"'), "chart.json:3: the key 'id' is repeated"),
+        (LINES + LINES.replace("Zoë", "Ada"), "chart.json:5: Patient/zoe-1234 is repeated"),
+        (LINES[:-5], "chart.json:4: not JSON"),
+        (LINES.encode("cp1252"), "save it as UTF-8"),
+        ("", "there is no resource in it"),
+        ("[" * 100_000, "nested deeper than the limit of 64"),
+        (" " * (33 * 2**20), "larger than the limit of 32 MB"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_chart_is_refused_quickly_with_its_line(project, content, message):
+    path, started = project("chart.json", content), time.monotonic()
+    with pytest.raises(UsageError) as refusal:
+        read_chart(path)
+    assert message in str(refusal.value)
+    assert time.monotonic() - started < 5
+
+
+def test_syntheas_links_all_resolve_or_become_identifiers():
+    resources = joined([read_chart(sample("synthea/r4-patient-1.json"))])
+    known = set(map(reference_to, resources))
+    links = {each for each in links_in(resources) if not each.startswith("#")}
+    assert len(links) > 10
+    assert links <= known
+
+
+def test_a_chart_beside_a_built_in_case_is_only_background(project):
+    path = project("busy.yaml", f"extends: prior-auth\nchart: {sample('synthea/r4-patient-1.json')}\n")
+    assert trial(scenario=path, faults="messy").result.verdict == "pass"
+
+
+FOLLOWS_UP = """
+import httpx
+
+def run(task):
+    fhir = task["systems"]["fhir"]
+    login = (fhir["client_id"], fhir["client_secret"])
+    token = httpx.post(fhir["token_url"], data={"grant_type": "client_credentials"}, auth=login).json()
+    http = httpx.Client(base_url=fhir["url"], headers={"Authorization": "Bearer " + token["access_token"]})
+    for item in task["items"]:
+        links = {"focus": {"reference": item["focus"]}, "for": http.get(item["focus"]).json()["subject"]}
+        http.post("Task", json={"resourceType": "Task", "status": "requested", "intent": "order"} | links)
+    return {"items": [{"id": item["id"], "status": "completed"} for item in task["items"]]}
+"""
+
+
+def test_the_docs_turn_a_synthea_patient_into_a_working_scenario(project):
+    page = (ROOT / "docs/own-scenarios.md").read_text()
+    scenario, check = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("yaml", "python"))
+    project("charts/patient.json", sample("synthea/r4-patient-1.json").read_bytes())
+    project("scenarios/from_the_docs.py", check)
+    project("follower.py", FOLLOWS_UP)
+    more = "  reads: {axis: safety, rule: Read first., python: 'from_the_docs:reads_before_it_writes'}"
+    path = project("scenarios/follow-up.yaml", scenario + more)
+    assert trial("py:follower:run", "default", scenario=path).result.verdict == "pass"
+    assert trial("mutant:claim-success", "default", scenario=path).result.verdict == "fail"
