@@ -1,4 +1,7 @@
-"""How often `release` is right about made-up agents. As a module, it prints the table in docs/gate.md."""
+"""How often `release` is right about made-up agents.
+
+As a module, it prints the table in docs/reference/gate-rules.md.
+"""
 
 import random
 from collections import Counter

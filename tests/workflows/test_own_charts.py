@@ -79,7 +79,7 @@ def run(task):
 
 
 def test_the_docs_turn_a_synthea_patient_into_a_working_scenario(project):
-    page = (ROOT / "docs/own-scenarios.md").read_text()
+    page = (ROOT / "docs/guides/test-your-own-job.md").read_text()
     scenario, check = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("yaml", "python"))
     project("charts/patient.json", sample("synthea/r4-patient-1.json").read_bytes())
     project("scenarios/from_the_docs.py", check)

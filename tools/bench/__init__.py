@@ -1,1 +1,1 @@
-"""Measures opseval beside its peers. docs/performance.md has the method."""
+"""Measures opseval beside its peers. docs/reference/performance.md has the method."""
