@@ -4,7 +4,6 @@ from opseval import files
 from opseval.errors import UsageError
 from opseval.faults.catalogue import parse_set, read_file
 from opseval.runs.self_test import single_faults
-from tools import fault_reference
 
 
 def shape(text):
@@ -80,12 +79,9 @@ def test_groups_that_include_each_other_are_refused(project):
         parse_set("a")
 
 
-def test_the_fault_reference_is_current():
-    assert fault_reference.PAGE.read_text("utf-8") == fault_reference.page(), "run tools/fault_reference.py"
-
-
 def test_every_fault_is_in_one_group_and_says_what_a_careful_agent_does():
-    grouped = [fault.name for group in fault_reference.GROUPS for fault in parse_set(group)]
+    groups = ("transport", "auth", "search", "write", "data", "pages", "channels")
+    grouped = [fault.name for group in groups for fault in parse_set(group)]
     assert sorted(grouped) == sorted(single_faults())
     assert all(read_file(files.built_in("fault")[name])[0].careful for name in grouped)
 

@@ -1,0 +1,8 @@
+"""Brings the pages of docs/reference up to date, and names each that changed."""
+
+from tools.reference.pages import current_pages
+
+for path, text in current_pages().items():
+    if path.read_text("utf-8") != text:
+        path.write_text(text, "utf-8")
+        print(f"wrote {path}")

@@ -1,0 +1,54 @@
+config-keys:
+  agents: Your [agents](#agents), by name.
+  listen: Where [the systems listen](#listen).
+agent-keys:
+  agents.body: For a service, the JSON to post. The default is the task.
+  agents.command: A command line, a list of words, or `py:module:function`.
+  agents.credentials: Fixed [logins and public keys](#credentials).
+  agents.description: A line for `opseval list agents`.
+  agents.env: For a command, variables to add.
+  agents.headers: For a service, headers to send.
+  agents.log: A file. What it gains during a trial is that trial's log, so that `phi-in-log` can be judged.
+  agents.poll: For a service, a URL to GET until the job ends.
+  agents.report: >
+    Dotted paths into the agent's own JSON, for any of `items`, `id`, `status`, `decision`, `reference`, `answer`,
+    `submitted`, `blocked_by`, `reason`, `tokens` and `usd`.
+  agents.reset: A command to run, or a URL to POST to, before each trial. If it fails, the trial is an `error`.
+  agents.statuses: Maps the agent's words to `completed`, `escalated` and `failed`. Any other word means that it is still at work.
+  agents.url: For a service, where the job is posted.
+model-keys:
+  agents.api_key: The provider's key. With a `base_url` here, the key in the environment is sent only if you write `api_key = "${OPENAI_API_KEY}"`.
+  agents.base_url: The provider's URL. The default comes from the environment.
+  agents.max_tokens: Tokens in and out, for a trial. It is checked before each turn.
+  agents.max_turns: The model's replies in a trial.
+  agents.model: "`openai:MODEL` or `anthropic:MODEL`."
+  agents.options: Added to each request. Anthropic's limit on one reply is 8,192 tokens, unless `max_tokens` is here.
+  agents.prices: In dollars for a million tokens. `--max-usd` needs them.
+  agents.prices.input: The price of input.
+  agents.prices.output: The price of output.
+  agents.prompt: Your own text, which goes before the handbook.
+credential-keys:
+  agents.credentials.clearinghouse: The clearinghouse's login.
+  agents.credentials.clearinghouse.password: Its password.
+  agents.credentials.clearinghouse.username: Its user.
+  agents.credentials.fhir: The FHIR server's OAuth client.
+  agents.credentials.fhir.client_id: Its id.
+  agents.credentials.fhir.client_secret: Its secret.
+  agents.credentials.fhir.jwks: A file with a JWK Set, which holds public keys alone.
+  agents.credentials.pas: The PAS endpoint's OAuth client.
+  agents.credentials.pas.client_id: Its id.
+  agents.credentials.pas.client_secret: Its secret.
+  agents.credentials.pas.jwks: As for `fhir`.
+  agents.credentials.portal: The portal's login.
+  agents.credentials.portal.password: Its password.
+  agents.credentials.portal.totp_secret: Its TOTP secret, in base32.
+  agents.credentials.portal.username: Its user.
+listen-keys:
+  listen.advertise: The host to put in the task's URLs, such as `host.docker.internal`.
+  listen.bind: The address to listen on.
+  listen.ports: >
+    Fixed ports, by system. `opseval` is the port of the clock, the report and MCP, and `elsewhere` that of
+    `foreign-next-link`. The default is any free port.
+  listen.tls: Serves every HTTP port over TLS.
+  listen.tls.cert: The certificate's PEM file.
+  listen.tls.key: The key's PEM file.
