@@ -41,7 +41,7 @@ def test_the_browser_agent_passes(program, faults, cases):
     assert (failures(finished), finished.result.doubts) == ([], ())
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").rglob("*.py")), ids=lambda path: path.name)
 def test_an_example_imports_nothing_from_opseval(path):
     imports = [
         each
