@@ -145,6 +145,7 @@ class Scenario:
         systems = [registry().systems[name] for name in self.systems]
         return {
             "instruction": self.instruction,
+            "workflow": self.workflow.name,
             "job": self.workflow.job_template,
             "systems": self.systems,
             "system_templates": [each.handbook_template() for each in systems],

@@ -184,3 +184,12 @@ def test_an_unknown_member_is_escalated_and_never_recorded_as_inactive(text, ver
         live.api.get(f"payers/{PAYER}/members", params={"member_id": live.member_id, "last_name": "Any"})
         live.fhir.post("DocumentReference", json=note(live.work_item, text))
         assert live.finish("escalated", reason="Not found.").result.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("scenario", "own", "other"),
+    [("claim-status", "**276**", "**270**"), ("eligibility", "**270**", "**276**")],
+)
+def test_a_handbook_has_only_its_own_jobs_transaction(scenario, own, other):
+    handbook = scenario_named(scenario).handbook
+    assert (own in handbook, other in handbook) == (True, False)
