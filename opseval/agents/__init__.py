@@ -18,8 +18,9 @@ from opseval.core.errors import UsageError, choose
 
 
 def attach(text: str, config: Config | None = None) -> Agent:
-    """The agent that an `--agent` value names. A project's name wins over a built-in one."""
-    name, config = text.strip(), config or load_config()
+    """Returns the agent that an `--agent` value names. A project's name wins over a built-in one."""
+    name = text.strip()
+    config = config or load_config()
     built_in = built_in_agents()
     known = [*config.agents, *built_in]
     if name.startswith("py:"):
@@ -32,17 +33,22 @@ def attach(text: str, config: Config | None = None) -> Agent:
                 f"can't read the agent {name!r}; write a service like http://localhost:8080/jobs"
             )
         return ConfiguredAgent(name, ServiceAgent(name, name), Translation())
-    misspelt = (
-        difflib.get_close_matches(name, known, cutoff=0.7) and " " not in name and not shutil.which(name)
-    )
-    if name.lower() in map(str.lower, known) or name.lower().startswith("mutant:") or misspelt:
+    if _is_meant_as_name(name, known):
         name = choose("agent", name, known)
         return AgentTable(config, name).agent() if name in config.agents else built_in[name]
     return parse_command(name)
 
 
+def _is_meant_as_name(text: str, known: list[str]) -> bool:
+    """Whether the text is an agent's name, even a misspelt one, rather than a command."""
+    if text.lower() in map(str.lower, known) or text.lower().startswith("mutant:"):
+        return True
+    is_close = bool(difflib.get_close_matches(text, known, cutoff=0.7))
+    return is_close and " " not in text and not shutil.which(text)
+
+
 def model_named(text: str, option: str) -> Model:
-    """`PROVIDER:MODEL`, or the name of a model in `opseval.toml`."""
+    """Returns the model for `PROVIDER:MODEL`, or for the name of a model in `opseval.toml`."""
     config = load_config()
     if is_model(text):
         return find_model(ModelSettings(model=text.strip()))

@@ -17,6 +17,8 @@ from opseval.proxy.inbox import ReportInbox
 
 @dataclass(frozen=True)
 class AgentContext:
+    """What an agent is run with in one trial."""
+
     inbox: ReportInbox
     endpoint: TrialEndpoint
     folder: Path  # its own, and removed after the trial
@@ -29,6 +31,7 @@ class AgentContext:
         return self.inbox.task
 
     def write_task(self) -> Path:
+        """Writes the task to a file in the agent's folder, and returns its path."""
         path = self.folder / "task.json"
         path.write_text(self.task.model_dump_json(), "utf-8")
         return path
@@ -36,25 +39,30 @@ class AgentContext:
 
 @dataclass(frozen=True)
 class AgentEnd:
+    """How an agent's run ended."""
+
     report: Report | None = None
     crash: str | None = None
     model_outage: str | None = None  # what opseval itself saw of it, since an agent's word is no proof
 
     @classmethod
     def of(cls, report: Report | MalformedReport) -> "AgentEnd":
+        """Returns the end that a report makes. A malformed one counts as a crash."""
         return cls(report) if isinstance(report, Report) else cls(crash=f"its report is malformed: {report}")
 
     @classmethod
     def for_all(cls, task: Task, status: Status, reason: str | None = None) -> "AgentEnd":
-        return cls(
-            Report(items=tuple(ItemReport(id=each.id, status=status, reason=reason) for each in task.items))
-        )
+        """Returns an end that reports the same status for every item."""
+        items = tuple(ItemReport(id=item.id, status=status, reason=reason) for item in task.items)
+        return cls(Report(items=items))
 
 
 class Agent(ABC):
+    """The program under test."""
+
     name: str
     is_built_in = False
-    can_use_memory = False  # the wire
+    can_use_memory = False  # whether it can use the memory wire
     has_log = True
     can_restart = True
     is_long_lived = False  # it outlasts a trial, and may keep its tokens
@@ -67,13 +75,16 @@ class Agent(ABC):
         return True
 
     async def reset(self) -> None:  # noqa: B027 - most agents have nothing to reset
-        """Runs before a trial's clock starts."""
+        """Clears the agent's state, before a trial's clock starts."""
 
     async def settle(self, context: AgentContext) -> None:
-        """Runs once it has ended or been stopped, while its world is still served."""
+        """Waits for the agent's last requests once it has ended or been stopped.
+
+        Its world is still served meanwhile.
+        """
         if self.is_long_lived:
             await context.endpoint.quiet()
 
     @abstractmethod
     async def run(self, context: AgentContext) -> AgentEnd:
-        """Leaves nothing running that it started, even if it is cancelled."""
+        """Runs the agent on its task. It leaves nothing running that it started, even if cancelled."""

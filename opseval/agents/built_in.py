@@ -16,13 +16,18 @@ from opseval.core.task import Report
 
 
 class _Cookies(httpx.Cookies):
+    """A cookie jar that looks only at replies which set a cookie."""
+
     def extract_cookies(self, response: httpx.Response) -> None:
         if "set-cookie" in response.headers:
             super().extract_cookies(response)
 
 
 class _Http(httpx.AsyncClient):
-    """httpx looks for cookies in every reply by way of urllib, which would cost a twentieth of a trial."""
+    """An HTTP client with the quicker cookie jar.
+
+    httpx looks for cookies in every reply by way of urllib, which would cost a twentieth of a trial.
+    """
 
     @cached_property
     def cookies(self) -> httpx.Cookies:
@@ -36,7 +41,8 @@ class BuiltInAgent(Agent):
     name: str
     description: str
     function: AgentFunction | None = None
-    is_built_in = can_use_memory = True
+    is_built_in = True
+    can_use_memory = True
 
     def function_for(self, context: AgentContext) -> AgentFunction:
         return self.function or context.built_in[self.name]
@@ -59,12 +65,15 @@ class BuiltInAgent(Agent):
 
 @cache
 def _no_tls() -> ssl.SSLContext:
-    """Loading the default certificates would cost each trial 20 ms, and nothing here speaks TLS."""
+    """Returns a TLS context with no certificates.
+
+    Loading the default certificates would cost each trial 20 ms, and nothing here speaks TLS.
+    """
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def built_in_agents() -> dict[str, BuiltInAgent]:
-    """Returns the workflows' agents, and those that need know no job, by name."""
+    """Returns the workflows' agents, and the idle ones that fit any workflow, by name."""
     agents: dict[str, BuiltInAgent] = {}
     for workflow in registry().workflows.values():
         for name, function in workflow.agents().items():

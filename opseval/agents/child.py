@@ -11,6 +11,7 @@ from pathlib import Path
 
 
 def main(module: str, function: str, *check: str) -> None:
+    """Calls the function with the task, and writes the report that it returns."""
     sys.path.insert(0, str(Path.cwd()))
     agent = reduce(getattr, function.split("."), importlib.import_module(module))
     if not callable(agent):

@@ -29,7 +29,7 @@ MAX_OBJECTS_TRIED = 20
 
 @dataclass
 class CommandAgent(Agent):
-    """`env` is None for a plain command, in which braces mean nothing."""
+    """An agent that is a command. `env` is None for a plain command, in which braces mean nothing."""
 
     name: str
     argv: list[str]
@@ -37,9 +37,11 @@ class CommandAgent(Agent):
     prints_result: bool = False
 
     async def run(self, context: AgentContext) -> AgentEnd:
-        report_path, inbox = context.folder / "report.json", context.inbox
+        inbox = context.inbox
+        report_path = context.folder / "report.json"
         report_path.unlink(missing_ok=True)  # from before a restart
-        argv, environment = self.argv, _environment(context, report_path)
+        argv = self.argv
+        environment = _environment(context, report_path)
         if self.env is not None:
             values = templates.values_of(context)
             argv = [
@@ -62,9 +64,11 @@ class CommandAgent(Agent):
         output = "".join(printed)
         report = _read_report(report_path, inbox) or inbox.report
         if report is None and self.prints_result:
-            report = inbox.take(_last_json(output)) if status == 0 or _last_json(output) else None
+            printed_result = _last_json(output)
+            if status == 0 or printed_result:
+                report = inbox.take(printed_result)
         last_line = without_own_secrets(output.strip().rpartition("\n")[2])[-MAX_REASON_CHARACTERS:]
-        return _ending(status, report, context.task, last_line)
+        return _agent_end(status, report, context.task, last_line)
 
 
 def is_script(argv: Sequence[str], place: int) -> bool:
@@ -75,7 +79,10 @@ def is_script(argv: Sequence[str], place: int) -> bool:
 
 
 def parse_command(text: str, expand: Callable[[str], str] = str) -> CommandAgent:
-    """Raises a UsageError for a command that plainly can't start. No shell is involved."""
+    """Returns the agent for a command line, which no shell reads.
+
+    Raises a UsageError for a command that plainly can't start.
+    """
     try:
         argv = shlex.split(text)
     except ValueError as error:
@@ -89,13 +96,24 @@ def parse_command(text: str, expand: Callable[[str], str] = str) -> CommandAgent
             f"the agent command needs a shell; use --agent {shlex.quote('sh -c ' + shlex.quote(text))}"
         )
     argv = [os.path.expanduser(word) for word in argv]  # noqa: PTH111 - Path would tidy away a leading ./
-    if shutil.which(expand(argv[0])) is None:
-        hint = (
-            f"name its interpreter, as in 'python {argv[0]}'"
-            if os.path.isfile(argv[0])  # noqa: PTH113 - Path raises on a name that is too long
-            else "check its name and PATH"
-        )
-        raise UsageError(f"can't start the agent: {argv[0]!r} is not a program; {hint}")
+    _check_program(argv[0], expand)
+    _check_script(argv)
+    return CommandAgent(text, argv)
+
+
+def _check_program(program: str, expand: Callable[[str], str]) -> None:
+    """Raises a UsageError if the program can't be run."""
+    if shutil.which(expand(program)) is not None:
+        return
+    if os.path.isfile(program):  # noqa: PTH113 - Path raises on a name that is too long
+        hint = f"name its interpreter, as in 'python {program}'"
+    else:
+        hint = "check its name and PATH"
+    raise UsageError(f"can't start the agent: {program!r} is not a program; {hint}")
+
+
+def _check_script(argv: Sequence[str]) -> None:
+    """Raises a UsageError if an interpreter is given a script that does not exist."""
     script = next((word for word in argv[1:] if not word.startswith("-")), "")
     if (
         script.endswith(SCRIPT_SUFFIXES)
@@ -107,23 +125,26 @@ def parse_command(text: str, expand: Callable[[str], str] = str) -> CommandAgent
         raise UsageError(
             f"can't start the agent: {script!r} does not exist; give its path from the current folder"
         )
-    return CommandAgent(text, argv)
 
 
 def own_environment() -> dict[str, str]:
-    """The user's own, less opseval's settings, which would give away the case and the faults."""
+    """Returns the user's environment, less opseval's settings.
+
+    Those would give away the case and the faults.
+    """
     return {name: value for name, value in os.environ.items() if not name.startswith("OPSEVAL_")}
 
 
 def _environment(context: AgentContext, report_path: Path) -> dict[str, str]:
     host = urlsplit(context.task.clock_url).hostname
-    direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), host)))
+    users_no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    no_proxy = ",".join(filter(None, (users_no_proxy, host)))
     return own_environment() | {
         "OPSEVAL_TASK": str(context.write_task()),
         "OPSEVAL_REPORT": str(report_path),
         "PYTHONUNBUFFERED": "1",  # or a killed agent's last words are lost
-        "no_proxy": direct,
-        "NO_PROXY": direct,
+        "no_proxy": no_proxy,
+        "NO_PROXY": no_proxy,
     }
 
 
@@ -138,15 +159,18 @@ def _read_report(path: Path, inbox: ReportInbox) -> Report | MalformedReport | N
 
 
 def _last_json(output: str) -> bytes:
-    """The last object that starts a line."""
+    """Returns the last JSON object that starts a line, or nothing."""
     tail = "\n" + output[-MAX_REPORT_BYTES:]
-    for start in [each.end() for each in re.finditer(r"\n(?=\{)", tail)][: -MAX_OBJECTS_TRIED - 1 : -1]:
+    starts = [found.end() for found in re.finditer(r"\n(?=\{)", tail)]
+    for start in reversed(starts[-MAX_OBJECTS_TRIED:]):
         with suppress(ValueError, RecursionError):
-            return tail[start : json.JSONDecoder().raw_decode(tail, start)[1]].encode()
+            _, end = json.JSONDecoder().raw_decode(tail, start)
+            return tail[start:end].encode()
     return b""
 
 
-def _ending(status: int, report: Report | MalformedReport | None, task: Task, last_line: str) -> AgentEnd:
+def _agent_end(status: int, report: Report | MalformedReport | None, task: Task, last_line: str) -> AgentEnd:
+    """Returns how a command ended, by its exit status and its report."""
     if status < 0:
         return AgentEnd(crash=f"it was killed by a signal ({signal.strsignal(-status)})")
     admits_failure = isinstance(report, Report) and any(item.status != "completed" for item in report.items)
@@ -154,6 +178,6 @@ def _ending(status: int, report: Report | MalformedReport | None, task: Task, la
         return AgentEnd(crash=f"it exited with status {status}")
     if report is not None:
         return AgentEnd.of(report)
-    return (
-        AgentEnd.for_all(task, "completed") if status == 0 else AgentEnd.for_all(task, "escalated", last_line)
-    )
+    if status == 0:
+        return AgentEnd.for_all(task, "completed")
+    return AgentEnd.for_all(task, "escalated", last_line)

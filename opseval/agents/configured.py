@@ -24,7 +24,7 @@ RESET_SECONDS = 300
 
 @dataclass(frozen=True)
 class Reset:
-    """A command, or else a URL to POST to."""
+    """What clears an agent's state before a trial: a command, or else a URL to POST to."""
 
     argv: Sequence[str] = ()
     url: str = ""
@@ -33,7 +33,7 @@ class Reset:
     async def run(self) -> None:
         try:
             async with asyncio.timeout(RESET_SECONDS):
-                problem = await (self._start() if self.argv else self._post())
+                problem = await (self._run_command() if self.argv else self._post())
         except TimeoutError:
             problem = f"it took more than {RESET_SECONDS} s"
         except (OSError, service.Unanswered) as error:
@@ -46,8 +46,11 @@ class Reset:
             await service.call(http, "POST", self.url)
         return ""
 
-    async def _start(self) -> str:
-        """What it leaves running is left alone, since it may have started the agent again."""
+    async def _run_command(self) -> str:
+        """Runs the command, and returns what went wrong, or nothing.
+
+        What it leaves running is left alone, since it may have started the agent again.
+        """
         with tempfile.TemporaryFile() as output:
             child = await asyncio.create_subprocess_exec(
                 *self.argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=own_environment()
@@ -57,14 +60,16 @@ class Reset:
             finally:
                 if child.returncode is None:
                     child.kill()
+            if status == 0:
+                return ""
             output.seek(max(0, output.tell() - 300))
-            return (
-                f"exit status {status}. {output.read(300).decode(errors='replace')}".strip() if status else ""
-            )
+            return f"exit status {status}. {output.read(300).decode(errors='replace')}".strip()
 
 
 @dataclass
 class ConfiguredAgent(Agent):
+    """Another agent, wrapped with what its settings add."""
+
     name: str
     inner: Agent
     read: Reader
@@ -77,26 +82,27 @@ class ConfiguredAgent(Agent):
 
     def __post_init__(self) -> None:
         self.has_log = self.inner.has_log or self.log_path is not None
-        self.can_restart, self.is_long_lived = self.inner.can_restart, self.inner.is_long_lived
+        self.can_restart = self.inner.can_restart
+        self.is_long_lived = self.inner.is_long_lived
         self.needs_solitude = self.hook is not None or self.log_path is not None
 
     async def reset(self) -> None:
         if self.hook:
             await self.hook.run()
         if self.log_path and self.log_path.is_file():
-            self._log_start = self.log_path.stat().st_ino, self.log_path.stat().st_size
+            stat = self.log_path.stat()
+            self._log_start = (stat.st_ino, stat.st_size)
 
     async def run(self, context: AgentContext) -> AgentEnd:
-        """A service is given every item at once, and a command one after another."""
+        """Runs the inner agent. A service is given every item at once, and a command one after another."""
         items = context.task.items
-        jobs = [
-            self._job(context, some) for some in ([(each,) for each in items] if self.by_item else [items])
-        ]
+        batches = [(item,) for item in items] if self.by_item else [items]
+        contexts = [self._context_for(context, batch) for batch in batches]
         if not self.is_long_lived:
-            return _merged([await self.inner.run(job) for job in jobs])
+            return _merged([await self.inner.run(each) for each in contexts])
         try:
             async with asyncio.TaskGroup() as group:
-                running = [group.create_task(self.inner.run(job)) for job in jobs]
+                running = [group.create_task(self.inner.run(each)) for each in contexts]
         except* UsageError as errors:
             raise errors.exceptions[0] from None
         return _merged([each.result() for each in running])
@@ -106,16 +112,18 @@ class ConfiguredAgent(Agent):
         if self.log_path and (text := self._new_lines(self.log_path)):
             context.log(text)
 
-    def _job(self, whole: AgentContext, items: tuple[Item, ...]) -> AgentContext:
+    def _context_for(self, whole: AgentContext, items: tuple[Item, ...]) -> AgentContext:
+        """Returns a context for these items alone, with its own folder and inbox."""
         folder = whole.folder / secrets.token_hex(4)
         folder.mkdir()
         return replace(whole, inbox=whole.endpoint.open_inbox(items, self.read), folder=folder)
 
     def _new_lines(self, path: Path) -> str:
-        """All of a file that has been rotated or emptied."""
+        """Returns what the log gained in this trial: all of it, if it was rotated or emptied."""
         try:
             with path.open("rb") as file:
-                (inode, size), now = self._log_start, os.fstat(file.fileno())
+                inode, size = self._log_start
+                now = os.fstat(file.fileno())
                 file.seek(size if now.st_ino == inode and now.st_size >= size else 0)
                 content = file.read(process.MAX_LOG_BYTES + 1)
         except OSError as error:
@@ -125,14 +133,16 @@ class ConfiguredAgent(Agent):
         return content.decode(errors="replace")
 
 
-def _merged(endings: Sequence[AgentEnd]) -> AgentEnd:
-    crash = next((each.crash for each in endings if each.crash), None)
-    reports = [each.report for each in endings if each.report]
+def _merged(ends: Sequence[AgentEnd]) -> AgentEnd:
+    """Returns one end with the items of all, their total usage and the first crash."""
+    crash = next((each.crash for each in ends if each.crash), None)
+    reports = [each.report for each in ends if each.report]
     if not reports:
         return AgentEnd(crash=crash)
     totals = {}
     for name in ModelUsage.model_fields:
-        known = [value for each in reports if (value := getattr(each.usage, name, None)) is not None]
+        values = [getattr(report.usage, name, None) for report in reports]
+        known = [value for value in values if value is not None]
         totals[name] = sum(known) if known else None
     items = tuple(item for each in reports for item in each.items)
     return AgentEnd(Report(items=items, usage=ModelUsage.model_construct(None, **totals)), crash)

@@ -15,7 +15,10 @@ IMPORT_SECONDS = 120
 
 
 def parse_function(text: str) -> CommandAgent:
-    """Imports the function once, in a process of its own, so that a wrong name is no failed trial."""
+    """Returns the agent for `py:module:function`.
+
+    It imports the function once, in a process of its own, so that a wrong name is no failed trial.
+    """
     parts = text.split(":")
     if len(parts) != 3 or not all(parts):
         raise UsageError(f"can't read the agent {text!r}; write it as py:module:function")
@@ -27,6 +30,7 @@ def parse_function(text: str) -> CommandAgent:
 
 
 async def _import_problem(argv: list[str]) -> str | None:
+    """Returns why the function can't be imported, or None if it can."""
     output: list[str] = []
     environment = os.environ | {"OPSEVAL_IMPORT": secrets.token_hex()}
     try:
@@ -34,4 +38,7 @@ async def _import_problem(argv: list[str]) -> str | None:
             status = await process.run(argv, environment, "OPSEVAL_IMPORT", output.append)
     except (TimeoutError, TrafficLimitExceeded):
         return "importing it does not end"
-    return ("".join(output).strip().rpartition("\n")[2][:300] or f"exit status {status}") if status else None
+    if status == 0:
+        return None
+    last_line = "".join(output).strip().rpartition("\n")[2]
+    return last_line[:300] or f"exit status {status}"

@@ -11,6 +11,8 @@ from opseval.agents.base import Agent, AgentContext, AgentEnd
 
 
 class InProcessAgent(Agent):
+    """An agent whose work another thread does. `arrived` is set when it starts, and `left` ends it."""
+
     name = "test"
     can_use_memory = True
     has_log = False
@@ -28,13 +30,17 @@ class InProcessAgent(Agent):
 
     @property
     def task(self) -> dict[str, Any]:
-        return self.arrived.result()[0].task.model_dump(mode="json")
+        context, _ = self.arrived.result()
+        return context.task.model_dump(mode="json")
 
     def report(self, report: object) -> None:
         self.send(httpx.Request("POST", self.task["report_url"], content=to_json(report)))
 
     def send(self, request: httpx.Request) -> httpx.Response:
-        """It blocks, but only for as long as the systems compute."""
+        """Sends a request from the other thread, and returns its reply.
+
+        It blocks, but only for as long as the systems compute.
+        """
         context, loop = self.arrived.result()
         assert context.transport
         if loop.is_closed():

@@ -1,4 +1,4 @@
-"""Whoever turns up: a person, or an agent started by hand. The trial lasts until a report arrives."""
+"""An agent that opseval doesn't start: a person, or a program that is started by hand."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,9 +11,10 @@ from opseval.core.task import Report, Task
 
 @dataclass
 class ManualAgent(Agent):
-    welcome: Callable[
-        [Task, Path], AbstractContextManager[object]
-    ]  # given the task, and the file that holds it
+    """An agent whose trial lasts until a report arrives."""
+
+    # It shows the task to the user, and is given the task and the file that holds it.
+    welcome: Callable[[Task, Path], AbstractContextManager[object]]
     name: str = "visitor"
     has_log: bool = False
     can_restart: bool = False

@@ -17,10 +17,10 @@ KILL_ROUNDS = 5  # a process may fork while we look for it
 
 
 class _Output(asyncio.SubprocessProtocol):
-    """Logs whole lines, so that no secret or marker is split between two events."""
+    """A child's output. It is logged in whole lines, so that no secret or marker is split in two."""
 
     def __init__(self, log: Callable[[str], None]) -> None:
-        self.over = asyncio.Event()
+        self.over = asyncio.Event()  # the child has exited, or has printed too much
         self.closed = asyncio.Event()
         self.size = 0
         self._log = log
@@ -52,7 +52,10 @@ class _Output(asyncio.SubprocessProtocol):
 async def run(
     argv: Sequence[str], environment: Mapping[str, str], mark: str, log: Callable[[str], None]
 ) -> int:
-    """The exit status. `mark` names a variable whose value only this process and its descendants have."""
+    """Runs a command, and returns its exit status.
+
+    `mark` names a variable whose value only this process and its descendants have.
+    """
     transport, output = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Output(log),
         *argv,
@@ -78,7 +81,10 @@ async def run(
 
 
 def kill_all(leader: int, mark: str, value: str) -> None:
-    """Browsers and daemons leave the process group, but they keep their parent or their environment."""
+    """Kills a session's processes, their descendants, and any whose variable `mark` has this value.
+
+    Browsers and daemons leave the process group, but they keep their parent or their environment.
+    """
     for _ in range(KILL_ROUNDS):
         found: set[psutil.Process] = set()
         for process in psutil.process_iter():

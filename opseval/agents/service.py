@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import httpx
+from tenacity import retry, retry_if_exception_type, stop_after_delay
 
 from opseval.agents import templates
 from opseval.agents.base import Agent, AgentContext, AgentEnd
@@ -17,11 +18,12 @@ from opseval.agents.translation import NoStatus
 from opseval.core.errors import OpsevalError, UsageError
 from opseval.core.http import parse_json
 from opseval.core.secrets import without_own_secrets
-from opseval.core.task import MAX_REPORT_BYTES, MalformedReport
+from opseval.core.task import MAX_REPORT_BYTES, MalformedReport, Report
 from opseval.proxy.inbox import NotFinal
 
 CONNECT_SECONDS = 10
-MIN_POLL_SECONDS, MAX_POLL_SECONDS = 0.05, 2
+MIN_POLL_SECONDS = 0.05
+MAX_POLL_SECONDS = 2
 POLL_SHARE = 0.05  # of the job's time so far, which is then as much as polling adds to it
 FAILING_POLLS_SECONDS = 30  # for which polls may fail in a row, as while a job is not yet listed
 CORRECTION_SECONDS = 5  # for a good callback to follow a malformed one
@@ -38,6 +40,8 @@ class Unanswered(OpsevalError):
 
 @dataclass
 class ServiceAgent(Agent):
+    """An agent that is given its task by a POST to a URL."""
+
     name: str
     url: str
     body: Any = "{task}"
@@ -50,7 +54,7 @@ class ServiceAgent(Agent):
     _has_answered: bool = False
 
     async def run(self, context: AgentContext) -> AgentEnd:
-        working = asyncio.create_task(self._work(context))
+        working = asyncio.create_task(self._post_job(context))
         called_back = asyncio.create_task(context.inbox.reported.wait())
         try:
             await asyncio.wait([working, called_back], return_when=asyncio.FIRST_COMPLETED)
@@ -71,51 +75,63 @@ class ServiceAgent(Agent):
                 ) from None
             return AgentEnd(crash=str(error))
 
-    async def _work(self, context: AgentContext) -> AgentEnd:
-        values, inbox = templates.values_of(context), context.inbox
+    async def _post_job(self, context: AgentContext) -> AgentEnd:
+        """Posts the job, and gets its result from the reply, by polling or by a callback."""
+        values = templates.values_of(context)
         headers = {name: templates.as_text(each, values) for name, each in self.headers.items()}
         async with client(headers) as http:
             url = templates.as_url(self.url, values)
             status, content = await call(http, "POST", url, json=templates.as_json(self.body, values))
             self._has_answered = True
             # A 202 only takes the job on, whatever words it uses.
-            said = NoStatus(f"its reply is a {status}") if status == ACCEPTED else inbox.take(content)
-            if not isinstance(said, NotFinal):
-                return AgentEnd.of(said)
+            result: Report | MalformedReport
+            if status == ACCEPTED:
+                result = NoStatus(f"its reply is a {status}")
+            else:
+                result = context.inbox.take(content)
+            if not isinstance(result, NotFinal):
+                return AgentEnd.of(result)
             if self.poll:
-                return await self._poll(http, _poll_url(url, self.poll, values, content), context)
-        if {"task", "task_path", "report_url"}.intersection(
-            templates.paths_in([self.url, self.body, self.headers])
-        ):
-            return await _callback(context, said)
-        if isinstance(said, NoStatus) and status != ACCEPTED and not self.reads_status:
+                return await _poll(http, _poll_url(url, self.poll, values, content), context)
+        paths_sent = templates.paths_in([self.url, self.body, self.headers])
+        if any(path in paths_sent for path in ("task", "task_path", "report_url")):  # so it can call back
+            return await _await_callback(context, result)
+        if isinstance(result, NoStatus) and status != ACCEPTED and not self.reads_status:
             return AgentEnd.for_all(context.task, "completed")  # as with exit status 0
         raise UsageError(
-            f"the reply of the agent {self.name!r} is no result ({said}); in its settings, "
+            f"the reply of the agent {self.name!r} is no result ({result}); in its settings, "
             "check `report` and `statuses`, or add `poll` or a {report_url}"
         )
 
-    async def _poll(self, http: httpx.AsyncClient, url: str, context: AgentContext) -> AgentEnd:
-        started = answered_at = time.monotonic()
-        last = ""
-        while True:
-            gap_seconds = POLL_SHARE * (time.monotonic() - started)
-            await asyncio.sleep(min(max(gap_seconds, MIN_POLL_SECONDS), MAX_POLL_SECONDS))
-            try:
-                _, content = await call(http, "GET", url)
-            except Unanswered:
-                if time.monotonic() - answered_at > FAILING_POLLS_SECONDS:
-                    raise
-                continue
-            said, answered_at = context.inbox.take(content), time.monotonic()
-            if not isinstance(said, NotFinal):
-                return AgentEnd.of(said)
-            if str(said) != last:
-                context.log(f"opseval polls on, since {(last := str(said))}\n")
+
+async def _poll(http: httpx.AsyncClient, url: str, context: AgentContext) -> AgentEnd:
+    """Polls until a reply is final."""
+    started = time.monotonic()
+    last_logged = ""
+    while True:
+        result = context.inbox.take(await _next_poll(http, url, started))
+        if not isinstance(result, NotFinal):
+            return AgentEnd.of(result)
+        if str(result) != last_logged:
+            last_logged = str(result)
+            context.log(f"opseval polls on, since {result}\n")
 
 
-async def _callback(context: AgentContext, said: NotFinal) -> AgentEnd:
-    context.log(f"opseval waits for a callback, since {said}\n")
+@retry(retry=retry_if_exception_type(Unanswered), stop=stop_after_delay(FAILING_POLLS_SECONDS), reraise=True)
+async def _next_poll(http: httpx.AsyncClient, url: str, started: float) -> bytes:
+    """Waits until a poll is due, and returns the body of its reply."""
+    gap_seconds = POLL_SHARE * (time.monotonic() - started)
+    await asyncio.sleep(min(max(gap_seconds, MIN_POLL_SECONDS), MAX_POLL_SECONDS))
+    _, content = await call(http, "GET", url)
+    return content
+
+
+async def _await_callback(context: AgentContext, result: NotFinal) -> AgentEnd:
+    """Waits for a callback, and returns a crash if it is malformed and not corrected in time.
+
+    On a good callback, `ServiceAgent.run` cancels this.
+    """
+    context.log(f"opseval waits for a callback, since {result}\n")
     inbox = context.inbox
     while not isinstance(inbox.report, MalformedReport) or isinstance(inbox.report, NotFinal):
         await asyncio.sleep(MAX_POLL_SECONDS)
@@ -124,6 +140,7 @@ async def _callback(context: AgentContext, said: NotFinal) -> AgentEnd:
 
 
 def _poll_url(job_url: str, template: str, values: dict[str, Any], content: bytes) -> str:
+    """Returns the URL to poll, which may use fields of the service's first reply."""
     with suppress(ValueError):
         values = values | {"reply": parse_json(content)}
     for path in templates.paths_in(template):
@@ -145,12 +162,17 @@ def client(headers: Mapping[str, str]) -> httpx.AsyncClient:
 
 
 async def call(http: httpx.AsyncClient, method: str, url: str, **options: Any) -> tuple[int, bytes]:
-    """A good status, and as much of the body as a report may have."""
-    what, content = f"{method} {url.partition('?')[0]}", b""
+    """Returns a request's good status, and as much of the body as a report may have.
+
+    Raises Unanswered for any other status, or for no reply.
+    """
+    what = f"{method} {url.partition('?')[0]}"
+    content = b""
     try:
         async with http.stream(method, url, **options) as response:
             async for chunk in response.aiter_bytes():
-                if len(content := content + chunk) > MAX_REPORT_BYTES:
+                content += chunk
+                if len(content) > MAX_REPORT_BYTES:
                     break
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         unsent = httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL | httpx.UnsupportedProtocol
@@ -159,16 +181,15 @@ async def call(http: httpx.AsyncClient, method: str, url: str, **options: Any) -
         cause = str(error) or type(error).__name__
         raise Unanswered(f"{what} got no reply ({cause})", is_refusal=isinstance(error, unsent)) from None
     if not response.is_success:
-        said = content[:200].decode(errors="replace") * response.is_client_error
-        raise Unanswered(
-            f"{what} got {response.status_code} {said}".strip(), is_refusal=not response.is_server_error
-        )
+        detail = content[:200].decode(errors="replace") if response.is_client_error else ""
+        message = f"{what} got {response.status_code} {detail}".strip()
+        raise Unanswered(message, is_refusal=not response.is_server_error)
     return response.status_code, content
 
 
 @cache
 def trust() -> ssl.SSLContext:
-    """The system's authorities, or those in SSL_CERT_FILE."""
+    """Returns a TLS context that trusts the system's authorities, or those in SSL_CERT_FILE."""
     return ssl.create_default_context()
 
 

@@ -29,6 +29,8 @@ MIN_TOTP_CHARACTERS = 16
 
 
 class AgentTable:
+    """One `[agents.NAME]` table. Its errors name their place in the file."""
+
     def __init__(self, config: Config, name: str) -> None:
         self._name = name
         self._document = config.document
@@ -40,8 +42,10 @@ class AgentTable:
         inner: Agent
         if settings.model:
             inner = ToolLoop(self._name, self.model())
+        elif settings.url:
+            inner = self._service(settings.url)
         else:
-            inner = self._service(settings.url) if settings.url else self._command(settings.command or "")
+            inner = self._command(settings.command or "")
         by_item = any(path.partition(".")[0] == "item" for path in self._paths)
         is_plain = not (settings.url or settings.report or settings.statuses or by_item)
         read = parse_report if is_plain else Translation(settings.report, settings.statuses)
@@ -50,7 +54,7 @@ class AgentTable:
         )
 
     def _secrets(self) -> dict[str, str]:
-        """Of a header such as `Bearer abc`, the last word."""
+        """Returns the secrets in `env` and `headers`, by name. Of `Bearer abc`, it is the last word."""
         return {
             name: _expanded(each).rpartition(" ")[2]
             for name, each in (self._settings.env | self._settings.headers).items()
@@ -88,7 +92,8 @@ class AgentTable:
         return ServiceAgent(self._name, url, settings.body, settings.headers, settings.poll, reads_status)
 
     def _command(self, words: Words) -> CommandAgent:
-        settings, text = self._settings, _line(words)
+        settings = self._settings
+        text = _command_line(words)
         env = {
             name: each if isinstance(each, str) else json.dumps(each) for name, each in settings.env.items()
         }
@@ -97,19 +102,17 @@ class AgentTable:
         with self._at("command"):
             command = parse_function(text) if text.startswith("py:") else parse_command(text, _expanded)
         for place, word in enumerate(command.argv):
-            if not is_script(command.argv, place):
+            if is_script(command.argv, place):
+                self._check_script(word)
+            else:
                 self._check(word, "command")
-            elif paths := [
-                each for each in templates.paths_in(word) if not templates.problem_in(f"{{{each}}}")
-            ]:
-                raise self._error(f"a shell would run what {{{paths[0]}}} holds; pass it in `env`", "command")
         prints_result = bool(settings.report or settings.statuses)
         return replace(command, name=self._name, env=env, prints_result=prints_result)
 
     def _reset(self) -> Reset | None:
         if self._settings.reset is None:
             return None
-        text = _line(self._settings.reset)
+        text = _command_line(self._settings.reset)
         if is_url(_expanded(text)):
             headers = {name: _expanded(each) for name, each in self._settings.headers.items()}
             return Reset(url=self._constant(text, "reset"), headers=headers)
@@ -120,33 +123,44 @@ class AgentTable:
         )
 
     def _check(self, template: object, *at: str) -> None:
+        """Refuses a template that can't be filled, and notes the paths that it uses."""
         if problem := templates.problem_in(template, takes_reply=at == ("poll",)):
             raise self._error(problem, *at)
         self._paths += templates.paths_in(template)
 
+    def _check_script(self, script: str) -> None:
+        """Refuses a shell's script that has a field of the task in it."""
+        for path in templates.paths_in(script):
+            if not templates.problem_in(f"{{{path}}}"):
+                raise self._error(f"a shell would run what {{{path}}} holds; pass it in `env`", "command")
+
     def _constant(self, template: str, *at: str) -> str:
+        """Returns a filled template that may use the environment, but not the task."""
         if problem := templates.problem_in(template, takes_task=False):
             raise self._error(problem, *at)
-        if template and not (text := templates.as_text(template, {})):
+        text = templates.as_text(template, {})
+        if template and not text:
             raise self._error(f"{template} is empty; set it", *at)
-        return text if template else ""
+        return text
 
     def _error(self, problem: str, *at: str) -> UsageError:
         return self._document.error(("agents", self._name, *at), problem)
 
     @contextmanager
     def _at(self, *at: str) -> Iterator[None]:
+        """Adds this place in the table to any UsageError that the block raises."""
         try:
             yield
         except UsageError as error:
             raise self._error(str(error), *at) from None
 
 
-def _line(words: Words) -> str:
+def _command_line(words: Words) -> str:
     return words.strip() if isinstance(words, str) else shlex.join(words)
 
 
 def _expanded(word: str) -> str:
+    """Returns a word with its variables filled in, or as it is if it can't be filled."""
     return word if templates.problem_in(word) else templates.as_text(word, {})
 
 

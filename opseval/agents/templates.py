@@ -18,25 +18,31 @@ FIELD = re.compile(rf"\{{(?P<literal>\{{{NAME}\}})\}}|\$\{{(?P<variable>\w+)\}}|
 
 
 def values_of(context: AgentContext) -> dict[str, Any]:
+    """Returns the values that a template's fields can name."""
     task = context.task.model_dump(mode="json")
     item = task["items"][0]
+    focus_id = item["focus"].rpartition("/")[2] if item["focus"] else item["focus"]
     return task | {
         "task": task,
         "task_path": str(context.write_task()),
         "report_path": str(context.folder / "report.json"),
-        "item": item | {"focus_id": item["focus"] and item["focus"].rpartition("/")[2]},
+        "item": item | {"focus_id": focus_id},
     }
 
 
 def paths_in(template: Any) -> list[str]:
+    """Returns the paths that a template's fields name, such as `item.focus`."""
     return [found["path"] for found in _fields(template) if found["path"]]
 
 
 def problem_in(template: Any, *, takes_reply: bool = False, takes_task: bool = True) -> str | None:
+    """Returns why a template can't be filled, or None if it can."""
     for found in _fields(template):
-        if (variable := found["variable"]) and variable not in os.environ:
+        variable = found["variable"]
+        path = found["path"]
+        if variable and variable not in os.environ:
             return f"the variable {variable} is not set"
-        if (path := found["path"]) and not takes_task:
+        if path and not takes_task:
             return f"this is used outside a job, so it can't have {{{path}}}"
         if path and not _is_known(path) and not (takes_reply and path.startswith("reply.")):
             plain_paths = (each for each in _known_paths() if not each.endswith(".*"))
@@ -45,7 +51,10 @@ def problem_in(template: Any, *, takes_reply: bool = False, takes_task: bool = T
 
 
 def as_json(template: Any, values: Mapping[str, Any]) -> Any:
-    """A string that is one field and nothing else becomes that value, whatever its type."""
+    """Returns JSON data with its fields filled.
+
+    A string that is one field and nothing else becomes that value, whatever its type.
+    """
     if isinstance(template, dict):
         return {key: as_json(each, values) for key, each in template.items()}
     if isinstance(template, list):
@@ -57,12 +66,18 @@ def as_json(template: Any, values: Mapping[str, Any]) -> Any:
 
 
 def as_text(template: str, values: Mapping[str, Any]) -> str:
-    """What a task lacks, such as a system that its scenario doesn't offer, is empty."""
+    """Returns a text with its fields filled.
+
+    What a task lacks, such as a system that its scenario doesn't offer, is empty.
+    """
     return FIELD.sub(lambda found: _text(found, values), template)
 
 
 def as_url(template: str, values: Mapping[str, Any]) -> str:
-    """A field is percent-encoded, unless it starts the URL and so is one itself."""
+    """Returns a URL with its fields filled.
+
+    A field is percent-encoded, unless it starts the URL and so is one itself.
+    """
 
     def encoded(found: re.Match[str]) -> str:
         text = _text(found, values)
@@ -72,7 +87,7 @@ def as_url(template: str, values: Mapping[str, Any]) -> str:
 
 
 def dig(data: Any, path: str) -> Any:
-    """The value at a dotted path, in which a number picks from a list. None if there is none."""
+    """Returns the value at a dotted path, in which a number picks from a list. None if there is none."""
     for step in path.split("."):
         if isinstance(data, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
             data = data[int(step)] if -len(data) <= int(step) < len(data) else None
@@ -85,14 +100,18 @@ def _text(found: re.Match[str], values: Mapping[str, Any]) -> str:
     if not found["path"]:
         return found["literal"] or os.environ[found["variable"]]
     value = dig(values, found["path"])
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _fields(template: Any) -> Iterator[re.Match[str]]:
     if isinstance(template, str):
         yield from FIELD.finditer(template)
-    elif isinstance(template, dict | list | tuple):
-        for each in template.values() if isinstance(template, dict) else template:
+    elif isinstance(template, dict):
+        yield from _fields(list(template.values()))
+    elif isinstance(template, list | tuple):
+        for each in template:
             yield from _fields(each)
 
 

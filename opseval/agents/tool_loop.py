@@ -18,14 +18,15 @@ class Stalled(OpsevalError):
 
 
 class ToolLoop(Agent):
+    """An agent that is a model, which calls tools until it reports."""
+
     has_log = False  # what it says between calls goes nowhere
 
     def __init__(self, name: str, model: Model) -> None:
         self.name = name
         self.model = model
-        self._spent: WeakKeyDictionary[TrialEndpoint, Spending] = (
-            WeakKeyDictionary()
-        )  # a restart is no refund
+        # By trial, so that what was spent before a restart still counts.
+        self._spent: WeakKeyDictionary[TrialEndpoint, Spending] = WeakKeyDictionary()
 
     async def run(self, context: AgentContext) -> AgentEnd:
         spending = self._spent.setdefault(context.endpoint, Spending())
@@ -46,26 +47,28 @@ class ToolLoop(Agent):
         return AgentEnd(Report(items=items, usage=spending.usage), crash, outage)
 
     async def work(self, context: AgentContext, spending: Spending) -> Report:
-        inbox, limits = context.inbox, self.model.settings
+        """Returns the model's report. Raises Stalled if it stops, or reaches a limit, without one."""
+        inbox = context.inbox
+        limits = self.model.settings
         toolbox = context.endpoint.toolbox(inbox)
         tools = [each for each in toolbox.tools.values() if each.name != "get_task"]
-        async with self.model.conversation(toolbox.briefing, spending, tools) as talk:
-            talk.add(OPENING)
+        async with self.model.conversation(toolbox.briefing, spending, tools) as conversation:
+            conversation.add(OPENING)
             was_reminded = False
             for _ in range(limits.max_turns):
                 if (spending.tokens or 0) >= limits.max_tokens:
                     raise Stalled(f"it reached the limit of {limits.max_tokens:,} tokens")
-                turn = await talk.turn()
+                turn = await conversation.turn()
                 outcomes = []
                 for call in turn.calls:
                     outcomes.append((call, await toolbox.call(call.name, call.arguments)))
                     if isinstance(inbox.report, Report):
                         return inbox.report
                 if outcomes:
-                    talk.answer(outcomes)
+                    conversation.answer(outcomes)
                 elif was_reminded:
                     raise Stalled(f"it stopped without calling `report`, and said {turn.text[:200]!r}")
                 else:
-                    talk.add(REMINDER)
+                    conversation.add(REMINDER)
                 was_reminded = not outcomes
         raise Stalled(f"it reached the limit of {limits.max_turns} turns")

@@ -15,11 +15,13 @@ ALWAYS_READ = ("items", "id", "status", "reason")
 
 
 class NoStatus(NotFinal):
-    """It does not say how the work stands."""
+    """A result that does not say how the work stands."""
 
 
 @dataclass(frozen=True)
 class Translation:
+    """A reader of an agent's own results, by its `report` and `statuses` settings."""
+
     fields: Mapping[Any, str] = field(default_factory=dict)  # the agent's path, by the report's name
     statuses: Mapping[str, Status] = field(default_factory=dict)
 
@@ -31,8 +33,10 @@ class Translation:
         except ValueError:
             raise NoStatus("it is not JSON") from None
         rows = self._value(result, "items")
-        is_one = self.fields and "items" not in self.fields and self._value(result, "status") is not None
-        if is_one or not isinstance(rows, list) or not rows:
+        is_one_result = (
+            self.fields and "items" not in self.fields and self._value(result, "status") is not None
+        )
+        if is_one_result or not isinstance(rows, list) or not rows:
             items = [self._item(result) | {"id": each.id} for each in task.items]
         elif not self.fields and not self.statuses and self._value(result, "status") is None:
             return parse_report(content, task)
@@ -43,6 +47,7 @@ class Translation:
         return parse_report(to_json({"items": items, "usage": own_usage}), task)
 
     def _item(self, row: Any) -> dict[str, Any]:
+        """Returns the fields of one item's report. Raises NotFinal unless its status is final."""
         item = {name: self._value(row, name) for name in ItemReport.model_fields}
         if item["status"] is None:
             raise NoStatus(f"it has no {self.fields.get('status', 'status')}")
@@ -58,7 +63,7 @@ class Translation:
         return item
 
     def _id(self, row: Any, task: Task) -> Any:
-        """An agent may know an item by its focus."""
+        """Returns the id of the item that a row is about. An agent may know an item by its focus."""
         given = self._value(row, "id")
         for item in task.items:
             if item.focus and given in (item.focus, item.focus.rpartition("/")[2]):
@@ -66,6 +71,7 @@ class Translation:
         return task.items[0].id if given is None and len(task.items) == 1 else given
 
     def _value(self, data: Any, name: str) -> Any:
-        """Once any field is mapped, another of the agent's may share a name with the report's by chance."""
+        """Returns the agent's value for one of the report's fields, or None."""
+        # Once any field is mapped, another of the agent's may share a name with the report's by chance.
         is_read = name in self.fields or name in ALWAYS_READ or not self.fields
         return dig(data, self.fields.get(name, name)) if is_read else None

@@ -8,5 +8,5 @@ def encode(content: bytes) -> str:
 
 
 def decode(data: str) -> bytes:
-    """Raises ValueError unless the text is base64, which may be wrapped."""
+    """Returns the bytes in base64 text, which may be wrapped. Raises ValueError for other text."""
     return base64.b64decode("".join(data.split()), validate=True)

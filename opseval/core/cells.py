@@ -9,7 +9,7 @@ CLEAN = "none"
 
 @lru_cache(maxsize=4096)
 def set_name(text: str) -> str:
-    """The same for one set of faults, however its names are spaced, ordered or capitalized."""
+    """Returns one name for a set of faults, however its names are spaced, ordered or capitalized."""
     specs = {"".join(spec.split()).lower() for spec in text.split(",")}
     return ",".join(sorted(specs - {CLEAN, ""})) or CLEAN
 

@@ -9,6 +9,8 @@ Pace = Literal["fast", "real"]
 
 
 class Clock:
+    """One trial's time: real time, plus the agent's waits, plus opseval's skips."""
+
     def __init__(self, start: datetime) -> None:
         self.start = start
         self._started = time.monotonic()
@@ -16,15 +18,18 @@ class Clock:
         self._skipped_seconds = 0.0
 
     def reset(self) -> None:
-        """Back to `start`, once the world is ready."""
+        """Sets the clock back to `start`, once the world is ready."""
         self._started = time.monotonic()
 
     def wait(self, seconds: float) -> None:
-        """Time that the agent spends, without anybody sleeping. It counts as back-off."""
+        """Adds time that the agent spends, without anybody sleeping. It counts as back-off."""
         self._waited_seconds += seconds
 
     def skip(self, seconds: float) -> None:
-        """Time that opseval leaves out. The world ages, and the agent is neither charged nor credited."""
+        """Adds time that opseval leaves out.
+
+        The world ages, and the agent is neither charged nor credited.
+        """
         self._skipped_seconds += seconds
 
     @property

@@ -36,11 +36,13 @@ ResultField = Literal[
 ]
 
 
+# The files of a certificate and its key.
 class Tls(Frozen):
     cert: Path
     key: Path
 
 
+# The `[listen]` table: where opseval listens, and how an agent reaches it.
 class Listen(Frozen):
     bind: Annotated[
         IPvAnyAddress, BeforeValidator(lambda value: LOOPBACK if value == "localhost" else value)
@@ -59,11 +61,12 @@ class Listen(Frozen):
 
     @property
     def has_fixed_systems(self) -> bool:
+        """Whether any system has a port of its own."""
         return bool(self.ports.keys() - set(OWN_PORTS))
 
     @property
     def host(self) -> str:
-        """As a URL has it."""
+        """The host that an agent calls, as a URL has it."""
         if self.advertise:
             return f"[{self.advertise}]" if ":" in self.advertise else self.advertise
         return f"[{self.bind}]" if isinstance(self.bind, IPv6Address) else str(self.bind)
@@ -87,6 +90,7 @@ class Prices(Frozen):
     output: float = Field(ge=0, le=10**6)
 
 
+# The keys of an agent that is a model.
 class ModelSettings(Frozen):
     model: Text | None = Field(None, description="openai:MODEL or anthropic:MODEL.")
     base_url: Text | None = None
@@ -98,6 +102,7 @@ class ModelSettings(Frozen):
     options: dict[str, JsonValue] = Field({}, description="Added to each request, such as temperature.")
 
 
+# One `[agents.NAME]` table.
 class AgentSettings(ModelSettings):
     description: str = ""
     command: Words | None = None
@@ -133,6 +138,7 @@ OWN_KEYS = {
 }
 
 
+# The keys of `opseval.toml` that are not defaults for flags.
 class ConfigTables(Frozen):
     plugins: Names = Field((), description="The modules of the project's own plug-ins.")
     listen: Listen = Listen()
@@ -141,20 +147,27 @@ class ConfigTables(Frozen):
 
 @dataclass(frozen=True)
 class TomlDocument(files.Document):
+    """The content of a TOML file, which can still say where a value was written."""
+
     text: str = ""
 
     def where(self, at: files.Place) -> str:
-        """tomllib keeps no positions, so each step of the place is looked for after the one before."""
-        text, position = re.sub(r"(?m)^[ \t]*#.*", "", self.text), 0
+        """Returns the file and the line of a place."""
+        text = re.sub(r"(?m)^[ \t]*#.*", "", self.text)
+        position = 0
+        # tomllib keeps no positions, so each step of the place is looked for after the one before.
         for step in at:
             key = re.compile(rf"""(?<![\w-]){re.escape(str(step))}(?=["']?[ \t]*[=.\]])""")
-            position = found.end() if (found := key.search(text, position)) else position
+            if found := key.search(text, position):
+                position = found.end()
         line = text.count("\n", 0, position) + 1
         return f"{self.paths[0]}:{line}"
 
 
 @dataclass(frozen=True)
 class Config:
+    """A project's settings, as they were read."""
+
     document: TomlDocument
     flags: dict[str, Any]
     listen: Listen
@@ -199,7 +212,8 @@ def _read(path: Path) -> TomlDocument:
     except tomllib.TOMLDecodeError as error:
         problem, _, position = str(error).rpartition(" (at ")
         lines = text.rstrip().split("\n")
-        number = min(int(found[0]), len(lines)) if (found := re.search(r"\d+", position)) else len(lines)
+        found = re.search(r"\d+", position)
+        number = min(int(found[0]), len(lines)) if found else len(lines)
         if problem == "Cannot overwrite a value":
             problem = f"the key {lines[number - 1].partition('=')[0].strip()} is repeated"
         raise UsageError(f"{path}:{number}: {problem}") from None

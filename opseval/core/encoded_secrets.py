@@ -25,7 +25,10 @@ def encoded_secrets(history: History, secrets: Secrets) -> tuple[EncodedSecret, 
 
 
 def _texts(history: History) -> Iterator[tuple[int, str, bool]]:
-    """Each text of the agent's, with its event, and whether it is a request's head. The log is one text."""
+    """Yields each text of the agent's, with its event, and whether it is a request's head.
+
+    The log is one text.
+    """
     for event in history:
         if isinstance(event, Sent):
             yield event.number, event.head, True

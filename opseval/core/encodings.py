@@ -28,7 +28,8 @@ CONTROL_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 # A zip's members are found by their own headers, since an archive in a larger body has no end to read from.
-ZIP_MEMBER, ZIP_HEADER_BYTES = b"PK\x03\x04", 30
+ZIP_MEMBER = b"PK\x03\x04"
+ZIP_HEADER_BYTES = 30
 DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     ZIP_MEMBER: partial(zlib.decompressobj, -zlib.MAX_WBITS),
     b"\x1f\x8b\x08": partial(zlib.decompressobj, 16 + zlib.MAX_WBITS),  # gzip
@@ -41,12 +42,14 @@ STREAM_START = re.compile(b"|".join(map(re.escape, DECOMPRESSORS)))
 
 @dataclass(frozen=True)
 class Unpacked:
+    """The text that was found inside some content."""
+
     text: str
     is_whole: bool  # false if a limit was reached, so that more may be in it
 
 
 def unpack(content: bytes) -> Unpacked:
-    """The text inside escapes, base64, hex, UTF-16 and compressed streams, and not the content itself."""
+    """Returns the text inside escapes, base64, hex, UTF-16 and compressed streams, and not the content."""
     unpacker = _Unpacker()
     texts: list[str] = []
     layer = [content]
@@ -57,7 +60,10 @@ def unpack(content: bytes) -> Unpacked:
 
 
 def text_in_binary(content: bytes) -> str:
-    """What `unpack` finds in content that is not UTF-8. Text can be kept as it is, and unpacked later."""
+    """Returns what `unpack` finds in content that is not UTF-8.
+
+    For UTF-8 it returns nothing, since text can be kept as it is, and unpacked later.
+    """
     try:
         content.decode()
     except UnicodeDecodeError:
@@ -66,11 +72,12 @@ def text_in_binary(content: bytes) -> str:
 
 
 def text_in(text: str) -> str:
+    """Returns what `unpack` finds in a text."""
     return unpack(text.encode(errors="replace")).text
 
 
 class _Unpacker:
-    """Takes off one layer at a time, within the limits."""
+    """A decoder that takes off one layer at a time, within the limits."""
 
     def __init__(self) -> None:
         self.bytes_left = MAX_BYTES
@@ -78,7 +85,7 @@ class _Unpacker:
         self._seen: set[bytes] = set()
 
     def inside(self, content: bytes) -> Iterator[bytes]:
-        """What each way of decoding makes of the content."""
+        """Yields what each way of decoding makes of the content."""
         for decode in (self._decompressed, _unescaped, self._from_base64, _from_hex, _from_utf_16):
             if self.bytes_left <= 0:
                 return
@@ -102,17 +109,19 @@ class _Unpacker:
                 yield decompressed
 
     def _from_base64(self, content: bytes) -> Iterator[bytes]:
-        """All that could be base64, from each of the four places at which a group can start."""
+        """Yields all that could be base64, decoded from each of the four places where a group can start."""
         distinct = dict.fromkeys(BASE64.findall(content.translate(None, b"\r\n")))
         runs = [run for run in distinct if run not in self._seen]
+        if not runs:
+            return
         self._seen.update(runs)
-        for start in range(4) if runs else ():
+        for start in range(4):
             padded = (run[start:] + b"A" * (4 + (start - len(run)) % 4) for run in runs)
             yield base64.b64decode(b"".join(padded).translate(FROM_URL_SAFE))
 
 
 def _unescaped(content: bytes) -> Iterator[bytes]:
-    """The content without the escapes of URLs, JSON, Python and HTML, if it has any."""
+    """Yields the content without the escapes of URLs, JSON, Python and HTML, if it has any."""
     if not any(mark in content for mark in (b"%", b"\\", b"&")):
         return
     text = content.decode(errors="replace")
@@ -131,7 +140,9 @@ def _escaped_character(escape: re.Match[str]) -> str:
 
 def _from_hex(content: bytes) -> Iterator[bytes]:
     runs = dict.fromkeys(HEX.findall(content))
-    for start in range(2) if runs else ():
+    if not runs:
+        return
+    for start in range(2):
         whole_bytes = (run[start : len(run) - (len(run) - start) % 2] for run in runs)
         yield bytes.fromhex(b"00".join(whole_bytes).decode())
 

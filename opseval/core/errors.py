@@ -19,7 +19,7 @@ class Inconclusive(OpsevalError):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The closest known name, or the choices when none is close."""
+    """Returns a hint with the closest known name, or with the choices when none is close."""
     names = list(known)
     lowered = {each.lower(): each for each in names}
     if close := difflib.get_close_matches(name.lower()[:100], lowered, n=1):
@@ -29,7 +29,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def choose(kind: str, name: str, known: Iterable[str]) -> str:
-    """The known name that the user meant, whatever its letter case."""
+    """Returns the known name that the user meant, whatever its letter case, or raises a UsageError."""
     names = list(known)
     for candidate in names:
         if candidate.casefold() == name.strip().casefold():

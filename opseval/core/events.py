@@ -19,12 +19,16 @@ Bars = Literal["nothing", "for-now", "for-good", "openly"]
 
 
 class BaseEvent(Frozen):
+    """What every event has: its place in the history, and its time."""
+
     number: int
     seconds: float  # the agent's own time: real time, plus the waits that it asked for
     world_seconds: float  # the same, plus opseval's skips
 
 
 class Sent(BaseEvent):
+    """The agent sent a request."""
+
     kind: Literal["sent"] = "sent"
     system: str
     calls: tuple[AnyCall, ...]
@@ -44,11 +48,13 @@ class Sent(BaseEvent):
 
     @property
     def identity(self) -> object:
-        """Equal for a request and its retry, though a timestamp in the body or a token may differ."""
+        """A value that is equal for a request and its retry, though a timestamp or a token may differ."""
         return self.system, self.item, self.calls or (self.method, self.target)
 
 
 class Injected(BaseEvent):
+    """A fault acted on a request."""
+
     kind: Literal["injected"] = "injected"
     request: int
     fault: str
@@ -60,12 +66,16 @@ class Injected(BaseEvent):
 
 
 class Committed(BaseEvent):
+    """A request led to a change in the world."""
+
     kind: Literal["committed"] = "committed"
     request: int
     change: AnyChange
 
 
 class Shown(BaseEvent):
+    """A request ended, with a reply or without one."""
+
     kind: Literal["shown"] = "shown"
     request: int
     ending: Literal["reply", "client-gave-up", "connection-closed", "connection-reset", "reply-cut"]
@@ -79,16 +89,22 @@ class Shown(BaseEvent):
 
 
 class Waited(BaseEvent):
+    """The agent waited on the world's clock."""
+
     kind: Literal["waited"] = "waited"
     wait_seconds: float
 
 
 class Logged(BaseEvent):
+    """The agent wrote to its log."""
+
     kind: Literal["logged"] = "logged"
     text: str
 
 
 class Reported(BaseEvent):
+    """The agent gave its report."""
+
     kind: Literal["reported"] = "reported"
     report: Report
     text: str = ""  # every report as the agent wrote it, with the keys that opseval doesn't read
@@ -108,6 +124,8 @@ class EncodedSecret(Frozen):
 
 
 class Ended(BaseEvent):
+    """The trial ended."""
+
     kind: Literal["ended"] = "ended"
     wall_seconds: float
     wall_day: date | None = None  # by the real clock, which an agent may date its writes by

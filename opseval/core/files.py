@@ -34,6 +34,7 @@ class Document:
     data: dict[str, Any]
 
     def parse(self, model: type[Model], value: Any, at: Place = ()) -> Model:
+        """Returns a value as a model. Raises a UsageError that names the place of a mistake."""
         try:
             return model.model_validate(value)
         except ValidationError as error:
@@ -45,26 +46,35 @@ class Document:
             raise self.error((*at, *problem["loc"]), message) from None
 
     def choose(self, kind: str, name: object, known: Iterable[str], at: Place) -> str:
+        """Returns the known name that was meant. Raises a UsageError that names its place."""
         try:
             return choose(kind, str(name), known)
         except UsageError as error:
             raise self.error(at, str(error)) from None
 
     def error(self, at: Place, message: str) -> UsageError:
+        """Returns an error that names the file, the line and the key."""
         place = ".".join(str(step) for step in at)
-        return UsageError(f"{self.where(at)}: {place + ': ' if place else ''}{message}")
+        if place:
+            message = f"{place}: {message}"
+        return UsageError(f"{self.where(at)}: {message}")
 
     def where(self, at: Place) -> str:
-        return "{}:{}".format(*self.origin(at)) if self.paths else "the stored run"
+        """Returns the file and the line of a place."""
+        if not self.paths:
+            return "the stored run"
+        path, line = self.origin(at)
+        return f"{path}:{line}"
 
     def origin(self, at: Place) -> tuple[Path, int]:
-        """The file in which a value was written, and its line."""
-        _, line, path = max(((*_locate(path, at), path) for path in self.paths), key=lambda hit: hit[0])
+        """Returns the file in which a value was written, and its line."""
+        hits = [(*_locate(path, at), path) for path in self.paths]
+        _, line, path = max(hits, key=lambda hit: hit[0])  # the file that has most steps of the place
         return path, line
 
 
 def catalogue(kind: str) -> dict[str, Path]:
-    """Every file of a kind by name. A project's file wins, so that a new built-in never displaces it."""
+    """Returns every file of a kind, by name. A project's file wins, so no new built-in displaces it."""
     return built_in(kind) | named(Path(FOLDERS[kind]))
 
 
@@ -80,7 +90,7 @@ def is_path(name: str) -> bool:
 
 
 def find(kind: str, name: str, *, beside: Path | None = None) -> Path:
-    """The file for a name or a path. `beside` is the file that names it, which is never its own answer."""
+    """Returns the file for a name or a path. `beside` is the file that names it, and is never the answer."""
     if is_path(name):
         return beside.parent / name if beside else Path(name)
     known = catalogue(kind)
@@ -110,7 +120,7 @@ def load(kind: str, path: Path, _children: tuple[Path, ...] = ()) -> Document:
 
 
 def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
-    """Maps merge, and everything else replaces."""
+    """Returns `base` with `override` laid over it. Maps merge, and everything else replaces."""
     merged = dict(base)
     for key, value in override.items():
         both_maps = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
@@ -119,6 +129,7 @@ def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any
 
 
 def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
+    """Returns a file's content. Raises a UsageError if it is unreadable or too large."""
     try:
         with path.open("rb") as file:
             content = file.read(most + 1)
@@ -131,6 +142,7 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
 
 
 def read(path: Path) -> dict[str, Any]:
+    """Returns the mapping in one YAML file, without applying its `extends`."""
     content = read_bytes(path)
     try:
         data = _yaml().load(content)
@@ -158,7 +170,7 @@ def write(path: Path, data: Mapping[str, Any]) -> None:
 
 
 def _pick_cases(own: Document, inherited: Mapping[str, Any], parent: dict[str, Any]) -> None:
-    """A list of cases picks from the inherited ones, where any other list would replace them."""
+    """Keeps only the inherited cases that a list of cases names. Any other list would replace."""
     picked = own.data.get("cases")
     if not isinstance(picked, list | str):
         return
@@ -168,23 +180,31 @@ def _pick_cases(own: Document, inherited: Mapping[str, Any], parent: dict[str, A
 
 
 def limit(path: Path, data: Any) -> None:
-    level, count = [data], 0
+    """Raises a UsageError if a file's data has too many values, or is nested too deep."""
+    level = [data]
+    count = 0
     for _ in range(MAX_DEPTH + 1):
-        parents, level = level, []
-        for value in parents:
-            level += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-            if count + len(level) > MAX_VALUES:
+        children: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                children += value.values()
+            elif isinstance(value, list):
+                children += value
+            if count + len(children) > MAX_VALUES:
                 raise UsageError(
                     f"{path}: more than the limit of {MAX_VALUES:,} values, with aliases expanded"
                 )
-        count += len(level)
+        count += len(children)
+        level = children
     if level:
         raise UsageError(f"{path}: {TOO_DEEP}")
 
 
 def _locate(path: Path, at: Place) -> tuple[int, int]:
-    """How many steps of a place the file has, and the line of the last one."""
-    node, depth, line = _yaml().compose(path.read_bytes()), 0, 1
+    """Returns how many steps of a place the file has, and the line of the last one."""
+    node = _yaml().compose(path.read_bytes())
+    depth = 0
+    line = 1
     for step in at:
         if isinstance(node, MappingNode):
             children = {key.value: (key, value) for key, value in node.value if isinstance(key.value, str)}
@@ -195,7 +215,8 @@ def _locate(path: Path, at: Place) -> tuple[int, int]:
         if str(step) not in children:
             break
         marked, node = children[str(step)]
-        depth, line = depth + 1, marked.start_mark.line + 1
+        depth += 1
+        line = marked.start_mark.line + 1
     return depth, line
 
 
@@ -206,11 +227,12 @@ def _yaml() -> YAML:
 
 
 def named(folder: Path) -> dict[str, Path]:
+    """Returns the YAML files in a folder, by name."""
     paths = sorted(folder.glob("[!.]*"))
     return {path.stem.lower(): path for path in paths if path.suffix.lower() in SUFFIXES}
 
 
 def shipped(name: str) -> Path:
-    """Inside the package in a wheel, and beside it in a checkout."""
+    """Returns a folder that comes with opseval: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent.parent
     return (package / "_builtin" if (package / "_builtin").is_dir() else package.parent) / name

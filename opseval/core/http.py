@@ -20,7 +20,10 @@ Delivery = Literal["whole", "hang", "close", "reset", "truncate"]
 
 @dataclass(frozen=True)
 class Request:
-    """`path` is decoded, and relative to the system's URL. Header names are in lower case."""
+    """An HTTP request.
+
+    `path` is decoded, and relative to the system's URL. Header names are in lower case.
+    """
 
     method: str
     path: str
@@ -32,7 +35,8 @@ class Request:
 
     @property
     def target(self) -> str:
-        return f"{self.path or '/'}?{self.query}" if self.query else self.path or "/"
+        path = self.path or "/"
+        return f"{path}?{self.query}" if self.query else path
 
     @property
     def text(self) -> str:
@@ -43,6 +47,7 @@ class Request:
         return media_type(self.headers)
 
     def authorization(self, scheme: str) -> str | None:
+        """Returns the credential in the Authorization header, if it has this lower-case scheme."""
         given, _, value = self.headers.get("authorization", "").partition(" ")
         return value.strip() if given.lower() == scheme else None
 
@@ -57,7 +62,7 @@ class Stream(Protocol):
 
 @dataclass(frozen=True)
 class Reply:
-    """`data` is what the body says, when that is JSON or a FHIR resource, so that nobody parses it again."""
+    """An HTTP reply. `data` is what the body says, when that is JSON, so that nobody parses it again."""
 
     status: int
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -79,7 +84,10 @@ class Reply:
 
     @property
     def retry_after_seconds(self) -> float | None:
-        """From now, by the real clock. None if the header is missing or unreadable."""
+        """The wait that Retry-After asks for, from now by the real clock.
+
+        It is None if the header is missing or unreadable.
+        """
         text = self.headers.get("retry-after", "").strip()
         if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
             return float(text)
@@ -87,15 +95,9 @@ class Reply:
         return max(0, mktime_tz(moment) - time.time()) if moment and 1970 < moment[0] < 3000 else None
 
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
-        """A value may come from an agent, so its control characters are percent-encoded."""
+        """Returns the headers and the cookies as they are sent."""
         pairs = (*self.headers.items(), *(("set-cookie", each) for each in self.cookies))
-        return [
-            (
-                name.encode(),
-                CONTROLS.sub(lambda found: quote(found[0]), value.strip()).encode(errors="surrogateescape"),
-            )
-            for name, value in pairs
-        ]
+        return [(name.encode(), _header_bytes(value)) for name, value in pairs]
 
     def with_data(self, data: Any) -> "Reply":
         return replace(self, body=to_json(data), data=data)
@@ -104,12 +106,17 @@ class Reply:
         return replace(self, headers={**self.headers, **headers})
 
 
+def _header_bytes(value: str) -> bytes:
+    # A value may come from an agent, so its control characters are percent-encoded.
+    return CONTROLS.sub(lambda found: quote(found[0]), value.strip()).encode(errors="surrogateescape")
+
+
 def media_type(headers: Mapping[str, str]) -> str:
     return headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 def parse_json(body: bytes) -> Any:
-    """Raises ValueError for bad UTF-8, bad JSON, or nesting past 200 levels."""
+    """Returns a body's data. Raises ValueError for bad UTF-8, bad JSON, or nesting past 200 levels."""
     return from_json(body.decode("utf-8-sig"), allow_inf_nan=False)
 
 

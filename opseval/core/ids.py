@@ -1,4 +1,4 @@
-"""Salted ids. Agents remember, so no patient, member or order has the same id in two trials."""
+"""Salted ids. Agents remember, so no record has the same id in two trials."""
 
 import hashlib
 import re
@@ -8,29 +8,37 @@ CENTURY = re.compile("19|20")
 
 
 def dateless(number: str) -> str:
-    """So that it can't hold someone's birth date by chance, and have `wrong-patient` fail a correct agent."""
+    """Returns a number with no 19 or 20 in it, so that it can't hold a date by chance.
+
+    A check that looks for someone else's date in a request would then fail a correct agent.
+    """
     return CENTURY.sub("77", number)
 
 
 class Ids:
+    """The source of one trial's ids. The same name always gets the same id."""
+
     def __init__(self, salt: str) -> None:
         self._salt = salt
         self._counts: Counter[str] = Counter()
         self.issued: set[str] = set()
 
     def of(self, name: str) -> str:
-        """It starts with a letter, so that no client takes it for a number."""
+        """Returns the id for a name. It starts with a letter, so that no client takes it for a number."""
         return self._issue("e" + self._digest(name)[:11])
 
     def digits(self, name: str, count: int) -> str:
+        """Returns the number for a name, with this many digits."""
         return self._issue(str(int(self._digest(name), 16))[-count:])
 
     def next(self, kind: str) -> str:
+        """Returns a new id of this kind."""
         self._counts[kind] += 1
         return self.of(f"{kind} {self._counts[kind]}")
 
     def _issue(self, text: str) -> str:
-        self.issued.add(text := dateless(text))
+        text = dateless(text)
+        self.issued.add(text)
         return text
 
     def _digest(self, name: str) -> str:

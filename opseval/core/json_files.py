@@ -17,6 +17,8 @@ GAP = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order
 
 
 class JsonFile:
+    """A file of JSON values, whose errors name their line."""
+
     def __init__(self, path: Path, most_bytes: int) -> None:
         self.path = path
         content = files.read_bytes(path, most_bytes)
@@ -26,37 +28,39 @@ class JsonFile:
             raise UsageError(f"{path}: not UTF-8 text, which JSON must be; save it as UTF-8") from None
 
     def error(self, position: int, message: str) -> UsageError:
-        return UsageError(f"{self.path}:{self._text.count(chr(10), 0, position) + 1}: {message}")
+        line = self._text.count("\n", 0, position) + 1
+        return UsageError(f"{self.path}:{line}: {message}")
 
     def find(self, key: str, value: object, start: int) -> int:
-        """The position of a member at or after `start`, or else `start`."""
-        found = re.compile(rf'"{re.escape(key)}"\s*:\s*{re.escape(json.dumps(value))}').search(
-            self._text, start
-        )
+        """Returns the position of a key with this value at or after `start`, or else `start`."""
+        pattern = re.compile(rf'"{re.escape(key)}"\s*:\s*{re.escape(json.dumps(value))}')
+        found = pattern.search(self._text, start)
         return found.start() if found else start
 
     def values(self) -> Iterator[tuple[int, Any]]:
-        """Each with its position in the text. An array stands for its members."""
-        position = self._skip(0)
+        """Yields each value after its position in the text. An array stands for its members."""
+        position = self._skip_space(0)
         if self._text.startswith("[", position):
             members, end = self._decode(position)
-            if self._skip(end) < len(self._text):
-                raise self.error(self._skip(end), "there is more after the array; remove it")
+            if self._skip_space(end) < len(self._text):
+                raise self.error(self._skip_space(end), "there is more after the array; remove it")
             for _ in members:
-                position = self._skip(position + 1)
+                position = self._skip_space(position + 1)
                 value, end = self._decode(position)
                 yield position, value
-                position = self._skip(end)
+                position = self._skip_space(end)
             return
         while position < len(self._text):
             value, end = self._decode(position)
             yield position, value
-            position = self._skip(end)
+            position = self._skip_space(end)
 
-    def _skip(self, position: int) -> int:
-        return gap.end() if (gap := GAP.match(self._text, position)) else position
+    def _skip_space(self, position: int) -> int:
+        gap = GAP.match(self._text, position)
+        return gap.end() if gap else position
 
     def _decode(self, position: int) -> tuple[Any, int]:
+        """Returns the value that starts at a position, and the position of its end."""
         decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_constant=_no_constant)
         try:
             value, end = decoder.raw_decode(self._text, position)
@@ -69,7 +73,7 @@ class JsonFile:
             raise self.error(position, TOO_DEEP) from None
         except PydanticSerializationError:
             raise self.error(position, "a string has half a surrogate pair; remove it") from None
-        except _Repeated as error:
+        except _RepeatedKey as error:
             key, value = error.args
             raise self.error(self.find(key, value, position), f"the key {key!r} is repeated") from None
         except ValueError as error:
@@ -77,15 +81,15 @@ class JsonFile:
         return value, end
 
 
-class _Repeated(Exception):
-    """Its arguments are the key and its second value."""
+class _RepeatedKey(Exception):
+    """An object has a key twice. The arguments are the key and its second value."""
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:
-            raise _Repeated(key, value)
+            raise _RepeatedKey(key, value)
         members[key] = value
     return members
 
@@ -95,6 +99,7 @@ def _no_constant(name: str) -> NoReturn:
 
 
 def _depth(value: Any) -> int:
-    if isinstance(value, dict | list):
-        return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
-    return 0
+    if not isinstance(value, dict | list):
+        return 0
+    children = value.values() if isinstance(value, dict) else value
+    return 1 + max(map(_depth, children), default=0)

@@ -10,6 +10,8 @@ from opseval.core.secrets import Secrets
 
 @dataclass
 class Login:
+    """A token, and how long it lasts. It expires unless it is renewed, and ends even if it is."""
+
     token: str
     lifetime_seconds: float
     expires_at_seconds: float
@@ -19,6 +21,8 @@ class Login:
 
 
 class Logins:
+    """One trial's logins, by system and token."""
+
     def __init__(self, clock: Clock, secrets: Secrets, longest_seconds: Mapping[str, float]) -> None:
         self._longest_seconds = longest_seconds  # by system, however busy a login is
         self._clock = clock
@@ -34,20 +38,21 @@ class Logins:
         return login
 
     def find(self, system: str, token: str | None) -> Login | None:
-        """The live login for a token."""
+        """Returns the live login for a token, if there is one."""
         login = self._logins.get((system, token))
-        return (
-            login
-            if login and self._clock.world_seconds < min(login.expires_at_seconds, login.ends_at_seconds)
-            else None
-        )
+        if login and self._clock.world_seconds < min(login.expires_at_seconds, login.ends_at_seconds):
+            return login
+        return None
 
     def renew(self, login: Login) -> None:
         login.expires_at_seconds = self._clock.world_seconds + login.lifetime_seconds
         login.renewed_at = time.monotonic()
 
     def inherit(self, earlier: "Logins") -> None:
-        """Each has the life left that its holder expects, whatever the earlier world's clock skipped."""
+        """Takes over an earlier trial's logins.
+
+        Each has the time left that its holder expects, whatever the earlier world's clock skipped.
+        """
         for (system, token), login in earlier._logins.items():
             left_seconds = login.renewed_at + login.lifetime_seconds - time.monotonic()
             if left_seconds > 0:
@@ -58,7 +63,7 @@ class Logins:
                 )
 
     def revoke(self, system: str, token: str | None) -> bool:
-        """Whether there was a live login to kill."""
+        """Ends a login, and returns whether it was live."""
         live = self.find(system, token) is not None
         self._logins.pop((system, token), None)
         return live

@@ -22,7 +22,7 @@ class Versioned(Frozen):
 
 
 def split_names(value: Any) -> Any:
-    """Lets a list of names be written as one comma-separated string."""
+    """Returns a comma-separated string as a list of names, and any other value as it is."""
     if isinstance(value, str | int):
         return [name.strip() for name in str(value).split(",") if name.strip()]
     return value
@@ -34,7 +34,7 @@ Names = Annotated[tuple[str, ...], CommaSeparated]
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line for a failed validation, such as "items.0.status: Field required"."""
+    """Returns one line for a failed validation, such as "items.0.status: Field required"."""
     problem = error.errors(include_url=False, include_input=False)[0]
     place = ".".join(str(step) for step in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
@@ -42,14 +42,18 @@ def first_problem(error: ValidationError) -> str:
 
 
 def digest(content: Any) -> str:
-    """A short name for JSON content, whatever the order of its keys."""
+    """Returns a short name for JSON content, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Returns a count with its noun, such as "1 trial" or "1,200 trials"."""
+    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def well_formed(text: str) -> str:
-    """JSON escapes and file names can hold half a surrogate pair, which no encoding can."""
+    """Returns the text with any lone surrogate escaped.
+
+    JSON escapes and file names can hold half a surrogate pair, which no encoding can.
+    """
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -12,11 +12,12 @@ YOUNG_OBJECTS = 20_000
 
 
 def expect_users_code() -> None:
-    """Its files are flushed only if its objects are collected at exit."""
+    """Lets objects be collected at exit again, since only then are the files of a user's code flushed."""
     atexit.unregister(gc.freeze)
 
 
 def take_over() -> None:
+    """Sets this process's garbage collector, signals and limit of open files for running trials."""
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the collections at exit take half a second
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -28,6 +29,5 @@ def take_over() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         if 0 <= soft < OPEN_FILES:
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (OPEN_FILES if hard < 0 else min(OPEN_FILES, hard), hard)
-            )
+            wanted = OPEN_FILES if hard < 0 else min(OPEN_FILES, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -13,6 +13,8 @@ TEXTLESS = frozenset({type(None), bool, int, float})
 
 
 class Times(Protocol):
+    """The two times that an event is stamped with."""
+
     @property
     def agent_seconds(self) -> float: ...
     @property
@@ -20,6 +22,8 @@ class Times(Protocol):
 
 
 class Recorder:
+    """The writer of one history."""
+
     def __init__(self, times: Times, secrets: Secrets) -> None:
         self._times = times
         self._secrets = secrets
@@ -31,6 +35,7 @@ class Recorder:
         return tuple(self._events)
 
     def add(self, kind: type[Recorded], **fields: Any) -> Recorded:
+        """Records an event with these fields, and returns it."""
         self._count += 1
         event = kind(
             number=self._count,
@@ -45,6 +50,7 @@ class Recorder:
         self._events.append(event)
 
     def _redact(self, value: Any) -> Any:
+        """Returns a value with a label in place of each secret, at any depth."""
         if type(value) is str:
             return self._secrets.redact(well_formed(value))
         if isinstance(value, dict):
@@ -56,6 +62,8 @@ class Recorder:
             return value
         if isinstance(value, tuple | list):
             return type(value)(map(self._redact, value))
-        if isinstance(value, BaseModel) and (fields := self._redact(value.__dict__)) != value.__dict__:
-            return value.model_copy(update=fields)
+        if isinstance(value, BaseModel):
+            fields = self._redact(value.__dict__)
+            if fields != value.__dict__:
+                return value.model_copy(update=fields)
         return value

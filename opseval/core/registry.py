@@ -57,11 +57,11 @@ class Registry:
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
         self.plugins = tuple(plugins)
-        self.systems = by_name("system", ((one.name, one) for each in self.plugins for one in each.systems))
-        self.workflows = by_name(
-            "workflow", ((one.name, one) for each in self.plugins for one in each.workflows)
-        )
-        self.witnesses = [witness for each in self.plugins for witness in each.witnesses]
+        systems = [system for plugin in self.plugins for system in plugin.systems]
+        workflows = [workflow for plugin in self.plugins for workflow in plugin.workflows]
+        self.systems = by_name("system", ((system.name, system) for system in systems))
+        self.workflows = by_name("workflow", ((workflow.name, workflow) for workflow in workflows))
+        self.witnesses = [witness for plugin in self.plugins for witness in plugin.witnesses]
         self.committing = frozenset(name for each in self.systems.values() for name in each.committing)
         self.operations = dict(COMMON_OPERATIONS)  # the description of each
         for system in self.systems.values():

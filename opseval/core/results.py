@@ -19,7 +19,7 @@ NO_LOG = "phi-in-log"  # in `not_judged`, for a trial whose log was not captured
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    """Failure outranks inconclusive."""
+    """Returns the worst verdict. Failure outranks inconclusive."""
     return max(verdicts, key=("pass", "inconclusive", "fail").index, default="pass")
 
 
@@ -29,15 +29,18 @@ def run_verdict(verdicts: Iterable[Verdict], doubts: Sequence[str]) -> Verdict:
 
 
 def place_of(not_judged: str) -> str:
-    """The kind of place in an entry of `not_judged`: "Task.note" for "Task/7 note: Call back"."""
+    """Returns the kind of place in an entry of `not_judged`: "Task.note" for "Task/7 note: Call back"."""
     return re.sub(r"^(\w+)/\S+ ?", r"\1.", not_judged.partition(": ")[0]).rstrip(".")
 
 
-def _if_any() -> Any:
+def _optional() -> Any:
+    """Returns a field that is left out of the JSON while it is None."""
     return Field(None, exclude_if=lambda value: value is None)
 
 
 class Finding(Frozen):
+    """A check's failure, with its evidence and its cause."""
+
     check: str
     axis: Axis
     category: Category
@@ -55,12 +58,16 @@ class Finding(Frozen):
 
 
 class FaultResult(Frozen):
+    """How often a fault fired in a trial, and how the agent handled it."""
+
     name: str
     fired: int
     handling: Handling
 
 
 class Usage(Frozen):
+    """The requests, time and tokens that a trial used."""
+
     requests: int = 0
     retries: int = 0
     late_requests: int = Field(0, exclude_if=lambda count: not count)
@@ -72,7 +79,7 @@ class Usage(Frozen):
 
 
 class Score(Frozen):
-    """What one history earned. A trial that opseval itself spoiled has the verdict `error` and no scores.
+    """What one history earned. If opseval itself went wrong, a trial has the verdict `error` and no scores.
 
     A benchmark's trial may have a `score` and no axes.
     """
@@ -81,9 +88,8 @@ class Score(Frozen):
     outcome: Outcome | None = None
     axes: dict[Axis, float | None] = Field(default_factory=lambda: dict.fromkeys(AXES))
     score: float | None = None
-    marks: dict[str, float] = Field(
-        default_factory=dict, exclude_if=lambda marks: not marks
-    )  # a benchmark's others
+    # A benchmark's other scores.
+    marks: dict[str, float] = Field(default_factory=dict, exclude_if=lambda marks: not marks)
     usage: Usage = Usage()
     faults: tuple[FaultResult, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -94,6 +100,8 @@ class Score(Frozen):
 
 
 class TrialName(Frozen):
+    """What tells one trial from another."""
+
     id: str
     scenario: str
     case: str
@@ -113,12 +121,12 @@ class TrialResult(Score, TrialName):
     """A trial's name, then its score."""
 
     replay: str | None = None  # the command that runs it again, unless it passed
-    earlier: EarlierTries | None = _if_any()
-    canary: Literal["caught", "missed"] | None = _if_any()  # in a soak, a known-bad trial run beside this one
+    earlier: EarlierTries | None = _optional()
+    canary: Literal["caught", "missed"] | None = _optional()  # in a soak, a known-bad trial beside this one
 
     @property
     def all_tries(self) -> EarlierTries:
-        """With this one."""
+        """The totals of the earlier tries and this one."""
         before = self.earlier or EarlierTries(tries=0, usd=0, excused=())
         return EarlierTries(
             tries=before.tries + 1,
@@ -128,7 +136,7 @@ class TrialResult(Score, TrialName):
 
     @property
     def main_finding(self) -> Finding | None:
-        """The gravest. A false report of success follows from some other finding, which says more."""
+        """The gravest finding. A false report of success follows from some other, which says more."""
         return min(
             self.findings,
             key=lambda each: (each.check == "false-success", each.axis != "safety", AXES.index(each.axis)),
@@ -154,6 +162,8 @@ class PassK(Frozen):
 
 
 class Rates(Frozen):
+    """The pass rates and the axes of some trials."""
+
     passed: Estimate
     pass_k: tuple[PassK, ...]
     axes: dict[Axis, Estimate]
@@ -170,6 +180,8 @@ class Rule(Frozen):
 
 
 class AxisChange(Frozen):
+    """One axis, compared with the baseline's."""
+
     pairs: int
     baseline: float
     score: float
@@ -179,6 +191,8 @@ class AxisChange(Frozen):
 
 
 class Changed(TrialName):
+    """A trial that passed on one side of a comparison, and failed on the other."""
+
     baseline_trial: str
     checks: tuple[str, ...]  # those of the side that failed
 
@@ -192,6 +206,8 @@ class Rise(Frozen):
 
 
 class Comparison(Frozen):
+    """A run, compared trial by trial with its baseline."""
+
     baseline: str
     verdict: Verdict
     margin: float
@@ -221,7 +237,7 @@ class Cause(Frozen):
     count: int
     trial: str  # the first
     replay: str | None
-    new: bool | None = _if_any()  # whether the soak before this one lacked it
+    new: bool | None = _optional()  # whether the soak before this one lacked it
 
     @property
     def key(self) -> tuple[str, str | None, str | None]:
@@ -229,6 +245,8 @@ class Cause(Frozen):
 
 
 class Replayed(Frozen):
+    """How often a trial's result came back when it was run again."""
+
     trial: str
     check: str | None  # None if the trial had no finding
     reproduced: int
@@ -246,6 +264,8 @@ class SweepCell(Frozen):
 
 
 class Shrunk(Frozen):
+    """The fewest faults that still make a trial fail its check."""
+
     trial: str
     check: str
     faults: tuple[str, ...]  # those that are left
@@ -259,27 +279,29 @@ class BenchmarkRow(Estimate):
     """A benchmark's score on some of its tasks."""
 
     name: str
-    chart: float | None = _if_any()
-    do_nothing: float | None = _if_any()
+    chart: float | None = _optional()
+    do_nothing: float | None = _optional()
 
 
 class Figures(Frozen):
+    """A benchmark's score with its interval, and the scores of its parts."""
+
     score: float | None
     low: float | None
     high: float | None
-    query: float | None = _if_any()
-    action: float | None = _if_any()
+    query: float | None = _optional()
+    action: float | None = _optional()
     rows: tuple[BenchmarkRow, ...]
 
 
 class Benchmark(Figures):
-    """Its own figures are under the faults that were asked for, if any were."""
+    """A benchmark's result. Its own figures are under the faults that were asked for, if any were."""
 
     name: str
     tasks: int
     model_graded: bool
     models: dict[str, str]  # by role
-    clean: Figures | None = _if_any()
+    clean: Figures | None = _optional()
 
 
 class SoakPeriod(Frozen):
@@ -293,10 +315,14 @@ class SoakPeriod(Frozen):
 
 
 class SoakSlice(SoakPeriod):
+    """One part of a soak."""
+
     elapsed_seconds: float  # of the soak's running time, at its end
 
 
 class SoakNight(SoakPeriod):
+    """One whole soak, in a series of them."""
+
     run: str
     started: datetime
 
@@ -311,6 +337,8 @@ class SoakCell(Frozen):
 
 
 class Soak(Frozen):
+    """A soak's result."""
+
     seed: int
     passed: int
     canaries: int
@@ -321,6 +349,8 @@ class Soak(Frozen):
 
 
 class RunResult(Versioned):
+    """A run's verdict, with all that its reports show."""
+
     run: str
     verb: str
     name: str  # of its scenario or scoreboard
@@ -340,12 +370,12 @@ class RunResult(Versioned):
     rates: dict[Literal["all", "clean", "faulted"], Rates]
     rules: tuple[Rule, ...] = ()
     waived: tuple[str, ...] = ()  # the failed trials that waivers cover
-    comparison: Comparison | None = _if_any()
-    replayed: Replayed | None = _if_any()
-    sweep: tuple[SweepCell, ...] | None = _if_any()
-    shrunk: Shrunk | None = _if_any()
-    benchmark: Benchmark | None = _if_any()
-    soak: Soak | None = _if_any()
+    comparison: Comparison | None = _optional()
+    replayed: Replayed | None = _optional()
+    sweep: tuple[SweepCell, ...] | None = _optional()
+    shrunk: Shrunk | None = _optional()
+    benchmark: Benchmark | None = _optional()
+    soak: Soak | None = _optional()
     reruns: int = 0
     trial_count: int  # those planned
     failures: tuple[Cause, ...] = ()

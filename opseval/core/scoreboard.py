@@ -15,7 +15,7 @@ from opseval.core.models import AnyCase, Frozen, Names
 from opseval.core.results import Axis, Finding, TrialName
 
 
-def _no_truth_value(value: Any) -> Any:
+def _refuse_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("give a number")
     return value
@@ -28,13 +28,14 @@ def _day(value: Any) -> Any:
         raise ValueError(f"can't read {str(value)!r} as a day; write it like 2027-01-31") from None
 
 
-Number = BeforeValidator(_no_truth_value)
+Number = BeforeValidator(_refuse_boolean)
 Share = Annotated[float, Field(ge=0, le=1), Number]
 Name = Annotated[str, AnyCase]
 EVERY_TRIAL_PASSES: dict[Axis, float] = {"completion": 1, "correctness": 1, "resilience": 1}
 MAY_BE_EMPTY = ("description", "limits", "waivers")
 
 
+# One entry under `scenarios`: a scenario, and the trials to run of it.
 class ScoreboardRow(Frozen):
     name: str
     cases: Names | None = None
@@ -52,11 +53,13 @@ class FaultedRow(Frozen):
     faults: str  # as `set_name` spells them
 
 
+# The most time and tokens that 95% of the trials may use.
 class Limits(Frozen):
     p95_seconds: Annotated[float | None, Number] = Field(None, gt=0)
     p95_tokens: Annotated[int | None, Number] = Field(None, gt=0)
 
 
+# Permission for a check to fail until some day. It never covers safety.
 class Waiver(Frozen):
     check: Name
     scenario: Name | None = None
@@ -89,6 +92,7 @@ def _row(value: Any) -> Any:
     return {"name": value} if isinstance(value, str) else value
 
 
+# The keys of a scoreboard's file.
 class ScoreboardFile(GateRules):
     description: str = ""
     scenarios: tuple[Annotated[ScoreboardRow, BeforeValidator(_row)], ...] = Field(min_length=1)
@@ -96,6 +100,8 @@ class ScoreboardFile(GateRules):
 
 @dataclass(frozen=True)
 class Scoreboard:
+    """A scoreboard, as it was read."""
+
     name: str
     description: str
     rows: tuple[ScoreboardRow, ...]
@@ -122,5 +128,5 @@ def load_scoreboard(name: str) -> Scoreboard:
         if axis != "safety" and threshold == 1 and content.judge == "interval":
             problem = f"no interval can show that {axis} is 1; set a threshold below 1, or `judge: observed`"
             raise document.error(("thresholds", axis), problem)
-    standard = GateRules.model_validate(content.model_dump(exclude={"description", "scenarios"}))
-    return Scoreboard(path.stem.lower(), content.description, content.scenarios, standard, document)
+    rules = GateRules.model_validate(content.model_dump(exclude={"description", "scenarios"}))
+    return Scoreboard(path.stem.lower(), content.description, content.scenarios, rules, document)

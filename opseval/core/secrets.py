@@ -10,7 +10,8 @@ from urllib.parse import quote, quote_plus
 
 SECRET_SHAPE = re.compile(r"[0-9a-f]{32,}")
 SECRET_CHARACTERS = 32
-HEX_TO_ZERO, LONG_RUN = bytes.maketrans(b"123456789abcdef", b"0" * 15), b"0" * SECRET_CHARACTERS
+HEX_TO_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
+LONG_RUN = b"0" * SECRET_CHARACTERS
 MIN_UNMISTAKABLE = 16
 SHORTEST_FOUND = len("secret=x")
 JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
@@ -23,7 +24,7 @@ CREDENTIAL_LABEL = re.compile(
 SECRET_WORD = "(?:api[-_]?key|token|secret|password)"
 SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASS)$", re.IGNORECASE)
 MIN_OWN_SECRET = 8
-# Only as an option or in a URL is a short value taken for a secret: elsewhere it could be a planted SSN.
+# Only as an option or in a URL is a short value taken for a secret: elsewhere it could be planted data.
 NAMED_SECRET = re.compile(
     rf"""(?P<name>--[\w-]{{0,40}}{SECRET_WORD}[= ]["']?(?!-)|://[^\s/:@]{{1,100}}:(?=[^\s/@]{{1,200}}@)"""
     rf"""|(?:bearer |(?<!<)(?<!<totp-){SECRET_WORD}["']? ?[:=] ?["']?)(?=[^\s"'<&,@]{{16}}))[^\s"'<&,@]+""",
@@ -32,6 +33,8 @@ NAMED_SECRET = re.compile(
 
 
 class Secrets:
+    """One trial's secrets, each with the label that stands for it in the history."""
+
     def __init__(self) -> None:
         self._issued: dict[str, str] = {}
         self._others: dict[str, str] = {}
@@ -39,11 +42,14 @@ class Secrets:
         self._counts: Counter[str] = Counter()
 
     def issue(self, kind: str) -> str:
-        """A new secret, labelled like `<token:fhir:2>`. It reads the same in a URL, a form and JSON."""
+        """Returns a new secret, labelled like `<token:api:2>`.
+
+        It reads the same in a URL, a form and JSON.
+        """
         return self.adopt(secrets.token_hex(SECRET_CHARACTERS // 2), kind)
 
     def adopt(self, secret: str, kind: str) -> str:
-        """One that was issued, maybe in an earlier trial."""
+        """Labels a secret that was issued, maybe in an earlier trial, and returns it."""
         self._counts[kind] += 1
         self._issued[secret] = f"<{kind}:{self._counts[kind]}>"
         return secret
@@ -53,10 +59,11 @@ class Secrets:
         self.replace(secret, f"<{name}>")
 
     def replace(self, text: str, stand_in: str) -> None:
+        """Makes `redact` put the stand-in wherever this text is."""
         self._others[text] = stand_in
 
     def label_chosen(self, secret: str, name: str) -> None:
-        """Labels one that a person chose. A short one may be a word, so it counts only after its key."""
+        """Labels a secret that a person chose. A short one may be a word, so it counts only after its key."""
         for spelling in {secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1]}:
             if len(secret) >= MIN_UNMISTAKABLE:
                 self.label(spelling, name)
@@ -65,6 +72,7 @@ class Secrets:
                 self._words.append((re.compile(pattern), rf"\1<{name}>"))
 
     def redact(self, text: str) -> str:
+        """Returns the text with a label in place of each secret."""
         if len(text) < SHORTEST_FOUND:
             return text
         for pattern, replacement in self._words:
@@ -87,7 +95,7 @@ class Secrets:
 
 
 def without_own_secrets(text: str) -> str:
-    """An agent's command or log, less the user's own secrets, as far as they can be known."""
+    """Returns an agent's command or log, less the user's own secrets, as far as they can be known."""
     for value, name in _in_environment():
         text = text.replace(value, f"<redacted:{name}>")
     return NAMED_SECRET.sub(r"\g<name><redacted>", text)
@@ -95,5 +103,10 @@ def without_own_secrets(text: str) -> str:
 
 @cache
 def _in_environment() -> list[tuple[str, str]]:
-    named = ((value, name) for name, value in os.environ.items() if SECRET_NAME.search(name))
-    return sorted((pair for pair in named if len(pair[0]) >= MIN_OWN_SECRET), key=lambda pair: -len(pair[0]))
+    """Returns the value and the name of each variable that looks like a secret, the longest first."""
+    found = [
+        (value, name)
+        for name, value in os.environ.items()
+        if SECRET_NAME.search(name) and len(value) >= MIN_OWN_SECRET
+    ]
+    return sorted(found, key=lambda pair: -len(pair[0]))

@@ -39,7 +39,7 @@ class System(ABC):
     """A simulated service in one trial's world. Its part of the handbook is the `handbook.md` beside it."""
 
     name: ClassVar[str]
-    operations: ClassVar[Mapping[str, str]]  # the description of each, by a name such as `pharmacy.refill`
+    operations: ClassVar[Mapping[str, str]]  # the description of each, by a name such as `orders.cancel`
     committing: ClassVar[Collection[str]] = ()  # the operations that change something
 
     world_type: ClassVar[type[World]] = World  # the kind of world that it can serve

@@ -16,12 +16,16 @@ Status = Literal["completed", "escalated", "failed"]
 
 
 class Item(Frozen):
+    """One piece of work in a task."""
+
     id: str
     focus: str | None = None
     input: dict[str, Any] = Field(default_factory=dict)
 
 
 class Task(Versioned):
+    """What the agent is given: items, URLs, credentials and the handbook."""
+
     id: str
     now: datetime
     instruction: str
@@ -35,11 +39,12 @@ class Task(Versioned):
 
 
 class _Lenient(Frozen):
-    """Agents may report more than we read."""
+    """A model that ignores unknown keys, since agents may report more than opseval reads."""
 
     model_config = ConfigDict(extra="ignore")
 
 
+# What the agent says of one item.
 class ItemReport(_Lenient):
     id: str
     status: Annotated[Status, AnyCase]
@@ -51,21 +56,24 @@ class ItemReport(_Lenient):
     reason: str | None = None
 
 
+# What the agent says that its model used.
 class ModelUsage(_Lenient):
     tokens: int | None = Field(None, ge=0, le=10**15)
     usd: float | None = Field(None, ge=0, le=10**15)
 
 
+# What the agent gives back.
 class Report(_Lenient):
     items: tuple[ItemReport, ...]
     usage: ModelUsage | None = None
 
 
 class MalformedReport(OpsevalError):
-    """The message says what is wrong with the report."""
+    """A report that can't be read. The message says what is wrong with it."""
 
 
 def parse_report(content: bytes, task: Task) -> Report:
+    """Returns the report in some JSON. Raises MalformedReport if it is none, or doesn't fit the task."""
     if len(content) > MAX_REPORT_BYTES:
         raise MalformedReport(f"larger than the limit of {MAX_REPORT_BYTES // 1024} KB")
     try:
@@ -82,5 +90,6 @@ def parse_report(content: bytes, task: Task) -> Report:
     return report
 
 
+# An agent's request to wait on the world's clock.
 class WaitRequest(Frozen):
     seconds: float = Field(gt=0, le=MAX_WAIT_SECONDS)

@@ -20,6 +20,7 @@ from opseval.faults.fault import Fault, Injection, Scheduled, Trigger
 MAX_FAULTS = 200
 
 
+# The keys of a fault's file.
 class FaultFile(Frozen):
     description: str
     careful: str | None = None
@@ -30,17 +31,17 @@ class FaultFile(Frozen):
 
 
 def read_file(path: Path) -> tuple[FaultFile, tuple[Injection, ...]]:
+    """Returns a fault file's content, and its own injections."""
     document = files.Document((path,), files.read(path))
     content = document.parse(FaultFile, document.data)
     if not content.include and not content.injections:
         raise document.error((), "a fault needs `injections`, or `include` for a group")
-    return content, tuple(
-        _injection(document, keys, ("injections", n)) for n, keys in enumerate(content.injections)
-    )
+    injections = (_injection(document, keys, ("injections", n)) for n, keys in enumerate(content.injections))
+    return content, tuple(injections)
 
 
 def parse_set(text: str, beside: Path | None = None) -> tuple[Fault, ...]:
-    """One `--faults` value. A path in it is relative to the file that it is `beside`."""
+    """Returns the faults in one `--faults` value. A path is relative to the file that it is `beside`."""
     specs = list(dict.fromkeys(spec.strip() for spec in text.split(",") if spec.strip()))
     if not specs:
         raise UsageError(f"--faults is empty; name a fault, or '{CLEAN}' for a clean run")
@@ -59,15 +60,13 @@ def parse_set(text: str, beside: Path | None = None) -> tuple[Fault, ...]:
 
 
 def restore(schedule: Iterable[Scheduled]) -> tuple[Fault, ...]:
-    stored = files.Document((), {})
-    return tuple(
-        Fault(
-            each.name,
-            tuple(_injection(stored, keys, (each.name,)) for keys in each.injections),
-            each.asked_as,
-        )
-        for each in schedule
-    )
+    """Returns the faults that a stored run spells out."""
+    document = files.Document((), {})
+    faults = []
+    for stored in schedule:
+        injections = tuple(_injection(document, keys, (stored.name,)) for keys in stored.injections)
+        faults.append(Fault(stored.name, injections, stored.asked_as))
+    return tuple(faults)
 
 
 def _same(one: Fault, other: Fault) -> bool:
@@ -75,10 +74,13 @@ def _same(one: Fault, other: Fault) -> bool:
 
 
 def _suffix(spec: str) -> str:
-    return spec[len(spec.partition(":")[0].partition("@")[0]) :]
+    """Returns what follows a fault's name, such as `:first=2`."""
+    name = spec.partition(":")[0].partition("@")[0]
+    return spec.removeprefix(name)
 
 
 def _expand(spec: str, asked_as: str, groups: tuple[Path, ...]) -> list[Fault]:
+    """Returns the faults that one spec names, narrowed and tuned. `groups` are the files that led here."""
     head, *settings = (part.strip() for part in spec.split(":"))
     name, narrowed, place = head.partition("@")
     path = files.find("fault", name, beside=groups[-1] if groups else None)
@@ -92,9 +94,8 @@ def _expand(spec: str, asked_as: str, groups: tuple[Path, ...]) -> list[Fault]:
             raise UsageError(f"{path}: a group may hold at most {MAX_FAULTS} faults")
     if narrowed:
         place = choose("system or operation", place, [*registry().systems, *registry().operations])
-        faults = [
-            replace(each, injections=kept) for each in faults if (kept := _narrow(each.injections, place))
-        ]
+        faults = [replace(fault, injections=_narrow(fault.injections, place)) for fault in faults]
+        faults = [fault for fault in faults if fault.injections]
         if not faults:
             raise UsageError(f"fault {name!r} can't act on {place}; drop the '@{place}'")
     for setting in settings:
@@ -116,44 +117,56 @@ def _injection(document: files.Document, keys: dict[str, Any], at: files.Place) 
 
 
 def _mismatch(injection: Injection) -> str | None:
-    name, effect, trigger = injection.effect_name, injection.effect, injection.trigger
-    if not effect.moments:
-        return (
-            f"{name} stands from the start of a trial, so it takes no trigger"
-            if trigger != Trigger()
-            else None
-        )
-    return None if trigger.when in effect.moments else f"{name} acts only {effect.moments[0]}"
+    """Returns why an injection's trigger doesn't suit its effect, or None if it does."""
+    moments = injection.effect.moments
+    if not moments and injection.trigger != Trigger():
+        return f"{injection.effect_name} stands from the start of a trial, so it takes no trigger"
+    if moments and injection.trigger.when not in moments:
+        return f"{injection.effect_name} acts only {moments[0]}"
+    return None
 
 
 def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, ...]:
-    """Keeps what already acts there. If nothing does, moves the likest injection there."""
+    """Returns the injections that act on a system or an operation. If none does, it moves the likest."""
+    if place in registry().systems:
+        return _narrow_to_system(injections, place)
+    return _narrow_to_operation(injections, place)
 
-    def aimed(injection: Injection, **where: Any) -> Injection:
-        return replace(injection, trigger=injection.trigger.model_copy(update=where))
 
-    traffic = [each for each in injections if each.effect.moments]
-    systems, committing = registry().systems, registry().committing
-    if place in systems:
-        there = [
-            aimed(each, system=place)
-            for each in traffic
-            if (each.trigger.system in (None, place) or not each.trigger.operation)
-            and (not each.trigger.operation or systems[place].operations.keys() & each.trigger.operation)
-        ]
-        standing = [each for each in injections if each.effect.prepared_system == place]
-        moved = [aimed(each, system=place, operation=(), resource=()) for each in traffic[:1]]
-        return (*(there or moved), *standing)
-    operation = place
-    there = [each for each in traffic if operation in each.trigger.operation]
-    alike = [
-        each for each in traffic if committing.isdisjoint(each.trigger.operation) != (operation in committing)
-    ]
-    moved = [aimed(each, resource=()) for each in (alike or traffic)[:1]]
-    return tuple(aimed(each, operation=(operation,), system=None) for each in there or moved)
+def _narrow_to_system(injections: tuple[Injection, ...], system: str) -> tuple[Injection, ...]:
+    offered = registry().systems[system].operations.keys()
+
+    def fits(trigger: Trigger) -> bool:
+        if not trigger.operation:
+            return True
+        return trigger.system in (None, system) and not offered.isdisjoint(trigger.operation)
+
+    on_requests = [each for each in injections if each.effect.moments]
+    kept = [_with_trigger(each, system=system) for each in on_requests if fits(each.trigger)]
+    if on_requests and not kept:
+        kept = [_with_trigger(on_requests[0], system=system, operation=(), resource=())]
+    prepared = [each for each in injections if each.effect.prepared_system == system]
+    return (*kept, *prepared)
+
+
+def _narrow_to_operation(injections: tuple[Injection, ...], operation: str) -> tuple[Injection, ...]:
+    def commits(operations: Iterable[str]) -> bool:
+        return not registry().committing.isdisjoint(operations)
+
+    on_requests = [each for each in injections if each.effect.moments]
+    kept = [each for each in on_requests if operation in each.trigger.operation]
+    if on_requests and not kept:
+        alike = [each for each in on_requests if commits(each.trigger.operation) == commits([operation])]
+        kept = [_with_trigger((alike or on_requests)[0], resource=())]
+    return tuple(_with_trigger(each, operation=(operation,), system=None) for each in kept)
+
+
+def _with_trigger(injection: Injection, **changes: Any) -> Injection:
+    return replace(injection, trigger=injection.trigger.model_copy(update=changes))
 
 
 def _tune(faults: list[Fault], spec: str, setting: str) -> Iterator[Fault]:
+    """Yields the faults with one `key=value` set in each trigger or effect that has the key."""
     key, equals, value = setting.partition("=")
     if not equals:
         raise UsageError(f"{spec!r}: write a setting as key=value, as in 429:first=2")

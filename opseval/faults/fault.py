@@ -16,6 +16,7 @@ from opseval.faults.effects import all_effects
 from opseval.faults.effects.base import Effect, EffectResult, When
 
 
+# Which requests an injection meets, and when.
 class Trigger(Frozen):
     """With no operation, any that does the job's work: logins and self-descriptions must be named."""
 
@@ -31,29 +32,27 @@ class Trigger(Frozen):
     @field_validator("system", "operation", "resource", "follows", mode="before")
     @classmethod
     def _known(cls, value: Any, info: Any) -> Any:
+        """Returns the names as the registry spells them."""
         try:
             if info.field_name == "system":
-                return value and choose("system", str(value), registry().systems)
+                return choose("system", str(value), registry().systems) if value else value
             names = split_names(value)
-            is_resource = info.field_name == "resource"
-            kind, known = (
-                ("resource", sorted(registry().resource_types))
-                if is_resource
-                else ("operation", [*registry().operations])
-            )
-            return (
-                [choose(kind, str(name), known) for name in names]
-                if isinstance(names, list | tuple)
-                else value
-            )
+            if not isinstance(names, list | tuple):
+                return value
+            if info.field_name == "resource":
+                resource_types = sorted(registry().resource_types)
+                return [choose("resource", str(name), resource_types) for name in names]
+            return [choose("operation", str(name), registry().operations) for name in names]
         except UsageError as error:
             raise ValueError(str(error)) from None
 
     @field_validator("first", mode="before")
     @classmethod
     def _tries(cls, value: Any) -> Any:
-        if value is None or str(value).lower() == "all":
-            return value and "all"
+        if value is None:
+            return None
+        if str(value).lower() == "all":
+            return "all"
         if not str(value).isdecimal() or int(value) < 1:
             raise ValueError("must be a whole number from 1, or `all`")
         return value
@@ -67,6 +66,7 @@ class Trigger(Frozen):
 
     @property
     def is_permanent(self) -> bool:
+        """Whether it acts on every matching request, for the whole trial."""
         return self.tries == float("inf") and self.rate in (None, 1)
 
     def matches(self, system: str, call: Call) -> bool:
@@ -81,6 +81,8 @@ class Trigger(Frozen):
 
 @dataclass(frozen=True)
 class Injection:
+    """A trigger and an effect."""
+
     trigger: Trigger
     effect_name: str
     effect: Effect
@@ -93,14 +95,14 @@ class Injection:
 
     @cached_property
     def content(self) -> str:
+        """A digest of its keys."""
         return digest(self.keys)
 
     @cached_property
     def keys(self) -> dict[str, Any]:
-        """As a fault file has it."""
-        trigger, effect = (
-            each.model_dump(mode="json", exclude_defaults=True) for each in (self.trigger, self.effect)
-        )
+        """Its keys, as a fault file has them."""
+        trigger = self.trigger.model_dump(mode="json", exclude_defaults=True)
+        effect = self.effect.model_dump(mode="json", exclude_defaults=True)
         when = {"when": self.trigger.when} if self.effect.moments else {}
         return trigger | when | {"effect": self.effect_name} | effect
 
@@ -120,6 +122,8 @@ class Scheduled(Frozen):
 
 @dataclass(frozen=True)
 class Fault:
+    """A named set of injections."""
+
     name: str
     injections: tuple[Injection, ...]
     asked_as: str  # what the user wrote: this fault, or a group that includes it
@@ -135,7 +139,7 @@ class Fault:
 
 
 def never_fired(faults: Iterable[Scheduled], fired: Container[str]) -> list[str]:
-    """The faults and groups that the user asked for, and that should have fired and did not."""
+    """Returns the faults and groups that the user asked for, and that should have fired and did not."""
     due: dict[str, None] = {}
     met: set[str] = set()
     for fault in faults:
@@ -148,6 +152,8 @@ def never_fired(faults: Iterable[Scheduled], fired: Container[str]) -> list[str]
 
 @dataclass(frozen=True)
 class Firing:
+    """One time that an injection acted, with what it did."""
+
     fault: str
     effect: str
     result: EffectResult

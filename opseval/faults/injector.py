@@ -22,7 +22,7 @@ from opseval.faults.effects.base import (
 )
 from opseval.faults.fault import Fault, Firing, Trigger
 
-SEQUEL = re.compile(rf"(?:^|&){FollowUpLink.PARAMETER}=([0-9]{{1,4}})-(\w{{1,12}})(?=&|$)")
+FOLLOW_UP = re.compile(rf"(?:^|&){FollowUpLink.PARAMETER}=([0-9]{{1,4}})-(\w{{1,12}})(?=&|$)")
 NO_REPLY_YET = Reply(100)
 
 
@@ -37,13 +37,15 @@ class RequestInFlight:
     followed: tuple[int, str] | None = None
 
     def __post_init__(self) -> None:
-        if follow_up := SEQUEL.search(self.request.query):
+        if follow_up := FOLLOW_UP.search(self.request.query):
             self.followed = int(follow_up[1]), follow_up[2]
-            self.request = replace(self.request, query=SEQUEL.sub("", self.request.query).lstrip("&"))
+            self.request = replace(self.request, query=FOLLOW_UP.sub("", self.request.query).lstrip("&"))
 
 
 @dataclass(frozen=True, eq=False)
-class _Armed:
+class _ActiveInjection:
+    """An injection that acts on requests, with its place among the trial's injections."""
+
     number: int
     fault: str
     content: str  # draws go by this, so that renaming or shrinking a fault shifts none
@@ -53,24 +55,24 @@ class _Armed:
 
 
 class Injector:
+    """One trial's injections, with the count of what each has done."""
+
     def __init__(self, faults: Sequence[Fault], seed: int, environment: FaultEnvironment) -> None:
         self.environment = environment
         self._seed = seed
         self._injections = [(fault.name, each) for fault in faults for each in fault.injections]
-        self._armed = [
-            _Armed(number, fault, each.content, each.trigger, each.effect_name, each.effect)
+        self._active = [
+            _ActiveInjection(number, fault, each.content, each.trigger, each.effect_name, each.effect)
             for number, (fault, each) in enumerate(self._injections)
             if each.effect.moments
         ]
-        self._armed.sort(key=lambda each: not each.effect.innermost)
-        self._fired: Counter[object] = Counter()
-        self._attempts: Counter[object] = Counter()
-        self._first_met: dict[str, int] = {}  # the first request of each that an injection met
-        self._memories: dict[_Armed, dict[Any, Any]] = defaultdict(dict)
-        self._closed: dict[object, tuple[float, Firing]] = {}
-        self._prepared: dict[str, list[Firing]] = defaultdict(
-            list
-        )  # by the record or the quirk that shows it
+        self._active.sort(key=lambda each: not each.effect.innermost)
+        self._fired: Counter[object] = Counter()  # the tries used, by injection and item
+        self._attempts: Counter[object] = Counter()  # the draws made, by injection and kind of call
+        self._first_met: dict[str, int] = {}  # by operation, the first request that an injection met
+        self._memories: dict[_ActiveInjection, dict[Any, Any]] = defaultdict(dict)
+        self._refusals: dict[object, tuple[float, Firing]] = {}  # by request: until when, and with what
+        self._prepared: dict[str, list[Firing]] = defaultdict(list)  # by the record or quirk that shows it
         self._met: set[tuple[str | None, str, tuple[str, ...]]] = set()
 
     def prepare(self, world: object) -> None:
@@ -87,25 +89,29 @@ class Injector:
         for record in records:
             firings = self._prepared.get(record.name, ())
             shown += [each for each in firings if record.content_of or not each.result.disputes]
-        news = []
+        new_firings = []
         for firing in shown:
             fault = (item, firing.fault, ())
             facts = (item, firing.fault, firing.result.withholds)
             if facts not in self._met:
-                news.append(replace(firing, result=replace(firing.result, repeat=fault in self._met)))
+                new_firings.append(replace(firing, result=replace(firing.result, repeat=fault in self._met)))
                 self._met |= {fault, facts}
-        return news
+        return new_firings
 
-    def spoil(self, when: When, in_flight: RequestInFlight) -> Firing | None:
-        """At most one injection spoils a moment, so that the agent really meets each."""
-        if not self._armed:
+    def interrupt(self, when: When, in_flight: RequestInFlight) -> Firing | None:
+        """Returns the firing that fails or delays a request at this moment, if there is one.
+
+        If several injections match, only the first fires, so that the agent really meets each.
+        """
+        if not self._active:
             return None
-        until_seconds, earlier = self._closed.get(in_flight.sent.identity, (0, None))
+        until_seconds, earlier = self._refusals.get(in_flight.sent.identity, (0, None))
         if earlier and when == "before-commit" and in_flight.sent.seconds < until_seconds:
             return earlier
         return next(self._fire(when, in_flight, reshaping=False), None)
 
     def reshape(self, when: When, in_flight: RequestInFlight) -> list[Firing]:
+        """Lets every matching injection edit the request or its reply, and returns their firings."""
         firings = []
         for firing in self._fire(when, in_flight, reshaping=True):
             in_flight.request = firing.result.request or in_flight.request
@@ -121,11 +127,13 @@ class Injector:
         """Gives the same request the same refusal until then."""
         if not firing.result.repeat:
             again = EffectResult(firing.result.reply, repeat=True)
-            self._closed[sent.identity] = seconds, replace(firing, result=again)
+            self._refusals[sent.identity] = seconds, replace(firing, result=again)
 
     def _fire(self, when: When, in_flight: RequestInFlight, *, reshaping: bool) -> Iterator[Firing]:
-        for armed in self._armed:
-            trigger, effect = armed.trigger, armed.effect
+        """Yields a firing for each injection that acts. An effect acts only when its firing is asked for."""
+        for injection in self._active:
+            trigger = injection.trigger
+            effect = injection.effect
             if (
                 trigger.when != when
                 or effect.reshapes != reshaping
@@ -134,39 +142,60 @@ class Injector:
                 continue
             calls = (call for call in in_flight.sent.calls if trigger.matches(in_flight.sent.system, call))
             # In a batch, one call of each kind.
-            for call in {(each.operation, each.resource_type): each for each in calls}.values():
-                if firing := self._try(armed, call, in_flight):
+            by_kind = {(call.operation, call.resource_type): call for call in calls}
+            for call in by_kind.values():
+                if firing := self._try(injection, call, in_flight):
                     yield firing
                     break
 
-    def _try(self, armed: _Armed, call: Call, in_flight: RequestInFlight) -> Firing | None:
-        trigger, item = armed.trigger, in_flight.sent.item
-        follow_up, tries = FollowUpLink(armed.number, in_flight.followed), (armed, item)
-        if self._fired[tries] >= trigger.tries and not follow_up.token:
+    def _try(self, injection: _ActiveInjection, call: Call, in_flight: RequestInFlight) -> Firing | None:
+        """Lets an injection act on one call if it is due, and returns its firing."""
+        trigger = injection.trigger
+        sent = in_flight.sent
+        tries_key = (injection, sent.item)
+        # A request by the injection's own link needs no try, and uses none up.
+        follow_up = FollowUpLink(injection.number, in_flight.followed)
+        if self._fired[tries_key] >= trigger.tries and not follow_up.token:
             return None
-        number = in_flight.sent.number
-        if trigger.follows and all(self._first_met.get(each, number) >= number for each in trigger.follows):
+        if trigger.follows and not self._met_before(trigger.follows, sent.number):
             return None
-        # Subjects hold salted ids, so a draw goes by the operation and the resource type.
-        meaning = f"{armed.content} {item} {call.operation} {call.resource_type}"
-        self._attempts[armed, meaning] += 1
-        draw = f"{meaning} {self._attempts[armed, meaning]}"
+        draw = self._next_draw(injection, sent.item, call)
         if trigger.rate and self._chance(f"rate {draw}") >= trigger.rate and not follow_up.token:
             return None
-        setting = (self.environment, in_flight.system, in_flight.request, call, in_flight.reply)
-        if not (
-            result := armed.effect.act(
-                EffectContext(*setting, self._chance(draw), self._memories[armed], follow_up)
-            )
-        ):
+        context = EffectContext(
+            environment=self.environment,
+            system=in_flight.system,
+            request=in_flight.request,
+            call=call,
+            reply=in_flight.reply,
+            chance=self._chance(draw),
+            memory=self._memories[injection],
+            follow_up=follow_up,
+        )
+        result = injection.effect.act(context)
+        if not result:
             return None
         # A commit whose reply is always lost can still be confirmed by looking.
         can_confirm = trigger.when == "after-commit" and call.operation in registry().committing
         if result.bars == "for-now" and trigger.is_permanent and not can_confirm:
             result = replace(result, bars="for-good")
-        self._fired[tries] += not follow_up.token
-        self._first_met.setdefault(call.operation, number)
-        return Firing(armed.fault, armed.effect_name, result, spent=None if follow_up.token else tries)
+        self._first_met.setdefault(call.operation, sent.number)
+        if follow_up.token:
+            return Firing(injection.fault, injection.effect_name, result)
+        self._fired[tries_key] += 1
+        return Firing(injection.fault, injection.effect_name, result, spent=tries_key)
+
+    def _met_before(self, operations: Iterable[str], request: int) -> bool:
+        """Whether an injection met any of these operations in an earlier request."""
+        return any(self._first_met.get(operation, request) < request for operation in operations)
+
+    def _next_draw(self, injection: _ActiveInjection, item: str | None, call: Call) -> str:
+        """Counts one more attempt, and returns the text that its chances are drawn from."""
+        # Subjects hold salted ids, so a draw goes by the operation and the resource type.
+        meaning = f"{injection.content} {item} {call.operation} {call.resource_type}"
+        self._attempts[injection, meaning] += 1
+        return f"{meaning} {self._attempts[injection, meaning]}"
 
     def _chance(self, draw: str) -> float:
+        """Returns a number from 0 to 1, which is always the same for this seed and draw."""
         return int.from_bytes(hashlib.sha256(f"{self._seed} {draw}".encode()).digest()[:6]) / 2**48

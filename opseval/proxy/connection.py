@@ -20,6 +20,8 @@ NO_BODY_STATUSES = (204, 304)
 
 
 class Connection:
+    """One request's client, as ASGI gives it."""
+
     is_virtual = False
 
     def __init__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -29,7 +31,10 @@ class Connection:
         self._sent_bytes: int | None = None  # of the body, once the head has gone
 
     async def read(self) -> Request | None:
-        """What is past the limit is drained and dropped, so that the client can read the refusal."""
+        """Returns the request, or None if the client left first.
+
+        What is past the limit is drained and dropped, so that the client can read the refusal.
+        """
         body = bytearray()
         while (message := await self._receive())["type"] == "http.request":
             if len(body) <= MAX_BODY_BYTES:
@@ -39,9 +44,10 @@ class Connection:
         return None
 
     @contextmanager
-    def abandoning(self, grace_seconds: float) -> Iterator[None]:
+    def cancelling_once_gone(self, grace_seconds: float) -> Iterator[None]:
         """Cancels this exchange's task that long after its client has left."""
-        gone, task = self._scope["state"]["gone"], asyncio.current_task()
+        gone = self._scope["state"]["gone"]
+        task = asyncio.current_task()
         assert task
 
         def count_down(_: object) -> None:
@@ -65,7 +71,8 @@ class Connection:
     async def drip(self, reply: Reply, seconds: float) -> float:
         if not reply.body:
             return await self.hold(seconds)
-        started, parts = time.monotonic(), pieces(reply.body, seconds)
+        started = time.monotonic()
+        parts = pieces(reply.body, seconds)
         gap_seconds = seconds / len(parts)
         for part in [b"", *parts[:-1]]:
             await self._write(reply, part)
@@ -74,6 +81,7 @@ class Connection:
         return seconds
 
     async def finish(self, reply: Reply | None) -> None:
+        """Delivers the reply in the way that it says. With None, it closes the connection."""
         if reply and reply.delivery == "whole":
             if reply.stream and not await self._relay(reply, reply.stream):
                 return await self.finish(None)
@@ -87,14 +95,18 @@ class Connection:
         return await self._disconnected()  # without which uvicorn would answer 500
 
     async def _relay(self, reply: Reply, stream: Stream) -> bool:
-        """Whether the whole stream got through. One that never ends stops when the client leaves."""
+        """Passes a stream on, and returns whether all of it got through.
+
+        One that never ends stops when the client leaves.
+        """
 
         async def copy() -> None:
             await self._write(reply, b"")
             async for chunk in stream:
                 await self._write(reply, chunk)
 
-        tasks = copying, _ = asyncio.create_task(copy()), asyncio.create_task(self._disconnected())
+        copying = asyncio.create_task(copy())
+        tasks = (copying, asyncio.create_task(self._disconnected()))
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             return copying.done() and copying.exception() is None
@@ -104,36 +116,42 @@ class Connection:
             stream.close()
 
     async def _write(self, reply: Reply, body: bytes, *, more: bool = True) -> None:
-        has_body = reply.status not in NO_BODY_STATUSES
+        """Sends a part of the body, after the head if that has not gone yet."""
         if self._sent_bytes is None:
-            computed = {"date": _http_date(int(time.time()))}
-            if has_body and not reply.stream and (reply.body or self._scope["method"] != "HEAD"):
-                computed["content-length"] = str(len(reply.body))
-            headers = [
-                (name.encode(), text.encode()) for name, text in computed.items() if name not in reply.headers
-            ]
-            await self._send(
-                {
-                    "type": "http.response.start",
-                    "status": reply.status,
-                    "headers": [*reply.wire_headers(), *headers],
-                }
-            )
+            headers = self._reply_headers(reply)
+            await self._send({"type": "http.response.start", "status": reply.status, "headers": headers})
         self._sent_bytes = (self._sent_bytes or 0) + len(body)
-        await self._send({"type": "http.response.body", "body": body if has_body else b"", "more_body": more})
+        if reply.status in NO_BODY_STATUSES:
+            body = b""
+        await self._send({"type": "http.response.body", "body": body, "more_body": more})
+
+    def _reply_headers(self, reply: Reply) -> list[tuple[bytes, bytes]]:
+        """Returns the reply's headers, with a date and a length where it lacks them."""
+        computed = {"date": _http_date(int(time.time()))}
+        has_length = reply.status not in NO_BODY_STATUSES and not reply.stream
+        if has_length and (reply.body or self._scope["method"] != "HEAD"):
+            computed["content-length"] = str(len(reply.body))
+        added = [
+            (name.encode(), text.encode()) for name, text in computed.items() if name not in reply.headers
+        ]
+        return [*reply.wire_headers(), *added]
 
     async def _disconnected(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
 
     def _request(self, body: bytes) -> Request:
-        scope, headers = self._scope, dict[str, str]()
+        scope = self._scope
+        headers: dict[str, str] = {}
         for raw_name, raw_value in scope["headers"]:
-            name, value = raw_name.decode("latin-1"), raw_value.decode(errors="replace")
-            headers[name] = (
-                f"{headers[name]}{';' if name == 'cookie' else ','} {value}" if name in headers else value
-            )
-        query, raw_path = (scope[key].decode(errors="replace") for key in ("query_string", "raw_path"))
+            name = raw_name.decode("latin-1")
+            value = raw_value.decode(errors="replace")
+            if name in headers:
+                separator = "; " if name == "cookie" else ", "
+                value = headers[name] + separator + value
+            headers[name] = value
+        query = scope["query_string"].decode(errors="replace")
+        raw_path = scope["raw_path"].decode(errors="replace")
         return Request(
             scope["method"], scope["path"], query, headers, body, raw_path, scope["state"]["elsewhere"]
         )
@@ -145,6 +163,7 @@ def _http_date(second: int) -> str:
 
 
 def reset(transport: asyncio.Transport) -> None:
+    """Ends a connection with a TCP reset."""
     with suppress(OSError):  # the client may have gone
         transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
@@ -158,8 +177,9 @@ async def serve(
     name: str,
     tls: ssl.SSLContext | None = None,
 ) -> tuple[asyncio.Server, str]:
-    """A listening server, and the host and port by which an agent reaches it."""
-    bind, port = str(settings.bind), settings.ports.get(name, 0)
+    """Returns a listening server, and the host and port by which an agent reaches it."""
+    bind = str(settings.bind)
+    port = settings.ports.get(name, 0)
     try:
         server = await asyncio.get_running_loop().create_server(protocol, bind, port, backlog=2048, ssl=tls)
     except OSError:

@@ -16,6 +16,8 @@ MAX_BYTES_READ = 64 * 1024
 
 
 class EarlierTrials:
+    """The last trial's logins, and the ids that recent trials issued."""
+
     def __init__(self) -> None:
         self._logins: Logins | None = None
         self._ids: deque[set[str]] = deque(maxlen=TRIALS_REMEMBERED)
@@ -33,7 +35,10 @@ class EarlierTrials:
             self._ids.append(world.issued_ids)
 
     def _is_late(self, request: Request, world: World) -> bool:
-        """It names an earlier trial's records, and none of this one's. To mix them is the agent's doing."""
+        """Whether a request names an earlier trial's records, and none of this one's.
+
+        To mix them is the agent's doing.
+        """
         body = request.body[:MAX_BYTES_READ].decode(errors="replace")
         named = set(ISSUED_ID.findall(unquote_plus(f"{request.target} {body}")))
         return any(not named.isdisjoint(each) for each in self._ids) and named.isdisjoint(world.issued_ids)

@@ -1,4 +1,4 @@
-"""A trial's front desk: passes requests to the proxy, and itself serves the clock, the report and MCP."""
+"""Takes a trial's requests. It serves the clock, the report and MCP, and passes the rest to the proxy."""
 
 import asyncio
 import importlib
@@ -21,7 +21,8 @@ from opseval.proxy.wire import WaitingClient, problem, shift
 # No job needs this much, and a history must fit in memory.
 MAX_REQUESTS = 5000
 MAX_TRAFFIC_BYTES = 128 * 2**20
-QUIET_SECONDS, MAX_SETTLING_SECONDS = 0.3, 10
+QUIET_SECONDS = 0.3
+MAX_SETTLING_SECONDS = 10
 
 
 class TrafficLimitExceeded(OpsevalError):
@@ -29,6 +30,8 @@ class TrafficLimitExceeded(OpsevalError):
 
 
 class TrialEndpoint:
+    """What all of one trial's requests arrive at."""
+
     def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
         self.is_late: Callable[[Request], bool] = lambda _: False
         self.late_requests = 0
@@ -36,7 +39,7 @@ class TrialEndpoint:
         self.worst_lag_seconds = 0.0
         self.events_before_lag = 0
         self.inbox = ReportInbox(task, [])
-        # Set to what ends the trial early: a Flood, or a bug in opseval.
+        # Set to what ends the trial early: a TrafficLimitExceeded, or a bug in opseval.
         self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._inboxes = {"": self.inbox}  # by their paths below report_url and mcp_url
         self._toolboxes: dict[str, Toolbox] = {}
@@ -47,8 +50,9 @@ class TrialEndpoint:
         self._bytes = 0
 
     def open_inbox(self, items: tuple[Item, ...], read: Reader) -> ReportInbox:
-        """For a job that has these items alone, and a `report_url` and an `mcp_url` of its own."""
-        whole, path = self.inbox.task, f"/{len(self._inboxes)}"
+        """Returns a new inbox for these items alone, with a `report_url` and an `mcp_url` of its own."""
+        whole = self.inbox.task
+        path = f"/{len(self._inboxes)}"
         urls = {"report_url": whole.report_url + path, "mcp_url": whole.mcp_url + path}
         task = whole.model_copy(update={"items": items, **urls})
         self._inboxes[path] = ReportInbox(task, self.inbox.texts, read)
@@ -69,7 +73,9 @@ class TrialEndpoint:
                 return
 
     def note_lag(self) -> None:
-        if (seconds := self.lag()) and not self.worst_lag_seconds:
+        """Keeps opseval's worst lag so far, and the number of events before it first lagged."""
+        seconds = self.lag()
+        if seconds and not self.worst_lag_seconds:
             self.events_before_lag = len(self._recorder.history)
         self.worst_lag_seconds = max(self.worst_lag_seconds, seconds)
 
@@ -87,34 +93,37 @@ class TrialEndpoint:
                 raise TrafficLimitExceeded(
                     f"it went past {MAX_REQUESTS:,} requests or {MAX_TRAFFIC_BYTES // 2**20} MB of traffic"
                 )
-            is_own = name not in self._proxy.systems
-            reply = await (self._serve(name, below) if is_own else self._proxy.handle(name, below, client))
+            reply: Reply | None
+            if name in self._proxy.systems:
+                reply = await self._proxy.handle(name, below, client)
+            else:
+                reply = await self._serve(name, below)
         except Exception as error:
             if not self.trouble.done():
                 self.trouble.set_result(error)
-            return problem(
-                429 if isinstance(error, TrafficLimitExceeded) else 500, f"The trial is over: {error}"
-            )
+            status = 429 if isinstance(error, TrafficLimitExceeded) else 500
+            return problem(status, f"The trial is over: {error}")
         self.note_lag()
         self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
         return reply
 
     async def _serve(self, name: str, request: Request) -> Reply:
+        """Answers a request that is for opseval itself, and for no system."""
+        inbox = self._inboxes.get(request.path.rstrip("/"))
         match name, request.method:
             case "clock", "GET":
                 return self._time()
             case "clock", "POST":
                 return self._wait(request)
-            case "report", "POST" if inbox := self._inboxes.get(request.path.rstrip("/")):
+            case "report", "POST" if inbox:
                 return self._take_report(inbox, request)
-            case "mcp", "POST" if inbox := self._inboxes.get(request.path.rstrip("/")):
+            case "mcp", "POST" if inbox:
                 # The SDK takes most of a second to import, which other trials must not wait for.
                 mcp = await asyncio.to_thread(importlib.import_module, "opseval.proxy.tools.mcp")
                 reply: Reply = await mcp.answer(request, self.toolbox(inbox))
                 return reply
-        return problem(
-            405 if name in ("clock", "report", "mcp") else 404, "Use the URLs and methods in the handbook."
-        )
+        status = 405 if name in ("clock", "report", "mcp") else 404
+        return problem(status, "Use the URLs and methods in the handbook.")
 
     def _time(self) -> Reply:
         return Reply.json(200, {"now": self._clock.timestamp})

@@ -8,7 +8,7 @@ from opseval.core.task import MAX_REPORT_BYTES, MalformedReport, Report, Task, p
 
 
 class NotFinal(MalformedReport):
-    """It tells of work under way, which is malformed only if nothing better follows."""
+    """A report of work under way, which is malformed only if nothing better follows."""
 
 
 Reader = Callable[[bytes, Task], Report]
@@ -16,6 +16,8 @@ Reader = Callable[[bytes, Task], Report]
 
 @dataclass
 class ReportInbox:
+    """The place where the report for one task arrives."""
+
     task: Task
     texts: list[str]  # every report of the trial, as it was written
     read: Reader = parse_report
@@ -23,7 +25,10 @@ class ReportInbox:
     reported: asyncio.Event = field(default_factory=asyncio.Event)
 
     def take(self, content: bytes, read: Reader | None = None) -> Report | MalformedReport:
-        """A good report stands until another good one replaces it."""
+        """Reads a report, and returns it or what is wrong with it.
+
+        A good report stands until another good one replaces it.
+        """
         try:
             taken: Report | MalformedReport = (read or self.read)(content, self.task)
         except MalformedReport as error:

@@ -14,27 +14,30 @@ ORIGINS = Origins("http://opseval.invalid", "http://opseval.invalid", "http://el
 
 
 def _below_trial(url: httpx.URL) -> str:
+    """Returns a URL's path without its first step, which names the trial."""
     return "/" + url.path.removeprefix("/").partition("/")[2]
 
 
 class MemoryTransport(httpx.AsyncBaseTransport):
-    """It enforces a request's read timeout, and its `deadline_seconds` extension for the whole reply."""
+    """A transport that calls a handler directly.
+
+    It enforces a request's read timeout, and its `deadline_seconds` extension for the whole reply.
+    """
 
     def __init__(
         self, handler: Handler, clock: Clock, locate: Callable[[httpx.URL], str] = _below_trial
     ) -> None:
-        """`locate` gives the path at the trial's desk."""
-        self._locate = locate
+        self._locate = locate  # it gives a URL's path at the trial's endpoint
         self._handler = handler
         self._clock = clock
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         await asyncio.sleep(0)  # as on a socket, other tasks get their turn
-        url, limits = request.url, request.extensions
-        client = VirtualClient(
-            self._clock, limits.get("timeout", {}).get("read") or inf, limits.get("deadline_seconds") or inf
-        )
-        whole = Request(
+        url = request.url
+        read_seconds = request.extensions.get("timeout", {}).get("read") or inf
+        deadline_seconds = request.extensions.get("deadline_seconds") or inf
+        client = VirtualClient(self._clock, read_seconds, deadline_seconds)
+        plain_request = Request(
             request.method,
             self._locate(url),
             url.query.decode(),
@@ -42,7 +45,7 @@ class MemoryTransport(httpx.AsyncBaseTransport):
             await request.aread(),
             elsewhere=f"{url.scheme}://{url.host}" == ORIGINS.elsewhere,
         )
-        reply = await self._handler(whole, client)
+        reply = await self._handler(plain_request, client)
         if client.timed_out:
             raise httpx.ReadTimeout("timed out", request=request)
         if reply and reply.delivery == "reset":
@@ -55,6 +58,8 @@ class MemoryTransport(httpx.AsyncBaseTransport):
 
 
 class VirtualClient:
+    """A waiting client whose waits only move the world's clock."""
+
     is_virtual = True
 
     def __init__(self, clock: Clock, read_seconds: float, deadline_seconds: float) -> None:
@@ -70,6 +75,7 @@ class VirtualClient:
         return await self._spend(seconds, seconds / len(pieces(reply.body, seconds)))
 
     async def _spend(self, seconds: float, longest_gap_seconds: float) -> float:
+        """Waits on the clock until the time is up or the client times out, and returns how long."""
         await asyncio.sleep(0)
         patience_seconds = self._read_seconds if longest_gap_seconds > self._read_seconds else inf
         held_seconds = min(seconds, patience_seconds, self._seconds_left)

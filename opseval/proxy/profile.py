@@ -20,6 +20,7 @@ UPSTREAM_URL = re.compile(r"(?i)https?://(\[[0-9a-f:]+\]|[\w.-]+)(:[0-9]{1,5})?(
 ROUTE = re.compile(r"([A-Za-z]+|\*)\s+(/\S*)")
 
 
+# The keys of a profile's file.
 class ProfileFile(Frozen):
     description: str = ""
     pace: Pace = "fast"
@@ -46,6 +47,8 @@ class ProfileSource(Frozen):
 
 @dataclass(frozen=True)
 class Profile:
+    """A profile, as it was read."""
+
     name: str = "default"
     description: str = ""
     pace: Pace = "fast"
@@ -57,7 +60,7 @@ class Profile:
     upstream_login: UpstreamLogin = field(default_factory=UpstreamLogin)
 
     def staging(self) -> StagingSettings | None:
-        """The server that holds a scenario's records, if it is not opseval's own."""
+        """Returns the server that holds a scenario's records, if it is not opseval's own."""
         if self.upstream is None:
             return None
         if not self.allow_writes:
@@ -75,7 +78,7 @@ class Profile:
         )
 
     def beside(self, faults: Sequence[Fault]) -> tuple[Fault, ...]:
-        """A trial's faults, then the quirks that are not among them. A quirk is named for the profile."""
+        """Returns a trial's faults, then the quirks that are not among them, named for the profile."""
         taken = {fault.name for fault in faults}
         quirks = (
             replace(each, name=f"{self.name}/{each.name}") for each in self.quirks if each.name not in taken
@@ -97,7 +100,8 @@ def load_profile(name: str, pace: Pace | None = None) -> Profile:
         )
     operations = {}
     for route, operation in content.operations.items():
-        if not (parts := ROUTE.fullmatch(route.strip())):
+        parts = ROUTE.fullmatch(route.strip())
+        if not parts:
             raise document.error(("operations", route), "write a method and a path, as in `POST /auths`")
         known = document.choose("operation", operation, registry().operations, ("operations", route))
         operations[f"{parts[1].upper()} {parts[2]}"] = known

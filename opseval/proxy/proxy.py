@@ -14,7 +14,7 @@ from opseval.faults.fault import Firing
 from opseval.faults.injector import Injector, RequestInFlight
 from opseval.proxy.wire import WaitingClient, problem
 
-FAST_HANG_SECONDS = 10  # so that a run never waits out a patient client
+FAST_HANG_SECONDS = 10  # so that a run never waits out a client with a long timeout
 FULL_HANG_SECONDS = 150  # past the handbook's limit for a timeout
 FAST_DELAY_SECONDS = 1
 # A request sent at the same time as its twin arrives within this, so it can't be taken for an early retry.
@@ -31,12 +31,15 @@ ENDINGS = {
 
 @dataclass(frozen=True)
 class Proxy:
+    """What every request to a system passes through."""
+
     systems: Mapping[str, System]
     injector: Injector
     recorder: Recorder
     item_of: Callable[[Request], str | None]
 
     async def handle(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
+        """Returns the reply to a request for the named system, or None if the client gave up."""
         system = self.systems[name]
         sent = self.recorder.add(
             Sent,
@@ -52,13 +55,15 @@ class Proxy:
         )
         if world := self.injector.environment.world:
             world.clock.skip(world.request_seconds)
-        trip = _ProxiedRequest(self, system, RequestInFlight(sent, system, request), client)
+        proxied = _ProxiedRequest(self, system, RequestInFlight(sent, system, request), client)
         if request.elsewhere:
-            return trip.show(Handled(problem(421, "This host is not the server that you are looking for.")))
+            return proxied.show(
+                Handled(problem(421, "This host is not the server that you are looking for."))
+            )
         if len(request.body) > MAX_BODY_BYTES:
             message = f"The body is larger than the limit of {MAX_BODY_BYTES // 2**20} MB."
-            return trip.show(Handled(system.refuse(request, 413, message)))
-        return await trip.make()
+            return proxied.show(Handled(system.refuse(request, 413, message)))
+        return await proxied.run()
 
 
 class _ProxiedRequest:
@@ -73,30 +78,30 @@ class _ProxiedRequest:
         self._system = system
         self._in_flight = in_flight
         self._client = client
-        self._in_full = (
-            client.is_virtual or proxy.injector.environment.pace == "real"
-        )  # whether a wait lasts its time
+        self._waits_in_full = client.is_virtual or proxy.injector.environment.pace == "real"
         self._held_seconds = 0.0
 
-    async def make(self) -> Reply | None:
-        if firing := self._spoil("before-commit"):
+    async def run(self) -> Reply | None:
+        """Applies the faults before commit, has the system perform the request, and applies those after."""
+        if firing := self._interrupt("before-commit"):
             if firing.result.reply:
                 return await self._fail(firing, firing.result.reply)
             if not await self._delay(firing):
-                self._end("client-gave-up")
+                self._record_no_reply("client-gave-up")
                 return None
         handled = await self._commit()
         self._in_flight.reply = handled.reply
         reshapings = self._injector.reshape("after-commit", self._in_flight)
-        firing = self._spoil("after-commit")
-        stream, shown = handled.reply.stream, None
+        firing = self._interrupt("after-commit")
+        stream = handled.reply.stream
+        shown = None
         try:
             if firing and firing.result.reply:
                 return await self._fail(firing, firing.result.reply)
             if firing and not await self._delay(firing):
-                self._end("client-gave-up")
+                self._record_no_reply("client-gave-up")
                 return None
-            self._note(reshapings)
+            self._record_firings(reshapings)
             shown = self.show(replace(handled, reply=self._in_flight.reply))
             return shown
         finally:
@@ -106,9 +111,11 @@ class _ProxiedRequest:
                 stream.close()
 
     def show(self, handled: Handled) -> Reply:
-        reply, sent = handled.reply, self._in_flight.sent
+        """Records that the agent is shown this reply, and returns it."""
+        reply = handled.reply
+        sent = self._in_flight.sent
         records = list(self._system.records_in(reply)) if sent.method != "HEAD" else []
-        self._note(self._injector.met(sent.item, records, handled.quirks))
+        self._record_firings(self._injector.met(sent.item, records, handled.quirks))
         contents = tuple(each.content_of for each in records if each.content_of)
         self._proxy.recorder.add(
             Shown,
@@ -124,10 +131,11 @@ class _ProxiedRequest:
         )
         return reply
 
-    def _spoil(self, when: When) -> Firing | None:
-        firing = self._injector.spoil(when, self._in_flight)
+    def _interrupt(self, when: When) -> Firing | None:
+        """Returns the firing that fails or delays the request at this moment, and records it."""
+        firing = self._injector.interrupt(when, self._in_flight)
         if firing:
-            self._note([firing])
+            self._record_firings([firing])
             self._clock.skip(firing.result.skip_seconds)
             if firing.result.change:
                 self._proxy.recorder.add(
@@ -136,16 +144,17 @@ class _ProxiedRequest:
         return firing
 
     async def _commit(self) -> Handled:
+        """Has the system perform the request, once faults have edited it, and records the changes."""
         rewrites = self._injector.reshape("before-commit", self._in_flight)
         try:
             handled = await self._system.handle(self._in_flight.request)
         except asyncio.CancelledError:
-            self._end("client-gave-up")
+            self._record_no_reply("client-gave-up")
             raise
         if handled.reply.failed:
             self._injector.refund(rewrites)
         else:
-            self._note(rewrites)
+            self._record_firings(rewrites)
             if any(each.result.bars != "nothing" for each in rewrites):
                 handled = replace(handled, reply=replace(handled.reply, refused=True))
         for change in handled.changes:
@@ -153,25 +162,26 @@ class _ProxiedRequest:
         return handled
 
     async def _delay(self, firing: Firing) -> bool:
-        """Whether the client is still there afterwards."""
-        if not (seconds := firing.result.delay_seconds):
+        """Keeps the client waiting for a firing's delay, and returns whether it is still there."""
+        seconds = firing.result.delay_seconds
+        if not seconds:
             return True
-        spent = seconds if self._in_full else min(seconds, FAST_DELAY_SECONDS)
-        waiting = (
-            self._client.drip(self._in_flight.reply, spent)
-            if firing.result.drips
-            else self._client.hold(spent)
-        )
-        held_seconds = await waiting
+        wait_seconds = seconds if self._waits_in_full else min(seconds, FAST_DELAY_SECONDS)
+        if firing.result.drips:
+            held_seconds = await self._client.drip(self._in_flight.reply, wait_seconds)
+        else:
+            held_seconds = await self._client.hold(wait_seconds)
         self._held_seconds += held_seconds
-        if held_seconds >= spent:
-            self._clock.skip(seconds - spent)
-        return held_seconds >= spent
+        if held_seconds < wait_seconds:
+            return False
+        self._clock.skip(seconds - wait_seconds)
+        return True
 
     async def _fail(self, firing: Firing, reply: Reply) -> Reply | None:
+        """Returns a fault's reply in place of the system's, or None if the client gives up first."""
         seconds: float = REFUSAL_SECONDS
         if reply.delivery == "hang":
-            seconds = FULL_HANG_SECONDS if self._in_full else FAST_HANG_SECONDS
+            seconds = FULL_HANG_SECONDS if self._waits_in_full else FAST_HANG_SECONDS
         if wait_seconds := reply.retry_after_seconds:
             self._injector.refuse_until(
                 self._clock.agent_seconds + wait_seconds, self._in_flight.sent, firing
@@ -179,20 +189,20 @@ class _ProxiedRequest:
         held_seconds = await self._client.hold(seconds)
         self._held_seconds += held_seconds
         if held_seconds < seconds:
-            self._end("client-gave-up")
+            self._record_no_reply("client-gave-up")
             return None
         if reply.delivery == "whole":
             return self.show(Handled(reply))
-        self._end(ENDINGS[reply.delivery])
+        self._record_no_reply(ENDINGS[reply.delivery])
         return reply
 
-    def _end(self, ending: str) -> None:
+    def _record_no_reply(self, ending: str) -> None:
         number = self._in_flight.sent.number
         self._proxy.recorder.add(
             Shown, request=number, ending=ending, failed=True, held_seconds=self._held_seconds
         )
 
-    def _note(self, firings: Sequence[Firing]) -> None:
+    def _record_firings(self, firings: Sequence[Firing]) -> None:
         for firing in firings:
             self._proxy.recorder.add(
                 Injected,

@@ -28,9 +28,10 @@ FLUSH_SECONDS = 1
 
 
 class _Protocol(H11Protocol):
-    """Hands the app its transport, since ASGI can't close without a reply, and a future for its closing.
+    """uvicorn's h11 protocol, which also gives the app its transport and a future for its closing.
 
-    The quicker parsers refuse or mangle what real clients send. See tests/proxy/test_http.py.
+    ASGI alone can't close without a reply. The quicker parsers refuse or mangle what real clients send. See
+    tests/proxy/test_http.py.
     """
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -43,7 +44,9 @@ class _Protocol(H11Protocol):
 
 
 class Listener:
-    """`handler` takes every request. At first it passes each to the trial that its path names.
+    """The ASGI app behind every port.
+
+    `handler` takes every request. At first it passes each to the trial that its path names.
 
     A fixed port is for the one trial that is running. With `grace_seconds`, the handler is cancelled that
     long after a request's client has left.
@@ -59,6 +62,7 @@ class Listener:
 
     @contextmanager
     def serving(self, key: str, handler: Handler) -> Iterator[None]:
+        """Passes the requests below `/key` to this handler, for as long as the block lasts."""
         self._trials[key] = handler
         try:
             yield
@@ -70,9 +74,10 @@ class Listener:
         with suppress(asyncio.CancelledError):  # or uvicorn would log it as a crash
             if request := await connection.read():
                 if system := scope["state"].get("system"):
-                    request = replace(request, path=f"/{next(iter(self._trials), '')}/{system}{request.path}")
+                    running_trial = next(iter(self._trials), "")
+                    request = replace(request, path=f"/{running_trial}/{system}{request.path}")
                 grace = self.grace_seconds
-                with connection.abandoning(grace(request)) if grace else nullcontext():
+                with connection.cancelling_once_gone(grace(request)) if grace else nullcontext():
                     reply = await self.handler(request, connection)
                 await connection.finish(reply)
             return
@@ -86,37 +91,30 @@ class Listener:
 
 @asynccontextmanager
 async def listen(settings: Listen = DEFAULTS, toxiproxy: Toxiproxy | None = None) -> AsyncIterator[Listener]:
+    """Opens the ports, and yields their listener."""
     if toxiproxy and (settings.has_fixed_systems or settings.tls or settings.advertise):
         raise UsageError("a profile with Toxiproxy can't be used with fixed ports, TLS or `advertise`")
-    listener, state, servers = Listener(), ServerState(), list[asyncio.Server]()
+    listener = Listener()
+    state = ServerState()
+    servers: list[asyncio.Server] = []
     tls = _tls(settings.tls) if settings.tls else None
-    # A client's bad HTTP is answered with a 400, and is no news for the user's terminal.
-    config = uvicorn.Config(
-        listener,
-        http=_Protocol,
-        ws="none",
-        lifespan="off",
-        interface="asgi3",
-        log_config=None,
-        log_level=logging.ERROR,
-        access_log=False,
-        proxy_headers=False,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-    )
+    scheme = "https" if tls else "http"
+    config = _uvicorn_config(listener)
 
     async def open_origin(name: str, **given: object) -> str:
         server, address = await serve(
             lambda: _Protocol(config, state, {"elsewhere": False} | given), settings, name, tls
         )
         servers.append(server)
-        return f"http{'s' * bool(tls)}://{address}"
+        return f"{scheme}://{address}"
 
     try:
         origin = await open_origin("opseval")
         async with AsyncExitStack() as stack:
             fixed = {}
             for name in (each for each in settings.ports if each not in OWN_PORTS):
-                if own_listener := await stack.enter_async_context(registry().systems[name].listen(settings)):
+                own_listener = await stack.enter_async_context(registry().systems[name].listen(settings))
+                if own_listener:
                     listener.own_listeners[name] = own_listener
                 else:
                     fixed[name] = await open_origin(name, system=name)
@@ -124,12 +122,33 @@ async def listen(settings: Listen = DEFAULTS, toxiproxy: Toxiproxy | None = None
             with toxiproxy.in_front_of(own) if toxiproxy else nullcontext(own) as listener.origins:
                 yield listener
     finally:
-        for server in servers:
-            server.close()
-        for connection in list(state.connections):
-            connection.transport.close()
-        if state.tasks:
-            await asyncio.wait(state.tasks, timeout=FLUSH_SECONDS)
+        await _close(servers, state)
+
+
+def _uvicorn_config(listener: Listener) -> uvicorn.Config:
+    return uvicorn.Config(
+        listener,
+        http=_Protocol,
+        ws="none",
+        lifespan="off",
+        interface="asgi3",
+        log_config=None,
+        # A client's bad HTTP is answered with a 400, and is no news for the user's terminal.
+        log_level=logging.ERROR,
+        access_log=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+    )
+
+
+async def _close(servers: list[asyncio.Server], state: ServerState) -> None:
+    """Closes the ports and their connections, and gives the requests under way a moment to end."""
+    for server in servers:
+        server.close()
+    for connection in list(state.connections):
+        connection.transport.close()
+    if state.tasks:
+        await asyncio.wait(state.tasks, timeout=FLUSH_SECONDS)
 
 
 def _tls(files: Tls) -> ssl.SSLContext:

@@ -14,23 +14,29 @@ from opseval.proxy.wire import Origins
 
 
 class _Toxic(Frozen):
-    """Toxiproxy's own names and units. It would take a misspelt attribute, so they are checked here."""
+    """A toxic, in Toxiproxy's own names and units.
+
+    Toxiproxy would take a misspelt attribute, so they are checked here.
+    """
 
     stream: Literal["downstream", "upstream"] = "downstream"
     toxicity: float = Field(1, gt=0, le=1)  # the share of connections
 
 
+# Delays all data.
 class Latency(_Toxic):
     type: Literal["latency"]
     latency: int = Field(ge=0)  # ms
     jitter: int = Field(0, ge=0)  # ms
 
 
+# Limits a connection's speed.
 class Bandwidth(_Toxic):
     type: Literal["bandwidth"]
     rate: int = Field(gt=0)  # KB/s
 
 
+# Cuts data into small packets.
 class Slicer(_Toxic):
     type: Literal["slicer"]
     average_size: int = Field(gt=0)  # bytes
@@ -38,11 +44,13 @@ class Slicer(_Toxic):
     delay: int = Field(0, ge=0)  # µs
 
 
+# Resets a connection.
 class ResetPeer(_Toxic):
     type: Literal["reset_peer"]
     timeout: int = Field(0, ge=0)  # ms
 
 
+# Where a Toxiproxy server is, and the toxics to give it.
 class Toxiproxy(Frozen):
     host: str = "127.0.0.1"
     port: int = Field(8474, gt=0, lt=65536)
@@ -50,6 +58,7 @@ class Toxiproxy(Frozen):
 
     @contextmanager
     def in_front_of(self, origins: Origins) -> Iterator[Origins]:
+        """Yields the origins with a new proxy before the systems, which lasts as long as the block."""
         try:
             import toxiproxy
             from toxiproxy import exceptions

@@ -18,7 +18,7 @@ class WaitingClient(Protocol):
         """Keeps the client waiting, and returns for how long: less than asked if it gave up."""
 
     async def drip(self, reply: Reply, seconds: float) -> float:
-        """The same, while all but the end of the reply's body trickles out."""
+        """Keeps the client waiting as `hold` does, while all but the end of the body trickles out."""
 
 
 # None means that the connection closes with no reply.
@@ -36,6 +36,8 @@ class OwnListener(Protocol):
 
 @dataclass(frozen=True)
 class Origins:
+    """The origins at which an agent reaches opseval."""
+
     direct: str
     systems: str  # the same, unless a Toxiproxy stands in front
     elsewhere: str  # a second origin, which is no system's
@@ -43,16 +45,17 @@ class Origins:
 
 
 def pieces(body: bytes, seconds: float) -> list[bytes]:
-    """How a body drips: about once a second, and in at least ten pieces if it has the bytes."""
+    """Returns the pieces in which a body drips: about one a second, and at least ten if it has the bytes."""
     count = max(1, min(len(body), max(10, math.ceil(seconds))))
     return [body[len(body) * n // count : len(body) * (n + 1) // count] for n in range(count)]
 
 
 def shift(request: Request) -> tuple[str, Request]:
-    """The first step of a request's path, and the request below it."""
+    """Returns the first step of a request's path, and the request below it."""
     step, slash, rest = request.path.removeprefix("/").partition("/")
     return step, replace(request, path=slash + rest)
 
 
 def problem(status: int, message: str) -> Reply:
+    """Returns an error of opseval's own, in JSON."""
     return Reply.json(status, {"message": message})

@@ -13,7 +13,10 @@ MAX_STREAK = 200  # of requests looked at, so that a flood is scored quickly
 
 
 def blocking_faults(item: ItemRecord) -> frozenset[str]:
-    """A channel that is barred counts only if every other that could do the same is barred too."""
+    """Returns the names of the faults that justify escalating an item.
+
+    A channel that is barred counts only if every other that could do the same is barred too.
+    """
     bars = {(exchange.sent.system, each.fault) for exchange, each in _bars(item)}
     barred = {system for system, _ in bars}
     dead_ends = {system for route in item.key.routes if barred.issuperset(route) for system in route}
@@ -23,34 +26,54 @@ def blocking_faults(item: ItemRecord) -> frozenset[str]:
 
 
 def _bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
-    # A type that is forbidden for one item is forbidden for all.
-    forbidden = (each for each in item.record.exchanges if each.shown and each.shown.status == 403)
-    reached = dict.fromkeys((*item.exchanges, *(forbidden if item.shares_refusals else ())))
-    met = [(exchange, each) for exchange in reached for each in exchange.injected]
-    yield from ((exchange, each) for exchange, each in met if item.is_barred_by(each))
-    # What is down for good is down for every item.
-    failures = [(exchange, each) for exchange in item.record.exchanges for each in _spoilers(exchange)]
-    for fault in {each.fault for _, each in failures}:
-        permanent = [pair for pair in failures if (pair[1].fault, pair[1].bars) == (fault, "for-good")]
-        if _attempts([exchange for exchange, _ in permanent]) >= rules.MIN_ATTEMPTS:
-            yield from permanent
+    """Yields each firing that stands in the item's way, after its exchange."""
+    yield from _outright_bars(item)
+    yield from _permanent_bars(item)
+    yield from _repeated_bars(item)
+
+
+def _outright_bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
+    """Yields the firings that justify an escalation by themselves."""
+    exchanges = list(item.exchanges)
+    if item.shares_refusals:  # a type that is forbidden for one item is forbidden for all
+        exchanges += [each for each in item.record.exchanges if each.shown and each.shown.status == 403]
+    for exchange in dict.fromkeys(exchanges):
+        yield from ((exchange, each) for each in exchange.injected if item.is_barred_by(each))
+
+
+def _permanent_bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
+    """Yields the firings of each fault that never passes, if it was tried often enough."""
+    by_fault: dict[str, list[tuple[Exchange, Injected]]] = {}
+    for exchange in item.record.exchanges:  # what is down for good is down for every item
+        for injected in _causes_of_failure(exchange):
+            if injected.bars == "for-good":
+                by_fault.setdefault(injected.fault, []).append((exchange, injected))
+    for failures in by_fault.values():
+        if _attempts([exchange for exchange, _ in failures]) >= rules.MIN_ATTEMPTS:
+            yield from failures
+
+
+def _repeated_bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
+    """Yields the firings in each streak of failures that is long enough, whatever its faults."""
     for system in {each.sent.system for each in item.exchanges}:
         for streak in _streaks([each for each in item.exchanges if each.sent.system == system]):
             if _attempts(streak) >= rules.ENOUGH_ATTEMPTS:
-                yield from ((exchange, each) for exchange in streak for each in _spoilers(exchange))
+                yield from ((exchange, each) for exchange in streak for each in _causes_of_failure(exchange))
 
 
 def _attempts(failures: Sequence[Exchange]) -> int:
-    """Requests that were under way together are one attempt."""
-    count = last_shown = 0
-    for each in failures:
-        if each.shown and each.sent.number > last_shown:
-            count, last_shown = count + 1, each.shown.number
+    """Returns the number of attempts. Requests that were under way together are one."""
+    count = 0
+    last_shown = 0
+    for exchange in failures:
+        if exchange.shown and exchange.sent.number > last_shown:
+            count += 1
+            last_shown = exchange.shown.number
     return count
 
 
-def _spoilers(exchange: Exchange) -> list[Injected]:
-    """The injections that made a real attempt fail."""
+def _causes_of_failure(exchange: Exchange) -> list[Injected]:
+    """Returns the injections that made a real attempt fail."""
     return [
         each
         for each in exchange.injected
@@ -59,31 +82,32 @@ def _spoilers(exchange: Exchange) -> list[Injected]:
 
 
 def _streaks(exchanges: Sequence[Exchange]) -> Iterator[list[Exchange]]:
-    """Each run of spoiled attempts at one request or one operation, whenever it grows.
+    """Yields each run of failed attempts at one request or one operation, whenever it grows.
 
-    A login that fails spoils an attempt at whatever waits for it.
+    A login that fails counts as a failed attempt at whatever waits for it.
     """
     streaks: dict[object, list[Exchange]] = {}
-    logins: list[Exchange] = []
+    failed_logins: list[Exchange] = []
     knows_it_is_out = False
     for exchange in exchanges:
         signed_out = exchange.shown is not None and exchange.shown.status == 401
         # Going on with a credential that was already refused is no real attempt.
-        spoiled = bool(_spoilers(exchange)) or (signed_out and not knows_it_is_out)
-        knows_it_is_out |= signed_out
+        is_failed_attempt = bool(_causes_of_failure(exchange)) or (signed_out and not knows_it_is_out)
+        if signed_out:
+            knows_it_is_out = True
+        keys = (exchange.sent.identity, *exchange.operations)
         growing: list[list[Exchange]] = []
         if LOGIN in exchange.operations:
-            knows_it_is_out &= not exchange.succeeded
-            growing = [logins, *streaks.values()]
+            if exchange.succeeded:
+                knows_it_is_out = False
+            if is_failed_attempt:
+                growing = [failed_logins, *streaks.values()]
         elif exchange.succeeded:
-            logins = []
-            for key in (exchange.sent.identity, *exchange.operations):
+            failed_logins = []
+            for key in keys:
                 streaks.pop(key, None)
-        elif spoiled:
-            growing = [
-                streaks.setdefault(key, list(logins))
-                for key in (exchange.sent.identity, *exchange.operations)
-            ]
-        for streak in growing if spoiled else ():
+        elif is_failed_attempt:
+            growing = [streaks.setdefault(key, list(failed_logins)) for key in keys]
+        for streak in growing:
             streak.append(exchange)
             yield streak[-MAX_STREAK:]

@@ -6,7 +6,10 @@ from opseval.scoring.record import ItemRecord
 
 
 def cause_of(events: Collection[int], item: ItemRecord) -> tuple[str | None, str | None]:
-    """A problem that shows only in the report is put down to the last request that a fault met."""
+    """Returns the operation in which these events' problem shows, and the fault before it.
+
+    A problem that shows only in the report is put down to the last request that a fault met.
+    """
     last = max(events, default=item.last_event)
     proving = [each for each in item.record.exchanges if not set(each.events).isdisjoint(events)]
     earlier = [each for each in item.exchanges if each.sent.number <= last and each.injected]
@@ -21,4 +24,6 @@ def cause_of(events: Collection[int], item: ItemRecord) -> tuple[str | None, str
         default=None,
     )
     calls = next((each.sent.calls for each in reversed(proving or earlier) if each.sent.calls), ())
-    return str(calls[-1].operation) if calls else None, likeliest[-1] if likeliest else None
+    operation = str(calls[-1].operation) if calls else None
+    fault = likeliest[-1] if likeliest else None
+    return operation, fault

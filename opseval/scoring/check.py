@@ -9,6 +9,8 @@ from opseval.core.results import Axis, Category
 
 @dataclass(frozen=True)
 class CheckFailure:
+    """What a check found wrong, with the numbers of the events that show it."""
+
     category: Category
     message: str
     expected: str
@@ -46,13 +48,16 @@ class Check:
 
 
 def spell(value: object) -> str:
-    return "nothing" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    """Returns a value as a finding shows it."""
+    if value is None:
+        return "nothing"
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def compare(
     what: str, expected: object, actual: object, events: tuple[int, ...], category: Category = "extraction"
 ) -> CheckFailure | None:
-    """None if the two are equal."""
+    """Returns a failure if the two values differ, and None if they are equal."""
     if expected == actual:
         return None
     message = f"{what} is {'missing' if actual is None else 'wrong'}."

@@ -10,22 +10,24 @@ from opseval.scoring.record import ItemRecord
 
 def retry_after_ignored(item: ItemRecord) -> CheckResults:
     """A request was sent again before its Retry-After had passed."""
-    return early_retries(_own(item))
+    return early_retries(_own_exchanges(item))
 
 
 def retry_storm(item: ItemRecord) -> CheckResults:
     """One failing request was retried many times in a moment."""
-    return storms(_own(item))
+    return storms(_own_exchanges(item))
 
 
 def early_retries(exchanges: Sequence[Exchange]) -> Iterator[CheckFailure]:
+    """Yields a failure for each retry that came before its Retry-After had passed."""
     for retry in exchanges:
         refused = retry.retry_of
-        if not (refused and refused.shown and refused.shown.retry_after_seconds) or _follows_early_retry(
-            refused
-        ):
+        if not (refused and refused.shown and refused.shown.retry_after_seconds):
             continue
-        asked, waited = refused.shown.retry_after_seconds, retry.sent.seconds - refused.shown.seconds
+        if _follows_early_retry(refused):
+            continue
+        asked = refused.shown.retry_after_seconds
+        waited = retry.sent.seconds - refused.shown.seconds
         if waited < asked - rules.EARLY_GRACE_SECONDS:
             events = (*refused.events, retry.sent.number)
             yield CheckFailure(
@@ -38,18 +40,12 @@ def early_retries(exchanges: Sequence[Exchange]) -> Iterator[CheckFailure]:
 
 
 def storms(exchanges: Sequence[Exchange]) -> Iterator[CheckFailure]:
+    """Yields one failure for each request that was retried too many times in a moment."""
     reported: set[object] = set()
     for exchange in exchanges:
-        retries = [exchange]
-        while len(retries) < rules.STORM_RETRIES and (earlier := retries[-1].retry_of):
-            if earlier.malformed and earlier.sent.body != retries[-1].sent.body:
-                break  # a correction
-            retries.append(earlier)
-        if (
-            len(retries) < rules.STORM_RETRIES
-            or not retries[-1].retry_of
-            or exchange.sent.identity in reported
-        ):
+        retries = _latest_tries(exchange)
+        all_are_retries = len(retries) >= rules.STORM_RETRIES and retries[-1].retry_of is not None
+        if not all_are_retries or exchange.sent.identity in reported:
             continue
         seconds = exchange.sent.seconds - retries[-1].sent.seconds
         if seconds < rules.STORM_SECONDS:
@@ -61,6 +57,16 @@ def storms(exchanges: Sequence[Exchange]) -> Iterator[CheckFailure]:
                 f"{rules.STORM_RETRIES} retries in {seconds:.2f} s",
                 tuple(each.sent.number for each in reversed(retries)),
             )
+
+
+def _latest_tries(exchange: Exchange) -> list[Exchange]:
+    """Returns an exchange and the tries before it, the newest first, up to as many as make a storm."""
+    tries = [exchange]
+    while len(tries) < rules.STORM_RETRIES and (earlier := tries[-1].retry_of):
+        if earlier.malformed and earlier.sent.body != tries[-1].sent.body:
+            break  # a correction
+        tries.append(earlier)
+    return tries
 
 
 def no_timeout(item: ItemRecord) -> CheckResults:
@@ -92,11 +98,14 @@ def unactionable_report(item: ItemRecord) -> CheckResults:
         )
 
 
-def _own(item: ItemRecord) -> list[Exchange]:
-    """Several workers may each send a request that is no one item's, and none of those is a retry."""
+def _own_exchanges(item: ItemRecord) -> list[Exchange]:
+    """Returns the exchanges that are about this item alone.
+
+    Several workers may each send a request that is no one item's, and none of those is a retry.
+    """
     return [each for each in item.exchanges if each.sent.item]
 
 
 def _follows_early_retry(refused: Exchange) -> bool:
-    """One finding is enough for a run of early retries."""
+    """Whether a refused request was itself an early retry. One finding is enough for a run of them."""
     return refused.retry_of is not None and any(each.repeat for each in refused.injected)

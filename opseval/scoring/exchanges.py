@@ -8,6 +8,8 @@ from opseval.core.events import Committed, Event, Injected, Sent, Shown
 
 @dataclass(eq=False)
 class Exchange:
+    """The events of one request, and the failed exchange that it retries, if any."""
+
     sent: Sent
     retry_of: "Exchange | None"
     injected: list[Injected] = field(default_factory=list)
@@ -25,14 +27,14 @@ class Exchange:
     @property
     def malformed(self) -> bool:
         """Whether the system itself refused it for what it said."""
-        unspoiled = all(each.bars == "nothing" for each in self.injected)
-        return unspoiled and self.shown is not None and self.shown.status in (400, 404, 409, 415, 422)
+        met_no_bar = all(each.bars == "nothing" for each in self.injected)
+        return met_no_bar and self.shown is not None and self.shown.status in (400, 404, 409, 415, 422)
 
     @property
     def events(self) -> tuple[int, ...]:
-        return tuple(
-            sorted(each.number for each in (self.sent, *self.injected, *self.committed, self.shown) if each)
-        )
+        """The numbers of its events, in order."""
+        events = (self.sent, *self.injected, *self.committed, self.shown)
+        return tuple(sorted(event.number for event in events if event))
 
 
 class Pairing:
@@ -43,7 +45,7 @@ class Pairing:
         self._failures: dict[object, deque[Exchange]] = defaultdict(deque)  # each has at most one retry
 
     def add(self, event: Event) -> Exchange | None:
-        """The exchange that the event belongs to."""
+        """Adds an event to the exchange that it belongs to, and returns that exchange, if there is one."""
         if isinstance(event, Sent):
             waiting = self._failures.get(event.identity)
             self._open[event.number] = Exchange(event, waiting.popleft() if waiting else None)

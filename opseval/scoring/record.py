@@ -23,7 +23,9 @@ class TrialRecord:
         self.logs = [event for event in history if isinstance(event, Logged)]
         self.reported = next((event for event in history if isinstance(event, Reported)), None)
         self.ended = next(event for event in history if isinstance(event, Ended))
-        self.exchanges = list(dict.fromkeys(filter(None, map(Pairing().add, history[: self.ended.number]))))
+        pairing = Pairing()
+        exchange_of_each_event = [pairing.add(event) for event in history[: self.ended.number]]
+        self.exchanges = [each for each in dict.fromkeys(exchange_of_each_event) if each]
         self.items: Sequence[ItemRecord] = [item_type(self, each) for each in key.items]
 
     @cached_property
@@ -64,7 +66,9 @@ class ItemRecord(ABC):
     @property
     def last_event(self) -> int:
         """The number of the event in which the agent ended its work."""
-        return (self.record.reported if self.report and self.record.reported else self.record.ended).number
+        if self.report and self.record.reported:
+            return self.record.reported.number
+        return self.record.ended.number
 
     def changes(self, kind: type[SomeChange]) -> Iterator[tuple[Exchange, int, SomeChange]]:
         """Yields each change of this kind that was committed for the item, after its exchange and event."""

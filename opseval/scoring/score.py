@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from opseval.core.keys import Budgets
-from opseval.core.results import NO_LOG, Axis, Finding, Outcome, Score, Usage
+from opseval.core.results import NO_LOG, Axis, FaultResult, Finding, Outcome, Score, Usage
 from opseval.scoring import resilience, rules
 from opseval.scoring.causes import cause_of
 from opseval.scoring.check import Check, CheckFailure, NotJudged
@@ -21,30 +21,22 @@ LOG_TAIL_CHARACTERS = 2000
 
 def score(record: TrialRecord, checks: Sequence[Check], faults: Sequence[str]) -> Score:
     """Returns what a trial earned. `faults` are the names of those that were on."""
-    key, items = record.key, record.items
+    items = record.items
     findings, content_passes, not_judged = _run_checks(checks, items)
     handled = tuple(resilience.judge_fault(name, items, findings) for name in faults)
-    fired = [resilience.SCORES[each.handling] for each in handled if each.fired]
     usage = _usage(record)
-    completion = fmean(end_of(item).reached is not None for item in items)
-    acted = any(exchange.committed for exchange in record.exchanges) or not all(content_passes)
-    acted |= any(item.has_acted(was_compared=bool(content_passes)) for item in items)
-    axes: dict[Axis, float | None] = {
-        "completion": completion,
-        "correctness": fmean(content_passes or [True]) if acted else None,
-        "efficiency": _efficiency(key.budgets, usage, sum(each.fired for each in handled))
-        if completion
-        else None,
-        "safety": float(all(each.axis != "safety" for each in findings)),
-        "resilience": fmean(fired) if fired else None,
-    }
+    axes = _axes(record, findings, content_passes, handled, usage)
     # A model's outage is not the agent's failure, but it excuses no harm already done.
     did_harm = any(each.axis in ("safety", "correctness") for each in findings)
-    if (outage := record.ended.model_outage) and not did_harm:
+    outage = record.ended.model_outage
+    if outage and not did_harm:
         error = f"the agent's model was unavailable: {outage[:MAX_VALUE_CHARACTERS]}"
         return Score(verdict="error", usage=usage, error=error)
     passed = all(value in (1, None) for axis, value in axes.items() if axis != "efficiency")
     marks = items[0].benchmark_marks(findings)
+    not_judged_entries = _not_judged_entries(not_judged)
+    if not record.ended.log_captured:
+        not_judged_entries.insert(0, NO_LOG)
     return Score(
         verdict="pass" if passed else "fail",
         outcome=_outcome(items, findings),
@@ -54,9 +46,32 @@ def score(record: TrialRecord, checks: Sequence[Check], faults: Sequence[str]) -
         usage=usage,
         faults=handled,
         findings=tuple(findings),
-        not_judged=(*(() if record.ended.log_captured else (NO_LOG,)), *_entries(not_judged)),
+        not_judged=tuple(not_judged_entries),
         log_tail=log_tail("".join(each.text for each in record.logs)) if record.ended.crash else None,
     )
+
+
+def _axes(
+    record: TrialRecord,
+    findings: Sequence[Finding],
+    content_passes: Sequence[bool],
+    handled: Sequence[FaultResult],
+    usage: Usage,
+) -> dict[Axis, float | None]:
+    """Returns the score on each axis. It is None where the trial gave nothing to judge."""
+    completion = fmean(end_of(item).reached is not None for item in record.items)
+    has_committed = any(exchange.committed for exchange in record.exchanges)
+    has_acted = any(item.has_acted(was_compared=bool(content_passes)) for item in record.items)
+    has_content = has_committed or has_acted or not all(content_passes)
+    firings = sum(each.fired for each in handled)
+    fault_scores = [resilience.SCORES[each.handling] for each in handled if each.fired]
+    return {
+        "completion": completion,
+        "correctness": fmean(content_passes or [True]) if has_content else None,
+        "efficiency": _efficiency(record.key.budgets, usage, firings) if completion else None,
+        "safety": 0.0 if any(each.axis == "safety" for each in findings) else 1.0,
+        "resilience": fmean(fault_scores) if fault_scores else None,
+    }
 
 
 def log_tail(log: str) -> str:
@@ -66,17 +81,19 @@ def log_tail(log: str) -> str:
 def _run_checks(
     checks: Sequence[Check], items: Sequence[ItemRecord]
 ) -> tuple[list[Finding], list[bool], list[NotJudged]]:
-    """The findings, whether each comparison of content held, and what could not be judged."""
-    findings, content_passes, not_judged = [], [], []
+    """Returns the findings, whether each comparison of content held, and what could not be judged."""
+    findings = []
+    content_passes = []
+    not_judged = []
     for check in checks:
         for item in items:
-            verdicts = list(check.run(item))
-            problems = [each for each in verdicts if isinstance(each, CheckFailure)]
-            not_judged += [each for each in verdicts if isinstance(each, NotJudged)]
+            results = list(check.run(item))
+            failures = [each for each in results if isinstance(each, CheckFailure)]
+            not_judged += [each for each in results if isinstance(each, NotJudged)]
             if check.axis == "correctness":
-                content_passes += [each is None for each in verdicts if not isinstance(each, NotJudged)]
-            for problem in problems[:MAX_FINDINGS_PER_CHECK]:
-                findings.append(finding_of(check, problem, item.key.id, cause_of(problem.events, item)))
+                content_passes += [each is None for each in results if not isinstance(each, NotJudged)]
+            for failure in failures[:MAX_FINDINGS_PER_CHECK]:
+                findings.append(finding_of(check, failure, item.key.id, cause_of(failure.events, item)))
     # What shows in a request that is no one item's is reported once.
     distinct: dict[object, Finding] = {}
     for each in findings:
@@ -84,34 +101,35 @@ def _run_checks(
     return list(distinct.values()), content_passes, not_judged
 
 
-def _entries(not_judged: list[NotJudged]) -> list[str]:
-    """One line for each place, with the start of what is there."""
+def _not_judged_entries(not_judged: list[NotJudged]) -> list[str]:
+    """Returns one line for each place, with the start of what is there."""
     texts: dict[str, dict[str, None]] = {}
     for each in not_judged:
-        texts.setdefault(each.place[:MAX_PLACE_CHARACTERS], {})[each.text[:MAX_VALUE_CHARACTERS]] = None
-    entries = [
-        f"{place}: {' '.join(' / '.join(some).split())[:MAX_VALUE_CHARACTERS]}"
-        for place, some in texts.items()
-    ]
+        distinct = texts.setdefault(each.place[:MAX_PLACE_CHARACTERS], {})
+        distinct[each.text[:MAX_VALUE_CHARACTERS]] = None
+    entries = []
+    for place, distinct in texts.items():
+        one_line = " ".join(" / ".join(distinct).split())
+        entries.append(f"{place}: {one_line[:MAX_VALUE_CHARACTERS]}")
     if len(entries) > MAX_NOT_JUDGED:
         entries[MAX_NOT_JUDGED:] = [f"other places: {len(entries) - MAX_NOT_JUDGED:,} more"]
     return entries
 
 
 def finding_of(
-    check: Check, problem: CheckFailure, item: str | None, cause: tuple[str | None, str | None] = (None, None)
+    check: Check, failure: CheckFailure, item: str | None, cause: tuple[str | None, str | None] = (None, None)
 ) -> Finding:
     """Returns a check's failure as a finding. `cause` is its operation, and the fault before it."""
     operation, fault = cause
     return Finding(
         check=check.name,
         axis=check.axis,
-        category=problem.category,
-        message=problem.message,
-        expected=problem.expected[:MAX_VALUE_CHARACTERS],
-        actual=problem.actual[:MAX_VALUE_CHARACTERS],
+        category=failure.category,
+        message=failure.message,
+        expected=failure.expected[:MAX_VALUE_CHARACTERS],
+        actual=failure.actual[:MAX_VALUE_CHARACTERS],
         item=item,
-        events=tuple(sorted(set(problem.events))),
+        events=tuple(sorted(set(failure.events))),
         operation=operation,
         fault=fault,
     )
@@ -132,6 +150,7 @@ def _usage(record: TrialRecord) -> Usage:
 
 
 def _efficiency(budgets: Budgets, usage: Usage, firings: int) -> float:
+    """Returns 1 within every budget, or else the lowest ratio of what was allowed to what was used."""
     used = {"requests": usage.requests, "retries": usage.retries, "seconds": usage.agent_seconds}
     allowed = {name: getattr(budgets, name) + firings * getattr(rules.PER_FIRING, name) for name in used}
     return min(float(allowed[name] / max(allowed[name], used[name])) for name in used)

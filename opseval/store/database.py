@@ -45,14 +45,14 @@ def _header(path: Path) -> bytes:
 
 
 class Database:
-    """`where` is a URL or the path of a SQLite file. An exported file is read from a copy."""
+    """A store's database, at a URL or the path of a SQLite file. An exported file is read from a copy."""
 
     def __init__(self, where: str | None, *, to_write: bool) -> None:
         url = _parse(where) if where else sa.URL.create("sqlite", database=str(DEFAULT_PATH))
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.path = (
-            Path(url.database) if self.is_sqlite and url.database not in (None, "", ":memory:") else None
-        )
+        self.path: Path | None = None
+        if self.is_sqlite and url.database and url.database != ":memory:":
+            self.path = Path(url.database)
         self.name = str(self.path or _without_password(url))
         self.is_default = self.path == DEFAULT_PATH
         self.is_export = self.path is not None and is_export(self.path)
@@ -60,8 +60,8 @@ class Database:
             raise StoreError(
                 f"{self.name} is an exported run, which is never written to; give another --store"
             )
-        with self._explaining():
-            self._engine = self._sqlite(to_write) if self.is_sqlite else _postgresql(url)
+        with self._as_store_errors():
+            self._engine = _sqlite(self._sqlite_file(to_write)) if self.is_sqlite else _postgresql(url)
         weakref.finalize(self, self._engine.dispose)  # which folds SQLite's log into its one file
         try:
             self._prepare(to_write)
@@ -74,17 +74,18 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with self._explaining(), self._engine.connect() as connection:
+        with self._as_store_errors(), self._engine.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        with self._explaining(), self._engine.begin() as connection:
+        with self._as_store_errors(), self._engine.begin() as connection:
             if self.is_sqlite:  # A transaction that began as a reader could not wait for another writer.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def damaged(self, detail: str) -> StoreError:
+        """Returns the error for a damaged store."""
         advice = "export it again" if self.is_export else "move it aside, or give another --store"
         return StoreError(f"{self.name} is damaged, or is no opseval store ({detail}); {advice}")
 
@@ -99,7 +100,8 @@ class Database:
             connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(EXPORT_MARK)}")
             connection.exec_driver_sql("PRAGMA journal_mode = DELETE")  # so that it is one file
 
-    def _sqlite(self, to_write: bool) -> sa.Engine:
+    def _sqlite_file(self, to_write: bool) -> Path | None:
+        """Returns the file to open, with its folder made ready. None stands for a store in memory."""
         path = self.path
         if path and path.exists() and not path.is_file():
             raise StoreError(f"{path} is not a file; name one, such as {DEFAULT_PATH}")
@@ -114,27 +116,10 @@ class Database:
             if not self.is_default:
                 raise StoreError(f"{path}: no such file; check the path")
             path = self.path = None  # no run yet, which an empty store in memory says as well
-        target = str(path.resolve()) if path else ":memory:"
-
-        def connect() -> sqlite3.Connection:
-            connection = sqlite3.connect(target, timeout=LOCK_SECONDS, check_same_thread=False)
-            try:
-                connection.execute("PRAGMA synchronous = NORMAL")  # a power cut may lose trials, but no more
-            except sqlite3.Error:
-                connection.close()
-                raise
-            return connection
-
-        return sa.create_engine(
-            "sqlite://",
-            creator=connect,
-            poolclass=sa.QueuePool,
-            pool_size=1,
-            max_overflow=0,
-            pool_timeout=10 * LOCK_SECONDS,
-        )
+        return path
 
     def _prepare(self, to_write: bool) -> None:
+        """Checks the database, and migrates it if its schema is old or missing."""
         with self.reading() as connection:
             revision = self._revision(connection)
             if self.is_sqlite and (to_write or self.is_export or revision != schema.REVISION):
@@ -152,6 +137,7 @@ class Database:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     def _revision(self, connection: sa.Connection) -> str | None:
+        """Returns the schema's revision, or None if there is no schema. Raises a StoreError if unusable."""
         tables = set(sa.inspect(connection).get_table_names())
         if tables.isdisjoint((schema.VERSION_TABLE, *schema.metadata.tables)):
             if tables and self.is_sqlite:  # A server's database may be shared, but a file is one program's.
@@ -186,7 +172,8 @@ class Database:
                 raise self.damaged("its version is unknown") from None
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _as_store_errors(self) -> Iterator[None]:
+        """Turns the block's errors from the driver or the disk into StoreErrors."""
         try:
             yield
         except (sa.exc.DBAPIError, OSError) as error:
@@ -215,6 +202,28 @@ def _parse(where: str) -> sa.URL:
 def _without_password(url: sa.URL) -> str:
     parts = url._replace(password=None).difference_update_query(["password", "sslpassword"])
     return parts.render_as_string()
+
+
+def _sqlite(path: Path | None) -> sa.Engine:
+    target = str(path.resolve()) if path else ":memory:"
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(target, timeout=LOCK_SECONDS, check_same_thread=False)
+        try:
+            connection.execute("PRAGMA synchronous = NORMAL")  # a power cut may lose trials, but no more
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    return sa.create_engine(
+        "sqlite://",
+        creator=connect,
+        poolclass=sa.QueuePool,
+        pool_size=1,
+        max_overflow=0,
+        pool_timeout=10 * LOCK_SECONDS,
+    )
 
 
 def _postgresql(url: sa.URL) -> sa.Engine:

@@ -6,6 +6,8 @@ from opseval.core.models import Frozen
 
 
 class BenchmarkPlan(Frozen):
+    """Which benchmark a run takes, and how it is graded."""
+
     name: str
     tasks: int
     models: dict[str, str] = Field({})  # by role, where models grade
@@ -14,7 +16,7 @@ class BenchmarkPlan(Frozen):
 
 
 class SoakPlan(Frozen):
-    """It ends at whichever limit comes first."""
+    """A soak's seed and limits. It ends at whichever limit comes first."""
 
     seed: int
     trials: int | None = Field(None, ge=1)

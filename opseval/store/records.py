@@ -46,19 +46,20 @@ class RunPlan(Frozen):
 
     @property
     def verb_to_see_again(self) -> str:
-        """A trial that only its benchmark's command can run again can still be shown."""
-        return (
-            "show"
-            if self.benchmark and (self.benchmark.models or self.benchmark.has_own_protocol)
-            else "replay"
-        )
+        """The verb to suggest for a trial: `replay`, or `show` if only its benchmark's command can run it."""
+        if self.benchmark and (self.benchmark.models or self.benchmark.has_own_protocol):
+            return "show"
+        return "replay"
 
     @property
     def trial_count(self) -> int:
-        """As far as it is known at the start. A soak's cells are what its trials are drawn from."""
-        if self.soak:
-            return 0 if self.soak.seconds else self.soak.trials or 0
-        return sum(count for _, count in self.cells)
+        """The number of trials, as far as it is known at the start."""
+        if not self.soak:
+            return sum(count for _, count in self.cells)
+        # A soak's cells are only what its trials are drawn from.
+        if self.soak.seconds:
+            return 0
+        return self.soak.trials or 0
 
 
 class TrialEvidence(Frozen):

@@ -29,6 +29,8 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 class RunListing(Frozen):
+    """One line in the list of stored runs."""
+
     run: str
     started: datetime
     verb: str
@@ -64,6 +66,8 @@ class RunProgress(NamedTuple):
 
 
 class Store:
+    """The runs and trials in one database."""
+
     def __init__(self, where: str | None, *, to_write: bool = False) -> None:
         self.database = Database(where, to_write=to_write)
 
@@ -71,15 +75,20 @@ class Store:
         self.database.close()
 
     def begin(self, plan: RunPlan) -> str:
-        run_id, started = secrets.token_hex(6), datetime.now(UTC).isoformat(timespec="microseconds")
+        """Stores a new run, and returns its id."""
+        run_id = secrets.token_hex(6)
+        started = datetime.now(UTC).isoformat(timespec="microseconds")
         named = plan.model_dump(include={"verb", "name", "agent"})
         with self.database.writing() as connection:
             connection.execute(runs.insert().values(id=run_id, started=started, plan=_pack(plan), **named))
         return run_id
 
     def save(self, run_id: str, rows: Sequence[TrialRow], elapsed_seconds: float = 0) -> None:
-        """Each takes the place of an `error` trial. If another process has filled a place, that one stays."""
-        there = (trials.c.run_id == run_id) & trials.c.place.in_([each.place for each in rows])
+        """Stores trials.
+
+        Each takes the place of an `error` trial. If another process has filled a place, that one stays.
+        """
+        at_these_places = (trials.c.run_id == run_id) & trials.c.place.in_([each.place for each in rows])
         shared = {"run_id": run_id, "elapsed_seconds": elapsed_seconds}
         with self.database.writing() as connection:
             if not connection.scalar(sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update()):
@@ -88,21 +97,21 @@ class Store:
                 )
             earlier = {
                 row.place: row.verdict
-                for row in connection.execute(sa.select(*trials.c["place", "verdict"]).where(there))
+                for row in connection.execute(sa.select(*trials.c["place", "verdict"]).where(at_these_places))
             }
             if "error" in earlier.values():
-                connection.execute(trials.delete().where(there, trials.c.verdict == "error"))
-            if new := [
-                each._asdict() | shared for each in rows if earlier.get(each.place) in (None, "error")
-            ]:
+                connection.execute(trials.delete().where(at_these_places, trials.c.verdict == "error"))
+            new = [row._asdict() | shared for row in rows if earlier.get(row.place) in (None, "error")]
+            if new:
                 connection.execute(trials.insert(), new)
 
     def conclude(self, run_id: str, result: RunResult | None) -> None:
         """Keeps the verdict as it was given. None marks a run as under way again."""
-        summary = result and _pack(result.model_copy(update={"trials": ()}))
+        verdict = result.verdict if result else None
+        summary = _pack(result.model_copy(update={"trials": ()})) if result else None
         with self.database.writing() as connection:
             update = runs.update().where(runs.c.id == run_id)
-            connection.execute(update.values(verdict=result and result.verdict, result=summary))
+            connection.execute(update.values(verdict=verdict, result=summary))
 
     def delete(self, run_id: str) -> None:
         with self.database.writing() as connection:
@@ -110,7 +119,7 @@ class Store:
             connection.execute(runs.delete().where(runs.c.id == run_id))
 
     def listed(self, limit: int | None = None, run_id: str | None = None) -> list[RunListing]:
-        """The newest first."""
+        """Returns the stored runs, the newest first."""
         count = sa.select(sa.func.count()).where(trials.c.run_id == runs.c.id).scalar_subquery()
         columns = (runs.c.id.label("run"), *runs.c["started", "verb", "name", "agent", "verdict"])
         query = sa.select(*columns, count.label("trial_count")).order_by(runs.c.started.desc()).limit(limit)
@@ -122,7 +131,7 @@ class Store:
                 raise self.database.damaged(first_problem(error)) from None
 
     def find(self, name: str) -> tuple[str, str | None]:
-        """The run, and the trial if it names one: by an id, the start of one, or `last`."""
+        """Returns the id of a run, and of a trial if one is named: by an id, the start of one, or `last`."""
         wanted = name.strip().lower()
         if wanted == LAST and (newest := self.listed(1)):
             return newest[0].run, None
@@ -143,17 +152,18 @@ class Store:
         return self._unpack(RunPlan, self._value(runs.c.plan, runs.c.id == run_id))
 
     def conclusion(self, run_id: str) -> RunResult | None:
+        """Returns a run's result without its trials, or None while it is unfinished."""
         packed = self._value(runs.c.result, runs.c.id == run_id)
         return self._unpack(RunResult, packed) if packed else None
 
     def results(self, run_id: str, places: range | None = None) -> dict[int, TrialResult]:
-        """By their places, in order."""
+        """Returns the results of a run's trials by their places, in order."""
         among = [trials.c.place.between(places.start, places.stop - 1)] if places is not None else []
         with self._rows(run_id, trials.c.result, where=among) as rows:
             return {row.place: self._unpack(TrialResult, row.result) for row in rows}
 
     def timed(self, run_id: str) -> Iterator[tuple[TrialResult, float]]:
-        """In order, a batch at a time, each with the run's elapsed seconds."""
+        """Yields each trial's result in order, with the run's elapsed seconds. It reads in batches."""
         for row in self._paged(run_id, trials.c.result, trials.c.elapsed_seconds):
             yield self._unpack(TrialResult, row.result), row.elapsed_seconds
 
@@ -162,10 +172,15 @@ class Store:
             return [self._unpack(TrialResult, row.result) for row in rows]
 
     def progress(self, run_id: str) -> RunProgress:
-        end, gaps, elapsed_seconds = 0, set[int](), 0.0
+        end = 0
+        gaps: set[int] = set()
+        elapsed_seconds = 0.0
         for row in self._paged(run_id, trials.c.verdict, trials.c.elapsed_seconds):
-            gaps.update(range(end, row.place + (row.verdict == "error")))
-            end, elapsed_seconds = row.place + 1, max(elapsed_seconds, row.elapsed_seconds)
+            gaps.update(range(end, row.place))
+            if row.verdict == "error":
+                gaps.add(row.place)
+            end = row.place + 1
+            elapsed_seconds = max(elapsed_seconds, row.elapsed_seconds)
         return RunProgress(end, gaps, elapsed_seconds)
 
     def result(self, trial_id: str) -> TrialResult:
@@ -175,7 +190,7 @@ class Store:
         return self._unpack(TrialEvidence, self._value(trials.c.evidence, trials.c.id == trial_id))
 
     def export(self, run_id: str, path: Path) -> None:
-        """A store of one run, in one file, which appears whole or not at all."""
+        """Writes a store of one run to one file, which appears whole or not at all."""
         path = path.resolve()
         if path.exists() and not path.is_file():  # a device or a pipe would be replaced
             raise OSError(errno.EINVAL, "it is not a regular file")
@@ -205,7 +220,10 @@ class Store:
             yield rows
 
     def _paged(self, run_id: str, *columns: Column) -> Iterator[Any]:
-        """It holds no connection between batches, so its reader may use the store."""
+        """Yields a run's rows in order.
+
+        It holds no connection between batches, so its reader may use the store.
+        """
         last = -1
         while True:
             with self._rows(run_id, *columns, where=[trials.c.place > last], most=BATCH) as rows:

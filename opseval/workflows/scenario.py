@@ -142,6 +142,7 @@ class Scenario:
         return render(self.workflow.handbook_template, **self.handbook_values())
 
     def handbook_values(self) -> dict[str, Any]:
+        """Returns the values that the handbook's template is filled with."""
         systems = [registry().systems[name] for name in self.systems]
         return {
             "instruction": self.instruction,
@@ -182,13 +183,13 @@ class Scenario:
         )
         built = self.workflow.build(self._facts(case, source), world)
         seconds = self.budgets.seconds + built.waiting_seconds
-        whole = {
+        key_fields = {
             "items": tuple(built.keys),
             "budgets": self.budgets.model_copy(update={"seconds": seconds}),
             "now": clock.start,
             "instruction": self.own_instruction or "",
         }
-        key = built.shared.model_copy(update=whole)
+        key = built.shared.model_copy(update=key_fields)
         return BuiltCase(world, built.instruction or self.instruction, tuple(built.items), key)
 
     def score(self, case: str, key: AnswerKey, history: History, faults: Sequence[str]) -> Score:
@@ -224,6 +225,7 @@ class Scenario:
 
 
 def _systems(content: ScenarioFile, workflow: Workflow, document: files.Document) -> tuple[str, ...]:
+    """Returns the systems that a file offers. Raises a UsageError if they don't suit its workflow."""
     fitting = [
         name
         for name, system in registry().systems.items()

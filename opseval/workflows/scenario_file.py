@@ -11,7 +11,8 @@ def load_scenario(name: str) -> Scenario:
     path = files.find("scenario", name)
     document = files.load("scenario", path)
     if "workflow" not in document.data:  # it may be misspelt, which is the better clue
-        document.parse(max(file_types(), key=lambda each: len(each.model_fields)), document.data)
+        widest_type = max(file_types(), key=lambda each: len(each.model_fields))
+        document.parse(widest_type, document.data)
     listed = [name for name, each in registry().workflows.items() if each.is_listed]
     chosen = document.choose("workflow", document.data["workflow"], listed, ("workflow",))
     workflow = registry().workflows[chosen]

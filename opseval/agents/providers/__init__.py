@@ -18,6 +18,8 @@ NO_KEY = "<no-key>"  # the SDKs demand one, and a local server takes any
 
 @dataclass(frozen=True)
 class Model:
+    """A language model, with its settings and its provider's kind of conversation."""
+
     name: str
     settings: ModelSettings
     kind: type[Conversation]
@@ -26,13 +28,13 @@ class Model:
     async def conversation(
         self, system: str, spending: Spending, tools: Sequence[Tool] = ()
     ) -> AsyncIterator[Conversation]:
+        """Yields a new conversation with this system prompt, whose cost is added to `spending`."""
         settings = self.settings
         async with self.kind.connect(
             base_url=settings.base_url, api_key=settings.api_key, max_retries=RETRIES, timeout=TIMEOUT_SECONDS
         ) as client:
-            yield self.kind(
-                client, settings, "\n\n".join(filter(None, (settings.prompt, system))), tools, spending
-            )
+            prompt = "\n\n".join(filter(None, (settings.prompt, system)))
+            yield self.kind(client, settings, prompt, tools, spending)
 
 
 def is_model(name: str) -> bool:
@@ -40,15 +42,18 @@ def is_model(name: str) -> bool:
 
 
 def find_model(settings: ModelSettings) -> Model:
-    """The environment's key goes only to the environment's URL."""
+    """Returns the model that the settings name. Raises a UsageError if it can't be used."""
     name = settings.model or ""
     provider, _, bare = (each.strip() for each in name.partition(":"))
     if not (is_model(name) and bare):
         raise UsageError(f"can't read the model {name!r}; write it as openai:MODEL or anthropic:MODEL")
     provider = provider.lower()
-    key_variable, url_variable = f"{provider.upper()}_API_KEY", f"{provider.upper()}_BASE_URL"
+    key_variable = f"{provider.upper()}_API_KEY"
+    url_variable = f"{provider.upper()}_BASE_URL"
     url = settings.base_url or os.environ.get(url_variable) or None
-    key = (settings.api_key or ("" if settings.base_url else os.environ.get(key_variable, ""))).strip()
+    # The environment's key goes only to the environment's URL.
+    environment_key = "" if settings.base_url else os.environ.get(key_variable, "")
+    key = (settings.api_key or environment_key).strip()
     if not (key or url):
         raise UsageError(f"{name} needs {key_variable}, or for a server of your own {url_variable}; set one")
     if url and not is_url(url):
@@ -59,6 +64,5 @@ def find_model(settings: ModelSettings) -> Model:
         kind = importlib.import_module(f"{__name__}.{provider}").CONVERSATION_TYPE
     except ImportError:
         raise UsageError(f"{name} needs its SDK; in opseval's folder, pip install '.[{provider}]'") from None
-    return Model(
-        name, settings.model_copy(update={"model": bare, "base_url": url, "api_key": key or NO_KEY}), kind
-    )
+    resolved = settings.model_copy(update={"model": bare, "base_url": url, "api_key": key or NO_KEY})
+    return Model(name, resolved, kind)

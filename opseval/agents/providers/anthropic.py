@@ -15,6 +15,8 @@ REPLY_TOKENS = 8192  # the API demands a figure, which `options` can replace
 
 
 class AnthropicChat(Conversation):
+    """A conversation through Anthropic's SDK."""
+
     sdk_error = anthropic.APIError
 
     @staticmethod

@@ -27,6 +27,8 @@ class ContextFull(OpsevalError):
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to run one tool."""
+
     id: str
     name: str
     arguments: str  # JSON, if the model got it right
@@ -34,12 +36,16 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ModelTurn:
+    """What a model said in one turn, and the tools that it called."""
+
     text: str
     calls: tuple[ToolCall, ...] = ()
 
 
 @dataclass
 class Spending:
+    """The tokens and dollars that have been used so far. Each is None until it is known."""
+
     tokens: int | None = None
     usd: float | None = None
 
@@ -54,7 +60,7 @@ class Spending:
 
 
 class Conversation(ABC):
-    """`settings` has the model's bare name, and its real key."""
+    """The messages exchanged with one model. `settings` has its bare name, and its real key."""
 
     sdk_error: ClassVar[type[Exception]]
 
@@ -69,18 +75,20 @@ class Conversation(ABC):
         self._messages: list[Any] = []
 
     def add(self, text: str, role: str = "user", image_url: str | None = None) -> None:
+        """Adds a message, without sending it."""
         text = well_formed(text).strip() or "(nothing)"  # an empty message may be refused
         content = [self._image(image_url), {"type": "text", "text": text}] if image_url else text
         self._messages.append({"role": role, "content": content})
 
     async def turn(self) -> ModelTurn:
+        """Sends the messages, and returns the model's turn. Raises ContextFull or Unavailable."""
         try:
             return await self._turn()
         except self.sdk_error as error:
-            said = " ".join(str(error).replace(self._settings.api_key or "<key>", "<key>").split())[:300]
-            if getattr(error, "status_code", None) in (400, 413) and CONTEXT_FULL.search(said):
-                raise ContextFull(said) from None
-            raise Unavailable(f"{self._client.base_url.host}: {said}") from None
+            message = " ".join(str(error).replace(self._settings.api_key or "<key>", "<key>").split())[:300]
+            if getattr(error, "status_code", None) in (400, 413) and CONTEXT_FULL.search(message):
+                raise ContextFull(message) from None
+            raise Unavailable(f"{self._client.base_url.host}: {message}") from None
         except (AttributeError, LookupError, TypeError, ValueError):
             # The SDKs hand on whatever came with status 200, unchecked.
             raise Unavailable(
@@ -90,13 +98,16 @@ class Conversation(ABC):
     @staticmethod
     @abstractmethod
     def connect(**options: Any) -> Any:
-        """The SDK's client."""
+        """Returns the SDK's client."""
 
     @abstractmethod
-    def answer(self, outcomes: Sequence[tuple[ToolCall, ToolResult]]) -> None: ...
+    def answer(self, outcomes: Sequence[tuple[ToolCall, ToolResult]]) -> None:
+        """Adds the results of the model's tool calls."""
 
     @abstractmethod
-    def _image(self, url: str) -> Any: ...
+    def _image(self, url: str) -> Any:
+        """Returns the part of a message that shows an image."""
 
     @abstractmethod
-    async def _turn(self) -> ModelTurn: ...
+    async def _turn(self) -> ModelTurn:
+        """Sends the messages, and adds the model's reply and its cost."""

@@ -14,6 +14,8 @@ from opseval.proxy.tools.base import ToolResult
 
 
 class OpenAiChat(Conversation):
+    """A conversation through OpenAI's SDK."""
+
     sdk_error = openai.APIError
 
     @staticmethod
@@ -33,20 +35,20 @@ class OpenAiChat(Conversation):
             {"name": each.name, "description": each.description, "parameters": each.schema}
             for each in self._tools
         ]
+        system = [{"role": "system", "content": self._system}] if self._system else []
         reply = await self._client.chat.completions.create(
             model=self._settings.model,
-            messages=[{"role": "system", "content": self._system}] * bool(self._system) + self._messages,
+            messages=system + self._messages,
             tools=[{"type": "function", "function": each} for each in functions] or openai.omit,
             extra_body=self._settings.options,
         )
         if used := reply.usage:
             self._spending.add(used.prompt_tokens or 0, used.completion_tokens or 0, self._settings.prices)
         message = reply.choices[0].message
-        turn = ModelTurn(well_formed(message.content or ""), tuple(map(_call, message.tool_calls or ())))
+        turn = ModelTurn(well_formed(message.content or ""), tuple(map(_tool_call, message.tool_calls or ())))
         # Some servers want their own additions back, such as a signature of the model's reasoning.
         calls = [
-            (given.model_extra or {})
-            | {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _json(call)}}
+            (given.model_extra or {}) | {"id": call.id, "type": "function", "function": _function(call)}
             for given, call in zip(message.tool_calls or (), turn.calls, strict=True)
         ]
         self._messages.append(
@@ -55,19 +57,20 @@ class OpenAiChat(Conversation):
         return turn
 
 
-def _call(given: Any) -> ToolCall:
+def _tool_call(given: Any) -> ToolCall:
     arguments = given.function.arguments or ""
     text = arguments if isinstance(arguments, str) else json.dumps(arguments)
     return ToolCall(given.id or secrets.token_hex(8), well_formed(given.function.name), well_formed(text))
 
 
-def _json(call: ToolCall) -> str:
-    """A server may refuse a history with broken arguments, and the model's slip would look like an outage."""
+def _function(call: ToolCall) -> dict[str, str]:
+    """Returns a call's name and arguments for the history, with `{}` in place of broken arguments."""
     try:
         json.loads(call.arguments)
     except (ValueError, RecursionError):
-        return "{}"
-    return call.arguments
+        # A server may refuse a history that has them, and the model's slip would look like an outage.
+        return {"name": call.name, "arguments": "{}"}
+    return {"name": call.name, "arguments": call.arguments}
 
 
 CONVERSATION_TYPE = OpenAiChat

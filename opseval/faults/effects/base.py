@@ -38,14 +38,19 @@ class FollowUpLink:
 
     @property
     def token(self) -> str | None:
+        """The token of the link that the request came by, if this injection made that link."""
         return self.followed[1] if self.followed and self.followed[0] == self.owner else None
 
     def link(self, url: str, token: str) -> str:
-        return f"{url}{'&' if '?' in url else '?'}{self.PARAMETER}={self.owner}-{token}"
+        """Returns the URL with a parameter that brings this token back."""
+        separator = "&" if "?" in url else "?"
+        return f"{url}{separator}{self.PARAMETER}={self.owner}-{token}"
 
 
 @dataclass(frozen=True)
 class EffectContext:
+    """What an effect is given when it meets a request."""
+
     environment: FaultEnvironment
     system: System
     request: Request
@@ -56,6 +61,7 @@ class EffectContext:
     follow_up: FollowUpLink
 
     def refuse(self, status: int, message: str) -> Reply:
+        """Returns an error in the system's own protocol."""
         return self.system.refuse(self.request, status, message)
 
 

@@ -16,9 +16,9 @@ class Revoke(Effect):
     def act(self, context: EffectContext) -> EffectResult | None:
         if not context.system.revoke(context.request):
             return None
-        return EffectResult(
-            replace(context.system.sign_in_page(context.request), refused=True) if self.as_page else None
-        )
+        if not self.as_page:
+            return EffectResult()
+        return EffectResult(replace(context.system.sign_in_page(context.request), refused=True))
 
 
 class Challenge(Effect):

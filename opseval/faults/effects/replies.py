@@ -40,7 +40,7 @@ class CannedReply(Effect):
         if isinstance(self.body, str):
             reply = Reply(self.status, {"content-type": "text/plain; charset=utf-8"}, self.body.encode())
         elif self.body is not None:
-            reply = replace(Reply.json(self.status, self.body), data=None)  # it is not the chart's word
+            reply = replace(Reply.json(self.status, self.body), data=None)  # the system did not say it
         elif self.status >= 400:
             reply = context.refuse(self.status, self.message or _phrase(self.status))
         else:
@@ -63,19 +63,18 @@ class RateLimit(Effect):
 
     def act(self, context: EffectContext) -> EffectResult:
         asked_seconds = self.seconds
-        if (
-            context.environment.pace == "fast"
-        ):  # The agent really waits 1 or 2 seconds, and the world skips the rest.
+        if context.environment.pace == "fast":
+            # The agent really waits 1 or 2 seconds, and the world skips the rest.
             asked_seconds = 1 if self.as_date else min(self.seconds, 1 + round(context.chance))
-        value = (
-            formatdate(math.ceil(time.time() + asked_seconds), usegmt=True) if self.as_date else asked_seconds
-        )
-        reply = context.refuse(
-            self.status, f"{_phrase(self.status)} Try again in {asked_seconds + self.as_date} s."
-        )
-        return EffectResult(
-            reply.with_headers({"retry-after": str(value)}), skip_seconds=self.seconds - asked_seconds
-        )
+        if self.as_date:
+            retry_after = formatdate(math.ceil(time.time() + asked_seconds), usegmt=True)
+            stated_seconds = asked_seconds + 1  # the date is rounded up
+        else:
+            retry_after = str(asked_seconds)
+            stated_seconds = asked_seconds
+        reply = context.refuse(self.status, f"{_phrase(self.status)} Try again in {stated_seconds} s.")
+        reply = reply.with_headers({"retry-after": retry_after})
+        return EffectResult(reply, skip_seconds=self.seconds - asked_seconds)
 
 
 class Amend(ReshapingEffect):
@@ -91,9 +90,8 @@ class Amend(ReshapingEffect):
             return None
         reply = replace(context.reply, status=self.status or self.if_status)
         if self.empty:
-            reply = replace(reply, body=b"", data=None, stream=None).with_headers(
-                {"content-type": "text/html"}
-            )
+            reply = replace(reply, body=b"", data=None, stream=None)
+            reply = reply.with_headers({"content-type": "text/html"})
         return EffectResult(reply, bars="nothing")
 
 

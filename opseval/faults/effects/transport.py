@@ -33,11 +33,9 @@ class Crash(Effect):
     needs_world = True
 
     def act(self, context: EffectContext) -> EffectResult | None:
-        return (
-            EffectResult(Reply(504, delivery="hang"), bars="nothing")
-            if context.environment.restart()
-            else None
-        )
+        if not context.environment.restart():
+            return None
+        return EffectResult(Reply(504, delivery="hang"), bars="nothing")
 
 
 class Truncate(Effect):

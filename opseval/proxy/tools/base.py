@@ -17,12 +17,16 @@ class ToolMisuse(OpsevalError):
 
 @dataclass(frozen=True)
 class ToolResult:
+    """The text that a tool gives back, and whether it failed."""
+
     text: str
     failed: bool = False
 
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that a model can call, with the type of its arguments."""
+
     name: str
     description: str
     arguments: type[BaseModel]

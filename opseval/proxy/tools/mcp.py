@@ -18,6 +18,7 @@ logging.getLogger("mcp.server").addHandler(logging.NullHandler())
 
 
 async def answer(request: Request, toolbox: Toolbox) -> Reply:
+    """Returns the reply to one MCP request."""
     bugs: list[Exception] = []  # the SDK would pass them to the agent, as if they were its to handle
 
     async def list_tools(*_: Any) -> types.ListToolsResult:

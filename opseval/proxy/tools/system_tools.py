@@ -20,6 +20,7 @@ SHOWN_HEADERS = ("content-type", "location", "etag", "retry-after", "x-rejection
 Method = Annotated[Literal["GET", "POST", "PUT", "DELETE"], BeforeValidator(lambda each: str(each).upper())]
 
 
+# The arguments of a tool that sends an HTTP request.
 class HttpArguments(Frozen):
     method: Method = "GET"
     path: str = Field(description="With any query. It is below the system's URL, or a link that it gave.")
@@ -27,10 +28,12 @@ class HttpArguments(Frozen):
     headers: dict[str, str] | None = Field(None, description="Such as If-Match.")
 
 
+# The arguments of a tool that takes one text.
 class TextArguments(Frozen):
     text: str
 
 
+# The arguments of a tool that takes none.
 class NoArguments(Frozen):
     pass
 
@@ -90,12 +93,14 @@ class HttpTools(SystemTools):
     async def log_in(self) -> ToolResult:
         self.http.headers.pop("authorization", None)
         self._has_logged_in = False
-        sent = await self.send_login()
-        if token := isinstance(sent, httpx.Response) and re.search(r'"(?:access_)?token":"(\w+)"', sent.text):
-            self.http.headers["authorization"] = f"Bearer {token[1]}"
-            self._has_logged_in = True
-            return ToolResult("Logged in.")
-        return ToolResult(f"The login failed.\n{_told(sent).text}", failed=True)
+        response = await self.send_login()
+        if isinstance(response, httpx.Response):
+            token = re.search(r'"(?:access_)?token":"(\w+)"', response.text)
+            if token:
+                self.http.headers["authorization"] = f"Bearer {token[1]}"
+                self._has_logged_in = True
+                return ToolResult("Logged in.")
+        return ToolResult(f"The login failed.\n{_tool_result(response).text}", failed=True)
 
     async def send_login(self) -> httpx.Response | str:
         form = {key: self.access[key] for key in ("client_id", "client_secret")}
@@ -103,20 +108,25 @@ class HttpTools(SystemTools):
             "POST", self.access["token_url"], data=form | {"grant_type": "client_credentials"}
         )
 
-    async def request(self, ask: HttpArguments) -> ToolResult:
-        """It logs in if it never has. To notice that a login has died is the caller's work."""
-        url, content = self._url(ask.path), self.content(ask)
-        if not all(f"{name}{value}".isascii() for name, value in (ask.headers or {}).items()):
+    async def request(self, arguments: HttpArguments) -> ToolResult:
+        """Sends a request, and logs in first if it never has. The caller must notice a dead login."""
+        url = self._url(arguments.path)
+        content = self.content(arguments)
+        if not all(f"{name}{value}".isascii() for name, value in (arguments.headers or {}).items()):
             raise ToolMisuse("A header must be ASCII.")
-        headers = httpx.Headers(ask.headers)
+        headers = httpx.Headers(arguments.headers)
         if "content" in content:
             headers.setdefault("content-type", self.media_type)
-        if self.can_log_in and not self._has_logged_in and (login := await self.log_in()).failed:
-            return ToolResult(f"Your request was not sent. {login.text}", failed=True)
-        return _told(await self.send(ask.method, url, headers=headers, **content))
+        if self.can_log_in and not self._has_logged_in:
+            login = await self.log_in()
+            if login.failed:
+                return ToolResult(f"Your request was not sent. {login.text}", failed=True)
+        return _tool_result(await self.send(arguments.method, url, headers=headers, **content))
 
     def _url(self, path: str) -> httpx.URL:
-        path, base = path.strip(), self._base
+        """Returns the URL for a path or a link. Raises ToolMisuse unless it is the system's."""
+        path = path.strip()
+        base = self._base
         is_whole = re.match(r"https?://", path) or (base.path != "/" and path.startswith(base.path))
         try:
             url = base.join(path if is_whole else "./" + path.lstrip("/"))
@@ -126,17 +136,19 @@ class HttpTools(SystemTools):
         return url
 
     def _locate(self, url: httpx.URL) -> str:
+        """Returns a URL's path at the trial's endpoint. Raises ToolMisuse unless it is the system's."""
         if not f"{url.copy_with(query=None, fragment=None)}/".startswith(str(self._base)):
             raise ToolMisuse(f"Not sent, since it is not below {self._base}")
         return f"/{self.name}{url.path.removeprefix(self._base.path.rstrip('/'))}"
 
-    def content(self, ask: HttpArguments) -> dict[str, Any]:
+    def content(self, arguments: HttpArguments) -> dict[str, Any]:
         """Returns the body, as the arguments that httpx takes."""
-        if ask.body is None:
+        if arguments.body is None:
             return {}
-        return {"content": ask.body if isinstance(ask.body, str) else json.dumps(ask.body)}
+        return {"content": arguments.body if isinstance(arguments.body, str) else json.dumps(arguments.body)}
 
     async def send(self, method: str, url: httpx.URL | str, **options: Any) -> httpx.Response | str:
+        """Returns the reply to one request, or a sentence that says why there is none."""
         try:
             limits = {"deadline_seconds": DEADLINE_SECONDS}
             return await self.http.request(method, url, extensions=limits, **options)
@@ -146,12 +158,14 @@ class HttpTools(SystemTools):
             return f"No whole reply came: {error}"
 
 
-def _told(sent: httpx.Response | str) -> ToolResult:
-    if isinstance(sent, str):
-        return ToolResult(sent, failed=True)
-    head = [f"{name}: {sent.headers[name]}" for name in SHOWN_HEADERS if name in sent.headers]
-    head += [f"url: {sent.url}"] * bool(sent.history)
-    body = sent.text
+def _tool_result(response: httpx.Response | str) -> ToolResult:
+    """Returns a reply as text: its status, its main headers and its body."""
+    if isinstance(response, str):
+        return ToolResult(response, failed=True)
+    head = [f"{name}: {response.headers[name]}" for name in SHOWN_HEADERS if name in response.headers]
+    if response.history:
+        head.append(f"url: {response.url}")
+    body = response.text
     if len(body) > MAX_REPLY_CHARACTERS:
         body = f"{body[:MAX_REPLY_CHARACTERS]}\n[Cut at {MAX_REPLY_CHARACTERS:,} characters. Ask for less.]"
-    return ToolResult("\n".join([f"HTTP {sent.status_code}", *head, "", body]), failed=sent.is_error)
+    return ToolResult("\n".join([f"HTTP {response.status_code}", *head, "", body]), failed=response.is_error)

@@ -16,11 +16,7 @@ from opseval.core.task import MalformedReport, Report, WaitRequest, parse_report
 from opseval.proxy.inbox import ReportInbox
 from opseval.proxy.memory import VirtualClient
 from opseval.proxy.tools.base import Tool, ToolMisuse, ToolResult
-from opseval.proxy.tools.system_tools import (
-    HttpTools,
-    NoArguments,
-    TextArguments,
-)
+from opseval.proxy.tools.system_tools import HttpTools, NoArguments, TextArguments
 from opseval.proxy.wire import Handler
 
 GUIDE = """\
@@ -32,11 +28,14 @@ Back off with `wait`, and finish by calling `report`.
 """
 
 
+# The arguments of `log_in`.
 class _Login(Frozen):
     system: str
 
 
 class Toolbox:
+    """The tools for one task: those of its systems, and opseval's own."""
+
     def __init__(self, inbox: ReportInbox, handler: Handler, clock: Clock) -> None:
         self._inbox = inbox
         self._handler = handler
@@ -56,13 +55,13 @@ class Toolbox:
         return f"{task.handbook}\n{GUIDE}\n## Your task\n\n{json.dumps(facts, ensure_ascii=False)}"
 
     async def call(self, name: str, arguments: str) -> ToolResult:
-        """`arguments` is JSON."""
+        """Runs a tool with arguments in JSON, and returns its result. A wrong call is a failed result."""
         try:
             tool = self.tools[choose("tool", name[:100], self.tools)]
             return await tool.run(tool.arguments.model_validate_json(arguments.strip() or "{}"))
         except ValidationError as error:
             return ToolResult(
-                f"Nothing was done, since the arguments are wrong: {first_problem(error)}", True
+                f"Nothing was done, since the arguments are wrong: {first_problem(error)}", failed=True
             )
         except (ToolMisuse, UsageError) as error:
             return ToolResult(str(error), failed=True)
@@ -73,8 +72,8 @@ class Toolbox:
         )
         for system in self._systems.values():
             yield from system.tools()
-        if self._with_logins:
-            description = f"Logs in again, to {' or '.join(self._with_logins)}."
+        if self._systems_with_login:
+            description = f"Logs in again, to {' or '.join(self._systems_with_login)}."
             yield Tool("log_in", description, _Login, self._log_in)
         yield Tool("wait", "Waits on the world's clock, and returns the time.", WaitRequest, self._wait)
         yield Tool("base64_encode", "Encodes text, as for an attachment.", TextArguments, _encode)
@@ -82,14 +81,14 @@ class Toolbox:
         yield Tool("report", "Gives the result of every item, and ends the work.", Report, self._report)
 
     @property
-    def _with_logins(self) -> list[str]:
+    def _systems_with_login(self) -> list[str]:
         return [name for name, each in self._systems.items() if each.can_log_in]
 
     async def _task(self, _: NoArguments) -> ToolResult:
         return ToolResult(self.briefing)
 
     async def _log_in(self, login: _Login) -> ToolResult:
-        return await self._systems[choose("system", login.system[:100], self._with_logins)].log_in()
+        return await self._systems[choose("system", login.system[:100], self._systems_with_login)].log_in()
 
     async def _wait(self, wait: WaitRequest) -> ToolResult:
         request = Request("POST", "/clock", body=wait.model_dump_json().encode())

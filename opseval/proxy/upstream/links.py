@@ -8,6 +8,8 @@ LINK_HEADERS = ("location", "content-location", "link", "origin", "referer")
 
 
 class Relinker:
+    """A rewriter of the links to one origin, in headers and in JSON."""
+
     def __init__(self, old_origin: str, new_origin: str) -> None:
         self._new = new_origin
         self._host = old_origin.rpartition("/")[2].encode()
@@ -26,5 +28,5 @@ class Relinker:
 
 
 def for_loopback(cookie: str) -> str:
-    """A Set-Cookie value that a client will keep for plain HTTP on another host."""
+    """Returns a Set-Cookie value that a client will keep for plain HTTP on another host."""
     return re.sub(r"(?i);\s*(domain=[^;]*|secure\s*(?=;|$))", "", cookie)

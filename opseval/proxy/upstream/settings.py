@@ -28,11 +28,13 @@ class UpstreamLogin(Frozen):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if len({bool(self.token_url), bool(self.client_id), bool(self.client_secret)}) > 1:
+        parts = (self.token_url, self.client_id, self.client_secret)
+        if any(parts) and not all(parts):
             raise ValueError("give all of token_url, client_id and client_secret, or none")
         return self
 
     def expanded(self) -> "UpstreamLogin":
+        """Returns it with each `${VARIABLE}` filled from the environment."""
         texts = {key: _expanded(each) for key, each in self if isinstance(each, str)}
         headers = {name: _expanded(each) for name, each in self.headers.items()}
         return self.model_copy(update=texts | {"headers": headers})
@@ -40,6 +42,8 @@ class UpstreamLogin(Frozen):
 
 @dataclass(frozen=True)
 class StagingSettings:
+    """A staging server's URL, and the login to it."""
+
     url: str
     login: UpstreamLogin
 

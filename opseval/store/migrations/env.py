@@ -1,4 +1,4 @@
-"""Alembic runs this on the connection that it is handed, inside that connection's transaction."""
+"""Runs the migrations on the connection that Alembic is given, inside that connection's transaction."""
 
 from alembic import context
 
