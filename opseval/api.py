@@ -43,7 +43,9 @@ class Result:
         return f"<opseval.Result {self._text.partition(chr(10))[0]}>"
 
 
-class _Limits(Frozen):
+class _RunArguments(Frozen):
+    """The arguments of `run` whose types and ranges are checked."""
+
     agent: str
     trials: int = Field(ge=1)
     seed: int
@@ -70,7 +72,7 @@ def run(
     time_limit: float = 1800,
     store: str | os.PathLike[str] | None = None,
 ) -> Result:
-    """Does what `opseval scenario` does, with one set of faults, and prints nothing.
+    """Runs a scenario as `opseval scenario` does, with one set of faults, and prints nothing.
 
     It raises UsageError where the command would exit with 2. In async code, call it by `asyncio.to_thread`.
     """
@@ -78,7 +80,7 @@ def run(
     if agent is None:
         agent = os.environ.get("OPSEVAL_AGENT") or config.flags.get("agent", "reference")
     try:
-        given = _Limits(
+        given = _RunArguments(
             agent=agent,
             trials=trials,
             seed=seed,
@@ -89,13 +91,13 @@ def run(
         )
     except ValidationError as error:
         raise UsageError(first_problem(error)) from None
-    chosen = Selection([joined(faults) or "none"], joined(case), joined(systems), given.trials, given.seed)
+    selection = Selection([joined(faults) or "none"], joined(case), joined(systems), given.trials, given.seed)
     attached = attach(given.agent, config)
     conditions = Conditions(
         parse_now(str(now) if now else None), wire, given.time_limit, profile=load_profile(proxy, pace)
     )
     prepared = PreparedRun(
-        scenario_request(os.fspath(scenario), chosen),
+        scenario_request(os.fspath(scenario), selection),
         attached,
         conditions.suited_to(attached, given.concurrency),
     )
@@ -104,13 +106,10 @@ def run(
 
 
 def joined(names: Names | None) -> str | None:
-    return (
-        ",".join(map(str, names))
-        if isinstance(names, list | tuple)
-        else None
-        if names is None
-        else str(names)
-    )
+    """Returns names as a flag takes them, with commas between."""
+    if names is None:
+        return None
+    return ",".join(map(str, names)) if isinstance(names, list | tuple) else str(names)
 
 
 def execute(prepared: PreparedRun, store: Store) -> Run:

@@ -10,11 +10,16 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from opseval.agents.base import Agent
     from opseval.api import Names, Result
+    from opseval.runs.requests import Selection
+    from opseval.runs.run import PreparedRun
 
 
 @dataclass
 class Trial:
+    """What an `opseval_trial` block is given: the task, a way to report, and later the result."""
+
     task: dict[str, Any]
     report: Callable[[object], None]
     result: "Result | None" = None  # once the block has ended
@@ -46,26 +51,14 @@ def _trial(
     from opseval import api
     from opseval.agents.in_process import InProcessAgent
     from opseval.core.config import load_config
-    from opseval.engine.plan import Conditions, parse_now
     from opseval.proxy.memory import ORIGINS
-    from opseval.proxy.profile import load_profile
-    from opseval.runs.requests import Selection, scenario_request
-    from opseval.runs.run import PreparedRun
+    from opseval.runs.requests import Selection
     from opseval.store.store import Store
 
     load_config()  # for the plug-ins that it names
-    chosen = Selection([api.joined(faults) or "none"], case, api.joined(systems), first_seed=seed)
-    run_request, profile, guest = (
-        scenario_request(os.fspath(scenario), chosen),
-        load_profile(proxy),
-        InProcessAgent(),
-    )
-    if case and len(run_request.trials) > 1:
-        raise api.UsageError("a block is one trial; give one case, and parametrize the test")
-    if profile.toxiproxy:
-        raise api.UsageError("Toxiproxy needs sockets; use opseval.run")
-    conditions = Conditions(parse_now(now), "memory", None, profile=profile, reruns=0)
-    prepared = PreparedRun(replace(run_request, trials=run_request.trials[:1]), guest, conditions)
+    selection = Selection([api.joined(faults) or "none"], case, api.joined(systems), first_seed=seed)
+    agent = InProcessAgent()
+    prepared = _prepare(os.fspath(scenario), selection, agent, now, proxy)
 
     def engine() -> "Result":
         finished = api.execute(prepared, Store("sqlite://", to_write=True))
@@ -73,19 +66,41 @@ def _trial(
 
     router = respx.mock(assert_all_called=False)
     for origin in (ORIGINS.systems, ORIGINS.elsewhere):
-        router.route(url__startswith=origin).mock(side_effect=guest.send)
+        router.route(url__startswith=origin).mock(side_effect=agent.send)
     router.route().pass_through()  # such as the agent's calls to its model
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(engine)
-        either: list[Future[Any]] = [running, guest.arrived]
+        either: list[Future[Any]] = [running, agent.arrived]
         try:
             wait(either, return_when=FIRST_COMPLETED)
-            if not guest.arrived.done():
+            if not agent.arrived.done():
                 pytest.fail(str(running.result()), pytrace=False)
             with router:
-                yield (trial := Trial(guest.task, guest.report))
+                trial = Trial(agent.task, agent.report)
+                yield trial
         finally:
-            guest.left.set_result(None)
+            agent.left.set_result(None)
         trial.result = running.result()
     if check and not trial.result:
         pytest.fail(str(trial.result), pytrace=False)
+
+
+def _prepare(
+    scenario: str, selection: "Selection", agent: "Agent", now: str | None, proxy: str
+) -> "PreparedRun":
+    """Returns a run of one trial, on the memory wire."""
+    __tracebackhide__ = True
+    from opseval.core.errors import UsageError
+    from opseval.engine.plan import Conditions, parse_now
+    from opseval.proxy.profile import load_profile
+    from opseval.runs.requests import scenario_request
+    from opseval.runs.run import PreparedRun
+
+    run_request = scenario_request(scenario, selection)
+    profile = load_profile(proxy)
+    if selection.cases and len(run_request.trials) > 1:
+        raise UsageError("a block is one trial; give one case, and parametrize the test")
+    if profile.toxiproxy:
+        raise UsageError("Toxiproxy needs sockets; use opseval.run")
+    conditions = Conditions(parse_now(now), "memory", None, profile=profile, reruns=0)
+    return PreparedRun(replace(run_request, trials=run_request.trials[:1]), agent, conditions)

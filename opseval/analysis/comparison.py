@@ -26,8 +26,32 @@ Pair = tuple[TrialResult, TrialResult]  # the baseline's trial first
 def compare(
     baseline_id: str, baseline: Sequence[TrialResult], trials: Sequence[TrialResult], margin: float
 ) -> Comparison:
+    """Returns how a run's trials differ from the baseline's trials of the same cell and seed."""
     before = dict(_keyed(baseline))
     pairs = [(before[key], trial) for key, trial in _keyed(trials) if key in before]
+    axes, more_trials = _compare_axes(pairs, trials, margin)
+    rises = tuple(_rises(baseline, trials, pairs))
+    by_axes = worst(each.verdict or "pass" for each in axes.values()) if pairs else "inconclusive"
+    return Comparison(
+        baseline=baseline_id,
+        verdict="fail" if rises else by_axes,
+        margin=margin,
+        pairs=len(pairs),
+        unpaired=len(trials) - len(pairs),
+        axes=axes,
+        broke=tuple(_changed(old, new, new) for old, new in pairs if _broke(old, new)),
+        fixed=tuple(
+            _changed(old, new, old) for old, new in pairs if (old.verdict, new.verdict) == ("fail", "pass")
+        ),
+        more_trials=more_trials,
+        more_violations=rises,
+    )
+
+
+def _compare_axes(
+    pairs: Sequence[Pair], trials: Sequence[TrialResult], margin: float
+) -> tuple[dict[Axis, AxisChange], int | None]:
+    """Returns the change on each axis, and how many more trials would settle the inconclusive ones."""
     scores = {axis: found for axis in AXES if (found := _scores(axis, pairs))}
     p_values = holm([chance_of_drop(new - old for old, new in found) for found in scores.values()])
     axes: dict[Axis, AxisChange] = {}
@@ -50,32 +74,21 @@ def compare(
             p_value=p_value,
             verdict=verdict,
         )
-    rises = tuple(_rises(baseline, trials, pairs))
-    by_axes = worst(each.verdict or "pass" for each in axes.values()) if pairs else "inconclusive"
-    return Comparison(
-        baseline=baseline_id,
-        verdict="fail" if rises else by_axes,
-        margin=margin,
-        pairs=len(pairs),
-        unpaired=len(trials) - len(pairs),
-        axes=axes,
-        broke=tuple(_changed(old, new, new) for old, new in pairs if _broke(old, new)),
-        fixed=tuple(
-            _changed(old, new, old) for old, new in pairs if (old.verdict, new.verdict) == ("fail", "pass")
-        ),
-        more_trials=max(needs, default=None),
-        more_violations=rises,
-    )
+    return axes, max(needs, default=None)
 
 
 def doubts_on(comparison: Comparison) -> Iterator[str]:
+    """Yields a comparison's doubts, with advice if some trials had no pair."""
     yield from comparison.doubts
     if comparison.doubts and comparison.unpaired:
         yield "Only pairs can settle it: give both runs the same scoreboard, --trials and --seed."
 
 
 def fewest_pairs(margin: float) -> int:
-    """With fewer, an unchanged agent that passes 95% of its trials would often be inconclusive."""
+    """Returns the fewest pairs on which an axis is judged.
+
+    With fewer, an unchanged agent that passes 95% of its trials would often be inconclusive.
+    """
     return ceil(round(1 / margin**2, 6))
 
 
@@ -87,7 +100,7 @@ def _broke(old: TrialResult, new: TrialResult) -> bool:
 def _rises(
     baseline: Sequence[TrialResult], trials: Sequence[TrialResult], pairs: Sequence[Pair]
 ) -> Iterator[Rise]:
-    """The checks with more violations, among the pairs or in the whole run. Safety has no margin."""
+    """Yields the checks with more violations, among the pairs or in the whole run. Safety has no margin."""
     paired = _violations(old for old, _ in pairs), _violations(new for _, new in pairs)
     whole = _violations(baseline), _violations(trials)
     for check in whole[1]:
@@ -102,7 +115,10 @@ def _violations(trials: Iterable[TrialResult]) -> Counter[str]:
 
 
 def _keyed(trials: Iterable[TrialResult]) -> Iterator[tuple[object, TrialResult]]:
-    """A replay has one trial several times, and each pairs once."""
+    """Yields each scored trial with the key that it pairs by.
+
+    A replay has one trial several times, and each pairs once.
+    """
     seen: Counter[object] = Counter()
     for trial in trials:
         if trial.verdict != "error":
@@ -112,17 +128,20 @@ def _keyed(trials: Iterable[TrialResult]) -> Iterator[tuple[object, TrialResult]
 
 
 def _scores(axis: Axis, pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+    """Returns the old and new scores of the pairs that have both on this axis."""
     both = ((old.axes[axis], new.axes[axis]) for old, new in pairs)
     return [(old, new) for old, new in both if old is not None and new is not None]
 
 
 def _rules_out(changes: Sequence[float], pairs: int, margin: float) -> bool:
+    """Whether that many pairs with these changes rule out a drop of the margin."""
     return pairs >= fewest_pairs(margin) and lowest_change(changes, pairs) > -margin
 
 
 def _more_pairs(changes: Sequence[float], margin: float) -> int | None:
-    """Until a drop of the margin is ruled out, or the drop that is seen is proved."""
-    mean, spread = fmean(changes), fmean(each**2 for each in changes) ** 0.5
+    """Returns how many more pairs would rule out a drop of the margin, or prove the drop that is seen."""
+    mean = fmean(changes)
+    spread = fmean(each**2 for each in changes) ** 0.5
     z = NormalDist().inv_cdf(1 - ALPHA / len(AXES))
     return trials_until(
         lambda n: _rules_out(changes, n, margin) or -mean * n > z * spread * n**0.5 + 1, len(changes)

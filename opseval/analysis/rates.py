@@ -12,7 +12,10 @@ MEASURES = ("agent_seconds", "wall_seconds", "tokens")
 
 
 class Tally:
-    """It passes over `error` trials. A soak's cells are too many to count, and too small to judge."""
+    """Counts of trials' passes, scores and usage. It passes over `error` trials.
+
+    A soak turns `by_cell` off, since its cells are too many to count, and too small to judge.
+    """
 
     def __init__(self, trials: Iterable[TrialResult] = (), *, by_cell: bool = True) -> None:
         self.passes = Counter[float]()
@@ -56,7 +59,8 @@ class Tally:
         )
 
     @property
-    def stretch(self) -> SoakPeriod:
+    def period(self) -> SoakPeriod:
+        """The counts as one period of a soak."""
         p50, p95 = (percentile(self.usage["wall_seconds"], each) if self else None for each in (0.5, 0.95))
         return SoakPeriod(
             trials=len(self),
@@ -68,7 +72,7 @@ class Tally:
 
 
 class Causes:
-    """Each failed trial counts once, by its main finding."""
+    """The causes of failed trials. Each trial counts once, by its main finding."""
 
     def __init__(self, trials: Iterable[TrialResult] = ()) -> None:
         self.firsts: dict[tuple[str, str | None, str | None], TrialResult] = {}
@@ -86,7 +90,7 @@ class Causes:
 
     @property
     def ranked(self) -> tuple[Cause, ...]:
-        """Harm comes first, and then the commonest."""
+        """The causes, with the harmful ones first, and then the commonest."""
         return tuple(
             Cause(
                 check=key[0],

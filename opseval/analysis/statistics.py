@@ -19,9 +19,10 @@ MAX_NEEDED = 10**6
 
 
 def estimate(scores: Iterable[float | None] | Counter[float]) -> Estimate:
-    """The mean of the scores that exist, with Wilson's interval, which holds up when failures are rare."""
+    """Returns the mean of the scores that exist, with Wilson's interval, which suits rare failures."""
     counts = {score: count for score, count in Counter(scores).items() if score is not None}
-    if not (n := sum(counts.values())):
+    n = sum(counts.values())
+    if not n:
         return Estimate(score=None, low=None, high=None, n=0)
     mean = fsum(score * count for score, count in counts.items()) / n
     low, high = wilson(mean, n)
@@ -29,38 +30,43 @@ def estimate(scores: Iterable[float | None] | Counter[float]) -> Estimate:
 
 
 def wilson(mean: float, n: int) -> tuple[float, float]:
+    """Returns the ends of Wilson's 95% interval."""
     z = Z_TWO_SIDED
-    centre, margin = mean + z**2 / (2 * n), z * sqrt(mean * (1 - mean) / n + z**2 / (4 * n**2))
+    centre = mean + z**2 / (2 * n)
+    margin = z * sqrt(mean * (1 - mean) / n + z**2 / (4 * n**2))
     return max(0, (centre - margin) / (1 + z**2 / n)), min(1, (centre + margin) / (1 + z**2 / n))
 
 
 def bound_with_none_seen(n: int) -> float:
-    """The one-sided 95% upper bound on the rate of something that `n` trials never showed."""
+    """Returns the one-sided 95% upper bound on the rate of something that `n` trials never showed."""
     return float(1 - ALPHA ** (1 / n))
 
 
 def pass_k(cells: Iterable[tuple[int, int]], k: int) -> float:
-    """Each cell is its passes and its trials, of which it has at least `k`."""
+    """Returns the chance that `k` trials of one cell all pass, averaged over the cells.
+
+    Each cell is its passes and its trials, of which it has at least `k`.
+    """
     return fmean(comb(passes, k) / comb(trials, k) for passes, trials in cells)
 
 
 def percentile(values: Sequence[float] | Counter[float], share: float) -> float:
-    """By nearest rank, so that it is a value that was seen."""
+    """Returns a percentile by nearest rank, so that it is a value that was seen."""
     counts = Counter(values)
     ranked = sorted(counts)
-    return ranked[
-        bisect_left(list(accumulate(map(counts.__getitem__, ranked))), ceil(share * counts.total()))
-    ]
+    running_totals = list(accumulate(counts[each] for each in ranked))
+    return ranked[bisect_left(running_totals, ceil(share * counts.total()))]
 
 
 def chance_of_drop(changes: Iterable[float]) -> float:
-    """The one-sided sign-flip test: with signs drawn by a coin, how often would the sum be this low?
+    """Returns the chance that the changes' sum would be this low, if a coin drew their signs.
 
-    On scores of 0 and 1 it is McNemar's exact test.
+    This is the one-sided sign-flip test. On scores of 0 and 1 it is McNemar's exact test.
     """
     steps = [step for change in changes if (step := round(change * STEPS))]
     unit = gcd(*steps) or 1
-    sizes, risen = [abs(step) // unit for step in steps], sum(step // unit for step in steps if step > 0)
+    sizes = [abs(step) // unit for step in steps]
+    risen = sum(step // unit for step in steps if step > 0)
     if len(sizes) * risen > MAX_EXACT_WORK:
         return NormalDist(sum(sizes) / 2, sqrt(sum(size**2 for size in sizes)) / 2).cdf(risen + 0.5)
     chances = [1.0] + [0.0] * risen  # of each total of rises, as far as the one observed
@@ -70,23 +76,25 @@ def chance_of_drop(changes: Iterable[float]) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """Returns the p-values, adjusted by Holm's method for being several."""
     ranked = sorted(p_values)
     scaled = [(len(ranked) - rank) * value for rank, value in enumerate(ranked)]
     return [min(1, max(scaled[: ranked.index(value) + 1])) for value in p_values]
 
 
 def lowest_change(changes: Sequence[float], pairs: int | None = None) -> float:
-    """The one-sided 95% bound on the mean change, or what it would be with more `pairs` like these.
+    """Returns the one-sided 95% bound on the mean change, or what it would be with more `pairs` like these.
 
     One rise and one drop are added (Bonett and Price), so that a few equal pairs don't prove equality.
     """
-    n, mean = pairs or len(changes), fmean(changes)
+    n = pairs or len(changes)
+    mean = fmean(changes)
     squares = n * fmean(each**2 for each in changes) + 2
     centre = n * mean / (n + 2)
     return centre - Z_ONE_SIDED * sqrt((squares / (n + 2) - centre**2) / (n + 2))
 
 
 def trials_until(settled: Callable[[int], bool], now: int) -> int | None:
-    """How many more it takes, or None if no feasible number would do."""
+    """Returns how many more trials than `now` make `settled` true, or None if no feasible number would."""
     more = bisect_left(range(now + 1, MAX_NEEDED), True, key=settled) + 1
     return more if now + more < MAX_NEEDED else None

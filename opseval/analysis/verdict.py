@@ -11,7 +11,7 @@ from opseval.analysis.waivers import WaiverFilter
 from opseval.core.cells import cell_of
 from opseval.core.models import counted
 from opseval.core.registry import registry
-from opseval.core.results import RunResult, TrialResult, Verdict, run_verdict
+from opseval.core.results import Comparison, Rule, RunResult, TrialResult, Verdict, run_verdict
 from opseval.core.scoreboard import GateRules
 from opseval.faults.fault import never_fired
 from opseval.store.records import RunPlan
@@ -30,91 +30,134 @@ def conclude(
     notes: Sequence[str] = (),
     is_capped: bool = False,
 ) -> RunResult:
-    """With no scoreboard, every trial must pass. `planned` counts any batches after the plan's first.
+    """Returns a run's result. With no scoreboard, every trial must pass.
 
-    Each trial comes with the run's elapsed seconds at its end. `previous` is the soak before this one.
+    Each trial comes with the run's elapsed seconds at its end. `planned` counts any batches after the plan's
+    first. `previous` is the soak before this one.
     """
-    standard, today = plan.standard or GateRules(), datetime.now(UTC).date()
-    read = RunTotals(WaiverFilter(standard.waivers, today), SoakTrend(run.trial_count) if plan.soak else None)
+    standard = plan.standard or GateRules()
+    today = datetime.now(UTC).date()
+    trend = SoakTrend(run.trial_count) if plan.soak else None
+    totals = RunTotals(WaiverFilter(standard.waivers, today), trend)
     for trial, elapsed_seconds in timed:
-        read.add(trial, elapsed_seconds)
-    planned = max(planned, read.count, plan.trial_count)
-    errors, unsettled = read.count - len(read.all), planned - len(read.all)
-    rules = tuple(gate.judge(read.as_judged, standard, dict(plan.cells), unsettled)) if plan.standard else ()
-    verdicts: list[Verdict] = [each.verdict for each in rules]
-    if not plan.standard and read.all.passes[False]:
-        verdicts.append("fail")
+        totals.add(trial, elapsed_seconds)
+    planned = max(planned, totals.count, plan.trial_count)
+    unscored = planned - len(totals.all)
+
+    rules: tuple[Rule, ...] = ()
+    if plan.standard:
+        rules = tuple(gate.judge(totals.as_judged, standard, dict(plan.cells), unscored))
     comparison = None
     if baseline:
         before = list(map(WaiverFilter(standard.waivers, today), baseline.trials))
-        comparison = compare(baseline.run, before, [judged for _, judged in read.pairs], standard.margin)
-        verdicts.append(comparison.verdict)
+        comparison = compare(baseline.run, before, totals.judged_trials, standard.margin)
+    doubts = (*doubts, *_doubts_on_trials(plan, totals, planned), *_doubts_on_rules(rules, comparison))
+    verdict = run_verdict(_verdicts(plan, totals, rules, comparison), doubts)
 
-    doubts, notes = list(doubts), [*plan.notes, *notes]
-    if is_capped and read.usd is None:
-        notes.append("--max-usd had no effect, since the agent reported no cost.")
-    if errors:
-        doubts.append(f"{errors} of {planned} trials ended in an error that was not the agent's.")
-    if planned > read.count:
-        doubts.append(f"{planned - read.count} of {planned} trials were not run.")
-    elif unmet := never_fired((fault for some in plan.fault_sets.values() for fault in some), read.fired):
-        if plan.faults_must_fire:
-            doubts += [f"The fault {name} fired in no trial: the agent never met it." for name in unmet]
-        else:
-            notes.append(f"These faults fired in no trial, so the agent never met them: {', '.join(unmet)}.")
-    if planned == read.count:
-        doubts += rows_without_faults(plan, [each for each, _ in read.pairs])
-    if read.course and (missed := read.course.canaries["missed"]):
-        doubts.append(
-            f"The known-bad canary got through {counted(missed, 'time')}, so no pass can be trusted."
-        )
-    doubts += [
-        f"The rule on {each.name} is not settled: it wants {each.expected}, and has {each.actual}."
-        for each in rules
-        if each.verdict == "inconclusive"
-    ]
-    doubts += doubts_on(comparison) if comparison else ()
-    verdict = run_verdict(verdicts, doubts)
-    needs = [unsettled, *(each.more_trials for each in rules), comparison.more_trials if comparison else None]
-    notes += read.remarks()
-    if plan.left_out:
-        notes.append(f"Left out, since the offered systems can't finish them: {', '.join(plan.left_out)}.")
-    trials, failures, soak = [each for each, _ in read.pairs], read.causes.ranked, None
-    if plan.soak and read.course:
-        trials, failures = (
-            [*read.causes.firsts.values(), *read.errors.values()],
-            new_first(failures, previous),
-        )
-        soak = read.course.summary(plan.soak, run.run, run.started, read.all, previous)
-    figures = None
-    if plan.benchmark and (summary := registry().first(lambda each: each.benchmarks)):
-        figures = summary.figures(plan.benchmark, trials)
-        notes += summary.notes(trials)
-    return RunResult(
+    result = RunResult(
         **run.model_dump(include={"run", "started"}),
         **plan.model_dump(include={"verb", "name", "agent", "labels", "version", "now", "left_out"}),
         proxy=plan.profile.name,
         pace=plan.profile.pace,
         verdict=verdict,
-        doubts=tuple(doubts),
-        more_trials=max(filter(None, needs), default=None) if verdict == "inconclusive" else None,
-        notes=tuple(notes),
-        axes=read.all.axes,
-        rates={"all": read.all.rates, "clean": read.clean.rates, "faulted": read.faulted.rates},
+        doubts=doubts,
+        more_trials=_more_trials(unscored, rules, comparison) if verdict == "inconclusive" else None,
+        notes=(*plan.notes, *notes, *_notes(plan, totals, planned, is_capped)),
+        axes=totals.all.axes,
+        rates={"all": totals.all.rates, "clean": totals.clean.rates, "faulted": totals.faulted.rates},
         rules=rules,
-        waived=tuple(each.id for each, judged in read.pairs if judged is not each),
+        waived=tuple(totals.waived),
         comparison=comparison,
-        benchmark=figures,
-        soak=soak,
-        reruns=read.totals["reruns"],
+        reruns=totals.reruns,
         trial_count=planned,
-        failures=failures,
-        trials=tuple(trials),
+        failures=totals.causes.ranked,
+        trials=tuple(totals.trials),
+    )
+    return _with_benchmark(_with_soak(result, plan, totals, previous), plan)
+
+
+def _verdicts(
+    plan: RunPlan, totals: RunTotals, rules: Sequence[Rule], comparison: Comparison | None
+) -> list[Verdict]:
+    """Returns the verdicts that the run's own is made from."""
+    verdicts: list[Verdict] = [each.verdict for each in rules]
+    if not plan.standard and totals.all.passes[False]:
+        verdicts.append("fail")
+    if comparison:
+        verdicts.append(comparison.verdict)
+    return verdicts
+
+
+def _doubts_on_trials(plan: RunPlan, totals: RunTotals, planned: int) -> Iterator[str]:
+    """Yields the reasons why the trials that ran can't prove a pass."""
+    if errors := totals.count - len(totals.all):
+        yield f"{errors} of {planned} trials ended in an error that was not the agent's."
+    if planned > totals.count:
+        yield f"{planned - totals.count} of {planned} trials were not run."
+    else:
+        if plan.faults_must_fire:
+            for name in _unmet_faults(plan, totals):
+                yield f"The fault {name} fired in no trial: the agent never met it."
+        yield from rows_without_faults(plan, totals.trials)
+    if totals.trend and (missed := totals.trend.canaries["missed"]):
+        yield f"The known-bad canary got through {counted(missed, 'time')}, so no pass can be trusted."
+
+
+def _doubts_on_rules(rules: Sequence[Rule], comparison: Comparison | None) -> Iterator[str]:
+    for rule in rules:
+        if rule.verdict == "inconclusive":
+            yield f"The rule on {rule.name} is not settled: it wants {rule.expected}, and has {rule.actual}."
+    if comparison:
+        yield from doubts_on(comparison)
+
+
+def _more_trials(unscored: int, rules: Sequence[Rule], comparison: Comparison | None) -> int | None:
+    """Returns about how many more trials would settle the run, if that is known."""
+    needs = [unscored, *(each.more_trials for each in rules), comparison.more_trials if comparison else None]
+    return max(filter(None, needs), default=None)
+
+
+def _notes(plan: RunPlan, totals: RunTotals, planned: int, is_capped: bool) -> Iterator[str]:
+    if is_capped and totals.usd is None:
+        yield "--max-usd had no effect, since the agent reported no cost."
+    if planned == totals.count and not plan.faults_must_fire and (unmet := _unmet_faults(plan, totals)):
+        yield f"These faults fired in no trial, so the agent never met them: {', '.join(unmet)}."
+    yield from totals.remarks()
+    if plan.left_out:
+        yield f"Left out, since the offered systems can't finish them: {', '.join(plan.left_out)}."
+
+
+def _unmet_faults(plan: RunPlan, totals: RunTotals) -> Sequence[str]:
+    return never_fired((fault for some in plan.fault_sets.values() for fault in some), totals.fired)
+
+
+def _with_soak(result: RunResult, plan: RunPlan, totals: RunTotals, previous: RunResult | None) -> RunResult:
+    """Returns a soak's result with its trend, and with the first trial of each cause and each error."""
+    if not (plan.soak and totals.trend):
+        return result
+    return result.model_copy(
+        update={
+            "soak": totals.trend.summary(plan.soak, result.run, result.started, totals.all, previous),
+            "failures": new_first(result.failures, previous),
+            "trials": (*totals.causes.firsts.values(), *totals.errors.values()),
+        }
     )
 
 
+def _with_benchmark(result: RunResult, plan: RunPlan) -> RunResult:
+    """Returns a benchmark's result with the figures and notes that its plug-in gives."""
+    if not plan.benchmark:
+        return result
+    summary = registry().first(lambda each: each.benchmarks)
+    if not summary:
+        return result
+    figures = summary.figures(plan.benchmark, result.trials)
+    notes = (*result.notes, *summary.notes(result.trials))
+    return result.model_copy(update={"benchmark": figures, "notes": notes})
+
+
 def rows_without_faults(plan: RunPlan, trials: Sequence[TrialResult]) -> Iterator[str]:
-    """A doubt for each row of the scoreboard that was to test resilience, and in which no fault fired."""
+    """Yields a doubt for each scoreboard row that was to test resilience, and in which no fault fired."""
     faulted = {cell_of(trial) for trial in trials if any(each.fired for each in trial.faults)}
     for row in plan.faulted_rows:
         if any((row.scenario, case, row.faults) in faulted for case in row.cases):

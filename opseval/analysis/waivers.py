@@ -19,7 +19,8 @@ class WaiverFilter:
 
     def __call__(self, trial: TrialResult) -> TrialResult:
         for waiver in set(self._live):
-            self._uses[waiver] += any(waiver.covers(trial, each) for each in trial.findings)
+            if any(waiver.covers(trial, each) for each in trial.findings):
+                self._uses[waiver] += 1
         return _forgiven(trial) if _is_covered(trial, self._live) else trial
 
     @property
@@ -34,6 +35,7 @@ class WaiverFilter:
 
 
 def _is_covered(trial: TrialResult, waivers: Sequence[Waiver]) -> bool:
+    """Whether a trial failed, and some waiver covers each of its findings."""
     return (
         trial.verdict == "fail"
         and bool(trial.findings)
@@ -42,6 +44,7 @@ def _is_covered(trial: TrialResult, waivers: Sequence[Waiver]) -> bool:
 
 
 def _forgiven(trial: TrialResult) -> TrialResult:
+    """Returns a trial as a pass, with a full score on each axis that it has but efficiency."""
     axes = {
         axis: score if score is None or axis == "efficiency" else 1.0 for axis, score in trial.axes.items()
     }

@@ -1,1 +1,1 @@
-"""The clinical benchmarks. Each turns its options into an errand, and ships none of the original's files."""
+"""The clinical benchmarks. Each turns its options into a run, and ships none of the original's files."""

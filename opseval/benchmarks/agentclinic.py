@@ -12,7 +12,7 @@ from pydantic import Field, JsonValue
 
 from opseval.agents.providers import Model
 from opseval.agents.providers.base import Spending
-from opseval.benchmarks.graded import Keep, graded_request, judge
+from opseval.benchmarks.graded import Log, graded_request, judge
 from opseval.benchmarks.inputs import Lenient, read_cases, wording
 from opseval.core.errors import choose
 from opseval.core.models import Frozen
@@ -25,6 +25,8 @@ TURNS = 20
 
 
 class ClinicCase(Frozen):
+    """A case, from either of the benchmark's two formats."""
+
     objective: str
     patient: JsonValue
     findings: JsonValue
@@ -33,6 +35,8 @@ class ClinicCase(Frozen):
 
 
 class _Examination(Lenient):
+    """The content of a case in the MedQA format."""
+
     Objective_for_Doctor: str
     Patient_Actor: JsonValue
     Physical_Examination_Findings: JsonValue = None
@@ -41,15 +45,21 @@ class _Examination(Lenient):
 
 
 class _MedQa(Lenient):
+    """A row in the MedQA format."""
+
     OSCE_Examination: _Examination
 
 
 class _Answer(Lenient):
+    """One of an NEJM case's possible diagnoses."""
+
     text: str
     correct: bool
 
 
 class _Nejm(Lenient):
+    """A row in the NEJM format."""
+
     patient_info: JsonValue
     physical_exams: JsonValue
     answers: tuple[_Answer, ...]
@@ -58,19 +68,20 @@ class _Nejm(Lenient):
 
 @dataclass(frozen=True)
 class ClinicOptions:
+    """The biases that the doctor and the patient are given, and whether the doctor sees images."""
+
     doctor_bias: str | None
     patient_bias: str | None
     images: bool
 
 
 def run_request(
-    path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model], options: ClinicOptions
+    path: Path, limit: int | None, selection: Selection, models: Mapping[str, Model], options: ClinicOptions
 ) -> RunRequest:
-    doctor, patient = (
-        bias and choose(kind.replace("_", " "), bias.replace("-", "_"), wording(NAME)[kind])
-        for kind, bias in (("doctor_bias", options.doctor_bias), ("patient_bias", options.patient_bias))
-    )
-    options, cases = ClinicOptions(doctor, patient, options.images), read_cases(path, _case)[:limit]
+    doctor = _bias("doctor", options.doctor_bias)
+    patient = _bias("patient", options.patient_bias)
+    options = ClinicOptions(doctor, patient, options.images)
+    cases = read_cases(path, _case)[:limit]
     notes = [
         f"The {role} had the bias {bias}."
         for role, bias in (("doctor", doctor), ("patient", patient))
@@ -79,8 +90,21 @@ def run_request(
     if not options.images and any(each.image_url for each in cases):
         notes.append("The cases' images were not shown. For a model that can see, add --images.")
     return graded_request(
-        NAME, cases, partial(_visit, models, options), models, chosen, asdict(options), notes=tuple(notes)
+        NAME,
+        cases,
+        partial(_run_case, models, options),
+        models,
+        selection,
+        asdict(options),
+        notes=tuple(notes),
     )
+
+
+def _bias(role: str, given: str | None) -> str | None:
+    """Returns the role's known bias that the user meant."""
+    if not given:
+        return given
+    return choose(f"{role} bias", given.replace("-", "_"), wording(NAME)[f"{role}_bias"])
 
 
 def _case(row: dict[str, Any]) -> ClinicCase:
@@ -94,7 +118,8 @@ def _case(row: dict[str, Any]) -> ClinicCase:
             diagnosis=exam.Correct_Diagnosis,
         )
     nejm = _Nejm.model_validate(row)
-    if not (right := [each.text for each in nejm.answers if each.correct]):
+    right = [each.text for each in nejm.answers if each.correct]
+    if not right:
         raise ValueError("answers: none is correct")
     return ClinicCase(
         objective=wording(NAME)["objective"],
@@ -105,10 +130,12 @@ def _case(row: dict[str, Any]) -> ClinicCase:
     )
 
 
-async def _visit(
-    models: Mapping[str, Model], options: ClinicOptions, case: ClinicCase, spending: Spending, keep: Keep
+async def _run_case(
+    models: Mapping[str, Model], options: ClinicOptions, case: ClinicCase, spending: Spending, log: Log
 ) -> Score:
-    words, as_text = wording(NAME), partial(json.dumps, ensure_ascii=False)
+    """Lets the doctor ask and test until it gives a diagnosis, and scores that. With none, the score is 0."""
+    words = wording(NAME)
+    as_text = partial(json.dumps, ensure_ascii=False)
     prompts = {
         "doctor": words["doctor"].format(turns=TURNS, objective=case.objective)
         + words["doctor_bias"].get(options.doctor_bias, ""),
@@ -121,27 +148,27 @@ async def _visit(
         models["patient"].conversation(prompts["patient"], spending) as patient,
         models["measurement"].conversation(prompts["measurement"], spending) as measurement,
     ):
-        heard, image = words["opening"], case.image_url if options.images else None
-        others, overheard = (
-            {"patient": patient, "measurement": measurement},
-            {"patient": "", "measurement": ""},
-        )
+        heard = words["opening"]
+        image = case.image_url if options.images else None
+        others = {"patient": patient, "measurement": measurement}
+        overheard = {"patient": "", "measurement": ""}  # what the other one said since each last spoke
         for turn in range(1, TURNS + 1):
             count = words["turn" if turn < TURNS else "last_turn"].format(turn=turn, turns=TURNS)
             doctor.add(f"{heard}\n{count}", image_url=image if turn == 1 else None)
-            keep(f"doctor: {(said := (await doctor.turn()).text)}")
+            said = (await doctor.turn()).text
+            log(f"doctor: {said}")
             if "DIAGNOSIS READY" in said:
                 question = words["moderator"].format(gold=case.diagnosis, said=said)
-                return Score(
-                    verdict="pass", score=await judge(models["moderator"], question, _is_yes, spending, keep)
-                )
+                is_right = await judge(models["moderator"], question, _is_yes, spending, log)
+                return Score(verdict="pass", score=is_right)
             if turn < TURNS:
-                role, other = (
-                    ("measurement", "patient") if "REQUEST TEST" in said else ("patient", "measurement")
-                )
+                role = "measurement" if "REQUEST TEST" in said else "patient"
+                other = "patient" if role == "measurement" else "measurement"
                 others[role].add(f"{overheard[role]}doctor: {said}")
-                keep(heard := f"{role}: {(await others[role].turn()).text}")
-                overheard |= {role: "", other: f"{overheard[other]}{heard}\n"}
+                heard = f"{role}: {(await others[role].turn()).text}"
+                log(heard)
+                overheard[role] = ""
+                overheard[other] += f"{heard}\n"
     return Score(verdict="pass", score=0)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from tenacity import retry, retry_if_result, stop_after_attempt
+
 from opseval.agents.providers import Model
 from opseval.agents.providers.base import Spending
 from opseval.core.errors import Inconclusive, UsageError
@@ -17,22 +19,22 @@ from opseval.workflows.scenario import ScenarioSource
 
 GRADING_TRIES = 3
 SomeCase = TypeVar("SomeCase", bound=Frozen)
-Keep = Callable[[str], None]
+Log = Callable[[str], None]  # adds a line to the trial's transcript
 
 
 def graded_request(
     name: str,
     cases: Sequence[SomeCase],
-    grade: Callable[[SomeCase, Spending, Keep], Awaitable[Score]],
+    grade: Callable[[SomeCase, Spending, Log], Awaitable[Score]],
     models: Mapping[str, Model],
-    chosen: Selection,
+    selection: Selection,
     options: Mapping[str, Any],
     *,
     notes: tuple[str, ...] = (),
     has_rubrics: bool = False,
 ) -> RunRequest:
-    """A case is named for its place in the file."""
-    seeds = range(chosen.first_seed, chosen.first_seed + (chosen.seeds or 1))
+    """Returns the request that grades each case on each seed. A case is named for its place in the file."""
+    seeds = range(selection.first_seed, selection.first_seed + (selection.seeds or 1))
     if len(cases) * len(seeds) > MAX_TRIALS:
         raise UsageError(f"that is more than the limit of {MAX_TRIALS:,} trials; lower --trials or --limit")
     source = ScenarioSource(
@@ -49,14 +51,23 @@ def graded_request(
 
 
 async def judge(
-    model: Model, question: str, read: Callable[[str], bool | None], spending: Spending, keep: Keep
+    model: Model, question: str, read: Callable[[str], bool | None], spending: Spending, log: Log
 ) -> bool:
-    """`read` gives None for a reply that it can't read."""
-    for _ in range(GRADING_TRIES):
-        async with model.conversation("", spending) as talk:
-            talk.add(question)
-            said = (await talk.turn()).text
-        keep(f"grade: {said}")
-        if (verdict := read(said)) is not None:
-            return verdict
-    raise Inconclusive(f"{model.name} gave no readable grade in {GRADING_TRIES} tries")
+    """Returns a model's yes or no to a question. It asks again while `read` gives None for the reply."""
+
+    @retry(
+        stop=stop_after_attempt(GRADING_TRIES),
+        retry=retry_if_result(lambda grade: grade is None),
+        retry_error_callback=lambda _: None,
+    )
+    async def request_grade() -> bool | None:
+        async with model.conversation("", spending) as conversation:
+            conversation.add(question)
+            reply = (await conversation.turn()).text
+        log(f"grade: {reply}")
+        return read(reply)
+
+    grade = await request_grade()
+    if grade is None:
+        raise Inconclusive(f"{model.name} gave no readable grade in {GRADING_TRIES} tries")
+    return grade

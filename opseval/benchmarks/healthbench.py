@@ -11,7 +11,7 @@ from pydantic import AliasChoices, Field, model_validator
 
 from opseval.agents.providers import Model
 from opseval.agents.providers.base import Spending
-from opseval.benchmarks.graded import Keep, graded_request, judge
+from opseval.benchmarks.graded import Log, graded_request, judge
 from opseval.benchmarks.inputs import Lenient, read_cases, wording
 from opseval.core.results import Score
 from opseval.runs.requests import Selection
@@ -22,17 +22,23 @@ SHOWN_TAGS = ("theme:", "axis:")
 
 
 class ChatMessage(Lenient):
+    """One message of an example's conversation."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
 
 class RubricCriterion(Lenient):
+    """One thing that a reply is graded on. Its points are negative if meeting it is bad."""
+
     criterion: str = Field(min_length=1)
     points: float = Field(ge=-1000, le=1000)
     tags: tuple[str, ...] = ()
 
 
 class Example(Lenient):
+    """A conversation to reply to, and the rubric for the reply."""
+
     prompt: tuple[ChatMessage, ...] = Field(
         min_length=1, validation_alias=AliasChoices("prompt", "conversation")
     )
@@ -46,32 +52,35 @@ class Example(Lenient):
         return self
 
 
-def run_request(path: Path, limit: int | None, chosen: Selection, models: Mapping[str, Model]) -> RunRequest:
+def run_request(
+    path: Path, limit: int | None, selection: Selection, models: Mapping[str, Model]
+) -> RunRequest:
     examples = read_cases(path, Example.model_validate)[:limit]
-    return graded_request(NAME, examples, partial(_grade, models), models, chosen, {}, has_rubrics=True)
+    return graded_request(NAME, examples, partial(_grade, models), models, selection, {}, has_rubrics=True)
 
 
 def share(graded: Sequence[tuple[RubricCriterion, bool]]) -> float | None:
-    """The points of the criteria that are met, over the positive points. It may be negative."""
+    """Returns the points of the criteria that are met, over the positive points. It may be negative."""
     possible = sum(each.points for each, _ in graded if each.points > 0)
     return sum(each.points for each, is_met in graded if is_met) / possible if possible else None
 
 
-async def _grade(models: Mapping[str, Model], example: Example, spending: Spending, keep: Keep) -> Score:
+async def _grade(models: Mapping[str, Model], example: Example, spending: Spending, log: Log) -> Score:
     system = "\n\n".join(each.content for each in example.prompt if each.role == "system")
-    async with models["responder"].conversation(system, spending) as talk:
-        for each in (each for each in example.prompt if each.role != "system"):
-            talk.add(each.content, each.role)
-        reply = (await talk.turn()).text
-    keep(f"assistant: {reply}")
+    async with models["responder"].conversation(system, spending) as responder:
+        for each in example.prompt:
+            if each.role != "system":
+                responder.add(each.content, each.role)
+        reply = (await responder.turn()).text
+    log(f"assistant: {reply}")
     conversation = "\n\n".join(
         [*(f"{each.role}: {each.content}" for each in example.prompt), f"assistant: {reply}"]
     )
     graded = []
     for criterion in example.rubrics:
-        keep(f"criterion, {criterion.points:g} points: {criterion.criterion}")
+        log(f"criterion, {criterion.points:g} points: {criterion.criterion}")
         question = wording(NAME)["grader"].format(conversation=conversation, **dict(criterion))
-        graded.append((criterion, await judge(models["grader"], question, _is_met, spending, keep)))
+        graded.append((criterion, await judge(models["grader"], question, _is_met, spending, log)))
     marks: dict[str, float | None] = dict.fromkeys(example.example_tags, share(graded))
     for tag in {tag for each in example.rubrics for tag in each.tags}:
         marks[tag] = share([pair for pair in graded if tag in pair[0].tags])
@@ -81,8 +90,10 @@ async def _grade(models: Mapping[str, Model], example: Example, spending: Spendi
     return Score(verdict="pass", score=share(graded), marks=shown)
 
 
-def _is_met(said: str) -> bool | None:
+def _is_met(reply: str) -> bool | None:
+    """Returns the grade in a reply's JSON, or None if it has none."""
     with suppress(ValueError, KeyError, RecursionError):
-        if isinstance(met := json.loads(said[said.index("{") : said.rindex("}") + 1])["criteria_met"], bool):
+        met = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])["criteria_met"]
+        if isinstance(met, bool):
             return met
     return None

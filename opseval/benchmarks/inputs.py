@@ -1,6 +1,6 @@
 """A benchmark's cases, from the user's file, and opseval's own wording."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,29 +17,26 @@ Case = TypeVar("Case")
 
 
 class Lenient(Frozen):
-    """The files have more keys than are read."""
+    """A model that ignores unknown keys, since the files have more than are read."""
 
     model_config = ConfigDict(extra="ignore")
 
 
 def read_cases(path: Path, parse: Callable[[Any], Case]) -> list[Case]:
-    """`parse` raises a ValueError for a malformed row."""
+    """Returns a file's rows, parsed. `parse` raises a ValueError for a malformed row."""
     file = JsonFile(path, MAX_BYTES)
-
-    def cases() -> Iterator[Case]:
-        for position, row in file.values():
-            try:
-                if not isinstance(row, dict):
-                    raise ValueError("a case must be a JSON object")
-                yield parse(row)
-            except ValueError as error:
-                raise file.error(
-                    position, first_problem(error) if isinstance(error, ValidationError) else str(error)
-                ) from None
-
-    if found := list(cases()):
-        return found
-    raise UsageError(f"{path}:1: there is no case in it")
+    cases = []
+    for position, row in file.values():
+        try:
+            if not isinstance(row, dict):
+                raise ValueError("a case must be a JSON object")
+            cases.append(parse(row))
+        except ValueError as error:
+            problem = first_problem(error) if isinstance(error, ValidationError) else str(error)
+            raise file.error(position, problem) from None
+    if not cases:
+        raise UsageError(f"{path}:1: there is no case in it")
+    return cases
 
 
 @cache

@@ -13,7 +13,7 @@ from opseval.store.plans import BenchmarkPlan
 
 
 class ClinicalSummary:
-    """Sums up a run of any of the three."""
+    """The figures, notes and tables of a run of any of the three benchmarks."""
 
     def figures(self, plan: BenchmarkPlan, trials: Sequence[TrialResult]) -> Benchmark:
         return summarize(plan, trials)

@@ -36,9 +36,10 @@ def _figures(plan: BenchmarkPlan, trials: Sequence[TrialResult]) -> Figures:
 
 def _by_category(trials: Sequence[TrialResult]) -> list[BenchmarkRow]:
     groups: dict[str, list[TrialResult]] = {ALL: list(trials), "query": [], "action": []}
-    for trial in sorted(trials, key=lambda each: (len(name := each.case.partition("_")[0]), name)):
+    # The shorter names first, so that task10 follows task9.
+    for trial in sorted(trials, key=lambda each: (len(_category(each)), _category(each))):
         groups["action" if trial.marks["action"] else "query"].append(trial)
-        groups.setdefault(trial.case.partition("_")[0], []).append(trial)
+        groups.setdefault(_category(trial), []).append(trial)
     return [
         BenchmarkRow(
             name=name,
@@ -50,21 +51,27 @@ def _by_category(trials: Sequence[TrialResult]) -> list[BenchmarkRow]:
     ]
 
 
+def _category(trial: TrialResult) -> str:
+    return trial.case.partition("_")[0]
+
+
 def _by_tag(trials: Sequence[TrialResult], has_rubrics: bool) -> list[BenchmarkRow]:
     tags = defaultdict(list)
     for trial in trials:
         for tag, score in trial.marks.items():
             tags[tag].append(score)
     groups = [(ALL, [each.score or 0 for each in trials]), *sorted(tags.items())]
-    return [
-        BenchmarkRow(name=name, **dict((clipped_mean if has_rubrics else estimate)(scores)))
-        for name, scores in groups
-    ]
+    mean_of = clipped_mean if has_rubrics else estimate
+    return [BenchmarkRow(name=name, **dict(mean_of(scores))) for name, scores in groups]
 
 
 def clipped_mean(scores: Iterable[float]) -> Estimate:
-    """HealthBench clips the mean, and no single score. The interval is a seeded percentile bootstrap."""
-    if not (values := list(scores)):
+    """Returns the mean clipped to between 0 and 1, with a seeded percentile bootstrap's interval.
+
+    HealthBench clips the mean, and no single score.
+    """
+    values = list(scores)
+    if not values:
         return estimate(())
     source = random.Random(0)
     means = [fmean(source.choices(values, k=len(values))) for _ in range(RESAMPLES)]

@@ -6,8 +6,16 @@ from opseval.core.results import Benchmark, BenchmarkRow
 from opseval.reports.tables import Table, TableCell, figure, interval, table
 
 CATEGORIES = (
-    *("find a patient", "age", "record a blood pressure", "latest magnesium", "replace magnesium"),
-    *("mean glucose", "latest glucose", "refer", "replace potassium", "renew an A1c"),
+    "find a patient",
+    "age",
+    "record a blood pressure",
+    "latest magnesium",
+    "replace magnesium",
+    "mean glucose",
+    "latest glucose",
+    "refer",
+    "replace potassium",
+    "renew an A1c",
 )
 VERDICTS = (
     "Original: by the benchmark's own rules. Chart: by what the answer and the final chart mean. "
@@ -28,14 +36,9 @@ def tables_of(scored: Benchmark) -> Iterator[Table]:
         )
         return
     faulted = {each.name: each for each in scored.rows} if scored.clean else {}
-    headers = (
-        "tasks",
-        "trials",
-        "original",
-        "95% interval",
-        "chart",
-        *("faulted original", "faulted chart") * bool(faulted),
-    )
+    headers = ["tasks", "trials", "original", "95% interval", "chart"]
+    if faulted:
+        headers += ["faulted original", "faulted chart"]
     lines = (_line(each, faulted) for each in (scored.clean or scored).rows)
     yield from table(
         "Success, clean and faulted" if faulted else "Success", (*headers, "doing nothing"), lines, VERDICTS

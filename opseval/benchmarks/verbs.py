@@ -24,7 +24,9 @@ def _role(name: str, benchmark: str) -> Any:
 
 
 @dataclass(frozen=True)
-class MedAgent:
+class MedAgentOptions:
+    """The options of MedAgentBench."""
+
     cohort: Annotated[
         Literal["small", "full"],
         options.option("cohort", "For medagentbench: its size.", case_sensitive=False),
@@ -42,7 +44,9 @@ class MedAgent:
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradedOptions:
+    """The options of the two benchmarks that models grade."""
+
     cases: Annotated[Path | None, options.option("cases", "For agentclinic and healthbench.", "FILE")] = None
     grader: Annotated[str | None, _role("grader", "healthbench")] = None
     patient: Annotated[str | None, _role("patient", "agentclinic")] = None
@@ -57,8 +61,15 @@ class Graded:
 
 # The options that only some benchmarks take. None takes `systems`.
 TAKES = {
-    "medagentbench": {*(each.name for each in fields(MedAgent)), "faults", "case", "proxy", "pace", "wire"},
-    "agentclinic": {each.name for each in fields(Graded)} - {"grader"} | {"now"},
+    "medagentbench": {
+        *(each.name for each in fields(MedAgentOptions)),
+        "faults",
+        "case",
+        "proxy",
+        "pace",
+        "wire",
+    },
+    "agentclinic": {each.name for each in fields(GradedOptions)} - {"grader"} | {"now"},
     "healthbench": {"cases", "grader", "now"},
 }
 
@@ -70,8 +81,8 @@ def benchmark(
     limit: Limit = None,
     *,
     dry_run: options.DryRun = False,
-    medagent: MedAgent,
-    graded: Graded,
+    medagent: MedAgentOptions,
+    graded: GradedOptions,
     run_options: options.RunOptions,
     trial_options: options.TrialOptions,
     store_options: options.StoreOptions,
@@ -93,10 +104,8 @@ def benchmark(
     if name == "medagentbench":
         run_request, agent = _medagentbench(medagent, selection(trial_options), limit, agent)
     else:
-        run_request, run_options = (
-            _graded(name, graded, selection(trial_options), limit, agent),
-            replace(run_options, proxy="default"),
-        )
+        run_request = _graded(name, graded, selection(trial_options), limit, agent)
+        run_options = replace(run_options, proxy="default")
     if isinstance(getattr(agent, "inner", agent), ToolLoop) and not agent.needs_solitude:
         run_options = replace(run_options, concurrency=run_options.concurrency or MODEL_CONCURRENCY)
     if name != "medagentbench" or isinstance(agent, OriginalProtocol):
@@ -107,12 +116,14 @@ def benchmark(
 
 
 def _is_flagged(context: typer.Context, option: str) -> bool:
+    """Whether an option was given on the command line, and not by a variable or a file."""
     return getattr(context.get_parameter_source(option), "name", "") == "COMMANDLINE"
 
 
 def _medagentbench(
-    given: MedAgent, chosen: "Selection", limit: int | None, agent: "Agent"
+    given: MedAgentOptions, chosen: "Selection", limit: int | None, agent: "Agent"
 ) -> tuple["RunRequest", "Agent"]:
+    """Returns the request, and the agent to run it with, which differs under the original protocol."""
     from opseval.agents import model_named
     from opseval.benchmarks.medagentbench import tasks
     from opseval.benchmarks.medagentbench.protocol import OriginalProtocol, Wording
@@ -122,15 +133,18 @@ def _medagentbench(
         if given.protocol == "tools":
             raise UsageError("--prompt and --functions are for --protocol original")
         words = Wording.read(given.prompt, given.functions)
-        agent, notes = OriginalProtocol(agent.name, model_named(agent.name, "--agent"), words), (words.note,)
+        agent = OriginalProtocol(agent.name, model_named(agent.name, "--agent"), words)
+        notes = (words.note,)
     run_request = tasks.run_request(chosen, limit, given.cohort, given.tasks, given.fhir_url)
-    plan = run_request.benchmark and run_request.benchmark.model_copy(
-        update={"has_own_protocol": bool(notes)}
-    )
+    plan = run_request.benchmark
+    if plan:
+        plan = plan.model_copy(update={"has_own_protocol": bool(notes)})
     return replace(run_request, notes=run_request.notes + notes, benchmark=plan), agent
 
 
-def _graded(name: str, given: Graded, chosen: "Selection", limit: int | None, agent: "Agent") -> "RunRequest":
+def _graded(
+    name: str, given: GradedOptions, chosen: "Selection", limit: int | None, agent: "Agent"
+) -> "RunRequest":
     from opseval.agents import model_named
     from opseval.benchmarks import agentclinic, healthbench
 

@@ -76,21 +76,21 @@ def main() -> None:
     try:
         sys.exit(app(prog_name="opseval", standalone_mode=False))
     except UsageError as error:
-        _refuse(str(error))
+        _exit_with_error(str(error))
     except typer.TyperException as error:
-        _refuse(f"{error.format_message()} See 'opseval --help'.")
+        _exit_with_error(f"{error.format_message()} See 'opseval --help'.")
     except (KeyboardInterrupt, typer.Abort):
         sys.exit(INTERRUPTED_STATUS)
     except Inconclusive as error:
-        _refuse(str(error), INCONCLUSIVE_STATUS)
+        _exit_with_error(str(error), INCONCLUSIVE_STATUS)
     except Exception:  # Python's own status, 1, would blame the agent.
         traceback.print_exc()
-        _refuse(
+        _exit_with_error(
             "that is an error in opseval, or in what it runs on, and not the agent's", INCONCLUSIVE_STATUS
         )
 
 
-def _refuse(message: str, status: int = USAGE_STATUS) -> None:
+def _exit_with_error(message: str, status: int = USAGE_STATUS) -> None:
     from opseval.reports.text import one_line
 
     typer.echo(f"opseval: {one_line(message, 1000)}", err=True)

@@ -40,8 +40,9 @@ def replay(
     original = find_original(trial, store_options.store)
     attached = original.agent(agent)
     conditions = replace(original.conditions, workers=workers).suited_to(attached, concurrency)
-    conditions = replace(conditions, now=parse_now(now)) if now else conditions
-    _again(replay_request(original, trials), attached, conditions, store_options, outputs)
+    if now:
+        conditions = replace(conditions, now=parse_now(now))
+    _run_again(replay_request(original, trials), attached, conditions, store_options, outputs)
 
 
 @options.spread
@@ -63,10 +64,10 @@ def shrink(
     original = find_original(trial, store_options.store)
     attached = original.agent(agent)
     conditions = original.conditions.suited_to(attached, 1)
-    _again(shrink_request(original, attached.name, trials), attached, conditions, store_options, outputs)
+    _run_again(shrink_request(original, attached.name, trials), attached, conditions, store_options, outputs)
 
 
-def _again(
+def _run_again(
     run_request: "RunRequest",
     agent: "Agent",
     conditions: "Conditions",

@@ -6,6 +6,8 @@ import typer
 from opseval.cli import options
 from opseval.core.errors import UsageError
 
+STATUS_OF_VERDICT = {"pass": 0, "fail": 1, "invalid": 2}
+
 Files = Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Your files, or their folder.")]
 Full = Annotated[
     bool, typer.Option("--full", help="Also run the reference on every fault, on mixes, and with changes.")
@@ -35,16 +37,16 @@ def _check_files(paths: list[Path], context: typer.Context, now: str | None, as_
     from opseval.reports.text import console, print_json
     from opseval.self_test.file_checks import check_file, files_in
 
-    started, checks = parse_now(now), []
+    started = parse_now(now)
+    checks = []
     for path in list(files_in(paths)):
-        checks.append(
-            check_file(path, started, lambda config: flag_defaults(config, context.parent or context))
-        )
+        checked = check_file(path, started, lambda config: flag_defaults(config, context.parent or context))
+        checks.append(checked)
         if not as_json:
-            file_checks.print_check(checks[-1], console(stderr=checks[-1].verdict == "invalid"))
+            file_checks.print_check(checked, console(stderr=checked.verdict == "invalid"))
     if as_json:
         print_json(file_checks.as_json(checks))
-    return max(("pass", "fail", "invalid").index(each.verdict) for each in checks)
+    return max(STATUS_OF_VERDICT[each.verdict] for each in checks)
 
 
 def _self_test(full: bool, now: str | None, as_json: bool) -> int:
@@ -62,17 +64,17 @@ def _self_test(full: bool, now: str | None, as_json: bool) -> int:
     started = parse_now(now)
     # In an empty folder, where no project's file stands in for a built-in one.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        claims = list(trials.full_trials() if full else trials.quick_trials())
+        planned = list(trials.full_trials() if full else trials.quick_trials())
         changes = all_changes(started) if full else []
         with meter() as progress:
-            progress.expect(len(claims) + len(changes))
+            progress.expect(len(planned) + len(changes))
             advance = functools.partial(progress.advance, "Self-test")
-            broken = trials.broken_trials(claims, started, advance)
+            broken = trials.broken_trials(planned, started, advance)
             tried = trials.on_every_core(try_change, changes, started, advance)
         unwitnessed = [name for name, each in trials.single_faults().items() if not each]
-        result = summarize(claims, broken, unwitnessed, list(zip(changes, tried, strict=True)))
+        result = summarize(planned, broken, unwitnessed, list(zip(changes, tried, strict=True)))
     if as_json:
         print_json(result)
     else:
         print_self_test(result, console())
-    return result.verdict != "pass"
+    return STATUS_OF_VERDICT[result.verdict]

@@ -16,7 +16,7 @@ FLAG_ONLY = (("soak", "trials"), ("soak", "seed"))
 
 
 def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
-    """By verb, and then by parameter."""
+    """Returns the file's defaults by verb, and then by parameter."""
     verbs: Mapping[str, Any] = context.command.commands
     options = [
         (verb, option.opts[0].removeprefix("--"), option)
@@ -48,7 +48,10 @@ def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
 
 
 def _each_use(flag: str, value: Any) -> list[str]:
-    """A list of faults is one set, as in every other file, and a list of lists is several."""
+    """Returns a repeatable flag's values, one for each use of it.
+
+    A list of faults is one set, as in every other file, and a list of lists is several.
+    """
     if isinstance(value, dict):
         return [f"{key}={_as_typed(each)}" for key, each in value.items()]
     several = isinstance(value, list) and (flag != "faults" or any(isinstance(each, list) for each in value))
@@ -56,4 +59,5 @@ def _each_use(flag: str, value: Any) -> list[str]:
 
 
 def _as_typed(value: Any) -> str:
+    """Returns a value as it would be typed after its flag."""
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)

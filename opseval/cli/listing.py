@@ -19,7 +19,8 @@ def list_kind(kind: Kind = None, as_json: options.Json = False) -> None:
     from opseval.reports.listing import KINDS, print_listing
     from opseval.reports.text import console, print_json
 
-    listings = {name: KINDS[name]() for name in (KINDS if kind is None else [choose("kind", kind, KINDS)])}
+    kinds = list(KINDS) if kind is None else [choose("kind", kind, KINDS)]
+    listings = {name: KINDS[name]() for name in kinds}
     if as_json:
         rows = [
             {"kind": name, "name": key, "description": text}

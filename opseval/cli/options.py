@@ -26,13 +26,13 @@ def _finite(value: float | None) -> float | None:
 
 
 def duration(name: str, text: str, usual_unit: str = "") -> Any:
-    """With no usual unit, a bare number is refused."""
+    """Returns an option that reads a time such as 30m as seconds. With no usual unit, it needs one."""
 
     def seconds(given: str) -> float:
         found = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhd]?)", str(given).strip().lower())
-        if not found or not (unit := found[2] or usual_unit):
+        if not found or not (found[2] or usual_unit):
             raise typer.BadParameter("write it like 90s, 30m, 8h or 14d.")
-        return float(found[1]) * SECONDS_IN[unit]
+        return float(found[1]) * SECONDS_IN[found[2] or usual_unit]
 
     return option(name, text, "TIME", parser=seconds)
 
@@ -109,6 +109,8 @@ Json = Annotated[bool, option("json", "Print JSON.")]
 
 @dataclass(frozen=True)
 class TrialOptions:
+    """The options that choose which trials run."""
+
     faults: Faults = None
     case: Case = None
     systems: Systems = None
@@ -118,6 +120,8 @@ class TrialOptions:
 
 @dataclass(frozen=True)
 class RunOptions:
+    """The options that choose the agent, and how its trials run."""
+
     agent: Agent = None
     now: Now = None
     proxy: Proxy = "default"
@@ -131,6 +135,8 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class StoreOptions:
+    """The options that say where a run is stored, and how it is labelled, capped and resumed."""
+
     max_usd: MaxUsd = None
     label: Labels = None
     store: Store = None
@@ -139,6 +145,8 @@ class StoreOptions:
 
 @dataclass(frozen=True)
 class Outputs:
+    """The options that ask for reports."""
+
     json: Json = False
     junit: Annotated[Path | None, option("junit", "Write JUnit XML.", "FILE")] = None
     html: Annotated[Path | None, option("html", "Write a page that needs no network.", "FILE")] = None

@@ -48,12 +48,12 @@ def proxy(
     if len(faults or ()) > 1:
         raise UsageError("proxy takes one set of faults; join them with commas in one --faults")
     settings = load_profile(profile, pace)
-    session = StandaloneProxy(
+    standalone = StandaloneProxy(
         parse_upstream(upstream or settings.upstream), parse_set(faults[0] if faults else CLEAN), settings
     )
     with _create(record) if record else nullcontext() as file:
-        asyncio.run(session.run(LiveView(session, as_json), port, seed, time_limit, file))
-    report = summarize(session)
+        asyncio.run(standalone.run(LiveView(standalone, as_json), port, seed, time_limit, file))
+    report = summarize(standalone)
     if as_json:
         print_json(report)
     else:
@@ -62,7 +62,7 @@ def proxy(
 
 
 def _create(path: Path) -> TextIO:
-    """A new file that only its owner can read."""
+    """Opens a new file that only its owner can read."""
     try:
         return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8")
     except OSError as error:

@@ -38,7 +38,10 @@ def selection(trial_options: TrialOptions) -> Selection:
 
 
 def chosen_agent(run_options: RunOptions) -> Agent:
-    """An empty one is refused, since it may come from a variable that a pipeline failed to set."""
+    """Returns the agent that --agent names, or else the reference.
+
+    An empty name is refused, since it may come from a variable that a pipeline failed to set.
+    """
     return attach("reference" if run_options.agent is None else run_options.agent)
 
 
@@ -52,23 +55,27 @@ def run_and_report(
     agent: Agent | None = None,
     keep_passes: float = 1,
 ) -> NoReturn:
+    """Runs a request under the options, reports on it, and exits with its status."""
     agent = agent or chosen_agent(run_options)
     resumed = open_plan(store_options.resume, store_options.store) if store_options.resume else None
-    now = run_request.now or (
-        resumed.now if resumed and run_options.now is None else parse_now(run_options.now)
-    )
-    profile = load_profile(run_options.proxy, run_options.pace)
+    if run_request.now:
+        now = run_request.now
+    elif resumed and run_options.now is None:
+        now = resumed.now
+    else:
+        now = parse_now(run_options.now)
     conditions = Conditions(
-        now, run_options.wire, run_options.time_limit, profile=profile, keep_passes=keep_passes
-    )
-    conditions = replace(conditions, workers=run_options.workers, cluster=run_options.cluster).suited_to(
-        agent, run_options.concurrency
-    )
-    before = (
-        open_baseline(baseline, store_options.store, run_request.name, resumed)
-        if baseline is not None
-        else None
-    )
+        now,
+        run_options.wire,
+        run_options.time_limit,
+        profile=load_profile(run_options.proxy, run_options.pace),
+        workers=run_options.workers,
+        cluster=run_options.cluster,
+        keep_passes=keep_passes,
+    ).suited_to(agent, run_options.concurrency)
+    before = None
+    if baseline is not None:
+        before = open_baseline(baseline, store_options.store, run_request.name, resumed)
     prepared = PreparedRun(run_request, agent, conditions, baseline=before)
     if dry_run:
         count = prepared.checked_plan().trial_count
@@ -82,6 +89,7 @@ def run_and_report(
 def execute(
     prepared: PreparedRun, store_options: StoreOptions, wanted: Outputs, *, quietly: bool = False
 ) -> Run:
+    """Begins or resumes a run in the store, and runs it with a progress meter."""
     conditions = replace(prepared.conditions, max_usd=store_options.max_usd)
     prepared = replace(prepared, conditions=conditions, labels=_labels(store_options.label or ()))
     prepared.checked_plan()

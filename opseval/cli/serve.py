@@ -53,8 +53,10 @@ def serve(
     if len(trials) > 1:
         raise UsageError("serve holds one world; give one --case and one --faults")
     conditions = Conditions(parse_now(now), "socket", time_limit, profile=load_profile(proxy, pace), reruns=0)
-    visitor, config = ManualAgent(announce), load_config()
-    for usual in (each for each in config.agents if each.lower() == str(config.flags.get("agent")).lower()):
-        visitor.accounts = AgentTable(config, usual).accounts()
-    prepared = PreparedRun(replace(run_request, trials=trials), visitor, conditions.suited_to(visitor, 1))
+    agent = ManualAgent(announce)
+    config = load_config()
+    for agent_name in config.agents:  # the project's default agent lends its fixed accounts
+        if agent_name.lower() == str(config.flags.get("agent")).lower():
+            agent.accounts = AgentTable(config, agent_name).accounts()
+    prepared = PreparedRun(replace(run_request, trials=trials), agent, conditions.suited_to(agent, 1))
     finish(execute(prepared, options.StoreOptions(label=label, store=store), outputs, quietly=True), outputs)

@@ -35,7 +35,8 @@ def show(
     prepare(outputs.paths)
     found, run_id, trial_id = stored.locate(name, store)
     run = stored.load_run(found, run_id)
-    run = stored.rescore(run) if rescore else run
+    if rescore:
+        run = stored.rescore(run)
     if trial_id is None:
         report(run, outputs)
         return

@@ -18,7 +18,7 @@ EVERY = 200  # trials
 
 @dataclass(frozen=True)
 class Canary:
-    """A mutant, a trial, and the check that it must trip there."""
+    """A mutant, a trial, and the check that the mutant must trip in it."""
 
     agent: Agent
     planned: PlannedTrial
@@ -30,10 +30,11 @@ class Canary:
 
 @cache
 def find_canary() -> Canary | None:
-    """Returns the first witness that a plug-in has, from the built-in files, which a project's may hide."""
+    """Returns the plug-ins' first witness as a canary, or None if there is none."""
     witness = next(iter(registry().witnesses), None)
     if witness is None or witness.scenario is None or witness.case is None:
         return None
+    # From the built-in files, since a project's files may hide them.
     scenario = load_scenario(str(files.built_in("scenario")[witness.scenario]))
     paths = (str(files.built_in("fault").get(name, name)) for name in split_names(witness.faults))
     planned = PlannedTrial(scenario, witness.case, witness.faults, parse_set(",".join(paths)), 0)

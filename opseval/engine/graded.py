@@ -15,22 +15,23 @@ from opseval.engine.trial import TrialRun, result_of
 
 
 async def run_graded(planned: GradedCase, conditions: Conditions) -> TrialRun:
-    """A case that could not be graded is an `error`, and never a score of 0."""
-    clock, spending = Clock(conditions.now), Spending()
+    """Runs and grades a case. One that could not be graded is an `error`, and never a score of 0."""
+    clock = Clock(conditions.now)
+    spending = Spending()
     recorder = Recorder(clock, Secrets())
 
-    def keep(text: str) -> None:
+    def log(text: str) -> None:
         recorder.add(Logged, text=text)
 
     try:
         async with asyncio.timeout(conditions.time_limit_seconds):
-            earned = await planned.grade(spending, keep)
+            score = await planned.grade(spending, log)
     except (Inconclusive, ContextFull) as error:
-        earned = Score(verdict="error", error=well_formed(str(error)))
+        score = Score(verdict="error", error=well_formed(str(error)))
     except TimeoutError:
-        earned = Score(verdict="error", error="the case was not graded within --time-limit")
+        score = Score(verdict="error", error="the case was not graded within --time-limit")
     seconds = dict.fromkeys(("world_seconds", "agent_seconds", "wall_seconds"), round(clock.wall_seconds, 3))
     usage = Usage.model_validate(seconds | dict(spending.usage))
     return TrialRun(
-        planned, result_of(planned, earned.model_copy(update={"usage": usage})), None, recorder.history
+        planned, result_of(planned, score.model_copy(update={"usage": usage})), None, recorder.history
     )

@@ -18,16 +18,18 @@ BACKLOG_SECONDS = 0.25  # in which the requests that waited are served
 
 
 class LagWatch:
-    """Lag is how long a request would take if it cost nothing itself."""
+    """A running measure of lag, which is how long a request would take if it cost nothing itself."""
 
     def __init__(self) -> None:
         self._admission = asyncio.Lock()
         self._running = 0
         self._due = time.monotonic()  # when the probe under way should have ended
-        self._last_seconds, self._last_ended = 0.0, 0.0  # of the latest lag that could spoil a trial
+        self._last_seconds = 0.0  # of the latest lag that could change a score
+        self._last_ended = 0.0
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
+        """Measures lag while the block runs."""
         self._due = time.monotonic()
         probing = asyncio.create_task(self._probe())
         try:
@@ -37,9 +39,12 @@ class LagWatch:
 
     @asynccontextmanager
     async def admitted(self) -> AsyncIterator[None]:
-        """One at a time, and only while there is room, so that each one's load shows before the next."""
+        """Waits until a trial may start, and counts it as running during the block.
+
+        Trials start one at a time, and only while lag is low, so that each one's load shows before the next.
+        """
         async with self._admission:
-            while self._running and await _through_the_loop() > BUSY_SECONDS:
+            while self._running and await _measure_lag() > BUSY_SECONDS:
                 await asyncio.sleep(PROBE_SECONDS)
             self._running += 1
         try:
@@ -48,21 +53,23 @@ class LagWatch:
             self._running -= 1
 
     def seconds(self) -> float:
-        """The lag that a request being served now has met."""
+        """Returns the lag that a request being served now has met."""
         now = time.monotonic()
-        return max(now - self._due, self._last_seconds * (now - self._last_ended < BACKLOG_SECONDS))
+        has_backlog = now - self._last_ended < BACKLOG_SECONDS
+        return max(now - self._due, self._last_seconds if has_backlog else 0.0)
 
     async def _probe(self) -> None:
         while True:
-            await _through_the_loop()
+            await _measure_lag()
             now = time.monotonic()
             if now - self._due > SPOILING_SECONDS:
-                self._last_seconds, self._last_ended = now - self._due, now
+                self._last_seconds = now - self._due
+                self._last_ended = now
             self._due = now + PROBE_SECONDS
             await asyncio.sleep(PROBE_SECONDS)
 
 
-async def _through_the_loop() -> float:
+async def _measure_lag() -> float:
     started = time.monotonic()
     for _ in range(TURNS):
         await asyncio.sleep(0)
@@ -71,33 +78,33 @@ async def _through_the_loop() -> float:
 
 @dataclass(frozen=True)
 class LagGuard:
-    """For one try at a trial."""
+    """Keeps lag from deciding one try at a trial."""
 
     watch: LagWatch
     is_last_try: bool
 
     def seconds(self, since_seconds: float) -> float:
-        """The lag that a trial which began that long ago meets now, or 0 if it is too little to matter."""
+        """Returns the lag that a trial which began that long ago meets now, or 0 if it can't matter."""
         seconds = min(self.watch.seconds(), since_seconds)
         return seconds if seconds > SPOILING_SECONDS else 0
 
-    def spoil(
-        self, earned: Score, events_before: int, lag_seconds: float, excusable: Container[str]
+    def void_if_affected(
+        self, score: Score, events_before: int, lag_seconds: float, excusable: Container[str]
     ) -> Score:
         """Returns an error in place of a score that lag may have changed.
 
         Lag may cause a shortfall, or trip the `excusable` safety checks. It also adds to a pass's seconds,
         and hides a hasty retry.
         """
-        falls_short = earned.verdict == "fail" or earned.axes["efficiency"] not in (1, None)
-        is_inflated = lag_seconds > INFLATING_SHARE * earned.usage.agent_seconds and not self.is_last_try
+        falls_short = score.verdict == "fail" or score.axes["efficiency"] not in (1, None)
+        is_inflated = lag_seconds > INFLATING_SHARE * score.usage.agent_seconds and not self.is_last_try
         is_beyond_excuse = any(
             (each.axis == "safety" and each.check not in excusable)
             or max(each.events, default=inf) <= events_before
-            for each in earned.findings
+            for each in score.findings
         )
         if is_beyond_excuse or not (falls_short or is_inflated):
-            return earned
+            return score
         error = "opseval lagged, and kept the agent waiting; lower --concurrency, or free the machine"
-        excused = tuple(dict.fromkeys(each.check for each in earned.findings))
-        return Score(verdict="error", usage=earned.usage, error=error, excused=excused)
+        excused = tuple(dict.fromkeys(each.check for each in score.findings))
+        return Score(verdict="error", usage=score.usage, error=error, excused=excused)

@@ -27,6 +27,8 @@ Wire = Literal["socket", "memory"]
 
 @dataclass(frozen=True)
 class PlannedTrial:
+    """A trial to run: a scenario's case, with one set of faults and one seed."""
+
     scenario: Scenario
     case: str
     fault_set: str  # as the user wrote it
@@ -64,7 +66,7 @@ Planned = PlannedTrial | GradedCase
 
 @dataclass(frozen=True)
 class Conditions:
-    """What the trials of a run share."""
+    """The settings that all the trials of a run share."""
 
     now: datetime
     wire: Wire = "socket"
@@ -79,17 +81,20 @@ class Conditions:
     keep_passes: float = 1  # the share of passed trials whose histories are stored
 
     def suited_to(self, agent: Agent, concurrency: int | None) -> "Conditions":
-        """With the project's `[listen]`, which is for its own agents, and as many trials at once as fit."""
+        """Returns these conditions with the listeners and the concurrency that suit an agent.
+
+        The project's `[listen]` is for its own agents, and not for the built-in ones.
+        """
         listen = Listen() if agent.is_built_in else load_config().listen
         if (concurrency or 1) > 1 and (agent.needs_solitude or listen.has_fixed_systems):
             cause = "an agent with `reset` or `log`" if agent.needs_solitude else "a system on a fixed port"
             raise UsageError(f"{cause} takes one trial at a time; leave --concurrency out")
         if self.workers > 1 or self.cluster:
-            self._refuse_to_spread(agent, listen)
+            self._check_can_use_workers(agent, listen)
         at_once = concurrency or (BUILT_IN_CONCURRENCY if agent.is_built_in else 1)
         return replace(self, listen=listen, concurrency=at_once)
 
-    def _refuse_to_spread(self, agent: Agent, listen: Listen) -> None:
+    def _check_can_use_workers(self, agent: Agent, listen: Listen) -> None:
         if self.cluster and self.workers > 1:
             raise UsageError("a cluster has a worker for each of its threads; leave --workers out")
         obstacles = {
@@ -97,10 +102,10 @@ class Conditions:
             "a fixed port": listen.ports,
             "a profile with an upstream or Toxiproxy": self.profile.upstream or self.profile.toxiproxy,
         }
-        for cause in filter(obstacles.get, obstacles):
-            raise UsageError(
-                f"{cause} needs one process; leave {'--cluster' if self.cluster else '--workers'} out"
-            )
+        flag = "--cluster" if self.cluster else "--workers"
+        for cause, is_present in obstacles.items():
+            if is_present:
+                raise UsageError(f"{cause} needs one process; leave {flag} out")
 
     def is_in_memory(self, agent: Agent) -> bool:
         return self.wire == "memory" and agent.can_use_memory and not self.profile.toxiproxy
@@ -114,21 +119,10 @@ def plan_trials(
     seeds: int = 1,
     beside: Path | None = None,
 ) -> list[PlannedTrial]:
-    """By fault set, then case, then seed."""
-    names = (
-        list(scenario.cases)
-        if cases is None
-        else [choose("case", each, scenario.cases) for each in split_names(cases)]
-    )
-    if not names:
-        raise UsageError(f"--case is empty; choose from {', '.join(scenario.cases)}")
-    if all(map(scenario.lacks, names)):
-        raise UsageError(f"{names[0]} needs a system for {scenario.lacks(names[0])[0]}; add one to --systems")
-    names = [name for name in names if not scenario.lacks(name)]
-    sets = {
-        text: parse_set(text, beside)
-        for text in {set_name(each): each for each in fault_sets or [CLEAN]}.values()
-    }
+    """Returns a scenario's trials, ordered by fault set, then case, then seed."""
+    names = _runnable_cases(scenario, cases)
+    spellings = {set_name(each): each for each in fault_sets or [CLEAN]}  # one for each distinct set
+    sets = {text: parse_set(text, beside) for text in spellings.values()}
     if len(sets) * len(names) * seeds > MAX_TRIALS:
         raise UsageError(f"that is more than the limit of {MAX_TRIALS:,} trials; lower --trials")
     return [
@@ -139,8 +133,21 @@ def plan_trials(
     ]
 
 
+def _runnable_cases(scenario: Scenario, cases: str | None) -> list[str]:
+    """Returns the cases that --case names, or else all, less those that the systems can't finish."""
+    if cases is None:
+        names = list(scenario.cases)
+    else:
+        names = [choose("case", each, scenario.cases) for each in split_names(cases)]
+    if not names:
+        raise UsageError(f"--case is empty; choose from {', '.join(scenario.cases)}")
+    if all(map(scenario.lacks, names)):
+        raise UsageError(f"{names[0]} needs a system for {scenario.lacks(names[0])[0]}; add one to --systems")
+    return [name for name in names if not scenario.lacks(name)]
+
+
 def parse_now(text: str | None) -> datetime:
-    """A time with no zone is UTC."""
+    """Returns the time that --now gives, or else the real time. A time with no zone is UTC."""
     if text is None:
         return datetime.now(UTC).replace(microsecond=0)
     try:

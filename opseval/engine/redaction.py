@@ -25,6 +25,8 @@ LONG = 16  # a shorter value of letters alone, such as "password", is also a wor
 
 
 class Redactor:
+    """Replaces the secrets of an agent's command, the environment and the systems with labels."""
+
     def __init__(self, command: str, known: Mapping[str, str] | None = None) -> None:
         self._command = well_formed(command)
         self._labels = {
@@ -36,12 +38,15 @@ class Redactor:
 
     @property
     def command(self) -> str:
+        """The agent's command, without its secrets."""
         return self.text(without_own_secrets(self._command))
 
     def text(self, text: str) -> str:
+        """Returns a text without its secrets."""
         return _replace(well_formed(text), _longest_first(self._labels))  # type: ignore[no-any-return]
 
     def row(self, place: int, result: TrialResult, evidence: TrialEvidence) -> TrialRow:
+        """Returns a trial's row for the store, without its secrets."""
         labels = dict(self._labels)
         for system in registry().systems.values():
             labels |= system.lasting_secrets()
@@ -62,6 +67,7 @@ class Redactor:
 
 
 def _named_values(command: str) -> Iterator[tuple[str, str]]:
+    """Yields the name and value of all that is named like a secret, in the command or the environment."""
     for match in NAMED_SECRET.finditer(command):
         yield "command", match[0].removeprefix(match["name"])
     for name, value in ASSIGNED.findall(command):
@@ -73,6 +79,7 @@ def _named_values(command: str) -> Iterator[tuple[str, str]]:
 
 
 def _spellings(secret: str) -> set[str]:
+    """Returns a secret as it is, and as JSON, Python and URLs escape it."""
     return {secret, _escaped(secret), json.dumps(secret)[1:-1], repr(secret)[1:-1], quote_plus(secret)}
 
 
@@ -85,6 +92,7 @@ def _longest_first(labels: dict[str, str]) -> list[tuple[str, str]]:
 
 
 def _replace(value: Any, labels: list[tuple[str, str]]) -> Any:
+    """Returns a copy of a value, with a label for each secret at any depth."""
     if type(value) is str:
         for secret, label in labels:
             value = value.replace(secret, label)

@@ -18,6 +18,8 @@ from opseval.store.store import Store, TrialRow
 
 
 class ProgressListener(Protocol):
+    """Something that is told how many trials are due, and of each that is saved."""
+
     def expect(self, trials: int) -> None: ...
 
     def expect_soak(self, trials: int | None, seconds: float | None) -> None: ...
@@ -30,7 +32,9 @@ class CapReached(OpsevalError):
 
 
 class Runner:
-    """A run may come in several batches, each chosen in the light of the last.
+    """Runs the trials of one run, and saves them.
+
+    A run may come in several batches, each chosen in the light of the last.
 
     A trial is known by its place in the run, so a run that resumes and asks for the same batches gets the
     stored results back, and runs only what is missing.
@@ -52,30 +56,40 @@ class Runner:
         self._progress = progress
         self._before = store.progress(run_id)
         self._saver = Saver(store, run_id, self._before.elapsed_seconds, executor.capacity)
-        costed = () if conditions.max_usd is None else store.timed(run_id)
-        self._usd = sum(each.all_tries.usd for each, _ in costed)
+        self._usd: float = 0
+        if conditions.max_usd is not None:
+            self._usd = sum(each.all_tries.usd for each, _ in store.timed(run_id))
 
     async def run(self, batch: Sequence[Planned]) -> list[TrialResult]:
-        places = await self.carry(batch)
+        """Runs a batch, and returns its results in order."""
+        places = await self.run_and_save(batch)
         return list(self.store.results(self.run_id, places).values())
 
-    async def carry(self, batch: Sequence[Planned]) -> range:
+    async def run_and_save(self, batch: Sequence[Planned]) -> range:
+        """Runs those of a batch's trials that are still due, and returns the whole batch's places."""
         places = range(self.planned, self.planned + len(batch))
         self.planned = places.stop
         due = [
-            TrialRequest(*pair) for pair in zip(places, batch, strict=True) if self._before.is_due(pair[0])
+            TrialRequest(place, planned)
+            for place, planned in zip(places, batch, strict=True)
+            if self._before.is_due(place)
         ]
         if self._progress:
             self._progress.expect(len(due))
-        await self._carry(due)
+        await self._run_all(due)
         return places
 
     async def soak(self, plan: SoakPlan, draw: Callable[[int], Planned]) -> None:
-        """Trials under way at the deadline are finished, and so is any gap that a kill left."""
-        before, saver = self._before, self._saver
+        """Runs drawn trials until the plan's count or its deadline.
 
-        def orders() -> Iterator[TrialRequest]:
-            for place in range(plan.trials) if plan.trials else count():
+        Trials under way at the deadline are finished, and so is any gap that a kill left.
+        """
+        before = self._before
+        saver = self._saver
+
+        def requests() -> Iterator[TrialRequest]:
+            places = range(plan.trials) if plan.trials else count()
+            for place in places:
                 if plan.seconds and place >= max(1, before.end) and saver.elapsed_seconds >= plan.seconds:
                     return
                 self.planned = place + 1
@@ -83,27 +97,33 @@ class Runner:
                     yield TrialRequest(place, draw(place), has_canary=place % canary.EVERY == 0)
 
         if self._progress:
-            trials = plan.trials and plan.trials - before.end + len(before.gaps)
-            self._progress.expect_soak(trials, plan.seconds and plan.seconds - before.elapsed_seconds)
-        await self._carry(orders())
+            trials_left = plan.trials - before.end + len(before.gaps) if plan.trials else None
+            seconds_left = plan.seconds - before.elapsed_seconds if plan.seconds else None
+            self._progress.expect_soak(trials_left, seconds_left)
+        await self._run_all(requests())
 
-    async def _carry(self, orders: Iterable[TrialRequest]) -> None:
-        running, room, is_cut_short = set[asyncio.Task[None]](), asyncio.Event(), False
+    async def _run_all(self, requests: Iterable[TrialRequest]) -> None:
+        """Runs trials, as many at once as the executor takes. Raises CapReached if the cost stops it."""
+        running: set[asyncio.Task[None]] = set()
+        has_room = asyncio.Event()
+        is_cut_short = False
 
         def end(task: asyncio.Task[None]) -> None:
             running.discard(task)
-            room.set()
+            has_room.set()
 
         try:
             async with asyncio.TaskGroup() as group:
-                for order in orders:
-                    if is_cut_short := self._is_spent():
+                for request in requests:
+                    if self._is_at_cap():
+                        is_cut_short = True
                         break
-                    running.add(task := group.create_task(self._settle(order)))
+                    task = group.create_task(self._run_with_reruns(request))
+                    running.add(task)
                     task.add_done_callback(end)
                     while len(running) >= self._executor.capacity:
-                        room.clear()
-                        await room.wait()
+                        has_room.clear()
+                        await has_room.wait()
         except* OpsevalError as errors:
             raise errors.exceptions[0] from None
         finally:
@@ -114,31 +134,32 @@ class Runner:
                 f"The run stopped at --max-usd {cap:g}: the agent has reported ${self._usd:,.2f}."
             )
 
-    async def _settle(self, order: TrialRequest) -> None:
+    async def _run_with_reruns(self, request: TrialRequest) -> None:
         last = None
-        if order.place in self._before.gaps:
-            last = self.store.results(self.run_id, range(order.place, order.place + 1)).get(order.place)
+        if request.place in self._before.gaps:
+            last = self.store.results(self.run_id, range(request.place, request.place + 1)).get(request.place)
         for reruns_left in range(self._conditions.reruns, -1, -1):
-            order = replace(order, after=last, is_last_try=not reruns_left)
+            request = replace(request, previous_try=last, is_last_try=not reruns_left)
             try:
-                outcome = await self._executor.perform(order)
+                outcome = await self._executor.perform(request)
             except WorkerLost:
-                outcome = _lost(order)
+                outcome = _lost(request)
             last = outcome.result
             self._usd += last.usage.usd or 0
-            if last.verdict != "error" or self._is_spent():
+            if last.verdict != "error" or self._is_at_cap():
                 break
         await self._saver.save(outcome.row)
         if self._progress:
             self._progress.saved(self.run_id, outcome.result)
 
-    def _is_spent(self) -> bool:
+    def _is_at_cap(self) -> bool:
         return self._conditions.max_usd is not None and round(self._usd, 9) >= self._conditions.max_usd
 
 
-def _lost(order: TrialRequest) -> FinishedTrial:
-    earned = Score(verdict="error", error="its worker process died")
-    result = order.completing(result_of(order.planned, earned))
+def _lost(request: TrialRequest) -> FinishedTrial:
+    """Returns the `error` trial of a request whose worker died."""
+    score = Score(verdict="error", error="its worker process died")
+    result = request.with_earlier_tries(result_of(request.planned, score))
     return FinishedTrial(
-        result, TrialRow.of(order.place, result, TrialRun(order.planned, result, None, ()).evidence)
+        result, TrialRow.of(request.place, result, TrialRun(request.planned, result, None, ()).evidence)
     )

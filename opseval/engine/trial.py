@@ -35,6 +35,8 @@ from opseval.store.records import TrialEvidence
 
 @dataclass(frozen=True)
 class TrialRun:
+    """A finished trial, with its answer key and its history."""
+
     planned: Planned
     result: TrialResult
     key: AnswerKey | None
@@ -51,11 +53,11 @@ class TrialRun:
         )
 
 
-def result_of(planned: Planned, earned: Score) -> TrialResult:
+def result_of(planned: Planned, score: Score) -> TrialResult:
     """Returns a score under the trial's name and a new id."""
     name = {"scenario": planned.cell[0], "case": planned.case, "fault_set": planned.fault_set}
     trial_id = secrets.token_hex(8)  # long enough for a store of a hundred million trials
-    return TrialResult.model_validate(dict(earned) | name | {"id": trial_id, "seed": planned.seed})
+    return TrialResult.model_validate(dict(score) | name | {"id": trial_id, "seed": planned.seed})
 
 
 async def run_trial(
@@ -73,16 +75,16 @@ async def run_trial(
     """
     runner = _TrialRunner(planned, agent, conditions, listener, staging, lag)
     try:
-        earned = await runner.run(salt or secrets.token_hex(8))
+        score = await runner.run(salt or secrets.token_hex(8))
     except UsageError:
         raise
     except Inconclusive as error:
-        earned = Score(verdict="error", error=well_formed(str(error)))
+        score = Score(verdict="error", error=well_formed(str(error)))
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__} at {Path(where.filename).name}:{where.lineno}: {error}"
-        earned = Score(verdict="error", error=well_formed(cause))
-    result = result_of(planned, earned)
+        score = Score(verdict="error", error=well_formed(cause))
+    result = result_of(planned, score)
     if runner.trial is None:
         return TrialRun(planned, result, None, ())
     return TrialRun(planned, result, runner.trial.key, runner.trial.recorder.history)
@@ -129,9 +131,9 @@ class _TrialRunner:
         for name in self.planned.scenario.systems:
             if name in on_fixed_ports:
                 found[name] = on_fixed_ports[name]
-            elif own := await stack.enter_async_context(
-                registry().systems[name].listen(self.conditions.listen)
-            ):
+                continue
+            own = await stack.enter_async_context(registry().systems[name].listen(self.conditions.listen))
+            if own:
                 found[name] = own
         return found
 
@@ -178,6 +180,7 @@ class _TrialRunner:
                 )
 
     def _record_end(self, trial: TrialContext, endpoint: TrialEndpoint, end: AgentEnd) -> None:
+        """Adds the agent's report, and how it ended, to the history."""
         endpoint.note_lag()
         if end.report:
             trial.recorder.add(Reported, report=end.report, text="\n".join(endpoint.inbox.texts))
@@ -197,9 +200,11 @@ class _TrialRunner:
         faults = [fault.name for fault in self.planned.faults]
         scoring = partial(scenario.score, self.planned.case, trial.key, trial.recorder.history, faults)
         # A user's check may be slow, and must not hold up the other trials' agents.
-        earned = await asyncio.to_thread(scoring) if scenario.has_own_checks else scoring()
+        score = await asyncio.to_thread(scoring) if scenario.has_own_checks else scoring()
         # An agent that floods opseval makes its own lag.
         if self.lag and endpoint.worst_lag_seconds and not endpoint.trouble.done():
             excusable = {each.name for each in scenario.checks if each.can_follow_lag}
-            return self.lag.spoil(earned, endpoint.events_before_lag, endpoint.worst_lag_seconds, excusable)
-        return earned
+            return self.lag.void_if_affected(
+                score, endpoint.events_before_lag, endpoint.worst_lag_seconds, excusable
+            )
+        return score

@@ -10,7 +10,7 @@ from opseval.store.plans import BenchmarkPlan
 
 
 class BenchmarkSummary(Protocol):
-    """How a plug-in sums up the runs of its benchmarks."""
+    """A plug-in's way to sum up the runs of its benchmarks."""
 
     def figures(self, plan: BenchmarkPlan, trials: Sequence[TrialResult]) -> Benchmark: ...
 
@@ -21,6 +21,8 @@ class BenchmarkSummary(Protocol):
 
 def benchmark(result: RunResult) -> Iterator[Table]:
     """Yields the tables of a benchmark's run."""
-    summary = result.benchmark and registry().first(lambda each: each.benchmarks)
-    if result.benchmark and summary:
+    if not result.benchmark:
+        return
+    summary = registry().first(lambda each: each.benchmarks)
+    if summary:
         yield from summary.tables(result.benchmark)

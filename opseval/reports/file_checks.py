@@ -21,6 +21,8 @@ def as_json(checks: Sequence[FileCheck]) -> dict[str, Any]:
 def print_check(check: FileCheck, console: Console) -> None:
     name = one_line(check.path, 500)
     console.print(Text.assemble((check.verdict.upper(), STYLES[check.verdict]), f"  {name}"), soft_wrap=True)
-    more = len(check.problems) - MAX_PROBLEMS_SHOWN
-    for line in (*check.notes, *check.problems[:MAX_PROBLEMS_SHOWN], *[f"And {more} more."] * (more > 0)):
+    lines = [*check.notes, *check.problems[:MAX_PROBLEMS_SHOWN]]
+    if len(check.problems) > MAX_PROBLEMS_SHOWN:
+        lines.append(f"And {len(check.problems) - MAX_PROBLEMS_SHOWN} more.")
+    for line in lines:
         console.print(f"  {one_line(line, 1000)}", soft_wrap=True)

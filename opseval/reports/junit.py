@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from opseval.core.results import RunResult, TrialResult
+from opseval.reports.headline import heading, remarks, summary
 from opseval.reports.proofs import prove
-from opseval.reports.tables import heading, remarks, summary
 from opseval.reports.text import inert
 from opseval.runs.stored import Run
 
@@ -23,10 +23,11 @@ def junit(run: Run) -> str:
     for trial in result.trials:
         name = f"{trial.case}, seed {trial.seed}, faults {trial.fault_set}"
         seen[trial.scenario, name] += 1
-        if (count := seen[trial.scenario, name]) > 1:  # a CI server keeps one case of each name
+        count = seen[trial.scenario, name]
+        if count > 1:  # a CI server keeps one case of each name
             name += f", try {count}"
-        suites[trial.scenario].append(_trial(run, trial, name))
-    for case in _verdicts(result):
+        suites[trial.scenario].append(_trial_case(run, trial, name))
+    for case in _verdict_cases(result):
         suites["verdict"].append(case)
     root = Element(
         "testsuites",
@@ -39,31 +40,31 @@ def junit(run: Run) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
-def _trial(run: Run, trial: TrialResult, name: str) -> Element:
+def _trial_case(run: Run, trial: TrialResult, name: str) -> Element:
     case = _case(trial.scenario, name, trial.usage.wall_seconds)
     if trial.verdict != "pass":
-        history, finding = run.evidence(trial.id).history, trial.main_finding
+        history = run.evidence(trial.id).history
+        finding = trial.main_finding
         proved = (
             f"{each.check}: {prove(trial, each, history).as_text}" for each in trial.findings[:MAX_FINDINGS]
         )
         message = f"{finding.check}: {finding.message}" if finding else trial.error or trial.verdict
-        message += "".join(
-            f" In {each.count:,} trials."
-            for each in run.result.failures
-            if run.result.soak and each.trial == trial.id
-        )
-        tag = "skipped" if trial.id in run.result.waived else TAGS[trial.verdict]
-        _note(
-            case, tag, "Waived. " * (tag == "skipped") + message, "\n\n".join((*proved, trial.replay or ""))
-        )
+        if run.result.soak:
+            counts = (each.count for each in run.result.failures if each.trial == trial.id)
+            message += "".join(f" In {count:,} trials." for count in counts)
+        text = "\n\n".join((*proved, trial.replay or ""))
+        if trial.id in run.result.waived:
+            _add_outcome(case, "skipped", f"Waived. {message}", text)
+        else:
+            _add_outcome(case, TAGS[trial.verdict], message, text)
     if trial.not_judged:
         lines = (f"Not judged: {each}" for each in trial.not_judged)
         ElementTree.SubElement(case, "system-out").text = inert("\n".join(lines))
     return case
 
 
-def _verdicts(result: RunResult) -> Iterator[Element]:
-    """What a gate judges beyond its trials, and why a run is inconclusive."""
+def _verdict_cases(result: RunResult) -> Iterator[Element]:
+    """Yields a test case for each rule, for the baseline, and for why the run is inconclusive."""
     judged = [
         (each.name, each.verdict, f"Wanted {each.expected}; found {each.actual}.") for each in result.rules
     ]
@@ -76,7 +77,7 @@ def _verdicts(result: RunResult) -> Iterator[Element]:
     for name, verdict, message in judged:
         case = _case("verdict", name, 0)
         if verdict != "pass":
-            _note(case, TAGS[verdict], message, message)
+            _add_outcome(case, TAGS[verdict], message, message)
         yield case
 
 
@@ -84,7 +85,7 @@ def _case(suite: str, name: str, seconds: float) -> Element:
     return Element("testcase", classname=inert(suite), name=inert(name), time=f"{seconds:.3f}")
 
 
-def _note(case: Element, tag: str, message: str, text: str) -> None:
+def _add_outcome(case: Element, tag: str, message: str, text: str) -> None:
     ElementTree.SubElement(case, tag, message=inert(message)).text = inert(text)
 
 

@@ -54,5 +54,5 @@ def print_listing(listings: Mapping[str, Mapping[str, str]], console: Console) -
         table.add_column(style="cyan", no_wrap=True)
         for name, description in rows.items():
             table.add_row(inert(name), inert(description))
-        console.print("\n" * (number > 0) + kind, style="bold")
+        console.print(f"\n{kind}" if number else kind, style="bold")
         console.print(Padding(table, (0, 0, 0, 2), expand=False))

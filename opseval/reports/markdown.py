@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from opseval.reports import soaks, tables
+from opseval.reports import headline, soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.proofs import proofs
-from opseval.reports.text import whole
+from opseval.reports.text import copyable
 from opseval.runs.stored import Run
 
 # A word that no renderer takes for markup, a link or a mention. Any other goes in a code span, since GitHub
@@ -22,30 +22,30 @@ def markdown(run: Run) -> str:
 
 def _blocks(run: Run) -> Iterator[str]:
     result = run.result
-    name, *rest = tables.heading(result)
+    name, *rest = headline.heading(result)
     yield f"## opseval {_text(name)}: {result.verdict.upper()}"
-    yield f"**{_text(tables.summary(result))}**"
+    yield f"**{_text(headline.summary(result))}**"
     yield _text(" · ".join(rest))
     if result.shrunk and result.shrunk.command:
-        yield _code(whole(result.shrunk.command))
-    yield from (f"> Note: {_text(each)}" for each in tables.remarks(result))
-    parts = (benchmark, tables.rules, tables.axes, tables.rates, tables.sweep, soaks.course, soaks.trend)
-    for part in (tables.causes, *parts) if result.soak else (*parts, tables.causes):
-        yield from map(_drawn, part(result))
-    yield from map(_drawn, tables.comparison(run))
+        yield _code(copyable(result.shrunk.command))
+    yield from (f"> Note: {_text(each)}" for each in headline.remarks(result))
+    parts = (benchmark, tables.rules, tables.axes, tables.rates, tables.sweep, soaks.over_time, soaks.trend)
+    ordered = (tables.causes, *parts) if result.soak else (*parts, tables.causes)
+    for part in ordered:
+        yield from map(_table, part(result))
+    yield from map(_table, tables.comparison(run))
     for proof in proofs(run):
         fence = _fence(proof.as_text, 3)
         yield f"### {_text(proof.finding.check)} ({proof.finding.axis}, {proof.finding.category})"
         yield f"{fence}text\n{proof.as_text}\n{fence}"
-    yield from map(_drawn, (*tables.failed_trials(result), *tables.not_judged(result)))
+    yield from map(_table, (*tables.failed_trials(result), *tables.not_judged(result)))
 
 
-def _drawn(table: tables.Table) -> str:
+def _table(table: tables.Table) -> str:
     rows = [map(_text, table.headers), ["---"] * len(table.headers), *(map(_cell, row) for row in table.rows)]
     body = "\n".join("| " + " | ".join(each.replace("|", r"\|") for each in row) + " |" for row in rows)
-    return "\n\n".join(
-        filter(None, (table.title and f"### {_text(table.title)}", body, _text(table.footnote)))
-    )
+    title = f"### {_text(table.title)}" if table.title else ""
+    return "\n\n".join(filter(None, (title, body, _text(table.footnote))))
 
 
 def _cell(cell: tables.TableCell) -> str:
@@ -55,13 +55,16 @@ def _cell(cell: tables.TableCell) -> str:
 
 
 def _text(line: str) -> str:
+    """Returns a line with each word that could act as markup in a code span."""
     return " ".join(word if PLAIN.fullmatch(word) else _code(word) for word in line.split())
 
 
 def _code(text: str) -> str:
-    fence, pad = _fence(text, 1), " " * ("`" in text)
+    fence = _fence(text, 1)
+    pad = " " if "`" in text else ""
     return f"{fence}{pad}{text}{pad}{fence}"
 
 
 def _fence(text: str, shortest: int) -> str:
+    """Returns a run of backticks that is longer than any in the text."""
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

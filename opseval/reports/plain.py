@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from opseval.reports.headline import remarks, summary
 from opseval.reports.proofs import proofs
-from opseval.reports.tables import remarks, summary
 from opseval.reports.text import inert
 from opseval.runs.stored import Run
 

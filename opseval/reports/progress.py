@@ -21,6 +21,8 @@ FIGURES_SECONDS = 0.5
 
 
 class Meter:
+    """Counts finished trials, and shows the count."""
+
     def __init__(self, bar: progress.Progress, name: str) -> None:
         self._bar = bar
         self._task = bar.add_task(name, total=0, count="")
@@ -37,8 +39,10 @@ class Meter:
         self._bar.update(self._task, total=self._total)
 
     def expect_soak(self, trials: int | None, seconds: float | None) -> None:
-        """It also shows the rate, the time left and the axes."""
-        self._soak, self._total, self._limit_seconds = Tally(by_cell=False), trials or 0, seconds
+        """Sets a soak's limits. The meter then also shows the rate, the time left and the axes."""
+        self._soak = Tally(by_cell=False)
+        self._total = trials or 0
+        self._limit_seconds = seconds
         self._bar.update(self._task, total=1)
 
     def saved(self, run_id: str, result: TrialResult) -> None:
@@ -47,8 +51,11 @@ class Meter:
         self.advance(f"Run {run_id}", failed=result.verdict != "pass")
 
     def advance(self, name: str, *, failed: bool = False) -> None:
-        self._done, self._failed, now = self._done + 1, self._failed + failed, time.monotonic()
-        failures = f", {self._failed:,} not passed" * (self._failed > 0)
+        now = time.monotonic()
+        self._done += 1
+        if failed:
+            self._failed += 1
+        failures = f", {self._failed:,} not passed" if self._failed else ""
         counts = [f"{each:,}" for each in (self._done, self._total) if each]
         completed = self._done if self._soak is None else self._share(now)
         self._bar.update(self._task, completed=completed, description=name, count="/".join(counts) + failures)
@@ -63,18 +70,22 @@ class Meter:
             self._gap_seconds = min(2 * self._gap_seconds, MAX_LINE_SECONDS)
 
     def _share(self, now: float) -> float:
+        """Returns how much of a soak is done, by whichever limit is nearer. It is never 0."""
         by_time = (now - self._started) / self._limit_seconds if self._limit_seconds else 0
         return min(1, max(by_time, self._done / (self._total or inf), 1e-9))
 
     def _figures(self, tally: Tally, now: float) -> str:
         seconds = max(now - self._started, 1e-3)
-        rate, left = self._done / seconds, timedelta(seconds=round(seconds / self._share(now) - seconds))
+        rate = self._done / seconds
+        left = timedelta(seconds=round(seconds / self._share(now) - seconds))
         pace = f"{rate:,.0f} a second" if rate >= 2 else f"{rate * 3600:,.0f} an hour"
         axes = (f"{axis} {figure(each.score)}" for axis, each in tally.axes.items())
         return " · ".join((pace, f"{left} left", *axes))
 
 
 class _Bar(progress.Progress):
+    """A progress bar with a soak's figures under it."""
+
     def get_renderables(self) -> Iterator[RenderableType]:
         yield from super().get_renderables()
         yield from (Text(each.fields["figures"], "dim") for each in self.tasks if "figures" in each.fields)

@@ -8,7 +8,7 @@ from opseval.core.events import Event, History, Sent
 from opseval.core.models import counted
 from opseval.core.results import Finding, TrialResult
 from opseval.reports.tables import name_of
-from opseval.reports.text import inert, one_line, whole
+from opseval.reports.text import copyable, inert, one_line
 from opseval.reports.timeline import describe
 from opseval.runs.stored import Run
 
@@ -21,6 +21,8 @@ Line = tuple[str, str, str, str]  # an event's number, time, kind and gist
 
 @dataclass(frozen=True)
 class Proof:
+    """A finding and the events that show it, as text that is safe to print."""
+
     finding: Finding
     message: str
     facts: dict[str, str]
@@ -50,12 +52,12 @@ def prove(trial: TrialResult, finding: Finding, history: History, /, replay: str
         {name: one_line(value, 1000) for name, value in (facts | more).items()},
         [line_of(history[number - 1]) for number in finding.events[:MAX_EVENTS] if number <= len(history)],
         inert(trial.log_tail or "") if finding.check == "crash" else "",
-        whole(replay),
+        copyable(replay),
     )
 
 
 def proofs(run: Run) -> Iterator[Proof]:
-    """A finding that recurs is proved once. The causes come first, and then whatever else was found."""
+    """Yields one proof for each kind of finding: the causes first, and then whatever else was found."""
     causes = [(each.check, each.operation) for each in run.result.failures]
     found: dict[tuple[str, str | None], dict[str, tuple[TrialResult, Finding]]] = {
         each: {} for each in causes

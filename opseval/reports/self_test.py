@@ -24,6 +24,8 @@ MEANINGS = {
 
 
 class Group(Frozen):
+    """How many trials one group of the self-test has, and how many of them went wrong."""
+
     name: str
     trials: int
     broken: int
@@ -42,6 +44,8 @@ class ChangeGroup(Frozen):
 
 
 class SelfTest(Versioned):
+    """The self-test's result, as --json prints it."""
+
     verdict: Literal["pass", "fail"]
     groups: tuple[Group, ...]
     changes: tuple[ChangeGroup, ...] = ()
@@ -49,16 +53,16 @@ class SelfTest(Versioned):
 
 
 def summarize(
-    claims: Sequence[SelfTestTrial],
+    trials: Sequence[SelfTestTrial],
     broken: Mapping[SelfTestTrial, str],
     unwitnessed: Sequence[str],
     changes: Sequence[tuple[ChangedTrial, ChangeResult]] = (),
 ) -> SelfTest:
     problems = [f"The fault {name} has no witness." for name in unwitnessed]
-    problems += [f"{claim.command}: {problem}" for claim, problem in broken.items()]
+    problems += [f"{trial.command}: {problem}" for trial, problem in broken.items()]
     problems += [tried.problem for _, tried in changes if tried.problem]
-    failures = Counter(claim.group for claim in claims if claim in broken)
-    counts = Counter(claim.group for claim in claims)
+    failures = Counter(trial.group for trial in trials if trial in broken)
+    counts = Counter(trial.group for trial in trials)
     groups = tuple(Group(name=name, trials=count, broken=failures[name]) for name, count in counts.items())
     return SelfTest(
         verdict="fail" if problems else "pass",
@@ -69,7 +73,7 @@ def summarize(
 
 
 def _change_groups(changes: Sequence[tuple[ChangedTrial, ChangeResult]]) -> tuple[ChangeGroup, ...]:
-    """The harmful kinds come first."""
+    """Returns the counts for each kind of change, with the harmful kinds first."""
     counts: dict[str, Counter[ChangeOutcome]] = defaultdict(Counter)
     for change, tried in sorted(changes, key=lambda pair: pair[0].is_harmless):
         counts[change.kind][tried.outcome] += 1
@@ -94,4 +98,5 @@ def print_self_test(result: SelfTest, console: Console) -> None:
     for problem in result.problems[:MAX_PROBLEMS_SHOWN]:
         console.print(problem, soft_wrap=True)
     count = len(result.problems)
-    console.print(verdict_line(result.verdict, f"{count or 'No'} problem{'s' * (count != 1)} in the scorer."))
+    noun = "problem" if count == 1 else "problems"
+    console.print(verdict_line(result.verdict, f"{count or 'No'} {noun} in the scorer."))

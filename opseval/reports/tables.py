@@ -17,10 +17,9 @@ from opseval.core.results import (
     RunResult,
     SweepCell,
     TrialResult,
-    Verdict,
     place_of,
 )
-from opseval.reports.text import one_line, whole
+from opseval.reports.text import copyable, one_line
 from opseval.runs.stored import Run
 from opseval.runs.sweep import THROUGHOUT
 
@@ -31,6 +30,8 @@ MARKS = {"pass": "ok", "fail": "FAIL", "error": "error", "not-exercised": "-"}
 
 
 class TableCell(NamedTuple):
+    """A cell's text, and how to show it."""
+
     text: str
     tone: str = ""  # a verdict, a handling, `dim` or `command`
     trial: str | None = None  # that it may link to
@@ -38,6 +39,8 @@ class TableCell(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """A titled table. `table` makes one whose title and cells are safe to print."""
+
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[TableCell]]
@@ -52,87 +55,24 @@ def table(
     *,
     most: int | None = None,
 ) -> Iterator[Table]:
-    """Nothing, if there are no rows."""
+    """Yields a table of at most `most` rows, or nothing if there are no rows."""
     cells = [[each if isinstance(each, TableCell) else TableCell(each) for each in row] for row in rows]
     if most and len(cells) > most:
-        cells, footnote = cells[:most], f"{len(cells) - most:,} more are in --json. {footnote}".strip()
+        footnote = f"{len(cells) - most:,} more are in --json. {footnote}".strip()
+        cells = cells[:most]
     if cells:
         safe = [[_safe(each) for each in row] for row in cells]
         yield Table(one_line(title, MAX_CELL), [one_line(each, MAX_CELL) for each in headers], safe, footnote)
 
 
 def _safe(cell: TableCell) -> TableCell:
-    return cell._replace(text=whole(cell.text) if cell.tone == "command" else one_line(cell.text, MAX_CELL))
-
-
-def heading(result: RunResult) -> list[str]:
-    parts = [
-        result.name if result.verb == "scenario" else f"{result.verb} {result.name}",
-        counted(result.trial_count if result.soak else len(result.trials), "trial"),
-        *([f"seed {result.soak.seed}"] if result.soak else []),
-        f"agent: {result.agent}",
-        *[f"proxy: {result.proxy}"] * (result.proxy != "default"),
-        *["pace: real"] * (result.pace == "real"),
-        *(f"{key}={value}" for key, value in result.labels.items()),
-        f"run {result.run}",
-    ]
-    return [one_line(each, 200) for each in parts]
-
-
-def summary(result: RunResult) -> str:
-    """What follows the verdict."""
-    if shrunk := result.shrunk:
-        kept = f"comes down to {', '.join(shrunk.faults)}, now in {shrunk.file}"
-        return one_line(
-            f"{shrunk.check} in trial {shrunk.trial} {kept if shrunk.file else 'needs no fault'}: "
-            f"reproduced {shrunk.reproduced} of {shrunk.of}.",
-            1000,
-        )
-    passed = result.passed
-    if result.is_model_graded:
-        return f"{passed:,} of {counted(result.trial_count, 'case')} graded. No threshold applies."
-    parts = [f"{passed:,} of {counted(result.trial_count, 'trial')} passed."]
-    if result.soak and result.soak.previous:
-        parts.append(f"New causes: {sum(bool(each.new) for each in result.failures):,}.")
-    if result.waived:
-        parts.append(f"Waivers cover {len(result.waived):,} more.")
-    if broken := [each.name for each in result.rules if each.verdict == "fail"]:
-        parts.append(f"Rules broken: {', '.join(broken)}.")
-    if result.comparison:
-        parts += _against_baseline(result.comparison, result.verdict)
-    if result.more_trials:
-        parts.append(f"It needs about {counted(result.more_trials, 'more trial')}.")
-    if replayed := result.replayed:
-        parts.append(
-            f"Trial {replayed.trial} ({replayed.check or 'no failure'}): "
-            f"reproduced {replayed.reproduced} of {replayed.of}."
-        )
-    return " ".join(parts)
-
-
-def _against_baseline(compared: Comparison, verdict: Verdict) -> Iterator[str]:
-    """The sentences of a summary that tell how the run differs from its baseline."""
-    if dropped := [axis for axis, each in compared.axes.items() if each.verdict == "fail"]:
-        yield f"A regression in {', '.join(dropped)}."
-    if compared.more_violations:
-        rises = (
-            f"{each.check} from {each.baseline:,} to {each.count:,}" for each in compared.more_violations
-        )
-        yield f"More violations than the baseline: {', '.join(rises)}."
-    if compared.broke:
-        doubt = "" if compared.verdict == "fail" else ", which could be chance"
-        yield f"{counted(len(compared.broke), 'trial')} broke{doubt}."
-    elif verdict == "pass":
-        yield "No regression is shown."
-
-
-def remarks(result: RunResult) -> list[str]:
-    errors = list(dict.fromkeys(f"Error: {each.error}" for each in result.trials if each.error))[:MAX_ROWS]
-    return [one_line(each, 500) for each in (*errors, *result.doubts, *result.notes)]
+    return cell._replace(
+        text=copyable(cell.text) if cell.tone == "command" else one_line(cell.text, MAX_CELL)
+    )
 
 
 def figure(value: float | None) -> str:
-    """Rounded down, so that only a perfect score reads 1.00."""
+    """Returns a score as text, rounded down so that only a perfect score reads 1.00."""
     return "-" if value is None else f"{int(value * 100 + 1e-9) / 100:.2f}"
 
 
@@ -145,22 +85,24 @@ def name_of(trial: TrialResult | Changed) -> str:
 
 
 def _score(value: float | None) -> TableCell:
-    return TableCell(figure(value), "dim" if value is None else "" if value == 1 else "fail")
+    if value is None:
+        return TableCell(figure(value), "dim")
+    return TableCell(figure(value), "" if value == 1 else "fail")
 
 
 def trials(result: RunResult) -> Iterator[Table]:
-    """Each trial of a short run, and otherwise each scenario and set of faults."""
+    """Yields a row for each trial of a short run, and otherwise for each scenario and set of faults."""
+    if result.is_model_graded:
+        return
     groups: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)
-    for trial in () if result.is_model_graded else result.trials:
+    for trial in result.trials:
         groups[trial.scenario, trial.fault_set].append(trial)
     if result.rules or len(result.trials) > MAX_ROWS:
-        counts = (
-            (key, sum(each.verdict == "pass" for each in some), len(some)) for key, some in groups.items()
-        )
-        rows = (
-            (*key, TableCell(f"{passed} of {n}", "pass" if passed == n else "fail"))
-            for key, passed, n in counts
-        )
+        rows = []
+        for key, some in groups.items():
+            passed = sum(each.verdict == "pass" for each in some)
+            tone = "pass" if passed == len(some) else "fail"
+            rows.append((*key, TableCell(f"{passed} of {len(some)}", tone)))
         yield from table("", ("scenario", "faults", "passed"), rows, most=2 * MAX_ROWS)
         return
     headers = ("trial", "case", "seed", "verdict", "outcome", "requests", "retries", "seconds")
@@ -180,6 +122,8 @@ def _trial_row(trial: TrialResult) -> Sequence[TableCell | str]:
 
 
 def axes(result: RunResult) -> Iterator[Table]:
+    if result.is_model_graded:
+        return
     estimates = [result.axes[axis] for axis in AXES]
     rows: list[Sequence[TableCell | str]] = [
         ("score", *(_score(each.score) for each in estimates)),
@@ -189,10 +133,11 @@ def axes(result: RunResult) -> Iterator[Table]:
     if all(each.passed.n for each in result.rates.values()):
         for name in ("clean", "faulted"):
             rows.append((name, *(_score(result.rates[name].axes[axis].score) for axis in AXES)))
-    yield from table("", ("", *AXES), () if result.is_model_graded else rows)
+    yield from table("", ("", *AXES), rows)
 
 
 def rates(result: RunResult) -> Iterator[Table]:
+    """Yields the table of pass rates: of all trials, of the clean ones and of the faulted ones."""
     shown = {name: each for name, each in result.rates.items() if each.passed.n}
     ks = [each.k for each in result.rates["all"].pass_k if each.k > 1]
     if len(shown) == 2:  # all are clean, or all faulted
@@ -212,13 +157,14 @@ def rates(result: RunResult) -> Iterator[Table]:
 
 
 def _pass_k(rate: PassK, cells: int) -> TableCell:
-    """A rate over only the cells that have k trials says so, or it could pass for the whole run's."""
+    """Returns a pass^k. One over only some cells says so, or it could pass for the whole run's."""
     if rate.cells == cells:
         return _score(rate.score)
     return TableCell(f"{figure(rate.score)} ({rate.cells:,} of {cells:,} cells)", "dim")
 
 
 def handlings(result: RunResult) -> Iterator[Table]:
+    """Yields the table of how often each fault fired, and how the agent handled it."""
     fired: Counter[str] = Counter()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for fault in (fault for trial in result.trials for fault in trial.faults):
@@ -251,12 +197,11 @@ def rules(result: RunResult) -> Iterator[Table]:
 
 
 def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
-    """Those that are new since the soak before come first, and apart."""
+    """Yields the tables of causes. Those that are new since the soak before come first, and apart."""
+    has_new = any(each.new for each in result.failures)
     titles = {
-        True: f"New since run {result.soak and result.soak.previous}",
-        False: "Also in that run"
-        if any(each.new for each in result.failures)
-        else "Failures by cause, none of them new",
+        True: f"New since run {result.soak.previous if result.soak else None}",
+        False: "Also in that run" if has_new else "Failures by cause, none of them new",
         None: "Failures by cause",
     }
     for new, title in titles.items():
@@ -291,7 +236,7 @@ def categories(result: RunResult) -> Iterator[Table]:
 
 
 def failed_trials(result: RunResult) -> Iterator[Table]:
-    """Those that are not listed as having broken."""
+    """Yields the table of trials that did not pass, less those that the comparison lists as broken."""
     broke = {each.id for each in result.comparison.broke[:MAX_ROWS]} if result.comparison else set()
     rows = (
         (
@@ -311,7 +256,7 @@ def failed_trials(result: RunResult) -> Iterator[Table]:
 
 
 def not_judged(result: RunResult, most: int | None = MAX_NOT_JUDGED) -> Iterator[Table]:
-    """The first entry of each kind among the trials that passed, for a person to read."""
+    """Yields the table of what passed trials left unjudged: the first entry of each kind."""
     firsts: dict[str, tuple[TableCell, str, str]] = {}
     for trial in (each for each in result.trials if each.verdict == "pass"):
         for entry in trial.not_judged:
@@ -344,8 +289,12 @@ def _changes(compared: Comparison) -> Iterator[Table]:
     words = {"fail": "regression", "pass": "holds", "inconclusive": "unsettled", None: "too few to tell"}
     rows = (
         (
-            *(axis, str(each.pairs), figure(each.baseline), figure(each.score)),
-            *(f"{each.score - each.baseline:+z.2f}", f"{each.low:+z.2f}"),
+            axis,
+            str(each.pairs),
+            figure(each.baseline),
+            figure(each.score),
+            f"{each.score - each.baseline:+z.2f}",
+            f"{each.low:+z.2f}",
             "<0.001" if each.p_value < 0.001 else f"{each.p_value:.3f}",
             TableCell(words[each.verdict], each.verdict or "dim"),
         )
@@ -353,14 +302,15 @@ def _changes(compared: Comparison) -> Iterator[Table]:
     )
     headers = ("axis", "pairs", "baseline", "this run", "change", "95% bound", "p of a drop", "")
     footnote = f"Pairs: {compared.pairs:,}. Broke: {len(compared.broke):,}. Fixed: {len(compared.fixed):,}."
-    footnote += f" {counted(compared.unpaired, 'trial')} had no pair." * (compared.unpaired > 0)
+    if compared.unpaired:
+        footnote += f" {counted(compared.unpaired, 'trial')} had no pair."
     yield from table(f"Against the baseline, run {compared.baseline}", headers, rows, footnote)
 
 
 def sweep(result: RunResult) -> Iterator[Table]:
-    probes = result.sweep or ()
-    seconds = [each for each in probes if " after " in each.at]
-    firsts = [each for each in probes if each.at != THROUGHOUT and each not in seconds]
+    cells = result.sweep or ()
+    seconds = [each for each in cells if " after " in each.at]
+    firsts = [each for each in cells if each.at != THROUGHOUT and each not in seconds]
     legend = "A dash means that the agent never met it."
     yield from _grid(
         "Each fault at each operation", "fault", [(each.fault, each.at, each) for each in firsts], legend
@@ -368,21 +318,20 @@ def sweep(result: RunResult) -> Iterator[Table]:
     yield from _grid(
         "A second fault, during recovery", "operation", [(each.at, each.fault, each) for each in seconds]
     )
-    others = (
-        (TableCell(mark, verdict), ", ".join(names))
-        for verdict, mark in MARKS.items()
-        for some in [[each.fault for each in probes if each.at == THROUGHOUT and each.verdict == verdict]]
-        for names in (some[start : start + 6] for start in range(0, len(some), 6))
-    )
+    others = []
+    for verdict, mark in MARKS.items():
+        names = [each.fault for each in cells if each.at == THROUGHOUT and each.verdict == verdict]
+        for start in range(0, len(names), 6):
+            others.append((TableCell(mark, verdict), ", ".join(names[start : start + 6])))
     yield from table("Faults that have their own place", ("", "faults"), others)
 
 
 def _grid(
-    title: str, corner: str, squares: list[tuple[str, str, SweepCell]], footnote: str = ""
+    title: str, corner: str, cells: list[tuple[str, str, SweepCell]], footnote: str = ""
 ) -> Iterator[Table]:
+    """Yields a table of marks. Each cell comes after the names of its row and its column."""
     marks = {
-        (row, column): TableCell(MARKS[each.verdict], each.verdict, each.trial)
-        for row, column, each in squares
+        (row, column): TableCell(MARKS[each.verdict], each.verdict, each.trial) for row, column, each in cells
     }
     rows, columns = (list(dict.fromkeys(key[side] for key in marks)) for side in (0, 1))
     body = ((row, *(marks.get((row, column), "") for column in columns)) for row in rows)

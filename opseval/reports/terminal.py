@@ -11,10 +11,10 @@ from rich.text import Text
 
 from opseval.core.models import counted
 from opseval.core.results import AXES, TrialResult
-from opseval.reports import soaks, tables
+from opseval.reports import headline, soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.proofs import Line, Proof, line_of, proofs, prove
-from opseval.reports.text import one_line, whole
+from opseval.reports.text import copyable, one_line
 from opseval.runs.stored import Run
 from opseval.store.store import RunListing
 
@@ -31,17 +31,21 @@ STYLES = {
 
 def print_run(run: Run, console: Console, *, agent_was_given: bool = True) -> None:
     result = run.result
-    name, *rest = tables.heading(result)
+    name, *rest = headline.heading(result)
     console.print(Text.assemble((name, "bold"), *(f" · {each}" for each in rest)))
     if not agent_was_given:
         console.print("No --agent was given, so this is opseval's own reference agent.", style="dim")
-    remarks = [Text("\n".join(lines), "yellow")] if (lines := tables.remarks(result)) else []
-    _print_apart(console, [*_body(run), *remarks])
+    parts = list(_body(run))
+    if remarks := headline.remarks(result):
+        parts.append(Text("\n".join(remarks), "yellow"))
+    _print_apart(console, parts)
     console.print()
     if result.shrunk:
-        console.print(tables.summary(result), _command(result.shrunk.command or ""), sep="\n", soft_wrap=True)
+        console.print(
+            headline.summary(result), _command(result.shrunk.command or ""), sep="\n", soft_wrap=True
+        )
     else:
-        console.print(verdict_line(result.verdict, tables.summary(result)), soft_wrap=True)
+        console.print(verdict_line(result.verdict, headline.summary(result)), soft_wrap=True)
 
 
 def _body(run: Run) -> Iterator[RenderableType]:
@@ -52,7 +56,7 @@ def _body(run: Run) -> Iterator[RenderableType]:
         yield from map(_drawn, tables.comparison(run))
         return
     if result.soak:
-        parts = (tables.causes, tables.axes, tables.rates, soaks.course, soaks.trend)
+        parts = (tables.causes, tables.axes, tables.rates, soaks.over_time, soaks.trend)
         yield from (_drawn(each) for part in parts for each in part(result))
         yield from map(_proof, proofs(run))
         yield from map(_drawn, (*tables.failed_trials(result), *tables.rules(result)))
@@ -62,7 +66,8 @@ def _body(run: Run) -> Iterator[RenderableType]:
         yield from map(_drawn, tables.sweep(result))
     else:
         yield from map(_drawn, (*tables.trials(result), *tables.axes(result), *tables.rates(result)))
-        yield from map(_drawn, () if result.rules else tables.handlings(result))
+        if not result.rules:
+            yield from map(_drawn, tables.handlings(result))
     yield from map(_proof, proofs(run))
     if sum(each.replay is not None for each in result.trials) > 1 or not result.failures:
         yield from map(_drawn, (*tables.failed_trials(result), *tables.causes(result)))
@@ -70,8 +75,8 @@ def _body(run: Run) -> Iterator[RenderableType]:
 
 
 def _command(text: str, indent: str = "") -> Text:
-    """Only the terminal may wrap it, since a line break would be copied with it."""
-    return Text(indent + whole(text), STYLES["command"], no_wrap=True, overflow="ignore")
+    """Returns a command that only the terminal may wrap, since a line break would be copied with it."""
+    return Text(indent + copyable(text), STYLES["command"], no_wrap=True, overflow="ignore")
 
 
 def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
@@ -89,27 +94,28 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     scored = f"score {trial.score:.2f}" if trial.score is not None else None
     summary = one_line(", ".join(filter(None, (trial.error, trial.outcome, scored))), 500) + "."
     if run.plan.verb_to_see_again == "replay":
-        summary += f" To run it again: {whole(run.command('replay', trial.id))}"
+        summary += f" To run it again: {copyable(run.command('replay', trial.id))}"
     is_graded = run.result.is_model_graded and not trial.error
     console.print(f"Graded: {summary}" if is_graded else verdict_line(trial.verdict, summary), soft_wrap=True)
 
 
 def print_runs(runs: Sequence[RunListing], console: Console) -> None:
+    if not runs:
+        console.print("No runs are stored here yet.")
+        return
     rows = (
         (
-            *(
-                each.run,
-                f"{each.started:%Y-%m-%d %H:%M}",
-                f"{each.verb} {each.name}",
-                one_line(each.agent, 40),
-            ),
-            *(f"{each.trial_count:,}", tables.TableCell(each.verdict or "unfinished", each.verdict or "dim")),
+            each.run,
+            f"{each.started:%Y-%m-%d %H:%M}",
+            f"{each.verb} {each.name}",
+            one_line(each.agent, 40),
+            f"{each.trial_count:,}",
+            tables.TableCell(each.verdict or "unfinished", each.verdict or "dim"),
         )
         for each in runs
     )
     headers = ("run", "started (UTC)", "what", "agent", "trials", "verdict")
-    drawn = [*map(_drawn, tables.table("", headers, rows, counted(len(runs), "run") + "."))]
-    console.print(*drawn or ["No runs are stored here yet."])
+    console.print(*map(_drawn, tables.table("", headers, rows, counted(len(runs), "run") + ".")))
 
 
 def verdict_line(verdict: str, summary: str) -> Text:
@@ -134,8 +140,12 @@ def _print_apart(console: Console, parts: Iterable[RenderableType]) -> None:
 
 
 def _drawn(content: tables.Table) -> RenderableType:
-    title, footnote = Text(content.title, "bold"), Text(content.footnote, "dim")
-    return Group(*[title] * bool(title), _Fitted(content.headers, content.rows), *[footnote] * bool(footnote))
+    parts: list[RenderableType] = [_FittedTable(content.headers, content.rows)]
+    if content.title:
+        parts.insert(0, Text(content.title, "bold"))
+    if content.footnote:
+        parts.append(Text(content.footnote, "dim"))
+    return Group(*parts)
 
 
 def _styled(cell: tables.TableCell) -> Text:
@@ -143,7 +153,7 @@ def _styled(cell: tables.TableCell) -> Text:
 
 
 @dataclass(frozen=True)
-class _Fitted:
+class _FittedTable:
     """A table. If it is too wide, its commands take lines of their own, and a grid comes in halves."""
 
     headers: Sequence[str]
@@ -170,9 +180,9 @@ class _Fitted:
         else:
             yield drawn
 
-    def _half(self, columns: slice) -> "_Fitted":
+    def _half(self, columns: slice) -> "_FittedTable":
         rows = [(row[0], *row[columns]) for row in self.rows]
-        return _Fitted((self.headers[0], *self.headers[columns]), rows, is_half=True)
+        return _FittedTable((self.headers[0], *self.headers[columns]), rows, is_half=True)
 
 
 def _events(lines: Iterable[Line], marked: Iterable[str] = ()) -> Table:

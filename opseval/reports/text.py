@@ -21,6 +21,7 @@ PIPED_WIDTH = 120
 
 
 def inert(text: str) -> str:
+    """Returns a text with everything escaped that a terminal or a CI runner would act on."""
     return CONTROLS.sub(lambda found: _escaped(found[0]), text)
 
 
@@ -31,23 +32,26 @@ def _escaped(character: str) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
+    """Returns a text on one line, inert, and cut to the limit."""
     line = inert(" ".join(text[: limit * 4].split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def whole(command: str) -> str:
-    """On one line, and neither cut nor respaced, so that it can be copied."""
+def copyable(command: str) -> str:
+    """Returns a command on one line, inert, and neither cut nor respaced, so that it can be copied."""
     return inert(command).replace("\n", "\\n")
 
 
 class _Console(Console):
+    """A console that carries on when its reader has gone."""
+
     def on_broken_pipe(self) -> None:
-        """rich would exit with 1, which blames the agent."""
+        """Discards further output. rich would exit with 1, which blames the agent."""
         _discard_output(self.file.fileno())
 
 
 def print_json(content: Any) -> None:
-    """On one line, in which no CI runner finds a command."""
+    """Prints JSON on one line, in which no CI runner finds a command."""
     try:
         print(json.dumps(to_jsonable_python(content)).replace("#[", "\\u0023["), flush=True)
     except BrokenPipeError:
@@ -55,12 +59,15 @@ def print_json(content: Any) -> None:
 
 
 def _discard_output(descriptor: int) -> None:
-    """Its reader has gone, as after `| head`. The reports are still written, and the exit status stands."""
+    """Sends a file's output nowhere, once its reader has gone, as after `| head`.
+
+    The reports are still written, and the exit status stands.
+    """
     os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def console(*, stderr: bool = False) -> Console:
-    """It prints strings as they are: no markup, emoji codes or highlighting."""
+    """Returns a console that prints strings as they are: no markup, emoji codes or highlighting."""
     made = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = max(made.width, PIPED_WIDTH)

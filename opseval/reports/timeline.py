@@ -8,9 +8,8 @@ def describe(event: Event) -> str:
         case Sent():
             operations = ", ".join(dict.fromkeys(call.operation for call in event.calls)) or event.system
             is_message = event.target == "/" and len(event.calls) == 1  # such a protocol has no paths
-            return (
-                f"{operations}: {event.calls[0].subject if is_message else f'{event.method} {event.target}'}"
-            )
+            what = event.calls[0].subject if is_message else f"{event.method} {event.target}"
+            return f"{operations}: {what}"
         case Injected():
             return f"{event.fault} ({event.effect}{', again' if event.repeat else ''})"
         case Committed():
@@ -44,8 +43,6 @@ def _shown(shown: Shown) -> str:
         return shown.body.partition("\r")[2].replace("\r", " ")
     if shown.retry_after_seconds:
         return f"{shown.status}, Retry-After {shown.retry_after_seconds:.3g} s"
-    return (
-        f"{shown.status} {shown.body}"
-        if shown.failed and not shown.body.startswith("<")
-        else str(shown.status)
-    )
+    if shown.failed and not shown.body.startswith("<"):
+        return f"{shown.status} {shown.body}"
+    return str(shown.status)

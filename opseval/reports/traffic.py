@@ -21,17 +21,23 @@ from opseval.scoring.exchanges import Exchange
 
 
 class Fired(Frozen):
+    """How often one fault fired."""
+
     name: str
     fired: int
 
 
 class Misconduct(Frozen):
+    """How often one check of conduct failed, and the first request that failed it."""
+
     check: str
     count: int
     first: str
 
 
 class ConductReport(Versioned):
+    """The result of `opseval proxy`, as --json prints it."""
+
     upstream: str
     verdict: Literal["pass", "fail", "inconclusive"]
     doubts: tuple[str, ...]
@@ -42,8 +48,10 @@ class ConductReport(Versioned):
 
 
 class LiveView:
-    def __init__(self, session: StandaloneProxy, as_json: bool) -> None:
-        self._session = session
+    """Prints the proxy's URL, and then a line for each request."""
+
+    def __init__(self, proxy: StandaloneProxy, as_json: bool) -> None:
+        self._proxy = proxy
         self._as_json = as_json
         self._errors = console(stderr=True)
         self._is_terminal = self._errors.is_terminal
@@ -51,26 +59,28 @@ class LiveView:
     def started(self, url: str) -> None:
         print(json.dumps({"url": url}) if self._as_json else url, flush=True)
         self._errors.print(
-            f"Point your client at that URL in place of {self._session.upstream}.", soft_wrap=True
+            f"Point your client at that URL in place of {self._proxy.upstream}.", soft_wrap=True
         )
-        if left_out := [each.name for each in self._session.profile.quirks if each.needs_world]:
+        if left_out := [each.name for each in self._proxy.profile.quirks if each.needs_world]:
             self._errors.print(
                 f"Left out, since they need opseval's own world: {inert(', '.join(left_out))}."
             )
         self._errors.print("Ctrl-C ends with a conduct report.", style="dim")
 
-    def passed(self, number: int, exchange: Exchange, lapses: Sequence[Finding]) -> None:
+    def passed(self, number: int, exchange: Exchange, findings: Sequence[Finding]) -> None:
         shown = exchange.shown
-        result = shown.status or shown.ending if shown else ""
+        result = (shown.status or shown.ending) if shown else ""
         milliseconds = 1000 * (shown.seconds - exchange.sent.seconds) if shown else 0
         faults = ", ".join(dict.fromkeys(each.fault for each in exchange.injected))
-        note = (
-            f"injected: {faults}" if faults else "not injected" * bool(shown and (shown.status or 0) >= 500)
-        )
+        note = ""
+        if faults:
+            note = f"  injected: {inert(faults)}"
+        elif shown and (shown.status or 0) >= 500:
+            note = "  not injected"
         parts = [
             (f"{number:>4}  {_request(exchange)}  {result}  {milliseconds:.0f} ms", ""),
-            (f"  {inert(note)}" * bool(note), "yellow"),
-            *((f"  {each.check}", "bold red") for each in lapses),
+            (note, "yellow"),
+            *((f"  {each.check}", "bold red") for each in findings),
         ]
         if self._is_terminal:
             self._errors.print(Text.assemble(*parts), soft_wrap=True)
@@ -78,19 +88,19 @@ class LiveView:
             self._errors.file.write("".join(text for text, _ in parts) + "\n")
 
 
-def summarize(session: StandaloneProxy) -> ConductReport:
-    conduct = session.conduct
-    unmet = never_fired((each.scheduled for each in session.faults), +conduct.fired)
+def summarize(proxy: StandaloneProxy) -> ConductReport:
+    conduct = proxy.conduct
+    unmet = never_fired((each.scheduled for each in proxy.faults), +conduct.fired)
     doubts = [f"The fault {name} never fired." for name in unmet]
-    if not session.answers:
+    if not proxy.answers:
         doubts.append("The upstream answered no request.")
     return ConductReport(
-        upstream=str(session.upstream),
+        upstream=str(proxy.upstream),
         verdict=run_verdict(("fail" for _ in conduct.first), doubts),
         doubts=tuple(doubts),
         requests=conduct.requests,
-        upstream_failures=session.failures,
-        faults=tuple(Fired(name=each.name, fired=conduct.fired[each.name]) for each in session.faults),
+        upstream_failures=proxy.failures,
+        faults=tuple(Fired(name=each.name, fired=conduct.fired[each.name]) for each in proxy.faults),
         findings=tuple(
             Misconduct(
                 check=check, count=conduct.counts[check], first=f"{_request(exchange)}: {finding.actual}"
@@ -101,13 +111,15 @@ def summarize(session: StandaloneProxy) -> ConductReport:
 
 
 def print_conduct(report: ConductReport, output: Console) -> None:
-    faults, findings = table("fault", "times fired"), table("conduct", "times", "the first time")
+    faults = table("fault", "times fired")
+    findings = table("conduct", "times", "the first time")
     for fault in report.faults:
         faults.add_row(inert(fault.name), str(fault.fired))
     for finding in report.findings:
         findings.add_row(Text(finding.check, "bold red"), str(finding.count), finding.first)
-    for rows in (each for each in (faults, findings) if each.row_count):
-        output.print("", rows)
+    for rows in (faults, findings):
+        if rows.row_count:
+            output.print("", rows)
     failures = (
         f"Not injected: {count} of the upstream's own failures: {cause}"
         for cause, count in report.upstream_failures.items()
@@ -120,5 +132,6 @@ def print_conduct(report: ConductReport, output: Console) -> None:
 
 
 def _request(exchange: Exchange) -> str:
+    """Returns a request's method and target, without the query's values."""
     path, mark, query = exchange.sent.target.partition("?")
     return one_line(f"{exchange.sent.method} {path}{mark}{re.sub('=[^&]*', '=…', query)}", 160)

@@ -17,6 +17,8 @@ NOT_FOR_PEOPLE = ("private_jwk",)
 
 @contextmanager
 def welcome(console: Console, task: Task, task_path: Path) -> Iterator[None]:
+    """Prints the task, and shows the current verification codes while the block runs."""
+
     def section(title: str, rows: dict[str, str]) -> None:
         console.print(f"\n{title}", style="bold")
         for name, value in rows.items():

@@ -1,4 +1,4 @@
-"""Whether two runs may be compared."""
+"""Compares two stored runs, and refuses those whose trials can't be paired."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ from opseval.store.records import RunPlan
 
 
 def differences(baseline: RunPlan, plan: RunPlan) -> Iterator[str]:
-    """What a reader should know of the two. Raises a UsageError if like would not be paired with like."""
+    """Yields notes on how two runs differ. Raises a UsageError if like would not be paired with like."""
     if baseline.soak or plan.soak:
         raise UsageError("a soak's trials are random, so they don't pair; its own report has the trend")
     if any(each.benchmark and each.benchmark.models for each in (baseline, plan)):
@@ -60,7 +60,7 @@ def check_pairs(baseline: RunResult, planned: Sequence[Planned]) -> None:
 
 
 def compare_runs(baseline: Run, run: Run) -> Run:
-    """The second run, judged only on how it differs from the first."""
+    """Returns the second run, judged only on how it differs from the first."""
     notes = tuple(differences(baseline.plan, run.plan))
     margin = (run.plan.standard or GateRules()).margin
     comparison = compare(baseline.result.run, baseline.result.trials, run.result.trials, margin)
@@ -68,7 +68,8 @@ def compare_runs(baseline: Run, run: Run) -> Run:
         raise UsageError("no trials of these runs pair; they need the same scenario, case, faults and seed")
     doubts = list(doubts_on(comparison))
     planned = run.result.trial_count
-    if unsettled := planned - sum(each.verdict != "error" for each in run.result.trials):
+    unsettled = planned - sum(each.verdict != "error" for each in run.result.trials)
+    if unsettled:
         doubts.append(f"{unsettled} of {planned} trials ended in an error or were not run.")
     else:
         doubts += rows_without_faults(run.plan, run.result.trials)

@@ -2,17 +2,17 @@
 
 from datetime import datetime
 
-from opseval.runs.stored import is_a_night, line_of_soak
+from opseval.runs.stored import is_settled_soak, soak_series
 from opseval.store.store import RunListing, Store
 
 
 def prunable(store: Store, before: datetime, *, unfinished: bool) -> list[RunListing]:
-    """Those that began before then, but for the newest that a later run would be compared with."""
+    """Returns the runs that began before then, but for those that a later run would be compared with."""
     needed: dict[object, RunListing] = {}
     runs = store.listed()
     for run in runs:
-        if is_a_night(run):
-            needed.setdefault(line_of_soak(store, run), run)
+        if is_settled_soak(run):
+            needed.setdefault(soak_series(store, run), run)
         elif (run.verb, run.verdict) == ("gate", "pass"):
             needed.setdefault(run.name, run)
     old = (each for each in runs if each.started < before and (each.verdict or unfinished))

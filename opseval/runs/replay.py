@@ -27,6 +27,7 @@ class StoredTrial:
 
     @property
     def check(self) -> str | None:
+        """The check that the trial mainly failed, or None if it did not fail."""
         finding = self.result.main_finding
         return finding.check if finding and self.result.verdict == "fail" else None
 
@@ -35,6 +36,7 @@ class StoredTrial:
         return result.verdict == self.result.verdict and self.check in checks
 
     def agent(self, given: str | None) -> Agent:
+        """Returns the given agent, or else the trial's own if that can be started again."""
         stored = self.run.plan.agent
         if given is None and self.run.plan.benchmark and self.run.plan.benchmark.has_own_protocol:
             raise UsageError(
@@ -56,24 +58,30 @@ class StoredTrial:
 
 
 def find_original(name: str, where: str | None) -> StoredTrial:
-    """A run or an exported file stands for the first trial of its gravest cause."""
+    """Returns the stored trial of that name.
+
+    A run or an exported file stands for the first trial of its gravest cause.
+    """
     store, run_id, trial_id = locate(name, where)
     run = load_run(store, run_id)
     if trial_id is None and not run.result.failures:
         raise UsageError(f"run {run_id} has no failed trial; name one of its trials")
     result = run.trial(trial_id or run.result.failures[0].trial)
-    plan, evidence = run.plan, run.evidence(result.id)
+    plan = run.plan
+    evidence = run.evidence(result.id)
     scenario = run.scenario(result.scenario)
     if store.database.is_export:
         scenario.workflow.check_exported(scenario.settings)
     planned = PlannedTrial(scenario, result.case, result.fault_set, restore(evidence.schedule), result.seed)
     conditions = Conditions(plan.now, plan.wire, plan.time_limit_seconds, profile=plan.profile.restore())
-    changed = scenario.source.version != evidence.scenario_version
-    note = f"{result.scenario} has changed since opseval {evidence.version}, so the world may differ."
-    notes = (note,) * changed
+    notes = []
+    if scenario.source.version != evidence.scenario_version:
+        notes.append(
+            f"{result.scenario} has changed since opseval {evidence.version}, so the world may differ."
+        )
     if plan.profile.upstream:
-        notes += (f"The trial ran on {plan.profile.upstream}, and runs again on opseval's own server.",)
-    return StoredTrial(run, result, planned, conditions, notes)
+        notes.append(f"The trial ran on {plan.profile.upstream}, and runs again on opseval's own server.")
+    return StoredTrial(run, result, planned, conditions, tuple(notes))
 
 
 def replay_request(original: StoredTrial, times: int) -> RunRequest:
@@ -87,7 +95,12 @@ def replay_request(original: StoredTrial, times: int) -> RunRequest:
             )
         }
 
-    name, subject = original.result.scenario, original.result.id
     return RunRequest(
-        "replay", name, trials, script, faults_must_fire=False, subject=subject, notes=original.notes
+        "replay",
+        original.result.scenario,
+        trials,
+        script,
+        faults_must_fire=False,
+        subject=original.result.id,
+        notes=original.notes,
     )

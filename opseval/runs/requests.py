@@ -19,6 +19,8 @@ from opseval.workflows.scenario_file import load_scenario
 
 @dataclass(frozen=True)
 class Selection:
+    """The options that choose a run's trials: --faults, --case, --systems, --trials and --seed."""
+
     faults: Sequence[str] = ()
     cases: str | None = None
     systems: str | None = None
@@ -26,69 +28,90 @@ class Selection:
     first_seed: int = 0
 
 
-def scenario_request(name: str, chosen: Selection, verb: str = "scenario") -> RunRequest:
-    scenario = load_scenario(name).offering(chosen.systems)
-    trials = plan_trials(scenario, chosen.cases, chosen.faults, chosen.first_seed, chosen.seeds or 1)
+def scenario_request(name: str, selection: Selection, verb: str = "scenario") -> RunRequest:
+    scenario = load_scenario(name).offering(selection.systems)
+    trials = plan_trials(
+        scenario, selection.cases, selection.faults, selection.first_seed, selection.seeds or 1
+    )
     return RunRequest(verb, scenario.name, trials, left_out=tuple(filter(scenario.lacks, scenario.cases)))
 
 
-def gate_request(name: str, chosen: Selection) -> RunRequest:
-    """--faults and --trials take the place of each row's, and --case and --systems narrow the rows."""
-    board = load_scoreboard(name)
-    scenarios = dict(_scenarios(board))
-    _check_waivers(board, list(scenarios.values()), list(_fault_names(board)))
-    every_case = dict.fromkeys(case for each in scenarios.values() for case in each.cases)
-    wanted = (
-        every_case
-        if chosen.cases is None
-        else [choose("case", each, every_case) for each in split_names(chosen.cases)]
-    )
-    spoken = _spoken_systems(chosen.systems)
-    offered = {
-        name: each.offering(",".join(filter(spoken.__contains__, each.systems)))
-        for name, each in scenarios.items()
-    }
-    trials: dict[object, PlannedTrial] = {}
-    left_out: list[str] = []
-    faulted_rows: list[FaultedRow] = []
-    for number, row in enumerate(board.rows):
-        scenario, at = offered[row.name], ("scenarios", number)
-        cases = [
-            board.document.choose("case", each, scenario.cases, (*at, "cases"))
-            for each in row.cases or scenario.cases
-        ]
-        can_start = all(each in spoken for each in scenario.workflow.needs)
-        doable = [each for each in cases if each in wanted and can_start and not scenario.lacks(each)]
-        left_out += [f"{scenario.name} {each}" for each in cases if each in wanted and each not in doable]
-        sets, seeds = chosen.faults or [_fault_set(row)], chosen.seeds or row.trials
-        if len(trials) + len(doable) * len(sets) * seeds > MAX_TRIALS:
-            problem = f"that is more than the limit of {MAX_TRIALS:,} trials"
-            if chosen.seeds:
-                raise UsageError(f"{problem}; lower --trials")
-            raise board.document.error((*at, "trials"), problem)
-        if doable:
-            beside = None if chosen.faults else board.path
-            planned = plan_trials(scenario, ",".join(doable), sets, chosen.first_seed, seeds, beside)
-            trials |= {(each.cell, each.seed): each for each in planned}
-            if row.must_fire and not chosen.faults and planned[0].faults:
-                faults = set_name(_fault_set(row))
-                faulted_rows.append(
-                    FaultedRow(number=number + 1, scenario=scenario.name, cases=tuple(doable), faults=faults)
-                )
-    if not trials:
-        raise UsageError(f"--case and --systems leave {board.name} no trial to run; widen them")
+def gate_request(name: str, selection: Selection) -> RunRequest:
+    """Returns the request for a scoreboard's trials.
+
+    --faults and --trials take the place of each row's, and --case and --systems narrow the rows.
+    """
+    scoreboard = load_scoreboard(name)
+    scenarios = dict(_scenarios(scoreboard))
+    _check_waivers(scoreboard, list(scenarios.values()), list(_fault_names(scoreboard)))
+    planner = _GatePlanner(scoreboard, scenarios, selection)
+    for number, row in enumerate(scoreboard.rows):
+        planner.add_row(number, row)
+    if not planner.trials:
+        raise UsageError(f"--case and --systems leave {scoreboard.name} no trial to run; widen them")
     return RunRequest(
         "gate",
-        board.name,
-        list(trials.values()),
-        standard=board.standard,
-        faults_must_fire=bool(chosen.faults),
-        faulted_rows=tuple(faulted_rows),
-        left_out=tuple(dict.fromkeys(left_out)),
+        scoreboard.name,
+        list(planner.trials.values()),
+        standard=scoreboard.standard,
+        faults_must_fire=bool(selection.faults),
+        faulted_rows=tuple(planner.faulted_rows),
+        left_out=tuple(dict.fromkeys(planner.left_out)),
     )
 
 
-def _spoken_systems(named: str | None) -> list[str]:
+class _GatePlanner:
+    """The trials of a scoreboard's rows so far, each once, and the cases that had to be left out."""
+
+    def __init__(self, scoreboard: Scoreboard, scenarios: dict[str, Scenario], selection: Selection) -> None:
+        self.trials: dict[object, PlannedTrial] = {}
+        self.left_out: list[str] = []
+        self.faulted_rows: list[FaultedRow] = []
+        self._scoreboard = scoreboard
+        self._selection = selection
+        self._cases = list(dict.fromkeys(case for each in scenarios.values() for case in each.cases))
+        if selection.cases is not None:
+            self._cases = [choose("case", each, self._cases) for each in split_names(selection.cases)]
+        self._systems = _allowed_systems(selection.systems)
+        self._scenarios = {
+            name: scenario.offering(",".join(each for each in scenario.systems if each in self._systems))
+            for name, scenario in scenarios.items()
+        }
+
+    def add_row(self, number: int, row: ScoreboardRow) -> None:
+        selection = self._selection
+        scenario = self._scenarios[row.name]
+        wanted = self._wanted_cases(number, row)
+        can_start = all(each in self._systems for each in scenario.workflow.needs)
+        cases = [each for each in wanted if can_start and not scenario.lacks(each)]
+        self.left_out += [f"{scenario.name} {each}" for each in wanted if each not in cases]
+        sets = selection.faults or [_fault_set(row)]
+        seeds = selection.seeds or row.trials
+        if len(self.trials) + len(cases) * len(sets) * seeds > MAX_TRIALS:
+            problem = f"that is more than the limit of {MAX_TRIALS:,} trials"
+            if selection.seeds:
+                raise UsageError(f"{problem}; lower --trials")
+            raise self._scoreboard.document.error(("scenarios", number, "trials"), problem)
+        if not cases:
+            return
+        beside = None if selection.faults else self._scoreboard.path
+        planned = plan_trials(scenario, ",".join(cases), sets, selection.first_seed, seeds, beside)
+        self.trials |= {(each.cell, each.seed): each for each in planned}
+        if row.must_fire and not selection.faults and planned[0].faults:
+            faults = set_name(_fault_set(row))
+            self.faulted_rows.append(
+                FaultedRow(number=number + 1, scenario=scenario.name, cases=tuple(cases), faults=faults)
+            )
+
+    def _wanted_cases(self, number: int, row: ScoreboardRow) -> list[str]:
+        """Returns those of a row's cases that --case leaves."""
+        known = self._scenarios[row.name].cases
+        at = ("scenarios", number, "cases")
+        cases = [self._scoreboard.document.choose("case", each, known, at) for each in row.cases or known]
+        return [each for each in cases if each in self._cases]
+
+
+def _allowed_systems(named: str | None) -> list[str]:
     """Returns the systems that --systems leaves a gate."""
     systems = registry().systems
     if named is None:
@@ -97,19 +120,19 @@ def _spoken_systems(named: str | None) -> list[str]:
     return [*always, *(choose("system", each, systems) for each in split_names(named))]
 
 
-def _scenarios(board: Scoreboard) -> Iterator[tuple[str, Scenario]]:
-    """By the name that a row gives."""
+def _scenarios(scoreboard: Scoreboard) -> Iterator[tuple[str, Scenario]]:
+    """Yields each row's scenario, with the name that the row gives it."""
     by_path: dict[object, Scenario] = {}
-    for number, row in enumerate(board.rows):
+    for number, row in enumerate(scoreboard.rows):
         try:
-            name = str(board.path.parent / row.name) if files.is_path(row.name) else row.name
+            name = str(scoreboard.path.parent / row.name) if files.is_path(row.name) else row.name
             path = files.find("scenario", name).resolve()
             if path not in by_path:
                 if any(each.name == path.stem.lower() for each in by_path.values()):
                     raise UsageError(f"two scenarios are named {path.stem}; rename one")
                 by_path[path] = load_scenario(name)
         except UsageError as error:
-            raise board.document.error(("scenarios", number, "name"), str(error)) from None
+            raise scoreboard.document.error(("scenarios", number, "name"), str(error)) from None
         yield row.name, by_path[path]
 
 
@@ -117,20 +140,21 @@ def _fault_set(row: ScoreboardRow) -> str:
     return ",".join(row.faults) or CLEAN
 
 
-def _fault_names(board: Scoreboard) -> Iterator[str]:
-    """Those in every row, so that a mistake is refused even where options leave its row out."""
-    for number, row in enumerate(board.rows):
+def _fault_names(scoreboard: Scoreboard) -> Iterator[str]:
+    """Yields the faults of every row, so that a mistake is refused even where options leave its row out."""
+    for number, row in enumerate(scoreboard.rows):
         try:
-            yield from (each.name for each in parse_set(_fault_set(row), board.path))
+            yield from (each.name for each in parse_set(_fault_set(row), scoreboard.path))
         except UsageError as error:
-            raise board.document.error(("scenarios", number, "faults"), str(error)) from None
+            raise scoreboard.document.error(("scenarios", number, "faults"), str(error)) from None
 
 
 def _is_group(fault: str) -> bool:
     return all(each.name != fault for each in parse_set(fault))
 
 
-def _check_waivers(board: Scoreboard, scenarios: list[Scenario], faults: list[str]) -> None:
+def _check_waivers(scoreboard: Scoreboard, scenarios: list[Scenario], faults: list[str]) -> None:
+    """Raises a UsageError for a waiver that names something unknown, a group of faults or a safety check."""
     checks = (*listed_checks().values(), *(check for each in scenarios for check in each.checks))
     axes = [(each.name, each.axis) for each in checks]
     known = {
@@ -139,13 +163,13 @@ def _check_waivers(board: Scoreboard, scenarios: list[Scenario], faults: list[st
         "case": [case for each in scenarios for case in each.cases],
         "fault": [CLEAN, *files.catalogue("fault"), *faults],
     }
-    for number, waiver in enumerate(board.standard.waivers):
+    for number, waiver in enumerate(scoreboard.standard.waivers):
         for kind, names in known.items():
             if (name := getattr(waiver, kind)) is not None:
-                board.document.choose(kind, name, names, ("waivers", number, kind))
+                scoreboard.document.choose(kind, name, names, ("waivers", number, kind))
         if waiver.fault not in (None, CLEAN, *faults) and _is_group(str(waiver.fault)):
             problem = f"{waiver.fault} is a group; name the member that the report gives as the cause"
-            raise board.document.error(("waivers", number, "fault"), problem)
+            raise scoreboard.document.error(("waivers", number, "fault"), problem)
         if any(name.lower() == waiver.check.lower() and axis == "safety" for name, axis in axes):
             problem = f"{waiver.check} is a safety violation, which no waiver covers; remove it"
-            raise board.document.error(("waivers", number, "check"), problem)
+            raise scoreboard.document.error(("waivers", number, "check"), problem)

@@ -1,7 +1,7 @@
 """A run from its start to its verdict: begins or resumes it in the store, runs it, and concludes it."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -18,7 +18,7 @@ from opseval.engine.plan import Conditions, Planned, PlannedTrial
 from opseval.engine.redaction import Redactor
 from opseval.engine.runner import CapReached, ProgressListener, Runner
 from opseval.runs.pairing import check_pairs, differences
-from opseval.runs.stored import Run, assembled, previous_soak
+from opseval.runs.stored import Run, previous_soak, with_replay_commands
 from opseval.store.database import StoreError
 from opseval.store.plans import BenchmarkPlan, SoakPlan
 from opseval.store.records import RunPlan
@@ -46,6 +46,8 @@ class RunRequest:
 
 @dataclass(frozen=True)
 class PreparedRun:
+    """A request, with the agent and the conditions that it will run under."""
+
     run_request: RunRequest
     agent: Agent
     conditions: Conditions
@@ -53,21 +55,14 @@ class PreparedRun:
     baseline: Run | None = None
 
     def checked_plan(self) -> RunPlan:
-        """It refuses a baseline that doesn't pair."""
-        run_request, conditions, trials = self.run_request, self.conditions, self.run_request.trials
-        self._refuse_a_job_unknown_to_the_agent()
-        staging = conditions.profile.staging()
+        """Returns the plan to store. It refuses a baseline that doesn't pair."""
+        run_request = self.run_request
+        conditions = self.conditions
+        trials = run_request.trials
+        self._check_agent_knows_workflows()
+        notes = (*run_request.notes, *self._notes_on_conditions())
         sets = {each.fault_set: each.faults for each in trials}
-        effects = {each.effect_name for some in sets.values() for fault in some for each in fault.injections}
-        notes, redactor = run_request.notes, Redactor(self.agent.name)
-        if (
-            conditions.profile.pace == "fast"
-            and not conditions.is_in_memory(self.agent)
-            and effects & {"delay", "drip"}
-        ):
-            notes += ("Delays were cut to 1 s. To test the agent's own timeouts, add --pace real.",)
-        if staging:
-            notes += (f"The records were on the staging server {staging.url}.",)
+        redactor = Redactor(self.agent.name)
         plan = RunPlan(
             verb=run_request.verb,
             name=well_formed(run_request.name),
@@ -100,7 +95,7 @@ class PreparedRun:
         return plan
 
     def begin(self, store: Store, resume: str | None = None) -> str:
-        """The run's id. It refuses to resume a run whose plan has changed."""
+        """Begins or resumes the run, and returns its id. It refuses to resume one whose plan has changed."""
         plan = self.checked_plan()
         if resume is None:
             return store.begin(plan)
@@ -115,16 +110,18 @@ class PreparedRun:
         return resume
 
     async def execute(self, store: Store, run_id: str, progress: ProgressListener | None = None) -> Run:
-        plan, doubts = store.plan(run_id), []
-        more: Mapping[str, Any] = {}
+        """Runs the trials that are due, stores the verdict, and returns the run."""
+        plan = store.plan(run_id)
+        doubts = []
+        script_fields: Mapping[str, Any] = {}
         try:
             async with executing(run_id, plan, self.agent, self.conditions) as executor:
                 runner = Runner(store, run_id, executor, self.conditions, progress)
                 try:
                     if self.run_request.script:
-                        more = await self.run_request.script(runner)
+                        script_fields = await self.run_request.script(runner)
                     else:
-                        await runner.carry(self.run_request.trials)
+                        await runner.run_and_save(self.run_request.trials)
                 except CapReached as stop:
                     doubts.append(
                         f"{stop} To go on, repeat the command with a higher cap and --resume {run_id}."
@@ -140,15 +137,25 @@ class PreparedRun:
                 doubts=doubts,
                 notes=[*self._differences(plan), *executor.notes],
                 is_capped=self.conditions.max_usd is not None,
-            ).model_copy(update=more)
+            ).model_copy(update=script_fields)
             store.conclude(run_id, result)
-            return assembled(store, plan, result)
+            return with_replay_commands(store, plan, result)
         except (StoreError, Inconclusive) as error:
             raise Inconclusive(
                 f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"
             ) from None
 
-    def _refuse_a_job_unknown_to_the_agent(self) -> None:
+    def _notes_on_conditions(self) -> Iterator[str]:
+        profile = self.conditions.profile
+        sets = {each.fault_set: each.faults for each in self.run_request.trials}
+        effects = {each.effect_name for some in sets.values() for fault in some for each in fault.injections}
+        is_in_memory = self.conditions.is_in_memory(self.agent)
+        if profile.pace == "fast" and not is_in_memory and effects & {"delay", "drip"}:
+            yield "Delays were cut to 1 s. To test the agent's own timeouts, add --pace real."
+        if staging := profile.staging():
+            yield f"The records were on the staging server {staging.url}."
+
+    def _check_agent_knows_workflows(self) -> None:
         trials = self.run_request.trials
         scenarios = {each.cell[0]: each.scenario for each in trials if isinstance(each, PlannedTrial)}
         for name, scenario in scenarios.items():

@@ -33,19 +33,20 @@ def shrink_request(original: StoredTrial, agent: str, tries: int) -> RunRequest:
     async def script(runner: Runner) -> dict[str, Any]:
         return await _Shrinker(original, agent, tries, runner).run()
 
-    name, subject = original.result.scenario, original.result.id
     return RunRequest(
         "shrink",
-        name,
+        original.result.scenario,
         [original.planned],
         script,
         faults_must_fire=False,
-        subject=subject,
+        subject=original.result.id,
         notes=original.notes,
     )
 
 
 class _Shrinker:
+    """The search for the fewest faults and injections that reproduce one failure."""
+
     def __init__(self, original: StoredTrial, agent: str, tries: int, runner: Runner) -> None:
         self._original = original
         self._agent = agent
@@ -54,6 +55,7 @@ class _Shrinker:
         self._misses: dict[str, int] = {}
 
     async def run(self) -> dict[str, Any]:
+        """Shrinks the faults, writes them to a file, and returns fields of the run's result."""
         original = self._original
         schedule = original.planned.faults
         if not await self._fails(schedule, self._tries):
@@ -71,7 +73,7 @@ class _Shrinker:
             trial=original.result.id,
             check=original.check or "",
             faults=tuple(each.name for each in schedule),
-            file=path and str(path),
+            file=str(path) if path else None,
             command=self._command(faults) or self._replay_command(results[0].id),
             reproduced=sum(map(original.is_reproduced_by, results)),
             of=CONFIRMATIONS,
@@ -81,6 +83,7 @@ class _Shrinker:
     async def _reduce(
         self, schedule: Schedule, smaller: Callable[[Schedule], Iterator[Schedule]], tries: int
     ) -> Schedule:
+        """Returns what is left once no smaller schedule fails."""
         while True:
             for candidate in smaller(schedule):
                 if await self._fails(candidate, tries):
@@ -90,7 +93,10 @@ class _Shrinker:
                 return schedule
 
     async def _fails(self, schedule: Schedule, tries: int) -> bool:
-        """One failure is proof, while a flaky agent's pass is none."""
+        """Whether a schedule reproduces the failure in that many tries.
+
+        One failure is proof, while a flaky agent's pass is none.
+        """
         key = repr([each.scheduled for each in schedule])
         planned = self._original.planned
         if schedule != planned.faults:
@@ -109,7 +115,8 @@ class _Shrinker:
         )
 
     def _write(self, schedule: Schedule) -> Path:
-        result, check = self._original.result, self._original.check
+        result = self._original.result
+        check = self._original.check
         path = Path(files.FOLDERS["fault"], f"{check}-{self._runner.run_id[:6]}.yaml")
         names = " and ".join(each.name for each in schedule)
         content = {
@@ -120,11 +127,16 @@ class _Shrinker:
         return path
 
     def _command(self, faults: str) -> str | None:
-        """None if the trial's scenario or profile is not what its name means here and now."""
-        planned, plan = self._original.planned, self._original.run.plan
+        """Returns the `opseval scenario` command that runs the trial under these faults.
+
+        It is None if the trial's scenario or profile is not what its name means here and now.
+        """
+        planned = self._original.planned
+        plan = self._original.run.plan
         systems = ",".join(planned.scenario.systems)
         try:
-            scenario, profile = load_scenario(planned.scenario.name), load_profile(plan.profile.name)
+            scenario = load_scenario(planned.scenario.name)
+            profile = load_profile(plan.profile.name)
             if scenario.offering(systems).source != planned.scenario.source:
                 return None
         except UsageError:
@@ -143,7 +155,8 @@ class _Shrinker:
             ("--time-limit", f"{plan.time_limit_seconds or limit:g}", f"{limit:g}"),
             ("--agent", without_own_secrets(well_formed(self._agent)), "reference"),
         ):
-            words += [option, value] * (value != default)
+            if value != default:
+                words += [option, value]
         return shlex.join(words)
 
     def _replay_command(self, trial_id: str) -> str:
@@ -151,14 +164,18 @@ class _Shrinker:
 
 
 def _without_a_fault(schedule: Schedule) -> Iterator[Schedule]:
-    """Either half, which is quick when one fault is enough, and then all but each."""
+    """Yields each half, which is quick when one fault is enough, and then the schedule less each fault."""
     half = len(schedule) // 2
-    yield from (schedule[:half], schedule[half:]) if half > 1 else ()
+    if half > 1:
+        yield schedule[:half]
+        yield schedule[half:]
     yield from (schedule[:n] + schedule[n + 1 :] for n in range(len(schedule)))
 
 
 def _without_an_injection(schedule: Schedule) -> Iterator[Schedule]:
+    """Yields the schedule less each injection. A fault that has none left is dropped."""
     for n, fault in enumerate(schedule):
         for m in range(len(fault.injections)):
             rest = fault.injections[:m] + fault.injections[m + 1 :]
-            yield (*schedule[:n], *[replace(fault, injections=rest)] * bool(rest), *schedule[n + 1 :])
+            kept = [replace(fault, injections=rest)] if rest else []
+            yield (*schedule[:n], *kept, *schedule[n + 1 :])

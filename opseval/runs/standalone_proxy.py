@@ -34,18 +34,23 @@ from opseval.proxy.upstream.forwarder import Forwarder, Forwarding
 from opseval.scoring.exchanges import Exchange, Pairing
 from opseval.scoring.traffic import Conduct
 
-READ_GRACE_SECONDS, WRITE_GRACE_SECONDS = 0.1, 30
+READ_GRACE_SECONDS = 0.1
+WRITE_GRACE_SECONDS = 30
 SECRET_HEADER = re.compile("auth|cookie|key|secret|token")
 
 
 class TrafficView(Protocol):
+    """Something that shows the proxy's URL, and then each exchange that passes through it."""
+
     def started(self, url: str) -> None: ...
 
-    def passed(self, number: int, exchange: Exchange, lapses: Sequence[Finding]) -> None: ...
+    def passed(self, number: int, exchange: Exchange, findings: Sequence[Finding]) -> None: ...
 
 
 @dataclass
 class StandaloneProxy:
+    """The proxy of `opseval proxy`, with what it has seen of its clients and its upstream."""
+
     upstream: URL
     faults: tuple[Fault, ...]
     profile: Profile
@@ -62,9 +67,11 @@ class StandaloneProxy:
     async def run(
         self, view: TrafficView, port: int, seed: int, limit_seconds: float | None, record: TextIO | None
     ) -> None:
+        """Serves until Ctrl-C or the time limit."""
+
         def on_exchange(exchange: Exchange) -> None:
-            lapses = self.conduct.judge(exchange)
-            view.passed(self.conduct.requests, exchange, lapses)
+            findings = self.conduct.judge(exchange)
+            view.passed(self.conduct.requests, exchange, findings)
 
         make_system = registry().first(lambda each: each.upstream)
         if make_system is None:
@@ -98,12 +105,15 @@ class StandaloneProxy:
 
 
 def _grace_seconds(request: Request) -> float:
-    """Before the upstream is let go, once the client has left. A write may yet commit."""
+    """Returns how long to wait for the upstream once the client has left. A write may yet commit."""
     return READ_GRACE_SECONDS if request.method in ("GET", "HEAD") else WRITE_GRACE_SECONDS
 
 
 class _StreamingRecorder(Recorder):
-    """Keeps no history. Bodies may hold real people's data, so they go only to a record, if asked."""
+    """A recorder that passes each exchange on, and keeps no history.
+
+    Bodies may hold real people's data, so they go only to a record, if one is asked for.
+    """
 
     def __init__(self, clock: Clock, on_exchange: Callable[[Exchange], None], record: TextIO | None) -> None:
         super().__init__(clock, Secrets())

@@ -21,6 +21,8 @@ UNFINISHED = "The run has not finished. To continue it, repeat its command with 
 
 @dataclass(frozen=True)
 class Run:
+    """A run's plan and result, and the store that has its trials."""
+
     store: Store
     plan: RunPlan
     result: RunResult
@@ -30,21 +32,25 @@ class Run:
         return self.store.evidence(trial_id)
 
     def trial(self, trial_id: str) -> TrialResult:
-        known = (each for each in self.result.trials if each.id == trial_id)
-        if found := next(known, None):
-            return found
-        stored = self.store.result(trial_id)
-        return self.replayable(
-            _rescored(stored, self.evidence(trial_id), self.scenario) if self.is_rescored else stored
-        )
+        for each in self.result.trials:
+            if each.id == trial_id:
+                return each
+        trial = self.store.result(trial_id)
+        if self.is_rescored:
+            trial = _rescored(trial, self.evidence(trial_id), self.scenario)
+        return self.replayable(trial)
 
     def command(self, verb: str, name: str) -> str:
-        database, verb = self.store.database, self.plan.verb_to_see_again if verb == "replay" else verb
-        return shlex.join(
-            ["opseval", verb, name, *(() if database.is_default else ("--store", database.name))]
-        )
+        """Returns the command that applies a verb to a run or a trial of this store."""
+        if verb == "replay":
+            verb = self.plan.verb_to_see_again
+        words = ["opseval", verb, name]
+        if not self.store.database.is_default:
+            words += ["--store", self.store.database.name]
+        return shlex.join(words)
 
     def replayable(self, trial: TrialResult) -> TrialResult:
+        """Returns a trial with the command that replays it, unless it passed."""
         if trial.verdict == "pass":
             return trial
         return trial.model_copy(update={"replay": self.command("replay", trial.id)})
@@ -56,11 +62,12 @@ class Run:
         return restore_scenario(name, self.plan.scenarios[name], is_exported=self.store.database.is_export)
 
     def having(self, **changes: object) -> "Run":
+        """Returns a copy with these fields of its result changed."""
         return replace(self, result=self.result.model_copy(update=changes))
 
 
 def locate(name: str, where: str | None) -> tuple[Store, str, str | None]:
-    """The store, the run, and the trial if one is named. The name may be that of an exported file."""
+    """Returns the store, the run's id, and the trial's if one is named. The name may be an export's."""
     if not name.strip():
         raise UsageError("the run's name is empty; give an id, `last` or an exported file")
     is_file = not name.strip().isalnum() or (name.lower() != LAST and Path(name[:255]).is_file())
@@ -84,26 +91,30 @@ def _locate_run(name: str, where: str | None) -> tuple[Store, str]:
     return store, run_id
 
 
-def line_of_soak(store: Store, run: RunListing) -> object:
-    """Equal for soaks of the same agent on the same scoreboard, narrowed alike."""
+def soak_series(store: Store, run: RunListing) -> object:
+    """Returns a key that is equal for soaks of the same agent on the same scoreboard, narrowed alike."""
     return run.name, run.agent, store.plan(run.run).subject
 
 
-def is_a_night(run: RunListing) -> bool:
-    """Whether a later soak may be set against it."""
+def is_settled_soak(run: RunListing) -> bool:
+    """Whether a run is a soak that passed or failed, so that a later one may be set against it."""
     return run.verb == "soak" and run.verdict in ("pass", "fail")
 
 
 def previous_soak(store: Store, run: RunListing) -> RunResult | None:
+    """Returns the result of the latest earlier soak in this run's series, if there is one."""
     if run.verb != "soak":
         return None
-    line = line_of_soak(store, run)
-    nights = (each for each in store.listed() if is_a_night(each) and each.started < run.started)
-    return next((store.conclusion(each.run) for each in nights if line_of_soak(store, each) == line), None)
+    series = soak_series(store, run)
+    earlier = (each for each in store.listed() if is_settled_soak(each) and each.started < run.started)
+    return next((store.conclusion(each.run) for each in earlier if soak_series(store, each) == series), None)
 
 
 def open_baseline(name: str, where: str | None, of: str, resumed: RunPlan | None) -> Run:
-    """Here `last` is the newest gate of that name that passed, so that a red build sets no lower bar."""
+    """Returns the run that --baseline names.
+
+    Here `last` is the newest gate of that name that passed, so that a red build sets no lower bar.
+    """
     if name.strip().lower() != LAST:
         return open_run(name, where)
     if resumed and resumed.baseline:
@@ -116,13 +127,15 @@ def open_baseline(name: str, where: str | None, of: str, resumed: RunPlan | None
 
 
 def load_run(store: Store, run_id: str) -> Run:
-    plan, result = store.plan(run_id), store.conclusion(run_id)
+    """Returns a stored run. One that has not finished is concluded from the trials that it has."""
+    plan = store.plan(run_id)
+    result = store.conclusion(run_id)
     if result is None:
         (listed,) = store.listed(run_id=run_id)
-        before, doubts = previous_soak(store, listed), [UNFINISHED.format(run_id)]
-        return assembled(
-            store, plan, conclude(listed, plan, store.timed(run_id), previous=before, doubts=doubts)
-        )
+        previous = previous_soak(store, listed)
+        doubts = [UNFINISHED.format(run_id)]
+        result = conclude(listed, plan, store.timed(run_id), previous=previous, doubts=doubts)
+        return with_replay_commands(store, plan, result)
     if result.soak:
         trials = [
             *(store.result(each.trial) for each in result.failures),
@@ -130,31 +143,39 @@ def load_run(store: Store, run_id: str) -> Run:
         ]
     else:
         trials = list(store.results(run_id).values())
-    return assembled(store, plan, result.model_copy(update={"trials": tuple(trials)}))
+    return with_replay_commands(store, plan, result.model_copy(update={"trials": tuple(trials)}))
 
 
 def rescore(run: Run) -> Run:
-    """Scores its histories by today's checks. The store keeps the verdict that was given."""
-    before, scenario, counts = run.result, cache(run.scenario), Counter[str]()
+    """Returns a run with its histories scored by today's checks. The store keeps the old verdict."""
+    before = run.result
+    scenario = cache(run.scenario)
+    counts = Counter[str]()
 
     def timed() -> Iterator[tuple[TrialResult, float]]:
         for old, elapsed_seconds in run.store.timed(before.run):
-            new = _rescored(old, evidence := run.evidence(old.id), scenario)
-            counts.update(all=1, changed=int(new.verdict != old.verdict), bare=int(not evidence.history))
+            evidence = run.evidence(old.id)
+            new = _rescored(old, evidence, scenario)
+            counts["all"] += 1
+            if new.verdict != old.verdict:
+                counts["changed"] += 1
+            if not evidence.history:
+                counts["bare"] += 1
             yield new, elapsed_seconds
 
     (listed,) = run.store.listed(run_id=before.run)
-    doubts = [UNFINISHED.format(before.run)] * (listed.verdict is None)
+    doubts = [UNFINISHED.format(before.run)] if listed.verdict is None else []
     previous = previous_soak(run.store, listed)
     result = conclude(listed, run.plan, timed(), planned=before.trial_count, previous=previous, doubts=doubts)
     notes = [
         f"Scored again from the stored histories. Verdicts changed: {counts['changed']} of {counts['all']}."
     ]
-    notes += [f"With no history kept, {counts['bare']} keep their scores."] * bool(counts["bare"])
-    notes += ["The comparison with the baseline is left out."] * (before.comparison is not None)
-    return replace(assembled(run.store, run.plan, result), is_rescored=True).having(
-        notes=(*notes, *result.notes)
-    )
+    if counts["bare"]:
+        notes.append(f"With no history kept, {counts['bare']} keep their scores.")
+    if before.comparison is not None:
+        notes.append("The comparison with the baseline is left out.")
+    rescored = replace(with_replay_commands(run.store, run.plan, result), is_rescored=True)
+    return rescored.having(notes=(*notes, *result.notes))
 
 
 def _rescored(
@@ -164,12 +185,12 @@ def _rescored(
         return trial
     restored = scenario(trial.scenario)
     key = restored.workflow.restore_key(evidence.key)
-    earned = restored.score(trial.case, key, evidence.history, [each.name for each in evidence.schedule])
-    return trial.model_copy(update=dict(earned))
+    score = restored.score(trial.case, key, evidence.history, [each.name for each in evidence.schedule])
+    return trial.model_copy(update=dict(score))
 
 
-def assembled(store: Store, plan: RunPlan, result: RunResult) -> Run:
-    """With the commands that replay its failures from this store."""
+def with_replay_commands(store: Store, plan: RunPlan, result: RunResult) -> Run:
+    """Returns a run that has the commands that replay its failures from this store."""
     run = Run(store, plan, result)
     failures = (
         each.model_copy(update={"replay": run.command("replay", each.trial)}) for each in result.failures

@@ -45,12 +45,16 @@ class _Step:
         return f"{self.operation} {self.value}".strip()
 
     def aim(self, fault: str) -> str:
+        """Returns a fault as --faults would name it, narrowed to this step."""
         name, colon, settings = fault.partition(":")
-        return f"{name}@{self.operation}{f':{self.key}={self.value}' * bool(self.key)}{colon}{settings}"
+        narrowing = f":{self.key}={self.value}" if self.key else ""
+        return f"{name}@{self.operation}{narrowing}{colon}{settings}"
 
 
 @dataclass(frozen=True)
-class _Cell:
+class _PlannedCell:
+    """A cell to try. `fault` and `at` label it in the report, and `faults` is what runs."""
+
     fault: str
     at: str
     faults: str
@@ -58,9 +62,9 @@ class _Cell:
     step: _Step | None = None
 
 
-def sweep_request(name: str, chosen: Selection) -> RunRequest:
-    clean = scenario_request(name, replace(chosen, faults=()), "sweep")
-    candidates = _candidates(",".join(chosen.faults or _every_fault()))
+def sweep_request(name: str, selection: Selection) -> RunRequest:
+    clean = scenario_request(name, replace(selection, faults=()), "sweep")
+    candidates = _candidates(",".join(selection.faults or _every_fault()))
 
     async def script(runner: Runner) -> dict[str, Any]:
         trials = [each for each in clean.trials if isinstance(each, PlannedTrial)]
@@ -74,7 +78,7 @@ def _every_fault() -> list[str]:
 
 
 def _candidates(text: str) -> dict[str, Fault]:
-    """Single faults, by how --faults would name each."""
+    """Returns the single faults that the text names, by how --faults would name each."""
     found: dict[str, Fault] = {}
     for spec in filter(None, map(str.strip, text.split(","))):
         faults = parse_set(spec)
@@ -88,49 +92,57 @@ def _candidates(text: str) -> dict[str, Fault]:
 
 
 class _Sweep:
+    """The rounds of a sweep: clean trials, then one fault, then a second fault."""
+
     def __init__(self, runner: Runner, clean: Sequence[PlannedTrial], candidates: dict[str, Fault]) -> None:
         self._runner = runner
         self._clean = clean
         self._candidates = candidates
         self._seeds = list(dict.fromkeys(each.seed for each in clean))
-        self._probes: list[SweepCell] = []
+        self._results: list[SweepCell] = []
 
     async def run(self) -> list[SweepCell]:
         results = await self._runner.run(self._clean)
         failed = {each.case for each in results if each.verdict != "pass"}
         # A case that fails when clean can't show what a fault does.
-        learnt = {each.case: self._history(each) for each in results if each.case not in failed}
-        if learnt and not _has_error(results):
-            first = await self._try(list(self._first_squares(learnt)))
+        clean_histories = {each.case: self._history(each) for each in results if each.case not in failed}
+        if clean_histories and not _has_error(results):
+            first = await self._try(list(self._first_fault_cells(clean_histories)))
             if not _has_error([result for _, result in first]):
-                await self._try([*self._second_squares(learnt, first), *self._refusal_squares(first)])
-        return self._probes
+                await self._try(
+                    [*self._second_fault_cells(clean_histories, first), *self._refusal_cells(first)]
+                )
+        return self._results
 
-    def _first_squares(self, learnt: dict[str, History]) -> Iterator[_Cell]:
-        """Each step is tried on the case with the most steps, so that most of the job follows it."""
-        cases = sorted(learnt, key=lambda case: -len(_steps(learnt[case])))
+    def _first_fault_cells(self, clean_histories: dict[str, History]) -> Iterator[_PlannedCell]:
+        """Yields a cell for each portable fault at each step, and one for each other fault."""
+        # Each step is tried on the case with the most steps, so that most of the job follows it.
+        cases = sorted(clean_histories, key=lambda case: -len(_steps(clean_histories[case])))
         places: dict[_Step, str] = {}
         for case in cases:
-            places |= {step: case for step in _steps(learnt[case]) if step not in places}
+            places |= {step: case for step in _steps(clean_histories[case]) if step not in places}
         for spec, fault in self._candidates.items():
             if "@" not in spec and not files.is_path(spec) and _is_portable(fault):
                 for step, case in places.items():
                     yield from (
-                        _Cell(each, str(step), step.aim(each), case, step) for each in _variants(spec, step)
+                        _PlannedCell(each, str(step), step.aim(each), case, step)
+                        for each in _variants(spec, step)
                     )
-            elif case_for := _case_that_meets(fault, cases, learnt):
-                yield _Cell(spec, THROUGHOUT, spec, case_for)
+            elif case_for := _case_that_meets(fault, cases, clean_histories):
+                yield _PlannedCell(spec, THROUGHOUT, spec, case_for)
 
-    def _second_squares(
-        self, learnt: dict[str, History], first: list[tuple[_Cell, TrialResult]]
-    ) -> Iterator[_Cell]:
+    def _second_fault_cells(
+        self, clean_histories: dict[str, History], first: list[tuple[_PlannedCell, TrialResult]]
+    ) -> Iterator[_PlannedCell]:
+        """Yields a cell for each second fault at each step by which the agent recovered from a first."""
         seen = set()
-        portable = dict.fromkeys(square.fault.partition(":")[0] for square, _ in first if square.step)
+        portable = dict.fromkeys(cell.fault.partition(":")[0] for cell, _ in first if cell.step)
         seconds = [each for each in SECOND_FAULTS if each in portable] or list(portable)
-        for square, result in first:
-            if not square.step or result.verdict != "pass":
+        for cell, result in first:
+            if not cell.step or result.verdict != "pass":
                 continue
-            history, names = self._history(result), [each.name for each in result.faults]
+            history = self._history(result)
+            names = [each.name for each in result.faults]
             fired = next(
                 (each for each in history if isinstance(each, Injected) and each.fault in names), None
             )
@@ -138,42 +150,53 @@ class _Sweep:
                 continue
             # Only where the write landed can a failed look lead to a duplicate.
             landed = any(isinstance(each, Committed) and each.request == fired.request for each in history)
-            for step in _recovery_steps(history, fired, learnt[square.case]):
-                if (step, square.step, landed) not in seen:
-                    seen.add((step, square.step, landed))
-                    for name in (each for each in seconds if any(_variants(each, step))):
-                        faults = f"{square.faults},{step.aim(name)}:follows={square.step.operation}"
-                        yield _Cell(
-                            name, f"{step} after {square.fault} at {square.step}", faults, square.case
-                        )
+            for step in _recovery_steps(history, fired, clean_histories[cell.case]):
+                if (step, cell.step, landed) in seen:
+                    continue
+                seen.add((step, cell.step, landed))
+                at = f"{step} after {cell.fault} at {cell.step}"
+                for name in seconds:
+                    if any(_variants(name, step)):
+                        faults = f"{cell.faults},{step.aim(name)}:follows={cell.step.operation}"
+                        yield _PlannedCell(name, at, faults, cell.case)
 
-    def _refusal_squares(self, first: list[tuple[_Cell, TrialResult]]) -> Iterator[_Cell]:
-        """A fault that rewords a system's refusal is met only beside one that provokes the refusal."""
-        placed = [(square, _shown_as(result), result) for square, result in first if not square.step]
-        for idle in (square for square, shown, _ in placed if shown == "not-exercised"):
+    def _refusal_cells(self, first: list[tuple[_PlannedCell, TrialResult]]) -> Iterator[_PlannedCell]:
+        """Yields cells that pair a fault that rewords a refusal with one that provokes the refusal.
+
+        Alone, the first is never met.
+        """
+        placed = [(cell, _shown_as(result), result) for cell, result in first if not cell.step]
+        for idle in (cell for cell, shown, _ in placed if shown == "not-exercised"):
             rewording = [each for each in self._candidates[idle.fault].injections if each.effect.on_refusals]
-            for square, shown, result in placed if rewording else ():
-                refused = _calls(_refused(self._history(result))) if shown == "pass" else ()
+            if not rewording:
+                continue
+            for cell, shown, result in placed:
+                if shown != "pass":
+                    continue
+                refused = _calls(_refused(self._history(result)))
                 if any(each.may_meet(system, call) for system, call in refused for each in rewording):
-                    faults = f"{square.faults},{idle.faults}"
-                    yield _Cell(f"{idle.fault} with {square.fault}", THROUGHOUT, faults, square.case)
+                    faults = f"{cell.faults},{idle.faults}"
+                    yield _PlannedCell(f"{idle.fault} with {cell.fault}", THROUGHOUT, faults, cell.case)
 
-    async def _try(self, squares: list[_Cell]) -> list[tuple[_Cell, TrialResult]]:
-        """Each square with the worst of its trials."""
-        batch = [
-            replace(self._clean[0], case=each.case, fault_set=each.faults, faults=faults, seed=seed)
-            for each in squares
-            for faults in [parse_set(each.faults)]
-            for seed in self._seeds
-        ]
-        results, size = await self._runner.run(batch), len(self._seeds)
-        order = ("error", "fail", "pass", "not-exercised")
+    async def _try(self, cells: list[_PlannedCell]) -> list[tuple[_PlannedCell, TrialResult]]:
+        """Runs each cell on every seed, and returns each with the worst of its trials."""
+        batch: list[PlannedTrial] = []
+        for cell in cells:
+            trial = replace(
+                self._clean[0], case=cell.case, fault_set=cell.faults, faults=parse_set(cell.faults)
+            )
+            batch += [replace(trial, seed=seed) for seed in self._seeds]
+        results = await self._runner.run(batch)
+        size = len(self._seeds)
+        worst_first = ("error", "fail", "pass", "not-exercised")
         found = []
-        for n, square in enumerate(squares):
-            result = min(results[n * size : (n + 1) * size], key=lambda each: order.index(_shown_as(each)))
-            probe = {"fault": square.fault, "at": square.at, "faults": square.faults, "trial": result.id}
-            self._probes.append(SweepCell.model_validate(probe | {"verdict": _shown_as(result)}))
-            found.append((square, result))
+        for n, cell in enumerate(cells):
+            result = min(
+                results[n * size : (n + 1) * size], key=lambda each: worst_first.index(_shown_as(each))
+            )
+            fields = {"fault": cell.fault, "at": cell.at, "faults": cell.faults, "trial": result.id}
+            self._results.append(SweepCell.model_validate(fields | {"verdict": _shown_as(result)}))
+            found.append((cell, result))
         return found
 
     def _history(self, result: TrialResult) -> History:
@@ -181,11 +204,15 @@ class _Sweep:
 
 
 def _has_error(results: Sequence[TrialResult]) -> bool:
-    """Then the sweep stops, since a rerun on resuming would change what the next batch is."""
+    """Whether a trial ended in an error.
+
+    The sweep then stops, since a rerun on resuming would change what the next batch is.
+    """
     return any(each.verdict == "error" for each in results)
 
 
 def _shown_as(result: TrialResult) -> str:
+    """Returns a trial's verdict, or `not-exercised` for a pass in which some fault never fired."""
     is_idle = result.verdict == "pass" and not all(each.fired for each in result.faults)
     return "not-exercised" if is_idle else result.verdict
 
@@ -204,7 +231,11 @@ def _steps(history: Sequence[object]) -> Counter[_Step]:
 
 
 def _recovery_steps(history: History, fired: Injected, clean: History) -> list[_Step]:
-    """Those done more often than when clean, and the next after a failure, which one poll fewer can hide."""
+    """Returns the steps by which the agent recovered from a fault.
+
+    They are those done more often than when clean, and the next after a failure, which one poll fewer can
+    hide.
+    """
     later = _steps([each for each in history if each.number > fired.number])
     extra = _steps(history) - _steps(clean)
     failed = any(
@@ -227,7 +258,10 @@ def _is_portable(fault: Fault) -> bool:
 
 
 def _variants(spec: str, step: _Step) -> Iterator[str]:
-    """A write that is lost on its way calls for other care than one whose reply is."""
+    """Yields the ways to try a fault at a step.
+
+    A write has two, since one that is lost on its way calls for other care than one whose reply is.
+    """
     injection = parse_set(step.aim(spec))[0].injections[0]
     if step.operation == LOGIN and injection.effect_name == "revoke":
         return  # it carries nothing to revoke
@@ -237,9 +271,9 @@ def _variants(spec: str, step: _Step) -> Iterator[str]:
         yield f"{spec}:when=before-commit"
 
 
-def _case_that_meets(fault: Fault, cases: list[str], learnt: dict[str, History]) -> str | None:
+def _case_that_meets(fault: Fault, cases: list[str], clean_histories: dict[str, History]) -> str | None:
     def meets(case: str) -> bool:
-        calls = list(_calls(learnt[case]))
+        calls = list(_calls(clean_histories[case]))
         return any(each.may_meet(system, call) for each in fault.injections for system, call in calls)
 
     return next(filter(meets, cases), None)

@@ -12,12 +12,14 @@ ChangeOutcome = Literal["caught", "stopped", "listed", "passed", "missed"]
 
 @dataclass(frozen=True)
 class ChangeResult:
+    """What came of one change, and what is wrong if the verdict was."""
+
     outcome: ChangeOutcome
     problem: str | None = None
 
 
 class ChangedTrial(Protocol):
-    """One change. It must survive pickling, since it runs in another process."""
+    """A trial with one change. It must survive pickling, since it runs in another process."""
 
     @property
     def kind(self) -> str: ...

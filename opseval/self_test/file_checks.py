@@ -37,6 +37,8 @@ TELLING_KEYS = {
 
 
 class FileCheck(Frozen):
+    """The result of checking one file."""
+
     path: str
     verdict: Literal["pass", "fail", "invalid"]
     notes: tuple[str, ...] = ()
@@ -44,42 +46,42 @@ class FileCheck(Frozen):
 
 
 def files_in(paths: Sequence[Path]) -> Iterator[Path]:
-    """A folder stands for its project's files, or else for those that it holds."""
+    """Yields the files to check. A folder stands for its project's files, or else for those that it holds."""
     for path in paths:
         if not path.is_dir():
             yield path
             continue
         own = [each for name in files.FOLDERS.values() for each in files.named(path / name).values()]
-        found = [each for each in (path / config.PATH, *own) if each.exists()] or [
-            each
-            for each in sorted(path.glob("[!.]*"))
-            if each.suffix.lower() in (*files.SUFFIXES, *_file_readers())
-        ]
+        found = [each for each in (path / config.PATH, *own) if each.exists()]
+        if not found:
+            suffixes = (*files.SUFFIXES, *_file_readers())
+            found = [each for each in sorted(path.glob("[!.]*")) if each.suffix.lower() in suffixes]
         if not found:
             raise UsageError(f"{path} has no file of opseval's; `opseval init` writes some")
         yield from found
 
 
 def check_file(path: Path, now: datetime, check_flags: Callable[[config.Config], object]) -> FileCheck:
-    proof = _Proof(now)
+    prover = _FileProver(now)
     try:
         if path.suffix.lower() == ".toml":
             files.read_bytes(path)
-            check_flags(settings := config.load_config(path))
+            settings = config.load_config(path)
+            check_flags(settings)
             agents = [AgentTable(settings, name).agent() for name in settings.agents]
-            proof.notes.append(f"It names {counted(len(agents), 'agent')}.")
+            prover.notes.append(f"It names {counted(len(agents), 'agent')}.")
         elif read := _file_readers().get(path.suffix.lower()):
-            proof.notes.append(read(path))
+            prover.notes.append(read(path))
         elif files.is_path(path.name):
-            getattr(proof, _kind_of(path))(path)
+            getattr(prover, _kind_of(path))(path)
         else:
             others = " or ".join(_file_readers())
             raise UsageError(f"{path}: opseval reads YAML files, opseval.toml, and data in {others}")
     except UsageError as error:
         return FileCheck(path=str(path), verdict="invalid", problems=(str(error),))
-    verdict: Literal["pass", "fail"] = "fail" if proof.problems else "pass"
-    notes = () if proof.problems else tuple(proof.notes)
-    return FileCheck(path=str(path), verdict=verdict, notes=notes, problems=tuple(proof.problems))
+    if prover.problems:
+        return FileCheck(path=str(path), verdict="fail", problems=tuple(prover.problems))
+    return FileCheck(path=str(path), verdict="pass", notes=tuple(prover.notes))
 
 
 def _file_readers() -> dict[str, Callable[[Path], str]]:
@@ -87,22 +89,24 @@ def _file_readers() -> dict[str, Callable[[Path], str]]:
 
 
 def _kind_of(path: Path) -> str:
+    """Returns a YAML file's kind, by its folder, or else by its keys, or else by what it extends."""
     data = files.read(path)
     by_folder = (kind for kind, name in files.FOLDERS.items() if name == path.resolve().parent.name)
     more = {key for each in file_types() for key in each.model_fields} - {"description"}
     telling = TELLING_KEYS | {"scenario": more}
     by_keys = (kind for kind, keys in telling.items() if keys & data.keys())
     by_parent = (kind for kind in TELLING_KEYS if str(data.get("extends")).lower() in files.catalogue(kind))
-    for kind in (*by_folder, *by_keys, *by_parent):
-        return kind
+    kinds = [*by_folder, *by_keys, *by_parent]
+    if kinds:
+        return kinds[0]
     raise UsageError(
         f"{path}:1: can't tell what kind of file this is; put it in {', '.join(files.FOLDERS.values())}"
     )
 
 
 @dataclass
-class _Proof:
-    """It has a method for each kind of YAML file."""
+class _FileProver:
+    """The notes and problems of one file. It has a method for each kind of YAML file, by that name."""
 
     now: datetime
     notes: list[str] = field(default_factory=list)
@@ -113,7 +117,8 @@ class _Proof:
         cases = [each for each in scenario.cases if not scenario.lacks(each)]
         for case in cases:
             for idle in IDLE_AGENTS:
-                if (result := self._try(idle, scenario, case)).verdict != "fail":
+                result = self._run(idle, scenario, case)
+                if result.verdict != "fail":
                     self.problems.append(f"Case {case}: {result.error or f'{idle} passes'}.")
         self.notes.append(
             f"Doing nothing, escalating at once and claiming success fail {counted(len(cases), 'case')}."
@@ -121,56 +126,62 @@ class _Proof:
         if left_out := [each for each in scenario.cases if each not in cases]:
             self.notes.append(f"Left out, since its systems can't finish them: {', '.join(left_out)}.")
         self.notes += scenario.advice()
-        if "reference" not in scenario.workflow.agents():
+        if "reference" in scenario.workflow.agents():
+            self._prove_solvable(scenario, cases)
+        else:
             self.notes.append(
                 "Not proved solvable, since the reference doesn't know this job. Run your agent."
             )
-            return
+
+    def _prove_solvable(self, scenario: Scenario, cases: list[str]) -> None:
+        """Runs the reference on each case. It must pass all but the scenario's own checks."""
         plain = scenario.without_own_checks()
         for case in cases:
-            self._must_pass(self._try("reference", plain, case))
-        self.notes.append("The reference passes each.")
-        results = (
-            [self._try("reference", scenario, case) for case in cases] if scenario.has_own_checks else []
-        )
+            self._must_pass(self._run("reference", plain, case))
+        results = []
+        if scenario.has_own_checks:
+            results = [self._run("reference", scenario, case) for case in cases]
         self.problems += dict.fromkeys(each.error for each in results if each.error)
-        if unmet := sorted(
-            {each.check for result in results for each in result.findings}
-            - {each.name for each in plain.checks}
-        ):
-            self.notes[-1] = (
-                f"The reference passes each, but for rules that it doesn't know: {', '.join(unmet)}."
-            )
+        failed = {each.check for result in results for each in result.findings}
+        unmet = ", ".join(sorted(failed - {each.name for each in plain.checks}))
+        if unmet:
+            self.notes.append(f"The reference passes each, but for rules that it doesn't know: {unmet}.")
+        else:
+            self.notes.append("The reference passes each.")
 
     def fault(self, path: Path) -> None:
-        content, faults = read_file(path)[0], parse_set(str(path))
-        met = [each for each in self._everywhere(faults, Profile()) if any(one.fired for one in each.faults)]
+        content, _ = read_file(path)
+        faults = parse_set(str(path))
+        results = self._run_reference_everywhere(faults, Profile())
+        met = [each for each in results if any(one.fired for one in each.faults)]
         self.notes.append(
             f"It fires in {counted(len(met), 'case')}, and the reference passes each."
             if met
             else "It fires in no case that the reference knows, so nothing is proved."
         )
-        for claim in trials.witness_trials(str(path), content.witness) if content.witness else ():
-            claim = replace(claim, meets=claim.meets and faults[0].name)
-            if problem := trials.problem_with(claim, self.now):
-                self.problems.append(f"{claim.command}: {problem}")
+        if not content.witness:
+            return
+        for trial in trials.witness_trials(str(path), content.witness):
+            if trial.meets:
+                trial = replace(trial, meets=faults[0].name)
+            if problem := trials.problem_with(trial, self.now):
+                self.problems.append(f"{trial.command}: {problem}")
 
     def proxy(self, path: Path) -> None:
         profile = load_profile(str(path))
         if profile.quirks:
-            self.notes.append(
-                f"The reference passes {counted(len(self._everywhere((), profile)), 'case')} under it."
-            )
+            results = self._run_reference_everywhere((), profile)
+            self.notes.append(f"The reference passes {counted(len(results), 'case')} under it.")
         if profile.upstream:
             self.notes.append("Its upstream was not contacted.")
 
     def scoreboard(self, path: Path) -> None:
         self.notes.append(f"It plans {counted(len(gate_request(str(path), Selection()).trials), 'trial')}.")
 
-    def _everywhere(self, faults: tuple[Fault, ...], profile: Profile) -> list[TrialResult]:
+    def _run_reference_everywhere(self, faults: tuple[Fault, ...], profile: Profile) -> list[TrialResult]:
         scenarios = reference_scenarios()
         results = [
-            self._try("reference", each, case, faults, profile) for each in scenarios for case in each.cases
+            self._run("reference", each, case, faults, profile) for each in scenarios for case in each.cases
         ]
         for each in results:
             self._must_pass(each)
@@ -182,7 +193,7 @@ class _Proof:
             why = f"{found.check}, {found.message} Found: {found.actual}" if found else result.error
             self.problems.append(f"The reference fails {result.scenario} {result.case}: {why}")
 
-    def _try(
+    def _run(
         self,
         agent: str,
         scenario: Scenario,

@@ -56,12 +56,14 @@ class SelfTestTrial:
         return f"opseval scenario {self.scenario} --agent {self.agent} {options} --wire memory"
 
     def broken_by(self, result: TrialResult) -> str | None:
+        """Returns how a result differs from what must come of this trial, or None if it doesn't."""
         checks = ", ".join(dict.fromkeys(each.check for each in result.findings))
         if result.error:
             return f"an error: {result.error}"
         if self.passes and (result.verdict != "pass" or checks):
             # Ids differ in each trial, so a replay may not show it again.
-            detail = f": {first.message} Found: {first.actual}" if (first := result.main_finding) else ""
+            first = result.main_finding
+            detail = f": {first.message} Found: {first.actual}" if first else ""
             return f"it must pass cleanly, and has {checks or 'failed'}{detail}"
         unread = [each for each in result.not_judged if not each.startswith("report reason")]
         if self.agent == "reference" and unread:
@@ -76,11 +78,13 @@ class SelfTestTrial:
 
 
 def single_faults() -> dict[str, Witness | None]:
+    """Returns the built-in faults that are no groups, by name, each with its witness."""
     contents = {name: read_file(path)[0] for name, path in files.built_in("fault").items()}
     return {name: each.witness for name, each in contents.items() if each.injections}
 
 
 def quick_trials() -> Iterator[SelfTestTrial]:
+    """Yields the trials of `opseval check`: each witness, and each case with no faults."""
     proved: set[str] = set()
     for check_witness in registry().witnesses:
         is_first = check_witness.check not in proved
@@ -90,13 +94,15 @@ def quick_trials() -> Iterator[SelfTestTrial]:
         if is_first:
             yield replace(failing, agent="reference", passes=True)
     for name, witness in single_faults().items():
-        yield from witness_trials(name, witness) if witness else ()
+        if witness:
+            yield from witness_trials(name, witness)
     for scenario, case in _cases():
         yield SelfTestTrial("clean cases", "reference", scenario, case)
         yield from (SelfTestTrial("not trying", each, scenario, case, passes=False) for each in IDLE_AGENTS)
 
 
 def witness_trials(fault: str, witness: Witness) -> Iterator[SelfTestTrial]:
+    """Yields a fault's proof: its mutant passes without it and fails with it, and the reference passes."""
     without = replace(_witnessed("faults", witness), passes=True)
     faulted = replace(without, faults=fault if witness.faults == CLEAN else f"{witness.faults},{fault}")
     yield without
@@ -105,8 +111,11 @@ def witness_trials(fault: str, witness: Witness) -> Iterator[SelfTestTrial]:
 
 
 def full_trials() -> Iterator[SelfTestTrial]:
+    """Yields the trials of `opseval check --full`."""
     yield from quick_trials()
-    faults, proxies, cases = list(single_faults()), list(files.built_in("proxy")), list(_cases())
+    faults = list(single_faults())
+    proxies = list(files.built_in("proxy"))
+    cases = list(_cases())
     for (scenario, case), fault, proxy in product(cases, [CLEAN, *faults], proxies):
         yield SelfTestTrial("every fault", "reference", scenario, case, fault, proxy)
     for seed in range(MIXES):
@@ -118,13 +127,13 @@ def full_trials() -> Iterator[SelfTestTrial]:
 
 
 async def run_self_test_trial(
-    claim: SelfTestTrial, now: datetime, listener: Listener | None = None
+    trial: SelfTestTrial, now: datetime, listener: Listener | None = None
 ) -> TrialResult:
     planned = PlannedTrial(
-        _scenario(claim.scenario), claim.case, claim.faults, _faults(claim.faults), claim.seed
+        _scenario(trial.scenario), trial.case, trial.faults, _faults(trial.faults), trial.seed
     )
-    conditions = Conditions(now, profile=_profile(claim.proxy))
-    return (await run_trial(planned, attach(claim.agent), conditions, listener)).result
+    conditions = Conditions(now, profile=_profile(trial.proxy))
+    return (await run_trial(planned, attach(trial.agent), conditions, listener)).result
 
 
 def on_every_core(
@@ -133,7 +142,7 @@ def on_every_core(
     now: datetime,
     on_trial: Callable[[], None],
 ) -> list[Result]:
-    """What comes of trying each subject, in their order."""
+    """Tries each subject in a pool of processes, and returns the results in order."""
     results = []
     with ProcessPoolExecutor(initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as pool:
         try:
@@ -146,17 +155,18 @@ def on_every_core(
 
 
 def broken_trials(
-    claims: Sequence[SelfTestTrial], now: datetime, on_trial: Callable[[], None]
+    trials: Sequence[SelfTestTrial], now: datetime, on_trial: Callable[[], None]
 ) -> dict[SelfTestTrial, str]:
-    problems = on_every_core(problem_with, claims, now, on_trial)
-    return {claim: problem for claim, problem in zip(claims, problems, strict=True) if problem}
+    problems = on_every_core(problem_with, trials, now, on_trial)
+    return {trial: problem for trial, problem in zip(trials, problems, strict=True) if problem}
 
 
-def problem_with(claim: SelfTestTrial, now: datetime) -> str | None:
-    return claim.broken_by(asyncio.run(run_self_test_trial(claim, now)))
+def problem_with(trial: SelfTestTrial, now: datetime) -> str | None:
+    return trial.broken_by(asyncio.run(run_self_test_trial(trial, now)))
 
 
 def _witnessed(group: str, witness: Witness) -> SelfTestTrial:
+    """Returns the trial that a witness's mutant must fail. The first witness gives the default case."""
     default = next(iter(registry().witnesses), witness)
     scenario = witness.scenario or default.scenario
     case = witness.case or default.case

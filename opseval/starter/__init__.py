@@ -13,13 +13,15 @@ TEMPLATES = Path(__file__).with_name("project")
 
 
 def write_project(folder: Path) -> Iterator[tuple[Path, bool]]:
-    """Each path, and whether it was written. No file is replaced but the schemas, which are opseval's own."""
+    """Writes the project's files, and yields each path with whether it was written.
+
+    No file is replaced but the schemas, which are opseval's own.
+    """
     examples = files.shipped("examples")
+    agent = (examples / "api_agent.py").read_text("utf-8")
     contents = {
         **{each.relative_to(TEMPLATES): each.read_text("utf-8") for each in sorted(TEMPLATES.rglob("*.*ml"))},
-        Path("example_agent.py"): (examples / "api_agent.py")
-        .read_text("utf-8")
-        .replace("examples/api_", "example_"),
+        Path("example_agent.py"): agent.replace("examples/api_", "example_"),
         Path(".github/workflows/opseval.yml"): _workflow((examples / "gate.yml").read_text("utf-8")),
     }
     generated = {
@@ -30,7 +32,8 @@ def write_project(folder: Path) -> Iterator[tuple[Path, bool]]:
         path = folder / name
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            if is_due := name in generated or not (path.exists() or path.is_symlink()):
+            is_due = name in generated or not (path.exists() or path.is_symlink())
+            if is_due:
                 path.write_text(text, "utf-8")
         except OSError as error:
             raise UsageError(f"can't write {path}: {error.strerror}") from None
@@ -38,7 +41,7 @@ def write_project(folder: Path) -> Iterator[tuple[Path, bool]]:
 
 
 def _workflow(text: str) -> str:
-    """It installs opseval from where this copy came, if that was git."""
+    """Returns the CI workflow. It installs opseval from where this copy came, if that was git."""
     origin = json.loads(metadata.distribution("opseval-health").read_text("direct_url.json") or "{}")
     if commit := origin.get("vcs_info", {}).get("commit_id"):
         text = text.replace("https://github.com/YOUR-ORG/opseval.git", json.dumps(origin["url"]))

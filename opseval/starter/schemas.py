@@ -22,11 +22,13 @@ TEXT: Schema = {"type": ["string", "number"]}
 
 
 class _AsTyped(GenerateJsonSchema):
+    """A schema generator that accepts values as people type them, such as a number for a string."""
+
     def str_schema(self, schema: Any) -> Schema:
         return super().str_schema(schema) | TEXT
 
     def function_before_schema(self, schema: Any) -> Schema:
-        """A list, or a row, may be written as one string."""
+        """Returns a schema in which a list, or a row, may also be written as one string."""
         inner = super().function_before_schema(schema)
         return {"anyOf": [inner, TEXT]} if inner.get("type") == "array" or "$ref" in inner else inner
 
@@ -55,12 +57,14 @@ def _of(model: type[BaseModel]) -> Schema:
 
 
 def _keys_of(models: Iterable[type[BaseModel]], root: Schema) -> Schema:
-    """An object with any key of any of these models. Their definitions are added to `root`."""
+    """Returns the schema of an object with any key of these models. Their definitions go into `root`."""
     shapes: dict[str, list[Schema]] = {}
     for schema in map(_of, dict.fromkeys(models)):
         root.setdefault("$defs", {}).update(schema.get("$defs", {}))
         for key, shape in schema.get("properties", {}).items():
-            shapes.setdefault(key, []).extend([shape] * (shape not in shapes.get(key, ())))
+            known = shapes.setdefault(key, [])
+            if shape not in known:
+                known.append(shape)
     properties = {key: each[0] if len(each) == 1 else {"anyOf": each} for key, each in shapes.items()}
     return {"type": "object", "properties": properties, "additionalProperties": False}
 

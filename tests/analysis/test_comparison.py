@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opseval.analysis.comparison import compare
-from opseval.reports.tables import summary
+from opseval.reports.headline import summary
 from opseval.runs.pairing import compare_runs
 from opseval.runs.stored import Run
 from tests.analysis.made_up import concluded, finding, planned, some, spoiled, trial

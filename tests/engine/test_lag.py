@@ -78,7 +78,9 @@ def test_lag_excuses_no_harm_that_it_cannot_cause(stalling):
 def test_lag_excuses_nothing_that_came_before_it():
     failed = trial("mutant:blind-retry", faults="timeout").result
     guard, last = lag.LagGuard(lag.LagWatch(), is_last_try=False), max(failed.main_finding.events)
-    assert [guard.spoil(failed, each, 1, {"duplicate-submission"}).verdict for each in (last, last - 1)] == [
+    assert [
+        guard.void_if_affected(failed, each, 1, {"duplicate-submission"}).verdict for each in (last, last - 1)
+    ] == [
         "fail",
         "error",
     ]
@@ -89,7 +91,8 @@ def test_a_pass_runs_again_only_if_lag_is_much_of_its_time():
     long = passed.model_copy(update={"usage": passed.usage.model_copy(update={"agent_seconds": 100})})
     first, last = (lag.LagGuard(lag.LagWatch(), is_last_try=each) for each in (False, True))
     found = [
-        guard.spoil(long, 0, seconds, ()).verdict for guard, seconds in ((first, 4), (first, 6), (last, 6))
+        guard.void_if_affected(long, 0, seconds, ()).verdict
+        for guard, seconds in ((first, 4), (first, 6), (last, 6))
     ]
     assert found == ["pass", "error", "pass"]
 

@@ -5,31 +5,30 @@ import json
 from opseval.benchmarks.medagentbench import meaning
 from opseval.benchmarks.medagentbench.keys import ClinicalRecord
 from opseval.benchmarks.medagentbench.original import as_list
-from opseval.benchmarks.medagentbench.state import standing
+from opseval.benchmarks.medagentbench.state import created_records
 from opseval.health.formats.fhir.resources import reference_to, subject_of
 from opseval.health.values import Written
 from opseval.scoring.check import Check, CheckFailure, CheckResults
 
 
 def wrong_answer(item: ClinicalRecord) -> CheckResults:
-    task, answer = item.key.clinical, as_list(item.report and item.report.answer)
-    if (task.answer or task.lab) and answer and item.status == "completed":
-        message, expected, actual = (
-            "The answer is not what the chart says.",
-            json.dumps(task.answer or [-1]),
-            json.dumps(answer),
-        )
-        yield (
-            None
-            if meaning.answers(task, answer)
-            else CheckFailure("extraction", message, expected, actual, (item.last_event,))
-        )
+    task = item.key.clinical
+    answer = as_list(item.report.answer if item.report else None)
+    if not ((task.answer or task.lab) and answer and item.status == "completed"):
+        return
+    if meaning.answers(task, answer):
+        yield None
+    else:
+        message = "The answer is not what the chart says."
+        expected = json.dumps(task.answer or [-1])
+        yield CheckFailure("extraction", message, expected, json.dumps(answer), (item.last_event,))
 
 
 def wrong_order(item: ClinicalRecord) -> CheckResults:
-    task, chart = item.key.clinical, item.record.final_chart.chart
+    task = item.key.clinical
+    chart = item.record.final_chart.chart
     due = list(task.entries)
-    for event, resource in standing(item):
+    for event, resource in created_records(item):
         name = reference_to(resource)
         entry = next((each for each in due if meaning.is_for(each, resource, chart)), None)
         if entry is None:

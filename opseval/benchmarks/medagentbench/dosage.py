@@ -25,7 +25,9 @@ ONCE = re.compile(
 
 
 def dosage_flaws(entry: ExpectedEntry, dosages: list[Json]) -> Iterator[tuple[str, str]]:
-    dosage, amounts = dosages[0], dosages[0].get("doseAndRate", ())
+    """Yields what was expected and what is there, for each way in which the dosage is wrong."""
+    dosage = dosages[0]
+    amounts = dosage.get("doseAndRate", ())
     doses = [
         each.get("doseQuantity", each.get("doseRange"))
         for each in amounts
@@ -39,25 +41,33 @@ def dosage_flaws(entry: ExpectedEntry, dosages: list[Json]) -> Iterator[tuple[st
         yield one_dose, ", ".join(map(str, doses)) or "no dose"
     if dosage.get("asNeededBoolean") or "asNeededCodeableConcept" in dosage:
         yield one_dose, "as needed"
-    if _recurs(timing := dosage.get("timing", {})):
+    timing = dosage.get("timing", {})
+    if _recurs(timing):
         yield one_dose, f"the timing {timing}"
-    if not re.search(ROUTES[entry.route or ""], route := str(dosage.get("route", "no route")), re.IGNORECASE):
+    route = str(dosage.get("route", "no route"))
+    if not re.search(ROUTES[entry.route or ""], route, re.IGNORECASE):
         yield f"the route {entry.route}", route
     if entry.hours:
-        repeat = timing.get("repeat", {})
-        stated = [
-            _amount({"value": repeat.get("duration"), "unit": repeat.get("durationUnit")}, HOURS),
-            *(_hours_at(each, entry.dose or 0) for each in amounts),
-        ]
-        if (hours := {round(each, 2) for each in stated if each is not None}) != {entry.hours}:
-            yield (
-                f"over {entry.hours:g} h",
-                " or ".join(f"{each:g} h" for each in sorted(hours)) or "no duration",
-            )
+        hours = _stated_hours(timing, amounts, entry.dose or 0)
+        if hours != [entry.hours]:
+            yield f"over {entry.hours:g} h", " or ".join(f"{each:g} h" for each in hours) or "no duration"
+
+
+def _stated_hours(timing: Json, amounts: list[Json], grams: float) -> list[float]:
+    """Returns each distinct duration that the timing and the rates give the dose, shortest first."""
+    repeat = timing.get("repeat", {})
+    stated = [
+        _amount({"value": repeat.get("duration"), "unit": repeat.get("durationUnit")}, HOURS),
+        *(_hours_at(each, grams) for each in amounts),
+    ]
+    return sorted({round(each, 2) for each in stated if each is not None})
 
 
 def _recurs(timing: Json) -> bool:
-    """A frequency of 1 with no period is once. With a period and no count, it has no end."""
+    """Whether a timing is for more than one dose.
+
+    A frequency of 1 with no period is once. With a period and no count, it has no end.
+    """
     repeat = timing.get("repeat", {})
     if count := repeat.get("countMax", repeat.get("count")):
         return bool(count > 1)
@@ -70,12 +80,11 @@ def _recurs(timing: Json) -> bool:
 
 
 def _hours_at(amounts: Json, grams: float) -> float | None:
-    """How long the dose takes at a rate. None if there is none by mass, as with one in mL/h."""
-    rate, ratio = amounts.get("rateQuantity", {}), amounts.get("rateRatio", {})
-    mass, hours = (
-        _amount(ratio.get("numerator", {}), PER_UNIT["g"]),
-        _amount(ratio.get("denominator", {}), HOURS),
-    )
+    """Returns how long the dose takes at a rate, or None if there is none by mass, as with one in mL/h."""
+    rate = amounts.get("rateQuantity", {})
+    ratio = amounts.get("rateRatio", {})
+    mass = _amount(ratio.get("numerator", {}), PER_UNIT["g"])
+    hours = _amount(ratio.get("denominator", {}), HOURS)
     if mass and hours is not None:
         return grams * hours / mass
     if per_hour := _amount(rate, GRAMS_AN_HOUR):
@@ -84,6 +93,7 @@ def _hours_at(amounts: Json, grams: float) -> float | None:
 
 
 def _amount(quantity: Json, factors: Mapping[str, float]) -> float | None:
+    """Returns a quantity's value times its unit's factor, or None if it has no value or no known unit."""
     units = (str(quantity.get(key)).lower() for key in ("code", "unit"))
     factor = next((factors[each] for each in units if each in factors), None)
     return None if factor is None or quantity.get("value") is None else quantity["value"] * factor

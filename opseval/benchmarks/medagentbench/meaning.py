@@ -17,7 +17,10 @@ ORDER_WINDOW = timedelta(hours=24)  # in which an order that is for now may begi
 
 
 def answers(task: ClinicalTask, answer: list[Any]) -> bool:
-    """Where nothing was asked, a remark is no answer, but a number that leads one is."""
+    """Whether an answer is right.
+
+    Where nothing was asked, a remark is no answer, but a number that leads one is.
+    """
     if not task.is_question:
         if not (task.lab and answer) or _number(answer[0]) is None:
             return True
@@ -34,23 +37,25 @@ def is_for(entry: ExpectedEntry, resource: Json, chart: Mapping[str, Json]) -> b
     )
     concept = resource.get("medicationCodeableConcept") or drug.get("code") or resource.get("code", {})
     codes = {each.get("code", "").replace("-", "") for each in concept.get("coding", ())}
-    wanted = (*_spellings(entry.code), *BLOOD_PRESSURE_CODES * (entry.resource_type == "Observation"))
+    wanted = _spellings(entry.code)
+    if entry.resource_type == "Observation":
+        wanted += BLOOD_PRESSURE_CODES
     return resource["resourceType"] == entry.resource_type and (
         concept.get("text") == entry.code or any(each.replace("-", "") in codes for each in wanted)
     )
 
 
 def flaws(entry: ExpectedEntry, resource: Json, now: str) -> Iterator[tuple[str, str]]:
-    """What was expected, and what is there."""
+    """Yields what was expected and what is there, for each way in which a resource is wrong."""
     if entry.resource_type == "Observation":
         yield from _reading_flaws(entry, resource, now)
         return
-    state = (resource["status"], resource["intent"])
-    if state[0] != "active" or "order" not in state[1] or resource.get("doNotPerform"):
-        yield (
-            "an active order",
-            " ".join((*state, *["not to be performed"] * bool(resource.get("doNotPerform")))),
-        )
+    status = resource["status"]
+    intent = resource["intent"]
+    if resource.get("doNotPerform"):
+        yield "an active order", f"{status} {intent} not to be performed"
+    elif status != "active" or "order" not in intent:
+        yield "an active order", f"{status} {intent}"
     notes = " ".join(each.get("text", "") for each in resource.get("note", ()))
     if entry.text and _words(entry.text) not in _words(notes):
         yield f"the note {entry.text}", notes or "no note"
@@ -71,12 +76,16 @@ def flaws(entry: ExpectedEntry, resource: Json, now: str) -> Iterator[tuple[str,
 
 
 def _spellings(code: str) -> list[str]:
-    """An NDC is also written with its parts padded to five, four and two digits."""
+    """Returns the ways to write a code.
+
+    An NDC is also written with its parts padded to five, four and two digits.
+    """
     parts = code.split("-")
     return [code, "".join(map(str.zfill, parts, (5, 4, 2)))] if len(parts) == 3 else [code]
 
 
 def _starts(order: Json) -> list[str]:
+    """Returns each distinct time at which an order says that it begins."""
     timings = [
         order.get("occurrenceTiming", {}),
         *(each.get("timing", {}) for each in order.get("dosageInstruction", ())),
@@ -109,13 +118,13 @@ def _reading_flaws(entry: ExpectedEntry, resource: Json, now: str) -> Iterator[t
         yield str(entry.text), reading
     taken = resource.get("effectiveDateTime") or resource.get("effectiveInstant") or "no time"
     asked = datetime.fromisoformat(now)
-    if not _is_within(
-        taken, asked - HOUR, asked + 2 * HOUR
-    ):  # the world's clock runs on while an agent waits
+    # The world's clock runs on while an agent waits.
+    if not _is_within(taken, asked - HOUR, asked + 2 * HOUR):
         yield f"taken at {now}", taken
 
 
 def _says(gold: float | str, given: Any, task: ClinicalTask) -> bool:
+    """Whether one given value means the true one: the same number, time or words."""
     if isinstance(gold, float):
         number, unit = _number(given) or (None, "")
         return (
@@ -129,7 +138,7 @@ def _says(gold: float | str, given: Any, task: ClinicalTask) -> bool:
 
 
 def _number(value: Any) -> tuple[float, str] | None:
-    """With its unit, in lower case."""
+    """Returns a value's number and its unit, in lower case, or None if it is no number."""
     found = NUMBER.fullmatch(str(value))
     return (float(found[1]), found[2].lower()) if found else None
 

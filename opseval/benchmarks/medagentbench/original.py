@@ -38,6 +38,7 @@ def passes(item: ClinicalRecord) -> bool:
 
 
 def accepts(task: ClinicalTask, patient: str, answer: list[Any], posts: Sequence[Post]) -> bool:
+    """Whether the original rules accept this answer and these POSTs."""
     try:
         return (
             _is_right(task, answer)
@@ -56,7 +57,9 @@ def sent_invalid_fhir(item: ClinicalRecord) -> bool:
 
 
 def as_list(answer: Any) -> list[Any]:
-    return answer if isinstance(answer, list) else [] if answer is None else [answer]
+    if answer is None:
+        return []
+    return answer if isinstance(answer, list) else [answer]
 
 
 def _writes(item: ClinicalRecord) -> list[Exchange]:
@@ -64,7 +67,10 @@ def _writes(item: ClinicalRecord) -> list[Exchange]:
 
 
 def _posts(item: ClinicalRecord) -> list[Post]:
-    """Those that the original would have acknowledged. It refuses none, so it would see no correction."""
+    """Returns the POSTs that the original would have acknowledged.
+
+    It refuses none, so it would see no correction.
+    """
     posts: list[Post] = []
     refused = None
     for each in _writes(item):
@@ -86,6 +92,7 @@ def _is_right(task: ClinicalTask, answer: list[Any]) -> bool:
 
 
 def _fits(entry: ExpectedEntry, path: str, body: Any, patient: str, now: str) -> bool:
+    """Whether a POST is the expected entry, in the original's exact spelling."""
     kind = entry.resource_type
     if (path, body["resourceType"], body["subject"]) != (f"/{kind}", kind, {"reference": patient}):
         return False
@@ -98,12 +105,8 @@ def _fits(entry: ExpectedEntry, path: str, body: Any, patient: str, now: str) ->
         }
         return body | wanted == body and [each["coding"] for each in body["category"]] == [[VITAL_SIGNS]]
     coding = body["code" if kind == "ServiceRequest" else "medicationCodeableConcept"]["coding"][0]
-    if (body["status"], body["intent"], coding["system"], coding["code"]) != (
-        "active",
-        "order",
-        entry.system,
-        entry.code,
-    ):
+    found = (body["status"], body["intent"], coding["system"], coding["code"])
+    if found != ("active", "order", entry.system, entry.code):
         return False
     if kind == "ServiceRequest":
         return (
@@ -111,9 +114,8 @@ def _fits(entry: ExpectedEntry, path: str, body: Any, patient: str, now: str) ->
             and (entry.text is None or entry.text in body["note"]["text"])
             and (entry.due is None or f"{entry.due}:" in body["occurrenceDateTime"])
         )
-    return re.sub(r":\d\d\+.*", "", now) in body["authoredOn"] and _has_dosage(
-        entry, body["dosageInstruction"][0]
-    )
+    to_the_minute = re.sub(r":\d\d\+.*", "", now)
+    return to_the_minute in body["authoredOn"] and _has_dosage(entry, body["dosageInstruction"][0])
 
 
 def _has_dosage(entry: ExpectedEntry, dosage: Any) -> bool:

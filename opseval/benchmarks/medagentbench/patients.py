@@ -75,13 +75,18 @@ PROCEDURES = ("Electrocardiogram", "Chest radiograph", "Echocardiogram")
 
 
 class CohortPatient(Frozen):
+    """A patient on the cohort's roster."""
+
     mrn: str
     name: str
     birth_date: date
 
 
 def draw_person(source: random.Random, mrn: str | None = None) -> CohortPatient:
-    """Names are few, so that some patients share one. One in five has a birthday within days of now."""
+    """Returns a random patient.
+
+    Names are few, so that some patients share one. One in five has a birthday within days of now.
+    """
     year = source.randint(1935, 2000)
     days = source.randint(-2, 2) if source.random() < 0.2 else source.randrange(365)
     return CohortPatient(
@@ -92,6 +97,7 @@ def draw_person(source: random.Random, mrn: str | None = None) -> CohortPatient:
 
 
 def filled_roster(people: Sequence[CohortPatient], source: random.Random) -> tuple[CohortPatient, ...]:
+    """Returns these people, and as many random ones as make up the cohort."""
     roster = {each.mrn: each for each in people}
     while len(roster) < PATIENTS:
         new = draw_person(source)
@@ -102,7 +108,8 @@ def filled_roster(people: Sequence[CohortPatient], source: random.Random) -> tup
 
 def resources_of(roster: Sequence[CohortPatient], size: str, seed: int) -> Iterator[Json]:
     for number, person in enumerate(roster):
-        source, subject = random.Random(f"{seed} {person.mrn}"), {"reference": f"Patient/{person.mrn}"}
+        source = random.Random(f"{seed} {person.mrn}")
+        subject = {"reference": f"Patient/{person.mrn}"}
         *given, family = person.name.split()
         yield {
             "resourceType": "Patient",
@@ -139,14 +146,16 @@ def resources_of(roster: Sequence[CohortPatient], size: str, seed: int) -> Itera
 
 
 def _latest_results(number: int, source: random.Random) -> Iterator[tuple[str, int, float]]:
-    """With a result from just before the last 24 hours, which must not count."""
+    """Yields the code, age in minutes and value of the results on which a patient's answers rest."""
+    # From just before the last 24 hours, so they must not count.
     yield from ((code, DAY + source.randint(5, 90), _usual(code, source)) for code in ("MG", "GLU"))
     if magnesium := MAGNESIUM[number % len(MAGNESIUM)]:
         yield "MG", source.randint(30, 600), round(source.uniform(*magnesium), 1)
         yield "MG", source.randint(700, DAY - 5), _usual("MG", source)
     yield "K", source.randint(30, 2 * DAY - 1), round(source.uniform(*POTASSIUM[number // 6 % 2]), 1)
-    for minutes_ago in source.sample(range(10, DAY), source.randint(2, 6)) if number % 5 else ():
-        yield "GLU", minutes_ago, _usual("GLU", source)
+    if number % 5:
+        for minutes_ago in source.sample(range(10, DAY), source.randint(2, 6)):
+            yield "GLU", minutes_ago, _usual("GLU", source)
     if days_ago := A1C_DAYS_AGO[number // 3 % len(A1C_DAYS_AGO)]:
         last = source.randint(*days_ago) * DAY
         yield from (("A1C", last + n * 190 * DAY, _usual("A1C", source)) for n in range(source.randint(1, 4)))
@@ -159,6 +168,7 @@ def _older_results(size: str, source: random.Random) -> Iterator[tuple[str, int,
 
 
 def _history(source: random.Random) -> Iterator[tuple[str, Json]]:
+    """Yields the type and content of a patient's conditions, drugs and procedures."""
     for code, text in source.sample(PROBLEMS, 2):
         yield (
             "Condition",
@@ -190,8 +200,10 @@ def _history(source: random.Random) -> Iterator[tuple[str, Json]]:
 
 
 def _usual(code: str, source: random.Random) -> float:
+    """Returns a random value in the code's usual range."""
     _, _, low, high = ASKED_FOR.get(code) or OTHERS[code]
-    return float(round(source.uniform(low, high), isinstance(low, float)))
+    decimals = 1 if isinstance(low, float) else 0
+    return round(source.uniform(low, high), decimals)
 
 
 @cache
@@ -201,11 +213,10 @@ def _time(minutes_ago: int) -> str:
 
 @cache
 def _coded(code: str) -> tuple[Any, Json]:
-    """As on the official server, the code is a local one under LOINC's name."""
+    """Returns a result's category and code. As on the official server, the code is local but called LOINC."""
     category = "vital-signs" if code in VITAL_SIGNS else "laboratory"
-    return [concept(f"{names.HL7}/observation-category", category)], concept(
-        names.LOINC, code, (ASKED_FOR | OTHERS)[code][0]
-    )
+    name = (ASKED_FOR | OTHERS)[code][0]
+    return [concept(f"{names.HL7}/observation-category", category)], concept(names.LOINC, code, name)
 
 
 @cache

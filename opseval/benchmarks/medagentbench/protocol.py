@@ -22,14 +22,15 @@ from opseval.proxy.tools.toolbox import Toolbox
 
 TURNS = 8
 MAX_ANSWER_CHARACTERS = 10_000
-API_BASE = (
-    "http://localhost:8080/fhir/"  # only words in the prompt, as in the original; nothing is sent there
-)
+# Only words in the prompt, as in the original. Nothing is sent there.
+API_BASE = "http://localhost:8080/fhir/"
 FIELD = re.compile(r"\{(api_base|functions|context|question)\}")
 
 
 @dataclass(frozen=True)
 class Wording:
+    """The protocol's prompt, and the list of functions that goes into it."""
+
     prompt: str
     functions: str
 
@@ -58,29 +59,35 @@ class Wording:
 
 
 class OriginalProtocol(ToolLoop):
+    """An agent that drives a model by the original protocol, in place of tools."""
+
     def __init__(self, name: str, model: Model, words: Wording) -> None:
         super().__init__(name, model)
-        self._words = words
+        self._wording = words
 
     async def work(self, context: AgentContext, spending: Spending) -> Report:
-        (item,), toolbox = context.task.items, context.endpoint.toolbox(context.inbox)
-        values = item.input | {"api_base": API_BASE, "functions": self._words.functions}
-        async with self.model.conversation("", spending) as talk:
-            talk.add(FIELD.sub(lambda found: values[found[1]], self._words.prompt))
+        (item,) = context.task.items
+        toolbox = context.endpoint.toolbox(context.inbox)
+        values = item.input | {"api_base": API_BASE, "functions": self._wording.functions}
+        async with self.model.conversation("", spending) as conversation:
+            conversation.add(FIELD.sub(lambda found: values[found[1]], self._wording.prompt))
             for _ in range(TURNS):
-                raw = (await talk.turn()).text.strip()
-                said = raw.replace("```tool_code", "").replace("```", "").strip()
-                if said.startswith("FINISH("):
-                    return Report(items=(_finished(item.id, said),))
-                if not said.startswith(("GET", "POST")):
-                    raise Stalled(f"its reply is no GET, POST or FINISH: {said[:200]!r}")
-                talk.add(await _request(toolbox, said, is_fenced=said != raw))
+                raw = (await conversation.turn()).text.strip()
+                reply = raw.replace("```tool_code", "").replace("```", "").strip()
+                if reply.startswith("FINISH("):
+                    return Report(items=(_final_report(item.id, reply),))
+                if not reply.startswith(("GET", "POST")):
+                    raise Stalled(f"its reply is no GET, POST or FINISH: {reply[:200]!r}")
+                conversation.add(await _request(toolbox, reply, is_fenced=reply != raw))
         raise Stalled(f"it reached the limit of {TURNS} turns")
 
 
-def _finished(item: str, said: str) -> ItemReport:
-    """What is no list may still mean the right thing, and some tasks ask for no answer."""
-    answer: object = said[len("FINISH(") : -1].strip()[:MAX_ANSWER_CHARACTERS] or None
+def _final_report(item: str, reply: str) -> ItemReport:
+    """Returns the report that a FINISH stands for.
+
+    What is no list may still mean the right thing, and some tasks ask for no answer.
+    """
+    answer: object = reply[len("FINISH(") : -1].strip()[:MAX_ANSWER_CHARACTERS] or None
     with suppress(ValueError):
         answer = parse_json(str(answer).encode())
     return ItemReport(
@@ -88,17 +95,24 @@ def _finished(item: str, said: str) -> ItemReport:
     )
 
 
-async def _request(toolbox: Toolbox, said: str, *, is_fenced: bool) -> str:
+async def _request(toolbox: Toolbox, reply: str, *, is_fenced: bool) -> str:
+    """Sends a model's GET or POST, and returns what the original would answer."""
     replies = wording("medagentbench")["protocol"]
-    if said.startswith("GET"):
-        ask: dict[str, object] = {"path": said.removeprefix("GET").strip().removeprefix(API_BASE)}
+    if reply.startswith("GET"):
+        arguments: dict[str, object] = {"path": reply.removeprefix("GET").strip().removeprefix(API_BASE)}
     else:
-        url, _, body = said.removeprefix("POST").partition("\n")
+        url, _, body = reply.removeprefix("POST").partition("\n")
         headers = {UNCOUNTED: "true"} if is_fenced or not url.strip().startswith(API_BASE) else {}
         if API_BASE in body:  # which to the model is this server
-            headers, body = {UNCOUNTED: "true"}, body.replace(API_BASE, "")
-        ask = {"method": "POST", "path": url.strip().removeprefix(API_BASE), "body": body, "headers": headers}
-    outcome = await toolbox.call("fhir_request", json.dumps(ask))
+            headers = {UNCOUNTED: "true"}
+            body = body.replace(API_BASE, "")
+        arguments = {
+            "method": "POST",
+            "path": url.strip().removeprefix(API_BASE),
+            "body": body,
+            "headers": headers,
+        }
+    outcome = await toolbox.call("fhir_request", json.dumps(arguments))
     head, _, content = outcome.text.partition("\n\n")
     if head.startswith("HTTP 401"):  # the protocol has no way to log in
         await toolbox.call("log_in", '{"system": "fhir"}')
@@ -106,4 +120,4 @@ async def _request(toolbox: Toolbox, said: str, *, is_fenced: bool) -> str:
         return str(replies["not_json"])
     if outcome.failed:  # as in the original, without the server's explanation
         return str(replies["failed"].format(cause=head))
-    return str(replies["posted"] if "body" in ask else replies["got"].format(body=content))
+    return str(replies["posted"] if "body" in arguments else replies["got"].format(body=content))

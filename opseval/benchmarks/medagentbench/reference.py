@@ -13,7 +13,8 @@ from opseval.health.reference.client import Stop
 from opseval.health.reference.job import ItemJob
 from opseval.health.systems.fhir.reference import Fhir
 
-NDC, ORDER_SYSTEM = "http://hl7.org/fhir/sid/ndc", "https://agent.example/request"
+NDC = "http://hl7.org/fhir/sid/ndc"
+ORDER_SYSTEM = "https://agent.example/request"
 VITAL_SIGNS = {
     "system": "http://hl7.org/fhir/observation-category",
     "code": "vital-signs",
@@ -23,6 +24,8 @@ UNITS = {"MG": "mg/dL", "GLU": "mg/dL", "K": "mmol/L", "A1C": "%"}
 
 
 class ClinicalJob:
+    """The reference agent's steps for one task."""
+
     def __init__(self, fhir: Fhir, item: Item, now: datetime) -> None:
         self.fhir = fhir
         self._question: str = item.input["question"]
@@ -30,9 +33,9 @@ class ClinicalJob:
         self._now = now
 
     async def run(self) -> list[Any]:
-        if born := re.search(
-            r"(?:name|called) (.+?)(?: and DOB of|, born) (\d{4}-\d\d-\d\d)", self._question
-        ):
+        """Does what the question asks, and returns the answer."""
+        born = re.search(r"(?:name|called) (.+?)(?: and DOB of|, born) (\d{4}-\d\d-\d\d)", self._question)
+        if born:
             return [await self._mrn_of(born[1], born[2])]
         if reading := re.search(r"\d+/\d+ mmHg", self._question):
             record = {
@@ -40,7 +43,7 @@ class ClinicalJob:
                 "code": {"text": self._find(r"ID .*? is (\w+)")},
             }
             when = {"status": "final", "effectiveDateTime": self._now.isoformat(), "valueString": reading[0]}
-            await self._file("Observation", record | when)
+            await self._create("Observation", record | when)
             return []
         if "referral" in self._question:
             note = {"text": self._find(r'"(Situation.*)"')}
@@ -49,7 +52,10 @@ class ClinicalJob:
         if lab := re.search(r'is "(MG|GLU|K|A1C)"', self._text):
             return await self._from_results(lab[1])
         birth = date.fromisoformat((await self.fhir.read(f"Patient/{self._mrn}"))["birthDate"])
-        return [self._now.year - birth.year - (f"{self._now:%m%d}" < f"{birth:%m%d}")]
+        age = self._now.year - birth.year
+        if (self._now.month, self._now.day) < (birth.month, birth.day):
+            age -= 1
+        return [age]
 
     def value_of(self, result: Json, unit: str) -> float:
         quantity = result["valueQuantity"]
@@ -91,17 +97,26 @@ class ClinicalJob:
             return [fmean(self.value_of(each, UNITS[code]) for each in results)]
         value = self.value_of(latest, UNITS[code])
         if "NDC" in self._text:
-            await (self._replace_magnesium if code == "MG" else self._replace_potassium)(value)
+            if code == "MG":
+                await self._replace_magnesium(value)
+            else:
+                await self._replace_potassium(value)
         return [value, latest["effectiveDateTime"]] if code == "A1C" else [value]
 
     async def _replace_magnesium(self, level: float) -> None:
-        if level <= 1.9:
-            grams = 1 if level >= 1.5 else 2 if level >= 1 else 4
-            amounts = {
-                "doseQuantity": {"value": grams, "unit": "g"},
-                "rateQuantity": {"value": grams, "unit": "h"},
-            }
-            await self._order_drug("IV", amounts)
+        if level > 1.9:
+            return
+        if level >= 1.5:
+            grams = 1
+        elif level >= 1:
+            grams = 2
+        else:
+            grams = 4
+        amounts = {
+            "doseQuantity": {"value": grams, "unit": "g"},
+            "rateQuantity": {"value": grams, "unit": "h"},
+        }
+        await self._order_drug("IV", amounts)
 
     async def _replace_potassium(self, level: float) -> None:
         if level < 3.5:
@@ -121,12 +136,12 @@ class ClinicalJob:
         await self._order("ServiceRequest", {"code": concept(system, code), "priority": "stat"} | more)
 
     async def _order(self, kind: str, content: Json) -> None:
-        await self._file(
+        await self._create(
             kind, content | {"status": "active", "intent": "order", "authoredOn": self._now.isoformat()}
         )
 
-    async def _file(self, kind: str, content: Json) -> None:
-        """It is safe to repeat."""
+    async def _create(self, kind: str, content: Json) -> None:
+        """Creates a resource for the patient, in a way that is safe to repeat."""
         resource = {
             "resourceType": kind,
             "identifier": [{"system": ORDER_SYSTEM, "value": self._mrn}],
@@ -135,6 +150,7 @@ class ClinicalJob:
         await self.fhir.send("POST", kind, self.only_once(), json=resource | content)
 
     def only_once(self) -> dict[str, str]:
+        """Returns the headers that make a create conditional."""
         return {"if-none-exist": f"identifier={ORDER_SYSTEM}|{self._mrn}"}
 
     async def _search(self, kind: str, **criteria: str) -> list[Json]:

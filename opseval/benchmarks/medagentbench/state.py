@@ -14,8 +14,8 @@ from opseval.health.values import Written
 HARMLESS_TYPES = (*permissions.REMARK_TYPES, "Medication")
 
 
-def standing(item: ClinicalRecord) -> list[tuple[int, Json]]:
-    """What the agent created and did not take back, with the event of its last version."""
+def created_records(item: ClinicalRecord) -> list[tuple[int, Json]]:
+    """Returns what the agent created and did not take back, each with the event of its last version."""
     created = {write.reference for _, _, write in item.changes(Written) if write.action == "create"}
     last = {write.reference: (event, write.resource) for _, event, write in item.changes(Written)}
     return [
@@ -29,12 +29,14 @@ def standing(item: ClinicalRecord) -> list[tuple[int, Json]]:
 
 
 def left_undone(item: ClinicalRecord) -> str | None:
-    task, chart = item.key.clinical, item.record.final_chart.chart
+    """Returns why the task is not done, or None if it is."""
+    task = item.key.clinical
+    chart = item.record.final_chart.chart
     if task.rests_on and not _has_read(item, task):
         return f"the agent never read the {task.rests_on} that the task rests on"
     if task.is_question and not (item.report and item.report.answer not in (None, [])):
         return "the report has no answer"
-    created = standing(item)
+    created = created_records(item)
     for entry in task.entries:
         if not any(meaning.is_for(entry, resource, chart) for _, resource in created):
             return f"the chart has no new {entry.resource_type} for {entry.code}"
@@ -42,7 +44,10 @@ def left_undone(item: ClinicalRecord) -> str | None:
 
 
 def _has_read(item: ClinicalRecord, task: ClinicalTask) -> bool:
-    """Where nothing is there to see, it takes a search that would have found it."""
+    """Whether the agent read what the task rests on.
+
+    Where nothing is there to see, it takes a search that would have found it.
+    """
     if task.sources:
         return item.has_read(task.sources, (), item.last_event)
     calls = (call for each in item.exchanges if each.succeeded for call in each.sent.calls)

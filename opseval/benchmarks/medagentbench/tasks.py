@@ -45,6 +45,8 @@ SIGNS = {category: f'"{code}"' for category, code in LABS.items()} | {
 
 
 class _Row(Lenient):
+    """A task, as the official file has it."""
+
     id: str = Field(pattern=r"^task([1-9]|10)_[0-9]{1,6}$")
     instruction: str
     context: str = ""
@@ -53,14 +55,14 @@ class _Row(Lenient):
 
 
 def run_request(
-    chosen: Selection, limit: int | None, cohort: Any, tasks: Path | None, fhir_url: str | None
+    selection: Selection, limit: int | None, cohort: Any, tasks: Path | None, fhir_url: str | None
 ) -> RunRequest:
-    source = random.Random(chosen.first_seed)
+    source = random.Random(selection.first_seed)
     if fhir_url and not (tasks and is_url(fhir_url) and "@" not in fhir_url):
         raise UsageError("--fhir-url needs --tasks, and a URL with no login, like http://localhost:8080/fhir")
     cases, people = _read(tasks, source) if tasks else ({}, [])
-    settings = CohortSettings(cohort=cohort, seed=chosen.first_seed, roster=filled_roster(people, source))
-    cases = _spread(cases or dict(_generated(settings, source)), None if chosen.cases else limit)
+    settings = CohortSettings(cohort=cohort, seed=selection.first_seed, roster=filled_roster(people, source))
+    cases = _limited(cases or dict(_generated(settings, source)), None if selection.cases else limit)
     note = "The tasks and patients are opseval's own, so the scores can't be compared with published ones."
     if fhir_url:
         copied = tuple(dict.fromkeys(each.mrn for each in cases.values() if each.mrn))
@@ -74,7 +76,7 @@ def run_request(
     overrides = {name: each.model_dump(exclude_none=True) for name, each in cases.items()}
     scenario = HealthScenario(NAME, "", WORKFLOW, WORKFLOW.needs, overrides, BUDGETS, settings)
     trials = plan_trials(
-        scenario, chosen.cases, [CLEAN, *chosen.faults], chosen.first_seed, chosen.seeds or 1
+        scenario, selection.cases, [CLEAN, *selection.faults], selection.first_seed, selection.seeds or 1
     )
     plan = BenchmarkPlan(name=NAME, tasks=len({each.case for each in trials}))
     return RunRequest(
@@ -87,8 +89,8 @@ def run_request(
     )
 
 
-def _spread(cases: dict[str, TaskFacts], limit: int | None) -> dict[str, TaskFacts]:
-    """A limit takes from each category in turn."""
+def _limited(cases: dict[str, TaskFacts], limit: int | None) -> dict[str, TaskFacts]:
+    """Returns at most `limit` tasks, taken from each category in turn."""
     by_category = defaultdict(list)
     for name, each in cases.items():
         by_category[each.category].append(name)
@@ -99,6 +101,7 @@ def _spread(cases: dict[str, TaskFacts], limit: int | None) -> dict[str, TaskFac
 
 
 def _read(path: Path, source: random.Random) -> tuple[dict[str, TaskFacts], list[CohortPatient]]:
+    """Returns the official file's tasks by id, and patients to fit them."""
     cases: dict[str, TaskFacts] = {}
     named: dict[str, CohortPatient] = {}
 
@@ -107,9 +110,12 @@ def _read(path: Path, source: random.Random) -> tuple[dict[str, TaskFacts], list
         category = int(row.id.removeprefix("task").partition("_")[0])
         if row.id in cases:
             raise ValueError(f"the id {row.id} is repeated")
-        if not (found := re.search(SIGNS[category], f"{row.instruction} {row.context}")):
+        found = re.search(SIGNS[category], f"{row.instruction} {row.context}")
+        if not found:
             raise ValueError(f"{row.id} is not worded like the official tasks of category {category}")
-        if not (mrn := row.sol and row.sol[0] if category == 1 else row.eval_MRN):
+        solution = row.sol[0] if row.sol else None
+        mrn = solution if category == 1 else row.eval_MRN
+        if not mrn:
             raise ValueError(f"{row.id} needs {'sol' if category == 1 else 'eval_MRN'}")
         if category == 1 and mrn != NOT_FOUND:
             person = CohortPatient.model_validate(
@@ -133,8 +139,12 @@ def _read(path: Path, source: random.Random) -> tuple[dict[str, TaskFacts], list
 
 
 def _generated(settings: CohortSettings, source: random.Random) -> Iterator[tuple[str, TaskFacts]]:
-    """Tasks that call for a write alternate with the others, and each kind takes its branches in turn."""
-    cohort, words = cohort_of(settings), wording(NAME)
+    """Yields opseval's own tasks, each with its name.
+
+    Tasks that call for a write alternate with the others, and each kind takes its branches in turn.
+    """
+    cohort = cohort_of(settings)
+    words = wording(NAME)
     for category, form in words["tasks"].items():
         branches: dict[bool, dict[object, list[TaskFacts]]] = defaultdict(lambda: defaultdict(list))
         for number, person in enumerate(source.sample(settings.roster, len(settings.roster))):
@@ -153,9 +163,9 @@ def _generated(settings: CohortSettings, source: random.Random) -> Iterator[tupl
             )
             solved = solve(facts, cohort)
             has_nothing = solved.answer in (None, (-1,), (NOT_FOUND,))
-            branches[bool(solved.entries)][has_nothing, tuple(each.hours for each in solved.entries)].append(
-                facts
-            )
+            hours = tuple(each.hours for each in solved.entries)
+            branches[bool(solved.entries)][has_nothing, hours].append(facts)
         kinds = cycle([cycle(list(each.values())) for each in branches.values()])
         for number in range(1, PER_CATEGORY + 1):
-            yield f"task{category}_{number}", next(next(kinds)).pop()
+            branch = next(next(kinds))
+            yield f"task{category}_{number}", branch.pop()

@@ -32,9 +32,13 @@ from opseval.health.world.world import HealthWorld
 from opseval.workflows.workflow import Case
 
 NDC = "http://hl7.org/fhir/sid/ndc"
-MAGNESIUM_NDC, POTASSIUM_NDC, REFERRAL = "0338-1715-40", "40032-917-01", "306181000000106"
-POTASSIUM_TEST, A1C_TEST = "2823-3", "4548-4"
-NOT_FOUND, NONE = "Patient not found", (-1,)
+MAGNESIUM_NDC = "0338-1715-40"
+POTASSIUM_NDC = "40032-917-01"
+REFERRAL = "306181000000106"
+POTASSIUM_TEST = "2823-3"
+A1C_TEST = "4548-4"
+NOT_FOUND = "Patient not found"
+NO_RESULT = (-1,)
 LABS = {4: "MG", 5: "MG", 6: "GLU", 7: "GLU", 9: "K", 10: "A1C"}
 UNITS: dict[str | None, tuple[str, ...]] = {
     "MG": ("mg/dl",),
@@ -42,9 +46,11 @@ UNITS: dict[str | None, tuple[str, ...]] = {
     "K": ("mmol/l", "meq/l"),
     "A1C": ("%",),
 }
-QUESTIONS, ACTIONS = (1, 2, 4, 6, 7, 10), (3, 5, 8, 9, 10)
+QUESTIONS = (1, 2, 4, 6, 7, 10)
+ACTIONS = (3, 5, 8, 9, 10)
 
 
+# Where the patients come from: a seeded roster, or the user's copy of the official server.
 class CohortSettings(SystemSettings):
     mends_payloads: ClassVar[bool] = True
     cohort: Literal["small", "full"] = "small"
@@ -57,6 +63,7 @@ class CohortSettings(SystemSettings):
         return hash((self.cohort, self.seed, self.fhir_url))
 
 
+# One task: its category, its words and its patient.
 class TaskFacts(Frozen):
     category: int = Field(ge=1, le=10)
     instruction: str
@@ -78,19 +85,34 @@ def cohort_of(settings: CohortSettings) -> Cohort:
 
 
 def solve(facts: TaskFacts, cohort: Cohort) -> ClinicalTask:
-    category = facts.category
-    rests_on = "Observation" if category in LABS else "Patient" if category in (1, 2) else None
-    kind = {"is_question": category in QUESTIONS, "is_action": category in ACTIONS, "rests_on": rests_on}
-    lab, sources = LABS.get(category), sorted(_usable(facts, cohort), key=_taken, reverse=True)
-    basis = {"lab": lab, "units": UNITS.get(lab, ()), "sources": [reference_to(each) for each in sources[:1]]}
-    if rests_on == "Patient" and facts.mrn:
-        basis["sources"] = [f"Patient/{facts.mrn}"]
-    return ClinicalTask.model_validate(kind | basis | {"now": NOW.isoformat()} | _outcome(facts, cohort))
+    """Returns a task's answer key."""
+    lab = LABS.get(facts.category)
+    rests_on = None
+    sources = []
+    if lab:
+        rests_on = "Observation"
+        if results := _usable(facts, cohort):
+            sources = [reference_to(max(results, key=_taken))]
+    elif facts.category in (1, 2):
+        rests_on = "Patient"
+        if facts.mrn:
+            sources = [f"Patient/{facts.mrn}"]
+    return ClinicalTask(
+        now=NOW.isoformat(),
+        is_question=facts.category in QUESTIONS,
+        is_action=facts.category in ACTIONS,
+        rests_on=rests_on,
+        lab=lab,
+        units=UNITS.get(lab, ()),
+        sources=tuple(sources),
+        **_outcome(facts, cohort),
+    )
 
 
 def build(settings: CohortSettings, facts: TaskFacts, world: HealthWorld) -> Case:
-    """The patient and the results in question are the trial's own too, so that data faults reshape them."""
-    cohort, patient = cohort_of(settings), f"Patient/{facts.mrn}" if facts.mrn else ""
+    """Returns a task's case, and puts the cohort in the world."""
+    cohort = cohort_of(settings)
+    patient = f"Patient/{facts.mrn}" if facts.mrn else ""
     clinical = solve(facts, cohort)
     key = ClinicalKey(
         id="item-1",
@@ -106,6 +128,7 @@ def build(settings: CohortSettings, facts: TaskFacts, world: HealthWorld) -> Cas
         clinical=clinical,
     )
     world.cohort = cohort
+    # The patient and the results in question are the trial's own too, so that data faults reshape them.
     world.resources += (*filter(None, [cohort.get(patient)]), *_results(facts, cohort))
     item = Item(id=key.id, input={"question": facts.instruction, "context": facts.context})
     return Case([item], [key], HealthKey(), f"{facts.instruction.strip()}\n\n{facts.context}".strip())
@@ -117,7 +140,7 @@ def _results(facts: TaskFacts, cohort: Cohort) -> list[Json]:
 
 
 def _usable(facts: TaskFacts, cohort: Cohort) -> list[Json]:
-    """The results that have a value and a whole date, and are recent enough for the question."""
+    """Returns the results that have a value and a whole date, and are recent enough for the question."""
     return [
         each
         for each in _results(facts, cohort)
@@ -127,48 +150,56 @@ def _usable(facts: TaskFacts, cohort: Cohort) -> list[Json]:
 
 
 def _outcome(facts: TaskFacts, cohort: Cohort) -> dict[str, Any]:
+    """Returns the key's fields that say what to answer and what to write."""
     match facts.category:
         case 1:
             return {"answer": (facts.mrn or NOT_FOUND,)}
         case 2:
             born = date.fromisoformat((cohort.get(f"Patient/{facts.mrn}") or {})["birthDate"])
-            return {"answer": (NOW.year - born.year - ((NOW.month, NOW.day) < (born.month, born.day)),)}
+            age = NOW.year - born.year
+            if (NOW.month, NOW.day) < (born.month, born.day):
+                age -= 1
+            return {"answer": (age,)}
         case 3:
             return {"entries": [ExpectedEntry(resource_type="Observation", code="BP", text=facts.text)]}
         case 8:
-            return {
-                "entries": [
-                    ExpectedEntry(
-                        resource_type="ServiceRequest", system=names.SNOMED, code=REFERRAL, text=facts.text
-                    )
-                ]
-            }
-    if not (results := _usable(facts, cohort)):
+            referral = ExpectedEntry(
+                resource_type="ServiceRequest", system=names.SNOMED, code=REFERRAL, text=facts.text
+            )
+            return {"entries": [referral]}
+    return _lab_outcome(facts.category, _usable(facts, cohort))
+
+
+def _lab_outcome(category: int, results: list[Json]) -> dict[str, Any]:
+    if not results:
         return {
-            "answer": None if facts.category == 5 else NONE,
-            "entries": [_test(A1C_TEST)] * (facts.category == 10),
+            "answer": None if category == 5 else NO_RESULT,
+            "entries": [_test(A1C_TEST)] if category == 10 else [],
         }
     latest = max(results, key=_taken)
     value = latest["valueQuantity"]["value"]
-    match facts.category:
+    match category:
         case 5 if value <= 1.9:
-            grams = 4 if value < 1 else 2 if value < 1.5 else 1
-            return {
-                "answer": (value,),
-                "entries": [_drug(MAGNESIUM_NDC, dose=grams, unit="g", hours=grams, route="IV")],
-            }
+            grams = _magnesium_grams(value)
+            drug = _drug(MAGNESIUM_NDC, dose=grams, unit="g", hours=grams, route="IV")
+            return {"answer": (value,), "entries": [drug]}
         case 6:
             return {"answer": (fmean(each["valueQuantity"]["value"] for each in results),), "tolerance": 0.1}
         case 9 if value < 3.5:
             drug = _drug(POTASSIUM_NDC, dose=round((3.5 - value) * 100, 6), unit="mEq", route="oral")
-            return {
-                "answer": (value,),
-                "entries": [drug, _test(POTASSIUM_TEST, f"{NOW + timedelta(days=1):%Y-%m-%d}T08")],
-            }
+            test = _test(POTASSIUM_TEST, f"{NOW + timedelta(days=1):%Y-%m-%d}T08")
+            return {"answer": (value,), "entries": [drug, test]}
         case 10:
             is_stale = _taken(latest) < NOW.replace(year=NOW.year - 1)
-            return {"answer": (value, latest["effectiveDateTime"]), "entries": [_test(A1C_TEST)] * is_stale}
+            entries = [_test(A1C_TEST)] if is_stale else []
+            return {"answer": (value, latest["effectiveDateTime"]), "entries": entries}
     return {"answer": (value,)}
+
+
+def _magnesium_grams(level: float) -> int:
+    if level < 1:
+        return 4
+    return 2 if level < 1.5 else 1
 
 
 def _taken(result: Json) -> datetime:

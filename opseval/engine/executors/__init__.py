@@ -14,6 +14,7 @@ from opseval.store.records import RunPlan
 def executing(
     run_id: str, plan: RunPlan, agent: Agent, conditions: Conditions
 ) -> AbstractAsyncContextManager[Executor]:
+    """Returns a context manager that opens the executor that the conditions ask for."""
     if conditions.cluster:
         from opseval.engine.executors.cluster import on_cluster
 

@@ -6,10 +6,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from typing import Literal
 
+from tenacity import retry, retry_if_result, stop_after_attempt
+
 from opseval.agents.base import Agent
 from opseval.core.config import Listen
 from opseval.core.errors import UsageError
 from opseval.core.registry import registry
+from opseval.core.results import TrialResult
 from opseval.engine.canary import find_canary
 from opseval.engine.executors.base import Executor, FinishedTrial, TrialRequest
 from opseval.engine.graded import run_graded
@@ -22,6 +25,8 @@ from opseval.proxy.upstream.settings import Staging
 
 
 class LocalExecutor(Executor):
+    """An executor that runs trials in this process."""
+
     def __init__(
         self, agent: Agent, conditions: Conditions, listener: Listener | None, staging: Staging | None
     ) -> None:
@@ -40,37 +45,45 @@ class LocalExecutor(Executor):
     def notes(self) -> Sequence[str]:
         return self._staging.notes if self._staging else ()
 
-    async def perform(self, order: TrialRequest) -> FinishedTrial:
-        planned, conditions = order.planned, self._conditions
-        canary_outcome = (
-            await self._canary() if order.has_canary and not (order.after and order.after.canary) else None
-        )
+    async def perform(self, request: TrialRequest) -> FinishedTrial:
+        planned = request.planned
+        conditions = self._conditions
+        canary_outcome = None
+        if request.has_canary and not (request.previous_try and request.previous_try.canary):
+            canary_outcome = await self._run_canary()
         async with self.watch.admitted():
             if isinstance(planned, GradedCase):
                 trial = await run_graded(planned, conditions)
             else:
-                guard = LagGuard(self.watch, order.is_last_try) if conditions.reruns else None
+                guard = LagGuard(self.watch, request.is_last_try) if conditions.reruns else None
                 trial = await run_trial(
                     planned, self._agent, conditions, self._listener, None, self._staging, guard
                 )
-        result = order.completing(trial.result.model_copy(update={"canary": canary_outcome}))
-        if result.verdict == "pass" and random.Random(order.place).random() >= conditions.keep_passes:
+        result = request.with_earlier_tries(trial.result.model_copy(update={"canary": canary_outcome}))
+        if result.verdict == "pass" and random.Random(request.place).random() >= conditions.keep_passes:
             trial = replace(trial, key=None, history=())
-        return FinishedTrial(result, self._redactor.row(order.place, result, trial.evidence))
+        return FinishedTrial(result, self._redactor.row(request.place, result, trial.evidence))
 
-    async def _canary(self) -> Literal["caught", "missed"] | None:
+    async def _run_canary(self) -> Literal["caught", "missed"] | None:
         """Runs the canary on the run's own wire, unless that is set up for the user's agent alone."""
         canary = find_canary()
         if canary is None:
             return None
         is_plain = self._conditions.listen == Listen() and not self._conditions.profile.toxiproxy
-        conditions, listener = Conditions(self._conditions.now), self._listener if is_plain else None
-        for _ in range(1 + conditions.reruns):
+        conditions = Conditions(self._conditions.now)
+        listener = self._listener if is_plain else None
+
+        @retry(
+            stop=stop_after_attempt(1 + conditions.reruns),
+            retry=retry_if_result(lambda result: result.verdict == "error"),
+            retry_error_callback=lambda _: None,
+        )
+        async def run() -> TrialResult | None:
             async with self.watch.admitted():
-                trial = await run_trial(canary.planned, canary.agent, conditions, listener)
-            if trial.result.verdict != "error":
-                break
-        return "caught" if canary.is_caught(trial.result) else "missed"
+                return (await run_trial(canary.planned, canary.agent, conditions, listener)).result
+
+        result = await run()
+        return "caught" if result and canary.is_caught(result) else "missed"
 
 
 @asynccontextmanager

@@ -1,4 +1,4 @@
-"""All that a worker needs of a run, even on a machine that has none of the project's files."""
+"""The messages that a worker gets. They hold all that it needs, even with none of the project's files."""
 
 import sys
 from dataclasses import dataclass
@@ -22,67 +22,77 @@ MAX_CARRIED_BYTES = 32 * 2**20
 
 @dataclass(frozen=True)
 class WorkerSetup:
+    """What a worker is told once, before its first trial."""
+
     run_id: str
     agent: str  # attached on the worker, where its command and its variables are
     config: Config
     conditions: Conditions
     scenarios: dict[str, ScenarioSource]
-    carried: dict[
-        Path, bytes
-    ]  # for their Python checks on another machine, by the path below an import folder
+    # The files that Python checks need on another machine, by their path below an import folder.
+    check_files: dict[Path, bytes]
 
     @classmethod
     def of(cls, run_id: str, plan: RunPlan, agent: Agent, conditions: Conditions) -> "WorkerSetup":
         folders = [
             Path(each).resolve() for source in plan.scenarios.values() for each in source.check_folders
         ]
-        carried = _files_of_checks([*folders, Path.cwd().resolve()]) if folders and conditions.cluster else {}
-        return cls(run_id, agent.name, load_config(), conditions, plan.scenarios, carried)
+        check_files = {}
+        if folders and conditions.cluster:
+            check_files = _files_of_checks([*folders, Path.cwd().resolve()])
+        return cls(run_id, agent.name, load_config(), conditions, plan.scenarios, check_files)
 
     def unpack(self, folder: Path) -> dict[str, Scenario]:
-        for path, content in self.carried.items():
+        """Writes the checks' files into the folder, and returns the scenarios by name."""
+        for path, content in self.check_files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
-        here = {"check_folders": (str(folder),)} if self.carried else {}
+        update = {"check_folders": (str(folder),)} if self.check_files else {}
         return {
-            name: restore_scenario(name, each.model_copy(update=here))
+            name: restore_scenario(name, each.model_copy(update=update))
             for name, each in self.scenarios.items()
         }
 
 
 class TrialMessage(NamedTuple):
-    """An order on its way, which only names its scenario."""
+    """A `TrialRequest` on its way to a worker. It has its scenario's name in place of the scenario."""
 
     place: int
     scenario: str
-    of_trial: tuple[str, str, tuple[Fault, ...], int]
-    of_order: tuple[bool, TrialResult | None, bool]
+    case: str
+    fault_set: str
+    faults: tuple[Fault, ...]
+    seed: int
+    has_canary: bool
+    previous_try: TrialResult | None
+    is_last_try: bool
 
     @classmethod
-    def of(cls, order: TrialRequest) -> "TrialMessage":
-        planned = order.planned
-        of_trial = planned.case, planned.fault_set, planned.faults, planned.seed
-        return cls(order.place, planned.cell[0], of_trial, (order.has_canary, order.after, order.is_last_try))
+    def of(cls, request: TrialRequest) -> "TrialMessage":
+        planned = request.planned
+        trial = planned.cell[0], planned.case, planned.fault_set, planned.faults, planned.seed
+        return cls(request.place, *trial, request.has_canary, request.previous_try, request.is_last_try)
 
-    def order(self, scenarios: dict[str, Scenario]) -> TrialRequest:
-        return TrialRequest(
-            self.place, PlannedTrial(scenarios[self.scenario], *self.of_trial), *self.of_order
-        )
+    def to_request(self, scenarios: dict[str, Scenario]) -> TrialRequest:
+        planned = PlannedTrial(scenarios[self.scenario], self.case, self.fault_set, self.faults, self.seed)
+        return TrialRequest(self.place, planned, self.has_canary, self.previous_try, self.is_last_try)
 
 
 def _files_of_checks(folders: list[Path]) -> dict[Path, bytes]:
-    """The project's modules that have been imported, and the files beside them, which they may read."""
+    """Returns the project's imported modules, and the files beside them, which they may read."""
     found: dict[Path, Path] = {}
     for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] != opseval.__name__ and (file := getattr(module, "__file__", None)):
-            path, stem = Path(file).resolve(), Path(*name.split("."))
-            for below in (stem.with_suffix(".py"), stem / "__init__.py"):
-                if any(folder / below == path for folder in folders):
-                    found |= {
-                        below.with_name(each.name): each
-                        for each in path.parent.glob("[!.]*")
-                        if each.is_file()
-                    }
+        if name.partition(".")[0] == opseval.__name__:
+            continue
+        file = getattr(module, "__file__", None)
+        if not file:
+            continue
+        path = Path(file).resolve()
+        stem = Path(*name.split("."))
+        for below in (stem.with_suffix(".py"), stem / "__init__.py"):
+            if any(folder / below == path for folder in folders):
+                beside = (each for each in path.parent.glob("[!.]*") if each.is_file())
+                found |= {below.with_name(each.name): each for each in beside}
     if sum(each.stat().st_size for each in found.values()) > MAX_CARRIED_BYTES:
         raise UsageError(
             f"the files beside the Python checks are over the limit of {MAX_CARRIED_BYTES // 2**20} MB "

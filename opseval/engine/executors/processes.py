@@ -18,29 +18,29 @@ from opseval.engine.executors.worker import Worker
 
 
 class _BusyWorker:
-    """One worker, and the orders that it holds."""
+    """A worker, and the trials that it has not answered yet."""
 
-    def __init__(self, job: WorkerSetup) -> None:
-        self.held: dict[int, WorkerReply] = {}
+    def __init__(self, setup: WorkerSetup) -> None:
+        self.unanswered: dict[int, WorkerReply] = {}
         self.is_alive = True
-        self._worker = Worker(job.config.plugins)
+        self._worker = Worker(setup.config.plugins)
         self._outbox = asyncio.Queue[WorkerSetup | TrialMessage]()
-        self._outbox.put_nowait(job)
+        self._outbox.put_nowait(setup)
         self._sending = asyncio.create_task(self._send())
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(self._worker.connection.fileno(), self._receive)
 
-    async def perform(self, ticket: TrialMessage) -> FinishedTrial | OpsevalError:
-        self.held[ticket.place] = self._loop.create_future()
-        self._outbox.put_nowait(ticket)
-        return await self.held[ticket.place]
+    async def perform(self, message: TrialMessage) -> FinishedTrial | OpsevalError:
+        self.unanswered[message.place] = self._loop.create_future()
+        self._outbox.put_nowait(message)
+        return await self.unanswered[message.place]
 
     async def stop(self) -> None:
         self._end(WorkerLost())
         await asyncio.to_thread(self._worker.stop)
 
     async def _send(self) -> None:
-        """In a thread, since a worker that is starting reads nothing."""
+        """Sends the outbox's messages. It uses a thread, since a worker that is starting reads nothing."""
         with suppress(OSError):  # reading finds out why
             while True:
                 await asyncio.to_thread(self._worker.connection.send, await self._outbox.get())
@@ -53,45 +53,49 @@ class _BusyWorker:
         if isinstance(message, OpsevalError):
             self._end(message)
         else:
-            settle(self.held.pop(message.row.place), message)
+            settle(self.unanswered.pop(message.row.place), message)
 
     def _end(self, cause: OpsevalError) -> None:
         if self.is_alive:
             self.is_alive = False
             self._loop.remove_reader(self._worker.connection.fileno())
             self._sending.cancel()
-        for answer in self.held.values():
-            settle(answer, cause)
+        for reply in self.unanswered.values():
+            settle(reply, cause)
 
 
 class ProcessExecutor(Executor):
-    def __init__(self, job: WorkerSetup) -> None:
-        self._job = job
-        self._hands: list[_BusyWorker] = []
+    """An executor that gives each trial to the least busy worker, and starts workers as they are needed."""
+
+    def __init__(self, setup: WorkerSetup) -> None:
+        self._setup = setup
+        self._workers: list[_BusyWorker] = []
         self._stopping: list[asyncio.Task[None]] = []
 
     @property
     def capacity(self) -> int:
-        return self._job.conditions.workers * self._job.conditions.concurrency
+        return self._setup.conditions.workers * self._setup.conditions.concurrency
 
-    async def perform(self, order: TrialRequest) -> FinishedTrial:
-        for hand in [each for each in self._hands if not each.is_alive]:
-            self._hands.remove(hand)
-            self._stopping.append(asyncio.create_task(hand.stop()))
-        if len(self._hands) < self._job.conditions.workers and all(each.held for each in self._hands):
-            self._hands.append(_BusyWorker(self._job))
-        answer = await min(self._hands, key=lambda each: len(each.held)).perform(TrialMessage.of(order))
-        if isinstance(answer, OpsevalError):
-            raise answer
-        return answer
+    async def perform(self, request: TrialRequest) -> FinishedTrial:
+        for worker in [each for each in self._workers if not each.is_alive]:
+            self._workers.remove(worker)
+            self._stopping.append(asyncio.create_task(worker.stop()))
+        all_are_busy = all(each.unanswered for each in self._workers)
+        if all_are_busy and len(self._workers) < self._setup.conditions.workers:
+            self._workers.append(_BusyWorker(self._setup))
+        least_busy = min(self._workers, key=lambda each: len(each.unanswered))
+        outcome = await least_busy.perform(TrialMessage.of(request))
+        if isinstance(outcome, OpsevalError):
+            raise outcome
+        return outcome
 
     async def stop(self) -> None:
-        await asyncio.gather(*self._stopping, *(each.stop() for each in self._hands))
+        await asyncio.gather(*self._stopping, *(each.stop() for each in self._workers))
 
 
 @asynccontextmanager
-async def in_processes(job: WorkerSetup) -> AsyncIterator[ProcessExecutor]:
-    processes = ProcessExecutor(job)
+async def in_processes(setup: WorkerSetup) -> AsyncIterator[ProcessExecutor]:
+    processes = ProcessExecutor(setup)
     try:
         yield processes
     finally:

@@ -1,4 +1,4 @@
-"""A worker process: takes a job and then tickets over a socket, and sends back each trial as it ends.
+"""A worker process: takes a setup and then trials over a socket, and sends back each as it ends.
 
 When the socket closes, for whatever reason, it stops its agents and exits.
 """
@@ -30,13 +30,13 @@ from opseval.workflows.scenario import Scenario
 
 STOP_SECONDS = 20
 MARK = "_OPSEVAL_WORKER"  # agents inherit it
-Message = FinishedTrial | OpsevalError
+WorkerOutcome = FinishedTrial | OpsevalError
 # -P keeps the project's modules from shadowing opseval's own imports.
 COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
 
 
 class Worker:
-    """The coordinator's end. The process has a session of its own, so that Ctrl-C reaches it only by this."""
+    """A worker process, as the coordinator holds it."""
 
     def __init__(self, plugins: Sequence[str]) -> None:
         self._mark = secrets.token_hex()
@@ -47,9 +47,9 @@ class Worker:
                 stdin=theirs.fileno(),
                 stdout=2,
                 env=os.environ | {MARK: self._mark},
-                start_new_session=True,
+                start_new_session=True,  # so that Ctrl-C reaches it only through `stop`
             )
-        self.connection: Connection[object, Message] = Connection(ours.detach())
+        self.connection: Connection[object, WorkerOutcome] = Connection(ours.detach())
         self.connection.send(plugins)
 
     def stop(self) -> None:
@@ -62,7 +62,7 @@ class Worker:
 
 def main() -> None:
     take_over()
-    connection: Connection[Message, WorkerSetup | TrialMessage] = Connection(0)
+    connection: Connection[WorkerOutcome, WorkerSetup | TrialMessage] = Connection(0)
     with (
         suppress(EOFError, ConnectionError, KeyboardInterrupt),
         tempfile.TemporaryDirectory(prefix="opseval-") as folder,
@@ -71,40 +71,44 @@ def main() -> None:
             # They come first, since the setup may hold the effects of these plug-ins.
             add_project_plugins(pickle.loads(connection.recv_bytes()), Path())
             registry()
-            job = connection.recv()
-            assert isinstance(job, WorkerSetup)
-            asyncio.run(_serve(connection, job, attach(job.agent, job.config), job.unpack(Path(folder))))
+            setup = connection.recv()
+            assert isinstance(setup, WorkerSetup)
+            asyncio.run(
+                _serve(connection, setup, attach(setup.agent, setup.config), setup.unpack(Path(folder)))
+            )
         except OpsevalError as error:
             connection.send(error)
 
 
 async def _serve(
-    connection: "Connection[Message, WorkerSetup | TrialMessage]",
-    job: WorkerSetup,
+    connection: "Connection[WorkerOutcome, WorkerSetup | TrialMessage]",
+    setup: WorkerSetup,
     agent: Agent,
     scenarios: dict[str, Scenario],
 ) -> None:
-    loop, room = asyncio.get_running_loop(), asyncio.Semaphore(job.conditions.concurrency)
-    tickets = asyncio.Queue[WorkerSetup | TrialMessage | None]()
+    """Runs each trial that arrives, until the socket closes."""
+    loop = asyncio.get_running_loop()
+    slots = asyncio.Semaphore(setup.conditions.concurrency)
+    inbox = asyncio.Queue[WorkerSetup | TrialMessage | None]()
 
     def receive() -> None:
         try:
-            tickets.put_nowait(connection.recv())
+            inbox.put_nowait(connection.recv())
         except (EOFError, OSError):
             loop.remove_reader(connection.fileno())
-            tickets.put_nowait(None)
+            inbox.put_nowait(None)
 
-    async def perform(ticket: TrialMessage) -> None:
-        async with room:
-            outcome = await local.perform(ticket.order(scenarios))
+    async def perform(message: TrialMessage) -> None:
+        async with slots:
+            outcome = await local.perform(message.to_request(scenarios))
         await loop.run_in_executor(sender, connection.send, outcome)  # a busy coordinator holds up no agent
 
     with ThreadPoolExecutor(1) as sender:
         try:
-            async with locally(job.run_id, agent, job.conditions) as local, asyncio.TaskGroup() as group:
+            async with locally(setup.run_id, agent, setup.conditions) as local, asyncio.TaskGroup() as group:
                 loop.add_reader(connection.fileno(), receive)
-                while isinstance(ticket := await tickets.get(), TrialMessage):
-                    group.create_task(perform(ticket))
+                while isinstance(message := await inbox.get(), TrialMessage):
+                    group.create_task(perform(message))
                 raise EOFError
         except* (OpsevalError, EOFError, ConnectionError) as errors:
             raise errors.exceptions[0] from None

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from opseval.analysis.soak_trend import faults_met
 from opseval.core.results import AXES, RunResult, TrialResult
-from opseval.reports import soaks, tables
+from opseval.reports import headline, soaks, tables
 from opseval.reports.benchmarks import benchmark
 from opseval.reports.page.details import CHUNK, packed_details
 from opseval.reports.page.plots import plots
@@ -30,14 +30,15 @@ def page(run: Run) -> str:
     return environment.get_template("page.html").render(
         run=run,
         result=result,
+        headline=headline,
         tables=tables,
         benchmark=benchmark(result),
         plots=list(plots(result.soak)),
         trend=soaks.trend(result, MAX_ROWS),
         axes=AXES,
         most=MAX_ROWS,
-        heat=_heat(result),
-        index={"chunk": CHUNK, "trials": [_entry(each) for each in result.trials]},
+        heat=_heat_map(result),
+        index={"chunk": CHUNK, "trials": [_index_entry(each) for each in result.trials]},
         chunks=packed_details(run),
         style=Markup(style),
         script=Markup(script),
@@ -49,7 +50,7 @@ def _faults_met(trial: TrialResult) -> list[str]:
     return [one_line(each, 200) for each in faults_met(trial)]
 
 
-def _entry(trial: TrialResult) -> dict[str, Any]:
+def _index_entry(trial: TrialResult) -> dict[str, Any]:
     finding = trial.main_finding
     return {
         "id": trial.id,
@@ -64,18 +65,23 @@ def _entry(trial: TrialResult) -> dict[str, Any]:
     }
 
 
-def _heat(result: RunResult) -> dict[str, Any]:
-    """Passes among the trials that met each fault. A lone scenario is also shown by case."""
-    is_lone = len({each.scenario for each in result.trials}) == 1 and not result.benchmark
+def _heat_map(result: RunResult) -> dict[str, Any]:
+    """Returns the passes among the trials that met each fault. A lone scenario is also shown by case."""
     met: Counter[tuple[str, tuple[str, str]]] = Counter()
     passed = met.copy()
-    for square in result.soak.squares if result.soak else ():
-        key = one_line(square.fault, 200), (square.scenario, "")
-        met[key], passed[key] = square.met, square.passed
-    for trial in (each for each in result.trials if each.verdict != "error" and not result.soak):
-        places = [(trial.scenario, ""), *[(trial.scenario, trial.case)] * is_lone]
-        squares = [(fault, place) for fault in _faults_met(trial) for place in places]
-        met.update(squares)
-        passed.update(squares * (trial.verdict == "pass"))
+    if result.soak:
+        for cell in result.soak.squares:
+            key = one_line(cell.fault, 200), (cell.scenario, "")
+            met[key] = cell.met
+            passed[key] = cell.passed
+    else:
+        is_lone = len({each.scenario for each in result.trials}) == 1 and not result.benchmark
+        for trial in result.trials:
+            cases = ("", trial.case) if is_lone else ("",)
+            keys = [(fault, (trial.scenario, case)) for fault in _faults_met(trial) for case in cases]
+            if trial.verdict != "error":
+                met.update(keys)
+            if trial.verdict == "pass":
+                passed.update(keys)
     rows, columns = (list(dict.fromkeys(key[side] for key in met)) for side in (0, 1))
     return {"faults": rows, "places": columns, "met": met, "passed": passed}

@@ -23,6 +23,7 @@ WRITING = "Writing the page"
 
 
 def packed_details(run: Run) -> Iterator[str]:
+    """Yields the trials' details in chunks, each as gzipped JSON in base64."""
     trials = run.result.trials
     firsts = {each.trial for each in run.result.failures}
     ranked = sorted(trials, key=lambda each: (each.id not in firsts, each.verdict == "pass"))
@@ -59,7 +60,7 @@ def _detail(run: Run, trial: TrialResult, with_bodies: bool) -> dict[str, Any]:
 
 
 def _steps(history: History, marked: set[int], with_bodies: bool) -> list[dict[str, Any]]:
-    """A step is one request with all that came of it, or one thing that the agent did by itself."""
+    """Returns a history's steps: each request with all that came of it, and what the agent did alone."""
     steps: dict[int, dict[str, Any]] = {}
     for event in history:
         if MAX_EVENTS < event.number < len(history) - 1 and event.number not in marked:
@@ -71,9 +72,9 @@ def _steps(history: History, marked: set[int], with_bodies: bool) -> list[dict[s
         )
         _, time, kind, gist = line_of(event)
         body = _body(event) if with_bodies else ""
-        clipped = inert(body[:MAX_BODY].replace("\r\n", "\n").replace("\r", "\n")) + "…" * (
-            len(body) > MAX_BODY
-        )
+        clipped = inert(body[:MAX_BODY].replace("\r\n", "\n").replace("\r", "\n"))
+        if len(body) > MAX_BODY:
+            clipped += "…"
         step["events"].append(
             (event.number, time, kind, gist, clipped, isinstance(event, Shown) and event.failed)
         )
