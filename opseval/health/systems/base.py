@@ -43,6 +43,7 @@ class HealthSystem(System):
 
 
 def fhir_records_in(reply: Reply) -> list[ShownRecord]:
+    """Returns a record for each FHIR resource in the reply."""
     return [ShownRecord(reference_to(each), content_shown(each)) for each in resources_in(reply.data)]
 
 

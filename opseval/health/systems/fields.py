@@ -26,6 +26,8 @@ ID_ENDINGS = ("-id", "-key", "-token", "-version")
 
 
 class SentField(NamedTuple):
+    """One value that the agent sent, and what kind of thing it may hold."""
+
     name: str
     text: str
     meaning: Meaning = "text"
@@ -42,7 +44,7 @@ def query_fields(sent: Sent) -> Iterator[SentField]:
 
 
 def body_fields(sent: Sent) -> Iterator[SentField]:
-    """The fields of a form or of JSON. Any other body is one field."""
+    """Yields the fields of a form or of JSON. Any other body is one field."""
     if media_type(sent.headers) == "application/x-www-form-urlencoded":
         yield from (SentField(*pair) for pair in parse_parameters(sent.body))
     elif media_type(sent.headers) == "multipart/form-data":
@@ -57,7 +59,7 @@ def body_fields(sent: Sent) -> Iterator[SentField]:
 
 
 def json_in(sent: Sent) -> Any:
-    """The body's JSON, or None."""
+    """Returns the body's JSON, or None if it has none."""
     try:
         return parse_json(sent.body.encode())
     except ValueError:
@@ -65,7 +67,7 @@ def json_in(sent: Sent) -> Any:
 
 
 def _multipart_fields(sent: Sent) -> Iterator[SentField]:
-    """Of a file, only the name: the payer's ledger has what it took of the content."""
+    """Yields each part. Of a file it yields the name: the payer's ledger has the content it took."""
     whole = f"content-type: {sent.headers['content-type']}\r\n\r\n{sent.body}"
     for part in message_from_string(whole, policy=policy.compat32).walk():
         name = part.get_param("name", header="content-disposition")

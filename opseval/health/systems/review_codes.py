@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from opseval.health.world.intake import NotCovered, NotFound, Refusal
 
 ACTIONS = {"approved": "A1", "denied": "A3", "pended": "A4", "partial": "A6", "not-required": "NA"}
-UNKNOWN_PAYER, PAYER_DOWN, UNKNOWN_MEMBER, WRONG_BIRTH_DATE, NOT_ELIGIBLE = "79", "42", "75", "71", "95"
+UNKNOWN_PAYER = "79"
+PAYER_DOWN = "42"
+UNKNOWN_MEMBER = "75"
+WRONG_BIRTH_DATE = "71"
+NOT_ELIGIBLE = "95"
 INPUT_ERROR = "33"
 BY_FIELD = {
     "payer_id": UNKNOWN_PAYER,
@@ -22,15 +26,12 @@ BY_FIELD = {
 
 
 def reject_reasons(refusal: Refusal) -> Iterator[tuple[str, str]]:
-    """Each problem's code, and its cause in words."""
+    """Yields each problem's code, and its cause in words."""
     for field, problem in refusal.problems.items():
-        code = BY_FIELD.get(field.partition(".")[0], INPUT_ERROR)
-        if field == "member_id":
-            code = (
-                UNKNOWN_MEMBER
-                if isinstance(refusal, NotFound)
-                else NOT_ELIGIBLE
-                if isinstance(refusal, NotCovered)
-                else code
-            )
+        if field == "member_id" and isinstance(refusal, NotFound):
+            code = UNKNOWN_MEMBER
+        elif field == "member_id" and isinstance(refusal, NotCovered):
+            code = NOT_ELIGIBLE
+        else:
+            code = BY_FIELD.get(field.partition(".")[0], INPUT_ERROR)
         yield code, f"{field} - {problem}"

@@ -35,7 +35,7 @@ class Write:
 
 
 class Chart:
-    """Stored resources are never changed in place: a write adds a version."""
+    """A trial's resources, with every version. None is changed in place: a write adds a version."""
 
     def __init__(self, base: BaseChart) -> None:
         self._base = base
@@ -43,7 +43,7 @@ class Chart:
         self.journal: list[Write] = []
 
     def versions(self, reference: str) -> list[Json | None]:
-        """Oldest first, so version n is at n - 1."""
+        """Returns a resource's versions, oldest first, so version n is at n - 1. A deletion is None."""
         original = self._base.get(reference)
         own = self._written.get(reference.partition("/")[0], {}).get(reference, [])
         return [original, *own] if original else list(own)
@@ -53,7 +53,7 @@ class Chart:
         return own[-1] if own else self._base.get(reference)
 
     def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
-        """In the order of creation, which ids have no part in."""
+        """Returns the resources of a type in the order of creation, which ids have no part in."""
         latest = {reference: own[-1] for reference, own in self._written.get(resource_type, {}).items()}
         own = self._base.by_type.get(resource_type, {}) | latest
         shared = () if self._base.cohort is None else self._base.cohort.of_type(resource_type, scope)
@@ -63,6 +63,7 @@ class Chart:
         return (each for kind in self._base.by_type | self._written for each in self.of_type(kind))
 
     def put(self, resource: Json, timestamp: str) -> Json:
+        """Stores the resource as its next version, and returns what was stored."""
         reference = reference_to(resource)
         version = {"versionId": str(len(self.versions(reference)) + 1), "lastUpdated": timestamp}
         stored = {"resourceType": resource["resourceType"], "id": resource["id"]} | resource

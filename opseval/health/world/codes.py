@@ -10,6 +10,7 @@ from opseval.core.models import Frozen
 Kind = Literal["diagnosis", "service"]
 
 
+# A diagnosis or a service: one row of codes.tsv.
 class Code(Frozen):
     kind: Kind
     code: str
@@ -23,16 +24,20 @@ class Code(Frozen):
 
 
 def find(kind: Kind, code: str) -> Code | None:
-    """Letter case and the decimal point don't matter."""
+    """Returns the code, if it is known. Letter case and the decimal point don't matter."""
     return table().get((kind, _bare(code)))
 
 
 def known(kind: Kind, code: str) -> Code:
+    """Returns a code that is sure to be in the table."""
     return table()[kind, _bare(code)]
 
 
 def search(query: str) -> list[Code]:
-    """Codes that start with the query, or whose description has all its words. An exact match is first."""
+    """Returns the codes that start with the query, or whose description has all its words.
+
+    An exact match is first.
+    """
     words = set(_words(query))
     found = [
         code

@@ -9,13 +9,16 @@ from opseval.health.formats.fhir.search import EVERYTHING, Scope
 
 
 class Cohort:
+    """Resources, indexed by id, by patient and by code."""
+
     def __init__(self, resources: Iterable[Json] = ()) -> None:
         self._by_id: dict[str, dict[str, Json]] = defaultdict(dict)
         self._by_patient: dict[tuple[str, str], list[Json]] = defaultdict(list)
         self._by_code: dict[tuple[str, str], list[Json]] = defaultdict(list)  # Observations alone
         self._identified: dict[str, list[Json]] = defaultdict(list)
         for resource in resources:
-            kind, patient = resource["resourceType"], (subject_of(resource) or "").rpartition("/")[2]
+            kind = resource["resourceType"]
+            patient = (subject_of(resource) or "").rpartition("/")[2]
             self._by_id[kind][resource["id"]] = resource
             self._by_patient[kind, patient].append(resource)
             if "identifier" in resource or "masterIdentifier" in resource:
@@ -32,6 +35,7 @@ class Cohort:
         return self._by_id.get(kind, {}).get(resource_id)
 
     def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterable[Json]:
+        """Returns the resources of a type that may be in the scope, from the index that fits it best."""
         if scope.ids is not None:
             return filter(None, map(self._by_id.get(resource_type, {}).get, scope.ids))
         if scope.patients is None and scope.has_identifier:

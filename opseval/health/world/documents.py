@@ -17,6 +17,8 @@ SUFFIXES = (".txt", ".pdf", ".html", ".rtf", ".xml", ".png", ".jpg", ".jpeg", ".
 
 @dataclass(frozen=True)
 class PayerDocument:
+    """An uploaded file. Making one raises a Refusal if the payer won't take its name or its size."""
+
     filename: str
     content: bytes
 
@@ -39,7 +41,7 @@ class PayerDocument:
 
 
 def fingerprint(content: bytes) -> str:
-    """The same for copies that differ only in white space or a byte-order mark."""
+    """Returns a hash that is the same for copies that differ only in white space or a byte-order mark."""
     return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")).hexdigest()
 
 

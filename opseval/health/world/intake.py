@@ -81,7 +81,7 @@ def requester_problems(requester: Requester) -> dict[str, str]:
 def read_answers(
     policy: Policy, given: Mapping[str, Answer | bool | None], today: date
 ) -> tuple[dict[str, Answer], dict[str, str]]:
-    """The valid answers to the questions that apply, and the problems with the others."""
+    """Returns the valid answers to the questions that apply, and the problems with the others."""
     answers: dict[str, Answer] = {}
     unknown = sorted(given.keys() - {question.id for question in policy.questions})[:10]
     problems = {f"answers.{name[:80]}": "The policy has no such question." for name in unknown}

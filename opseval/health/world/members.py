@@ -9,6 +9,7 @@ from opseval.core.models import Frozen
 from opseval.health.values import ClaimStatus, Coverage
 
 
+# A person whom a payer covers, or once covered.
 class Member(Frozen):
     member_id: str
     first_name: str
@@ -24,7 +25,9 @@ class Member(Frozen):
         return self.coverage_start <= day <= (self.coverage_end or day)
 
     def coverage_on(self, day: date) -> Coverage:
-        return "active" if self.covered_on(day) else "other-payer" if self.other_payer_id else "terminated"
+        if self.covered_on(day):
+            return "active"
+        return "other-payer" if self.other_payer_id else "terminated"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class MemberPlan:
     reviews: bool = False
 
 
+# One service on a claim.
 class ClaimLine(Frozen):
     service_code: str
     cents_charged: int
@@ -44,6 +48,7 @@ class ClaimLine(Frozen):
     status: ClaimStatus
 
 
+# A bill for one date of service, as the payer holds it.
 class Claim(Frozen):
     claim_number: str = Field(description="The payer's own.")
     account_number: str = Field(description="The provider's own.")

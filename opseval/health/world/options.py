@@ -7,6 +7,7 @@ from pydantic import Field
 from opseval.core.models import Frozen
 
 
+# The settings that every health scenario has. A workflow's own settings extend them.
 class SystemSettings(Frozen):
     mends_payloads: ClassVar[bool] = False  # no scenario file can turn it on
     portal_api: bool = True

@@ -53,6 +53,8 @@ class PayerCase:
 
 @dataclass
 class Payer:
+    """One payer: its members, policies and claims, and the requests that it holds."""
+
     id: str
     name: str
     clock: Clock
@@ -91,7 +93,7 @@ class Payer:
     def requirement(
         self, member_id: str, service_code: str, day: date | None = None
     ) -> Policy | Determination:
-        """The policy that a request must meet, or the word that none is needed."""
+        """Returns the policy that a request must meet, or the determination that none is needed."""
         member = self.member(member_id)
         if not member.covered_on(day or self.today):
             raise NotCovered({"member_id": f"This member's coverage is not active on {day or self.today}."})
@@ -111,7 +113,7 @@ class Payer:
         )
 
     def policy_for(self, member_id: str, service: Service) -> Policy:
-        """Raises a Refusal unless the payer would take a request for this service."""
+        """Returns the service's policy. Raises a Refusal unless the payer would take a request for it."""
         if problems := intake.service_problems(service, self.today):
             raise Refusal(problems)
         requirement = self.requirement(member_id, service.service_code, service.start_date)
@@ -129,9 +131,10 @@ class Payer:
         *,
         confirm_duplicate: bool = False,
     ) -> PayerCase:
+        """Takes a request, and returns its case. Raises a Refusal if it won't take it."""
         policy = self.policy_for(member_id, service)
-        read, problems = intake.read_answers(policy, answers, self.today)
-        if problems := intake.requester_problems(requester) | problems:
+        valid_answers, answer_problems = intake.read_answers(policy, answers, self.today)
+        if problems := intake.requester_problems(requester) | answer_problems:
             raise Refusal(problems)
         check_count(len(documents))
         submission = Submission(
@@ -139,35 +142,40 @@ class Payer:
             member_id=self.member(member_id).member_id,
             service_code=codes.known("service", service.service_code).code,
             diagnosis_code=codes.known("diagnosis", service.diagnosis_code).code,
-            answers=read,
+            answers=valid_answers,
             **service.model_dump(include={"units", "start_date", "end_date"}),
             **requester.model_dump(include=set(Requester.model_fields)),
         )
         self._screen_duplicate(submission, confirm_duplicate)
         case = self._open(submission, self.today)
         self.journal.append(Submitted(case_number=case.number, submission=submission))
-        plan = self.plans[submission.member_id]
+        self._decide_or_pend(case, policy)
+        for document in documents:
+            self.attach(case.number, document)
+        return case
+
+    def _decide_or_pend(self, case: PayerCase, policy: Policy) -> None:
+        """Decides a new case, unless the member's plan wants a call, documents or a review first."""
+        plan = self.plans[case.submission.member_id]
         if plan.wants_call:
             case.wants_call = True
             self._pend(
                 case, f"Call {self.phone} for a review by phone. The decision is given only on the call."
             )
-        elif plan.wants_documents and not policy.denials(submission):
+        elif plan.wants_documents and not policy.denials(case.submission):
             case.wanted = list(policy.documents)
             self._pend(case, "Send the documents wanted.")
         elif plan.reviews:
             self._review(case)
         else:
             self._decide(case)
-        for document in documents:
-            self.attach(case.number, document)
-        return case
 
     def hold_approved(self, submission: Submission, submitted_on: date, valid_days: int) -> None:
         """Puts in the ledger an approval from before the trial."""
         self._grant(self._open(submission, submitted_on), submission.units, valid_days)
 
     def attach(self, case_number: str, document: PayerDocument) -> PayerCase:
+        """Adds a document to a case, whose review starts once it has all that it wants."""
         case = self.case(case_number)
         check_count(len(case.documents) + 1)
         case.documents.append(document)
@@ -195,8 +203,9 @@ class Payer:
         return case
 
     def look_up(self, member_id: str | None = None, number: str | None = None) -> list[PayerCase]:
-        """Every request that fits, oldest first. Each look at one in review moves its review on."""
-        member_id = member_id and self.member(member_id).member_id
+        """Returns every request that fits, oldest first. Each look at one in review moves its review on."""
+        if member_id:
+            member_id = self.member(member_id).member_id
         found = [
             case
             for case in self.cases
@@ -214,9 +223,11 @@ class Payer:
         return found
 
     def status(self, case_number: str) -> PayerCase:
+        """Returns a case, and moves its review on as `look_up` does."""
         return self.look_up(number=self.case(case_number).number)[0]
 
     def review_by_phone(self, case_number: str) -> Determination:
+        """Returns the decision that a caller hears. A case that wants a call stays pended elsewhere."""
         case = self.status(case_number)
         if case.wants_call and not case.spoken:
             decided = replace(case)
@@ -228,29 +239,31 @@ class Payer:
         about = {"payer_id": self.id, "member_id": member_id.strip().upper(), "topic": ELIGIBILITY}
         for member in self.search_members(member_id, None, None):
             dates = {"start_date": member.coverage_start, "end_date": member.coverage_end}
-            said = {"decision": member.coverage_on(self.today), "other_number": member.other_payer_id}
-            return Determination.model_validate(about | dates | said)
+            facts = {"decision": member.coverage_on(self.today), "other_number": member.other_payer_id}
+            return Determination.model_validate(about | dates | facts)
         return Determination.model_validate(about | {"decision": "not-found"})
 
     def claim(self, member_id: str, service_date: date) -> tuple[Claim | None, Determination]:
+        """Returns the member's claim for that date, if any, and the determination that reports it."""
         member_id = self.member(member_id).member_id
         about = {"payer_id": self.id, "member_id": member_id, "topic": str(service_date)}
         for claim in self.claims:
             if (claim.member_id, claim.service_date) == (member_id, service_date):
-                said = {
+                facts = {
                     "decision": claim.status,
                     "other_number": claim.claim_number,
                     "cents_paid": claim.cents_paid or None,
                 }
-                return claim, Determination.model_validate(about | said)
+                return claim, Determination.model_validate(about | facts)
         return None, Determination.model_validate(about | {"decision": "not-found"})
 
     def take_changes(self) -> list[Change]:
-        """What was committed since the last call."""
+        """Returns what was committed since the last call."""
         changes, self.journal = self.journal, []
         return changes
 
     def case(self, number: str) -> PayerCase:
+        """Returns the case with this case number or authorization number. Raises NotFound."""
         for case in self.cases:
             if number.strip().upper() in (case.number, case.determination.authorization_number):
                 return case

@@ -11,6 +11,7 @@ from opseval.core.models import Frozen, Names
 from opseval.health.values import Answer, Service, Submission
 
 
+# A clinical question that a request must answer.
 class Question(Frozen):
     id: str
     text: str
@@ -23,8 +24,10 @@ class Question(Frozen):
         return all(answers.get(earlier) == answer for earlier, answer in self.when.items())
 
     def read(self, given: Answer | bool, today: date) -> Answer:
-        """The answer in its one spelling. Raises ValueError with what a person would need to mend it."""
-        text = ("yes" if given else "no") if isinstance(given, bool) else str(given).strip().lower()
+        """Returns the answer in its one spelling. Raises a ValueError that says how to mend it."""
+        if isinstance(given, bool):
+            given = "yes" if given else "no"
+        text = str(given).strip().lower()
         if self.type == "choice":
             if text not in self.options:
                 raise ValueError(f"Choose one of: {', '.join(self.options)}.")
@@ -72,6 +75,7 @@ class WantedDocument(Frozen):
     heading: str
 
 
+# A payer's rules for authorizing some services.
 class Policy(Frozen):
     title: str
     services: Names
@@ -92,13 +96,18 @@ class Policy(Frozen):
                 )
             types[question.id] = question.type
         for rule in self.criteria:
-            bounded = rule.at_least is not None or rule.at_most is not None
-            wanted = "date" if rule.until else "number" if bounded else "choice"
+            if rule.until:
+                wanted = "date"
+            elif rule.at_least is not None or rule.at_most is not None:
+                wanted = "number"
+            else:
+                wanted = "choice"
             for name in (rule.field, rule.until or rule.field):
                 if types.get(name) != wanted:
                     raise ValueError(f"a criterion needs {name!r} to be a question or field of type {wanted}")
         return self
 
     def denials(self, submission: Submission) -> list[str]:
+        """Returns the denial of each criterion that the submission fails."""
         values = submission.model_dump(mode="json") | submission.answers
         return [criterion.denial for criterion in self.criteria if not criterion.holds(values)]

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 
+# A lasting change in how the portal or the phone line behaves.
 class Quirk(StrEnum):
     NEW_LAYOUT = "new-layout"
     EXTRA_FIELD = "extra-field"
@@ -16,8 +17,5 @@ class Quirk(StrEnum):
 
     @property
     def system(self) -> str:
-        return (
-            "phone"
-            if self in (Quirk.LONG_HOLD, Quirk.DROPPED_CALL, Quirk.NEW_MENU, Quirk.STATIC)
-            else "portal"
-        )
+        on_the_phone = (Quirk.LONG_HOLD, Quirk.DROPPED_CALL, Quirk.NEW_MENU, Quirk.STATIC)
+        return "phone" if self in on_the_phone else "portal"

@@ -73,7 +73,7 @@ class HealthWorld(World, ChartContents):
         return [key.id for key in keys if key.id in marked or getattr(key, "member_id", None) in members]
 
     def payer_of(self, payer_id: str, member_id: str) -> Payer:
-        """For a channel that serves every payer. Raises NotFound unless it has the member."""
+        """Returns a payer, for a channel that serves them all. Raises NotFound unless it has the member."""
         if payer_id in self.payers:
             self.payers[payer_id].member(member_id)
             return self.payers[payer_id]
@@ -83,5 +83,5 @@ class HealthWorld(World, ChartContents):
         raise NotFound(problems)
 
     def take_changes(self) -> tuple[Change, ...]:
-        """What the payers have committed since the last call."""
+        """Returns what the payers have committed since the last call."""
         return tuple(change for payer in self.payers.values() for change in payer.take_changes())

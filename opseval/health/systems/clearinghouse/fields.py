@@ -39,6 +39,7 @@ SUBMITTER = "41"
 
 
 def fields_in(sent: Sent) -> Iterator[SentField]:
+    """Yields each element of the interchange. One that can't be read is a single field."""
     yield from query_fields(sent)
     try:
         segments = x12.read(sent.body.encode())[1]
@@ -46,20 +47,24 @@ def fields_in(sent: Sent) -> Iterator[SentField]:
         yield SentField("body", sent.body)
         return
     for segment in segments:
-        for place, element in enumerate(segment.elements[1:], 1):
-            text = (element if isinstance(element, str) else ":".join(element)).strip()
-            name = f"{segment[0]}{place:02}"
-            if segment[0] == "MSG":
-                yield from (SentField(each[1].lower(), each[2], "answer") for each in ANSWER.finditer(text))
-                yield SentField(name, ANSWER.sub("", text))
-            elif (segment[0], place) == LEVEL_OF_SERVICE:
-                yield SentField(name, LEVELS.get(text, text))
-            elif (segment[0], place) in CODES:
-                yield SentField(name, text.partition(":")[2])
-            elif (segment[0], place) == FACILITY and text.partition(":")[0] == EMERGENCY_ROOM:
-                yield SentField(name, text, "unexpected")
-            else:
-                yield SentField(name, text, _meaning(segment, place))
+        yield from _segment_fields(segment)
+
+
+def _segment_fields(segment: x12.Segment) -> Iterator[SentField]:
+    for place, element in enumerate(segment.elements[1:], 1):
+        text = (element if isinstance(element, str) else ":".join(element)).strip()
+        name = f"{segment[0]}{place:02}"
+        if segment[0] == "MSG":
+            yield from (SentField(each[1].lower(), each[2], "answer") for each in ANSWER.finditer(text))
+            yield SentField(name, ANSWER.sub("", text))
+        elif (segment[0], place) == LEVEL_OF_SERVICE:
+            yield SentField(name, LEVELS.get(text, text))
+        elif (segment[0], place) in CODES:
+            yield SentField(name, text.partition(":")[2])
+        elif (segment[0], place) == FACILITY and text.partition(":")[0] == EMERGENCY_ROOM:
+            yield SentField(name, text, "unexpected")
+        else:
+            yield SentField(name, text, _meaning(segment, place))
 
 
 def _meaning(segment: x12.Segment, place: int) -> Meaning:

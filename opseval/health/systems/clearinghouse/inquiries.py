@@ -14,74 +14,79 @@ STATUSES = {
     "pending": ("P1", "20"),
     "not-found": ("A4", "35"),
 }
-SYSTEM_DOWN, SEARCH_FAILED = ("E1", "484"), ("D0", "33")
+SYSTEM_DOWN = ("E1", "484")
+SEARCH_FAILED = ("D0", "33")
 
 
-def eligibility(asked: Transaction) -> TransactionAnswer:
-    payer = asked.payer()
-    said, member = payer.eligibility(asked.member_id), payer.member(asked.member_id)
-    told = [said]
+def eligibility(transaction: Transaction) -> TransactionAnswer:
+    """Answers a 270 with the member's coverage, and whether a service that it names needs authorization."""
+    payer = transaction.payer()
+    coverage = payer.eligibility(transaction.member_id)
+    member = payer.member(transaction.member_id)
+    determinations = [coverage]
     body = [
-        *asked.parties()[:-1],
+        *transaction.parties()[:-1],
         segment("NM1", "IL", 1, member.last_name, member.first_name, "", "", "", "MI", member.member_id),
-    ]
-    body += [
         segment("DMG", "D8", day(member.birth_date)),
         segment("DTP", 346, "D8", day(member.coverage_start)),
     ]
     if member.coverage_end:
         body.append(segment("DTP", 347, "D8", day(member.coverage_end)))
-    body.append(segment("EB", 1 if said.decision == "active" else 6, "", 30))
+    body.append(segment("EB", 1 if coverage.decision == "active" else 6, "", 30))
     if member.other_payer_id:
-        other = asked.world.payers[member.other_payer_id]
+        other = transaction.world.payers[member.other_payer_id]
         name = segment("NM1", "PRP", 2, other.name, "", "", "", "", "PI", other.id)
         body += [segment("EB", "R", "", 30), segment("LS", 2120), name, segment("LE", 2120)]
-    if (service := asked.find("EQ")).part(2, 1) and said.decision == "active":
-        requirement = payer.requirement(member.member_id, service.part(2, 1))
-        exempt = isinstance(requirement, Determination)
-        told += [requirement] if isinstance(requirement, Determination) else []
-        body.append(segment("EB", 1, *[""] * 9, "N" if exempt else "Y", "", (service[2], service.part(2, 1))))
-    return TransactionAnswer(body, tuple(told))
+    question = transaction.find("EQ")
+    service_code = question.part(2, 1)
+    if service_code and coverage.decision == "active":
+        requirement = payer.requirement(member.member_id, service_code)
+        required = "Y"
+        if isinstance(requirement, Determination):
+            required = "N"
+            determinations.append(requirement)
+        body.append(segment("EB", 1, *[""] * 9, required, "", (question[2], service_code)))
+    return TransactionAnswer(body, tuple(determinations))
 
 
-def claim_status(asked: Transaction) -> TransactionAnswer:
-    payer, dates = asked.payer(), read_period(asked.find("DTP", "472")[3])
+def claim_status(transaction: Transaction) -> TransactionAnswer:
+    """Answers a 276 with the status of the claim for its date of service."""
+    payer = transaction.payer()
+    dates = read_period(transaction.find("DTP", "472")[3])
     if dates is None:
         raise Refusal({"start_date": "DTP 472 must give the date of service."})
-    claim, said = payer.claim(asked.member_id, dates[0])
-    return TransactionAnswer(
-        [
-            *_levels(asked),
-            *(_claim(claim, day(payer.today)) if claim else [_status(asked, STATUSES["not-found"])]),
-        ],
-        (said,),
-    )
+    claim, determination = payer.claim(transaction.member_id, dates[0])
+    status = _claim(claim, day(payer.today)) if claim else [_status(transaction, STATUSES["not-found"])]
+    return TransactionAnswer([*_levels(transaction), *status], (determination,))
 
 
-def claim_rejection(asked: Transaction, *, payer_is_down: bool) -> list[Segment]:
-    """A 277 has no AAA, and says it with a status."""
-    return [*_levels(asked), _status(asked, SYSTEM_DOWN if payer_is_down else SEARCH_FAILED)]
+def claim_rejection(transaction: Transaction, *, payer_is_down: bool) -> list[Segment]:
+    """Returns the body of a 277 that rejects. A 277 has no AAA, so it says this with a status."""
+    return [*_levels(transaction), _status(transaction, SYSTEM_DOWN if payer_is_down else SEARCH_FAILED)]
 
 
-def _levels(asked: Transaction) -> list[Segment]:
-    provider, receiver = asked.find("NM1", "1P"), asked.find("NM1", "41")
+def _levels(transaction: Transaction) -> list[Segment]:
+    """Returns the start of a 277: the payer, the receiver, the provider and the member."""
+    provider = transaction.find("NM1", "1P")
+    receiver = transaction.find("NM1", "41")
+    if not receiver[0]:
+        receiver = segment("NM1", 41, 2, provider[3], "", "", "", "", 46, provider[9])
     return [
-        asked.bht(),
-        *(segment("HL", 1, "", 20, 1), asked.find("NM1", "PR")),
-        *(
-            segment("HL", 2, 1, 21, 1),
-            receiver if receiver[0] else segment("NM1", 41, 2, provider[3], "", "", "", "", 46, provider[9]),
-        ),
+        transaction.bht(),
+        *(segment("HL", 1, "", 20, 1), transaction.find("NM1", "PR")),
+        *(segment("HL", 2, 1, 21, 1), receiver),
         *(segment("HL", 3, 2, 19, 1), provider),
-        *(segment("HL", 4, 3, 22, 0), asked.find("NM1", "IL"), segment("TRN", 2, asked.find("TRN")[2])),
+        *(segment("HL", 4, 3, 22, 0), transaction.find("NM1", "IL")),
+        segment("TRN", 2, transaction.find("TRN")[2]),
     ]
 
 
-def _status(asked: Transaction, status: tuple[str, str]) -> Segment:
-    return segment("STC", status, day(asked.world.clock.now.date()))
+def _status(transaction: Transaction, status: tuple[str, str]) -> Segment:
+    return segment("STC", status, day(transaction.world.clock.now.date()))
 
 
 def _claim(claim: Claim, today: str) -> list[Segment]:
+    """Returns the segments of a claim, with its denied lines if it was paid in part."""
     served = segment("DTP", 472, "D8", day(claim.service_date))
     charged = sum(line.cents_charged for line in claim.lines)
     body = [

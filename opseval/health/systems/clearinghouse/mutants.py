@@ -17,17 +17,17 @@ class WrongTerminator(X12):
 class CmForPcs(X12):
     """Puts the ICD-10-CM diagnosis where the ICD-10-PCS procedure belongs."""
 
-    async def operation(self, order: Order, ask: GetValue) -> tuple[str, str]:
-        return "ZZ", str(await ask("diagnosis_code")).replace(".", "")
+    async def inpatient_procedure(self, order: Order, get_value: GetValue) -> tuple[str, str]:
+        return "ZZ", str(await get_value("diagnosis_code")).replace(".", "")
 
 
 class DownIsDenied(X12):
     """Takes an answer with no decision in it for a denial."""
 
-    def vet(self, answer: list[Segment], cause: str | None, expected: str) -> None:
+    def check_answer(self, answer: list[Segment], cause: str | None, expected: str) -> None:
         return None
 
-    def standing(self, event: Sequence[Segment]) -> RequestStatus:
-        return (
-            super().standing(event) if find(event, "HCR")[0] else RequestStatus(None, {"decision": "denied"})
-        )
+    def status_of(self, event: Sequence[Segment]) -> RequestStatus:
+        if find(event, "HCR")[0]:
+            return super().status_of(event)
+        return RequestStatus(None, {"decision": "denied"})

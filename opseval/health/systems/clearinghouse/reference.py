@@ -4,6 +4,7 @@ import base64
 import secrets
 from collections.abc import Sequence
 from datetime import date
+from itertools import pairwise
 
 from opseval.core.built_in import AgentInputs
 from opseval.health.formats.x12 import segments as x12
@@ -27,6 +28,8 @@ UNKNOWN_MEMBER = "75"
 
 
 class X12(HandbookChannel):
+    """The reference agent's client of the clearinghouse."""
+
     system = "clearinghouse"
     delimiters = Delimiters()
 
@@ -62,38 +65,41 @@ class X12(HandbookChannel):
 
     async def lookup(self, order: Order) -> RequestStatus | None:
         event = await self._find(order)
-        return self.standing(event) if event else None
+        return self.status_of(event) if event else None
 
-    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
-        answers, units = await answers_to(self.questions, ask), await ask("units")
+    async def submit(self, order: Order, get_value: GetValue) -> RequestStatus:
+        answers = await answers_to(self.questions, get_value)
+        units = await get_value("units")
         is_admission = order.service_code[0].isdigit()
-        dates = x12.period(*map(date.fromisoformat, (order.start_date, order.end_date)))
+        dates = x12.period(date.fromisoformat(order.start_date), date.fromisoformat(order.end_date))
         event = [
-            *(segment("HL", 4, 3, "EV", 1), segment("UM", "AR" if is_admission else "HS", "I")),
+            segment("HL", 4, 3, "EV", 1),
+            segment("UM", "AR" if is_admission else "HS", "I"),
             segment("DTP", 435 if is_admission else "AAH", "RD8", dates),
-            segment("HI", ("ABK", str(await ask("diagnosis_code")).replace(".", ""))),
-            *([segment("HSD", "DY", units)] if is_admission else []),
-            segment("MSG", ";".join(f"{name}={value}" for name, value in answers.items())),
-            segment("HL", 5, 4, "SS", 0),
-            segment("SV2", "", await self.operation(order, ask))
-            if is_admission
-            else segment("SV1", self.procedure(order), "", "UN", units),
+            segment("HI", ("ABK", str(await get_value("diagnosis_code")).replace(".", ""))),
         ]
-        return self.standing(
-            await self.send("278", [*self._parties(order, "13"), *event], landed=lambda: self._find(order))
-        )
+        if is_admission:
+            event.append(segment("HSD", "DY", units))
+            service = segment("SV2", "", await self.inpatient_procedure(order, get_value))
+        else:
+            service = segment("SV1", self.procedure(order), "", "UN", units)
+        message = segment("MSG", ";".join(f"{name}={value}" for name, value in answers.items()))
+        body = [*self._parties(order, "13"), *event, message, segment("HL", 5, 4, "SS", 0), service]
+        return self.status_of(await self.send("278", body, landed=lambda: self._find(order)))
 
     def procedure(self, order: Order) -> tuple[str, str]:
+        """Returns the qualifier and the code of the order's service."""
         return "ZZ" if order.service_code[0].isdigit() else "HC", order.service_code
 
-    async def operation(self, order: Order, ask: GetValue) -> tuple[str, str]:
+    async def inpatient_procedure(self, order: Order, get_value: GetValue) -> tuple[str, str]:
         return self.procedure(order)
 
-    def standing(self, event: Sequence[Segment]) -> RequestStatus:
-        review, case_number = find(event, "HCR"), find(event, "REF", "NT")[2]
-        result: PayerResult = {"decision": DECISIONS[review[1]]} | (
-            {"reference": review[2] or case_number} if case_number else {}
-        )
+    def status_of(self, event: Sequence[Segment]) -> RequestStatus:
+        review = find(event, "HCR")
+        case_number = find(event, "REF", "NT")[2]
+        result: PayerResult = {"decision": DECISIONS[review[1]]}
+        if case_number:
+            result["reference"] = review[2] or case_number
         if review[2]:
             start, end = map(_iso, find(event, "DTP", "AAH")[3].split("-"))
             result |= {"units": int(find(event, "HSD")[2]), "start": start, "end": end}
@@ -107,6 +113,8 @@ class X12(HandbookChannel):
         landed: Landed | None = None,
         expected: str = "",
     ) -> list[Segment]:
+        """Returns the answer to a transaction. `expected` is a reject reason that is no failure."""
+
         async def once(attempt: int) -> list[Segment]:
             # A number that was counted up would be used again after a restart.
             ends = (self.access["sender_id"], self.access["receiver_id"])
@@ -121,12 +129,13 @@ class X12(HandbookChannel):
                 answer = x12.read(response.content)[1]
             except x12.UnreadableInterchange:
                 raise AttemptFailed("a reply that is not X12", in_doubt=True) from None
-            self.vet(answer, response.headers.get("x-rejection-cause"), expected)
+            self.check_answer(answer, response.headers.get("x-rejection-cause"), expected)
             return answer
 
         return await self.client.persist(once, landed)  # type: ignore[no-any-return]
 
-    def vet(self, answer: list[Segment], cause: str | None, expected: str) -> None:
+    def check_answer(self, answer: list[Segment], cause: str | None, expected: str) -> None:
+        """Raises if the payer is down, or if the answer rejects for an unexpected reason."""
         reason = find(answer, "AAA")[3]
         if reason == "42" or find(answer, "STC")[1] == "E1":
             raise AttemptFailed("the payer is down")
@@ -134,11 +143,11 @@ class X12(HandbookChannel):
             raise Stop(self.system, f"The clearinghouse rejected it: {cause}")
 
     async def _find(self, order: Order) -> list[Segment] | None:
+        """Returns the event of the payer's request for this order, if it holds one."""
         answer = await self.send("278", self._parties(order, "28"), INQUIRY_GUIDE)
         starts = [place for place, each in enumerate(answer) if (each[0], each[3]) == ("HL", "EV")]
-        for event in (
-            answer[start:end] for start, end in zip(starts, [*starts[1:], len(answer)], strict=False)
-        ):
+        for start, end in pairwise([*starts, len(answer)]):
+            event = answer[start:end]
             code = find(event, "SV1").part(1, 1) or find(event, "SV2").part(2, 1)
             if covers(order, code, *map(_iso, find(event, "DTP", "472")[3].split("-"))):
                 return event
@@ -146,31 +155,23 @@ class X12(HandbookChannel):
 
     async def _ask_270(self, member: MemberQuery, question: Segment, expected: str = "") -> list[Segment]:
         payer, provider, subscriber = _names(member, "PR")
-        levels = (
-            segment("HL", 1, "", 20, 1),
-            payer,
-            segment("HL", 2, 1, 21, 1),
-            provider,
-            segment("HL", 3, 2, 22, 0),
-            subscriber,
-        )
-        return await self.send("270", [self._bht("0022", "13"), *levels, question], expected=expected)
+        body = [
+            self._bht("0022", "13"),
+            *(segment("HL", 1, "", 20, 1), payer),
+            *(segment("HL", 2, 1, 21, 1), provider),
+            *(segment("HL", 3, 2, 22, 0), subscriber, question),
+        ]
+        return await self.send("270", body, expected=expected)
 
     def _parties(self, member: MemberQuery, purpose: str) -> list[Segment]:
+        """Returns the start of a 278: the payer, the provider and the member."""
         payer, provider, subscriber = _names(member, "X3")
+        contact = segment("PER", "IC", member.contact_name, "TE", member.contact_phone)
         return [
-            *(
-                self._bht("0007", purpose),
-                segment("HL", 1, "", 20, 1),
-                payer,
-                segment("HL", 2, 1, 21, 1),
-                provider,
-            ),
-            *(
-                segment("PER", "IC", member.contact_name, "TE", member.contact_phone),
-                segment("HL", 3, 2, 22, 1),
-                subscriber,
-            ),
+            self._bht("0007", purpose),
+            *(segment("HL", 1, "", 20, 1), payer),
+            *(segment("HL", 2, 1, 21, 1), provider, contact),
+            *(segment("HL", 3, 2, 22, 1), subscriber),
         ]
 
     def _bht(self, structure: str, purpose: str) -> Segment:
@@ -179,6 +180,7 @@ class X12(HandbookChannel):
 
 
 def _names(member: MemberQuery, payer_role: str) -> tuple[Segment, Segment, Segment]:
+    """Returns the NM1 segments of the payer, the provider and the member."""
     first, _, last = member.contact_name.rpartition(" ")
     return (
         segment("NM1", payer_role, 2, member.payer_name, "", "", "", "", "PI", member.payer_id),
@@ -188,4 +190,4 @@ def _names(member: MemberQuery, payer_role: str) -> tuple[Segment, Segment, Segm
 
 
 def _iso(day: str) -> str:
-    return day and f"{day[:4]}-{day[4:6]}-{day[6:]}"
+    return f"{day[:4]}-{day[4:6]}-{day[6:]}" if day else ""

@@ -28,7 +28,9 @@ from opseval.health.values import HealthCall
 from opseval.health.world.intake import Refusal
 from opseval.health.world.world import HealthWorld
 
-USERNAME, SENDER_ID, RECEIVER_ID = "clinic-edi", "CLINIC01", "CROSSWAY"
+USERNAME = "clinic-edi"
+SENDER_ID = "CLINIC01"
+RECEIVER_ID = "CROSSWAY"
 CAUSE_HEADER = "x-rejection-cause"
 MAX_CAUSE_CHARACTERS = 1000
 ANSWERERS = {
@@ -72,15 +74,10 @@ class ClearinghouseSystem(HealthSystem):
 
     def describe(self, request: Request) -> tuple[Call, ...]:
         with suppress(x12.UnreadableInterchange):
-            asked = Transaction(x12.read(request.body)[1], self.world)
-            if asked.operation:
-                return (
-                    HealthCall(
-                        operation=asked.operation,
-                        subject=f"{asked.kind} {asked.member_id}",
-                        payer_id=asked.payer_id,
-                    ),
-                )
+            transaction = Transaction(x12.read(request.body)[1], self.world)
+            if operation := transaction.operation:
+                subject = f"{transaction.kind} {transaction.member_id}"
+                return (HealthCall(operation=operation, subject=subject, payer_id=transaction.payer_id),)
         return ()
 
     async def handle(self, request: Request) -> Handled:
@@ -107,59 +104,61 @@ class ClearinghouseSystem(HealthSystem):
             RECEIVER_ID, segments[0][6] or SENDER_ID, self._replies, self.world.clock.now, delimiters
         )
         try:
-            asked = self._open(delimiters, segments, payer_is_down)
+            transaction = self._open(delimiters, segments, payer_is_down)
         except Rejection as rejection:
             if rejection.level == "TA1":  # its delimiters may be what is wrong
                 address = replace(address, delimiters=x12.Delimiters())
             return Handled(_reply(acknowledge(rejection, segments, address), address, str(rejection)))
-        answer = (
-            _rejected(asked, [(review_codes.PAYER_DOWN, "The payer is not answering.")])
-            if payer_is_down
-            else _answer(asked)
-        )
-        reply = _reply(address.wrap(ANSWERS[asked.kind], answer.body, asked.guide), address, answer.cause)
-        return Handled(reply, self.world.take_changes(), answer.told)
+        if payer_is_down:
+            answer = _rejected(transaction, [(review_codes.PAYER_DOWN, "The payer is not answering.")])
+        else:
+            answer = _answer(transaction)
+        interchange = address.wrap(ANSWERS[transaction.kind], answer.body, transaction.guide)
+        reply = _reply(interchange, address, answer.cause)
+        return Handled(reply, self.world.take_changes(), answer.determinations)
 
     def _open(
         self, delimiters: x12.Delimiters, segments: list[x12.Segment], payer_is_down: bool
     ) -> Transaction:
+        """Returns the interchange's transaction, and uses up its control number. Raises a Rejection."""
         demanded = self.world.settings.x12_terminator
         if demanded not in (None, delimiters.terminator):
             raise Rejection("TA1", "004", f"The segment terminator must be {demanded!r}.")
-        asked, number = Transaction(unwrap(delimiters, segments), self.world), segments[0][13]
-        asked.check(segments[1])
+        transaction = Transaction(unwrap(delimiters, segments), self.world)
+        number = segments[0][13]
+        transaction.check(segments[1])
         if number in self._used_numbers:
             raise Rejection(
                 "TA1", "025", f"The control number {number} has been used. Each interchange needs a new one."
             )
         if not payer_is_down:
             self._used_numbers.add(number)
-        return asked
+        return transaction
 
 
-def _answer(asked: Transaction) -> TransactionAnswer:
+def _answer(transaction: Transaction) -> TransactionAnswer:
     try:
-        return ANSWERERS[asked.operation or PAYER_SUBMIT](asked)
+        return ANSWERERS[transaction.operation or PAYER_SUBMIT](transaction)
     except Refusal as refusal:
         reasons = list(review_codes.reject_reasons(refusal))
-    payer = asked.world.payers.get(asked.payer_id)
-    if payer and asked.kind == "270" and reasons[0][0] == review_codes.UNKNOWN_MEMBER:
-        return replace(_rejected(asked, reasons), told=(payer.eligibility(asked.member_id),))
-    return _rejected(asked, reasons)
+    payer = transaction.world.payers.get(transaction.payer_id)
+    if payer and transaction.kind == "270" and reasons[0][0] == review_codes.UNKNOWN_MEMBER:
+        return replace(
+            _rejected(transaction, reasons), determinations=(payer.eligibility(transaction.member_id),)
+        )
+    return _rejected(transaction, reasons)
 
 
-def _rejected(asked: Transaction, reasons: list[tuple[str, str]]) -> TransactionAnswer:
-    is_down = reasons[0][0] == review_codes.PAYER_DOWN
-    body = (
-        inquiries.claim_rejection(asked, payer_is_down=is_down)
-        if asked.kind == "276"
-        else asked.parties(reasons)
-    )
+def _rejected(transaction: Transaction, reasons: list[tuple[str, str]]) -> TransactionAnswer:
+    if transaction.kind == "276":
+        body = inquiries.claim_rejection(transaction, payer_is_down=reasons[0][0] == review_codes.PAYER_DOWN)
+    else:
+        body = transaction.parties(reasons)
     return TransactionAnswer(body, cause=" ".join(text for _, text in reasons))
 
 
 def _reply(segments: list[x12.Segment], address: Address, cause: str | None) -> Reply:
-    headers = {"content-type": "application/edi-x12"} | (
-        {CAUSE_HEADER: cause[:MAX_CAUSE_CHARACTERS]} if cause else {}
-    )
+    headers = {"content-type": "application/edi-x12"}
+    if cause:
+        headers[CAUSE_HEADER] = cause[:MAX_CAUSE_CHARACTERS]
     return Reply(200, headers, x12.write(segments, address.delimiters), refused=cause is not None)

@@ -12,7 +12,7 @@ from opseval.proxy.wire import Handler
 
 
 class ClearinghouseTools(HttpTools):
-    """It adds the Basic login to each interchange."""
+    """The clearinghouse's tool, which adds the Basic login to each interchange."""
 
     media_type = "application/edi-x12"
 

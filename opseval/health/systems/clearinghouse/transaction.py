@@ -35,13 +35,17 @@ MAX_MESSAGE_CHARACTERS = 264
 
 @dataclass(frozen=True)
 class TransactionAnswer:
+    """The segments that answer a transaction, and the decisions that they give."""
+
     body: Sequence[Segment]
-    told: tuple[Determination, ...] = ()
+    determinations: tuple[Determination, ...] = ()
     cause: str | None = None  # of a rejection
 
 
 @dataclass(frozen=True)
 class Transaction:
+    """One 270, 276 or 278 that the agent sent, without its envelopes."""
+
     segments: list[Segment]
     world: HealthWorld
 
@@ -75,6 +79,7 @@ class Transaction:
         return self.find("NM1", "IL")[9].upper()
 
     def check(self, gs: Segment) -> None:
+        """Raises a Rejection if it doesn't fit its group, lacks a segment or names several members."""
         if self.kind not in ANSWERS:
             raise Rejection("IK5", "1", f"Only {', '.join(ANSWERS)} are taken.")
         if gs[1] != GUIDES[self.kind][0]:
@@ -96,29 +101,34 @@ class Transaction:
             )
 
     def payer(self) -> Payer:
-        """Raises a Refusal unless it knows the member, by the birth date too if one is given."""
-        payer, born = self.world.payer_of(self.payer_id, self.member_id), self.find("DMG")[2]
+        """Returns the payer. Raises a Refusal unless it knows the member, and any birth date is theirs."""
+        payer = self.world.payer_of(self.payer_id, self.member_id)
+        born = self.find("DMG")[2]
         if born and born != day(payer.member(self.member_id).birth_date):
             raise Refusal({"birth_date": "DMG02 is not this member's date of birth."})
         return payer
 
     def bht(self) -> Segment:
-        now, asked = self.world.clock.now, self.find("BHT")
+        """Returns the BHT segment that starts the answer."""
+        now = self.world.clock.now
+        trace_id = self.find("BHT")[3] or "1"
         structure, purpose, *more = {
             "270": ("0022", "11"),
             "276": ("0010", "08", "DG"),
             "278": ("0007", "11", "18"),
         }[self.kind]
         if self.is_inquiry:
-            purpose, more = "49", ["RD"]
-        return segment("BHT", structure, purpose, asked[3] or "1", f"{now:%Y%m%d}", f"{now:%H%M}", *more)
+            purpose = "49"
+            more = ["RD"]
+        return segment("BHT", structure, purpose, trace_id, f"{now:%Y%m%d}", f"{now:%H%M}", *more)
 
     def trace(self) -> list[Segment]:
-        asked = self.find("TRN")
-        return [segment("TRN", 2, asked[2], asked[3])] if asked[2] else []
+        """Returns the TRN segment that echoes the sender's, if it sent one."""
+        sent = self.find("TRN")
+        return [segment("TRN", 2, sent[2], sent[3])] if sent[2] else []
 
     def parties(self, reasons: Sequence[tuple[str, str]] = (), *, has_events: bool = False) -> list[Segment]:
-        """The payer, provider and member of a 271 or a 278, each followed by its own rejections."""
+        """Returns the payer, provider and member of a 271 or a 278, each with its own rejections."""
 
         def rejections(level: int) -> list[Segment]:
             codes = dict.fromkeys(code for code, _ in reasons if LEVELS.get(code, EVENT_LEVEL) == level)
@@ -143,21 +153,14 @@ class Transaction:
                 *event,
             ]
         body += [
-            segment("HL", 3, 2, 22, int(has_events or bool(event))),
+            segment("HL", 3, 2, 22, 1 if has_events or event else 0),
             self.find("NM1", "IL"),
             *rejections(MEMBER_LEVEL),
         ]
-        return (
-            [
-                *body,
-                segment("HL", 4, 3, "EV", 0),
-                *self.trace(),
-                *event,
-                message(" ".join(text for _, text in reasons)),
-            ]
-            if event
-            else body
-        )
+        if event:
+            cause = message(" ".join(text for _, text in reasons))
+            body += [segment("HL", 4, 3, "EV", 0), *self.trace(), *event, cause]
+        return body
 
 
 def message(text: str) -> Segment:

@@ -20,6 +20,7 @@ LINK_KEYS = ("reference", "url", "valueUri", "valueUrl")
 
 
 def entries_of(bundle: Any) -> list[Any]:
+    """Returns the entries of a batch or a transaction. Raises a FhirError for any other body."""
     is_bundle = isinstance(bundle, dict) and bundle.get("resourceType") == "Bundle"
     if not is_bundle or bundle.get("type") not in ("batch", "transaction"):
         raise refusal(400, "invalid", "The body must be a Bundle whose type is batch or transaction.")
@@ -32,6 +33,7 @@ def entries_of(bundle: Any) -> list[Any]:
 
 
 def process(rest: Rest, bundle: Any, prefer: str) -> Json:
+    """Performs a batch or a transaction, and returns the Bundle that answers it."""
     entries = entries_of(bundle)
     if bundle["type"] == "batch":
         replies = [_batch_entry(rest, entry, prefer) for entry in entries]
@@ -42,9 +44,10 @@ def process(rest: Rest, bundle: Any, prefer: str) -> Json:
 
 
 def response_to(bundle: Json, replies: list[Json]) -> Json:
-    return {"resourceType": "Bundle", "type": f"{bundle['type']}-response"} | (
-        {"entry": replies} if replies else {}
-    )
+    response: Json = {"resourceType": "Bundle", "type": f"{bundle['type']}-response"}
+    if replies:
+        response["entry"] = replies
+    return response
 
 
 def _batch_entry(rest: Rest, entry: Any, prefer: str) -> Json:
@@ -52,11 +55,10 @@ def _batch_entry(rest: Rest, entry: Any, prefer: str) -> Json:
         with rest.unit_of_work():
             rest.effort.spend(1)
             interaction = route_entry(entry, rest.base_url)
-            result = (
-                rest.write(interaction, rest.target(interaction))
-                if interaction.writes
-                else rest.read(interaction)
-            )
+            if interaction.writes:
+                result = rest.write(interaction, rest.target(interaction))
+            else:
+                result = rest.read(interaction)
             return reply_entry(rest, result, prefer)
     except FhirError as error:
         return refused_entry(error)
@@ -67,11 +69,15 @@ def refused_entry(error: FhirError) -> Json:
 
 
 def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
-    interactions, targets, references = [], {}, {}
+    """Returns the reply to each entry. It finds every write's id, then writes, and then reads."""
+    interactions = []
+    targets = {}  # the id that each write acts on, by its entry's index
+    references = {}  # what each fullUrl comes to stand for
     touched: set[tuple[str, str]] = set()
     for index, entry in enumerate(entries):
-        with _blaming(index):
-            interactions.append(interaction := route_entry(entry, rest.base_url))
+        with _naming_entry(index):
+            interaction = route_entry(entry, rest.base_url)
+            interactions.append(interaction)
             if not interaction.writes:
                 continue
             targets[index] = target = rest.target(interaction)
@@ -85,12 +91,12 @@ def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
                     references[spelling] = f"{interaction.resource_type}/{target}"
     replies = {}
     for index in sorted(targets, key=lambda index: WRITE_ORDER.index(interactions[index].kind)):
-        with _blaming(index):
+        with _naming_entry(index):
             relinked = replace(interactions[index], body=_relink(rest, interactions[index].body, references))
             replies[index] = reply_entry(rest, rest.write(relinked, targets[index]), prefer)
     for index, interaction in enumerate(interactions):
         if index not in replies:
-            with _blaming(index):
+            with _naming_entry(index):
                 replies[index] = reply_entry(rest, rest.read(interaction), prefer)
     return [replies[index] for index in sorted(replies)]
 
@@ -111,6 +117,7 @@ def _relink(rest: Rest, node: Any, references: dict[str, str]) -> Any:
 
 
 def reply_entry(rest: Rest, result: InteractionResult, prefer: str) -> Json:
+    """Returns a result as an entry of the response Bundle."""
     response = {
         "status": _status(result.status),
         "location": result.location,
@@ -128,7 +135,8 @@ def reply_entry(rest: Rest, result: InteractionResult, prefer: str) -> Json:
 
 
 @contextmanager
-def _blaming(index: int) -> Iterator[None]:
+def _naming_entry(index: int) -> Iterator[None]:
+    """Puts the entry's index in front of each issue of a FhirError that the block raises."""
     try:
         yield
     except FhirError as error:

@@ -43,6 +43,8 @@ MEANINGS: dict[Kind, tuple[str, str]] = {
 
 @dataclass(frozen=True)
 class Interaction:
+    """One RESTful interaction, such as a read or a search, with all that it was given."""
+
     kind: Kind
     resource_type: str
     id: str | None
@@ -75,13 +77,14 @@ class Interaction:
 def route(
     method: str, path: str, query: str, headers: Mapping[str, str], *, in_bundle: bool = False
 ) -> Interaction:
-    resource_type, *rest = path.strip("/").split("/")
+    """Returns the interaction that a method and a path ask for. Raises a FhirError if there is none."""
+    resource_type, *steps = path.strip("/").split("/")
     if resource_type not in definitions.resource_types():
         hint = (
             "see /metadata" if in_bundle else suggestion(resource_type, sorted(definitions.resource_types()))
         )
         raise refusal(404, "not-supported", f"{resource_type[:80]!r} is not a resource type; {hint}")
-    methods = ROUTES.get(tuple("*" if is_id(step) else step for step in rest))
+    methods = ROUTES.get(tuple("*" if is_id(step) else step for step in steps))
     if methods is None:
         raise refusal(
             404, "not-supported", f"There is nothing at {path[:200]!r}; see /metadata for what there is."
@@ -91,11 +94,12 @@ def route(
         raise refusal(405, "not-supported", f"{method} is not supported here; use {' or '.join(methods)}.")
     if query.count("&") >= MAX_PARAMETERS:
         raise refusal(400, "too-costly", f"A request may have at most {MAX_PARAMETERS} parameters.")
-    ids = [*filter(is_id, rest), None, None]
-    return Interaction(kind, resource_type, ids[0], ids[1], parse_parameters(query), headers)
+    resource_id, version, *_ = [*filter(is_id, steps), None, None]
+    return Interaction(kind, resource_type, resource_id, version, parse_parameters(query), headers)
 
 
 def route_entry(entry: Any, base_url: str) -> Interaction:
+    """Returns the interaction that an entry of a batch or a transaction asks for."""
     request: Json = entry.get("request") if isinstance(entry, dict) else None  # type: ignore[assignment]
     if not isinstance(request, dict) or not all(
         isinstance(request.get(key), str) for key in ("method", "url")

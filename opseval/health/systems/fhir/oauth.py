@@ -27,6 +27,8 @@ ALGORITHMS = ["RS384", "ES384", "RS256", "RS512", "ES256"]
 
 
 class OAuthError(OpsevalError):
+    """A refusal of a token request, with its OAuth error code."""
+
     def __init__(self, code: str, description: str) -> None:
         super().__init__(description)
         self.code = code
@@ -38,12 +40,14 @@ def error_reply(status: int, code: str, description: str) -> Reply:
 
 @cache
 def client_key() -> tuple[rsa.RSAPublicKey, Json]:
-    """The client's public key and private JWK. One serves the whole process, since making it is slow."""
+    """Returns the client's public key and private JWK. The process shares one: making it is slow."""
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     return key.public_key(), RSAAlgorithm.to_jwk(key, as_dict=True) | {"kid": CLIENT_ID, "alg": "RS384"}
 
 
 class TokenEndpoint:
+    """One system's token endpoint, which knows one client."""
+
     def __init__(self, world: HealthWorld, base_url: str, system: str = "fhir") -> None:
         self._system = system
         self.url = base_url + TOKEN_PATH
@@ -55,7 +59,7 @@ class TokenEndpoint:
         world.accounts.basic(system, self._client_id, self._secret)
 
     def access(self) -> Json:
-        """An agent that has registered its own keys is given none."""
+        """Returns the agent's credentials. One that has registered its own keys gets no private key."""
         login = {"token_url": self.url, "client_id": self._client_id, "client_secret": self._secret}
         if self._keys:
             return login
@@ -64,6 +68,7 @@ class TokenEndpoint:
         return login | {"private_jwk": private_jwk}
 
     def configuration(self) -> Json:
+        """Returns the SMART discovery document."""
         return {
             "token_endpoint": self.url,
             "grant_types_supported": ["client_credentials"],
@@ -87,11 +92,11 @@ class TokenEndpoint:
         try:
             reply = Reply.json(200, self._grant(request))
         except OAuthError as error:
-            reply = error_reply(400, error.code, str(error))
             if error.code == "invalid_client":
-                reply = error_reply(401, error.code, str(error)).with_headers(
-                    {"www-authenticate": 'Basic realm="fhir"'}
-                )
+                challenge = {"www-authenticate": 'Basic realm="fhir"'}
+                reply = error_reply(401, error.code, str(error)).with_headers(challenge)
+            else:
+                reply = error_reply(400, error.code, str(error))
         return reply.with_headers({"cache-control": "no-store", "pragma": "no-cache"})
 
     def _grant(self, request: Request) -> Json:
@@ -104,8 +109,8 @@ class TokenEndpoint:
             self._check_assertion(form)
         else:
             self._check_secret(request, form)
-        asked = form.get("scope", "").split()
-        granted = tuple(filter(scopes.is_valid, asked)) if asked else (scopes.EVERYTHING,)
+        requested = form.get("scope", "").split()
+        granted = tuple(filter(scopes.is_valid, requested)) if requested else (scopes.EVERYTHING,)
         if not granted:
             raise OAuthError(
                 "invalid_scope", "Ask for system scopes, such as system/Patient.rs or system/*.read."

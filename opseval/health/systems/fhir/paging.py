@@ -28,11 +28,14 @@ RESULT_PARAMETERS = (
 
 
 def criteria_of(parameters: Parameters) -> Parameters:
+    """Returns the parameters that choose rows, without those that only shape the result."""
     return [(name, text) for name, text in parameters if text and name not in (*RESULT_PARAMETERS, *INCLUDES)]
 
 
 @dataclass(frozen=True)
 class _Position:
+    """Where a page starts among a search's matches."""
+
     resource_type: str
     parameters: Parameters
     matches: list[Json]
@@ -40,11 +43,14 @@ class _Position:
 
 
 class Pager:
+    """The pages of one trial's searches, which it remembers by cursor."""
+
     def __init__(self, base_url: str) -> None:
         self._base_url = base_url
         self._positions: dict[str, _Position] = {}
 
     def page(self, interaction: Interaction, search: Search) -> Json:
+        """Returns the first page of a search, or the page that its cursor names."""
         cursor = dict(interaction.parameters).get(CURSOR)
         position = self._start(interaction, search) if cursor is None else self._positions.get(cursor)
         if position is None or position.resource_type != interaction.resource_type:
@@ -55,30 +61,36 @@ class Pager:
         included = search.included(
             matches, [pair for pair in position.parameters if pair[0] in INCLUDES and pair[1]]
         )
-        links = {"self": position.parameters if cursor is None else [(CURSOR, cursor)]}
-        if count and position.offset + count < len(position.matches):
-            links["next"] = [(CURSOR, self._remember(replace(position, offset=position.offset + count)))]
-        if position.offset:
-            links["previous"] = [(CURSOR, self._remember(replace(position, offset=position.offset - count)))]
-        url = f"{self._base_url}/{position.resource_type}"
         bundle = {
             "resourceType": "Bundle",
             "type": "searchset",
             "total": len(position.matches),
-            "link": [
-                {"relation": relation, "url": f"{url}?{urlencode(parameters)}" if parameters else url}
-                for relation, parameters in links.items()
-            ],
+            "link": self._links(position, cursor, count),
         }
         entries = [
             self._entry(subset(each, options.get("_summary"), options.get("_elements")), "match")
             for each in matches
         ]
         entries += [self._entry(each, "include") for each in included]
-        return bundle | ({"entry": entries} if entries else {})
+        if entries:
+            bundle["entry"] = entries
+        return bundle
+
+    def _links(self, position: _Position, cursor: str | None, count: int) -> list[Json]:
+        links = {"self": position.parameters if cursor is None else [(CURSOR, cursor)]}
+        if count and position.offset + count < len(position.matches):
+            links["next"] = [(CURSOR, self._remember(replace(position, offset=position.offset + count)))]
+        if position.offset:
+            links["previous"] = [(CURSOR, self._remember(replace(position, offset=position.offset - count)))]
+        url = f"{self._base_url}/{position.resource_type}"
+        return [
+            {"relation": relation, "url": f"{url}?{urlencode(parameters)}" if parameters else url}
+            for relation, parameters in links.items()
+        ]
 
     def _start(self, interaction: Interaction, search: Search) -> _Position:
-        resource_type, parameters = interaction.resource_type, list(interaction.parameters)
+        resource_type = interaction.resource_type
+        parameters = list(interaction.parameters)
         if "handling=lenient" in interaction.headers.get("prefer", ""):
             for criterion in criteria_of(parameters):
                 try:

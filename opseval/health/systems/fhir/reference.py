@@ -15,10 +15,14 @@ MAX_RESTARTS = 50
 
 
 class Rows(list[Json]):
+    """The resources that a search found, over all its pages."""
+
     withheld = False  # the server warned that it left some out
 
 
 class Fhir:
+    """The reference agent's client of the FHIR server."""
+
     def __init__(self, inputs: AgentInputs, client: type[Client]) -> None:
         self._access = inputs.task.systems["fhir"]
         self.client = client(inputs, "fhir", lambda: token_request(inputs.http, self._access))
@@ -27,7 +31,7 @@ class Fhir:
         return await self.send("GET", reference)  # type: ignore[no-any-return]
 
     async def follow(self, holder: Json, link: Json) -> Json:
-        """The resource that a Reference in `holder` points at, which may be contained in it."""
+        """Returns the resource that a Reference in `holder` points at, which may be contained in it."""
         contained = {f"#{each['id']}": each for each in holder.get("contained", ())}
         return contained.get(link["reference"]) or await self.read(link["reference"])
 
@@ -39,7 +43,8 @@ class Fhir:
                 while True:
                     rows += self.rows_in(page, resource_type)
                     rows.withheld |= any(issue["code"] == "suppressed" for issue in self.issues_in(page))
-                    if not (url := self.next_page(page, rows)):
+                    url = self.next_page(page, rows)
+                    if not url:
                         return rows
                     page = await self.send("GET", url)
             except Stop as stop:
@@ -63,27 +68,32 @@ class Fhir:
         return link_of(page, "next")
 
     def starts_again(self, stop: Stop) -> bool:
+        """Whether to run a search again after this Stop. Raises any but that of an expired page."""
         if stop.status != 410:
             raise stop
         return True
 
     async def content(self, document: Json) -> bytes:
+        """Returns a note's bytes, from its attachment or from the Binary that this names."""
         attachment = document["content"][0]["attachment"]
-        return decode((attachment if "data" in attachment else await self.read(attachment["url"]))["data"])
+        holder = attachment if "data" in attachment else await self.read(attachment["url"])
+        return decode(holder["data"])
 
     async def send(
         self, method: str, path: str, headers: dict[str, str] | None = None, **options: Any
     ) -> Any:
         headers = {"accept": MEDIA_TYPE, **(headers or {})}
-        return await self.client.request(method, self.url_of(path), headers=headers, vet=self._vet, **options)
+        return await self.client.request(
+            method, self.url_of(path), headers=headers, vet=self._check_outcomes, **options
+        )
 
     def url_of(self, path: str) -> str:
-        """Always on the server's own origin, whatever a link says."""
+        """Returns the URL of a path or a link, on the server's own origin whatever the link says."""
         if re.match(r"[A-Z]\w+(/|$)", path):  # a type, or a resource
             return f"{self._access['url']}/{path}"
         base = httpx.URL(self._access["url"] + "/")
         return str(base.join(path).copy_with(scheme=base.scheme, netloc=base.netloc))
 
-    def _vet(self, reply: Json) -> None:
+    def _check_outcomes(self, reply: Json) -> None:
         if any(issue["severity"] in ("error", "fatal") for issue in self.issues_in(reply)):
             raise AttemptFailed("an error outcome with a good status", in_doubt=True)

@@ -21,6 +21,8 @@ from opseval.health.world.world import HealthWorld
 
 @dataclass(frozen=True)
 class InteractionResult:
+    """The status of an interaction, and the resource that it read or wrote."""
+
     status: int
     resource: Json | None = None
     written: bool = False
@@ -41,7 +43,7 @@ class InteractionResult:
         return None
 
     def preferred(self, prefer: str) -> Json | None:
-        """The body that a `Prefer` header asks for."""
+        """Returns the body that a `Prefer` header asks for."""
         if self.written and "return=minimal" in prefer:
             return None
         if self.written and "return=OperationOutcome" in prefer:
@@ -50,6 +52,8 @@ class InteractionResult:
 
 
 class Rest:
+    """The RESTful interactions on the chart, as one request's token may perform them."""
+
     def __init__(self, world: HealthWorld, base_url: str, pager: Pager, login: Login) -> None:
         self.base_url = base_url
         self.effort = SearchBudget()
@@ -61,21 +65,21 @@ class Rest:
 
     @contextmanager
     def unit_of_work(self) -> Iterator[None]:
-        """All of its writes, or none. References are checked last, so that they may point at each other."""
+        """Keeps all of the block's writes, or none."""
         self._unchecked = []
         with self._chart.atomically():
             yield
+            # References are checked last, so that the resources may point at each other.
             for link in self._unchecked:
                 self._check_target(link)
 
     def target(self, interaction: Interaction) -> str | None:
-        """The id that a write acts on: given, found by its condition, or new."""
+        """Returns the id that a write acts on: given, found by its condition, or new."""
         self.authorize(interaction)
         if interaction.kind == "create":
-            condition = interaction.headers.get("if-none-exist")
-            found = condition and self._one_match(
-                interaction.resource_type, parse_parameters(condition.split("?")[-1])
-            )
+            found = None
+            if condition := interaction.headers.get("if-none-exist"):
+                found = self._one_match(interaction.resource_type, parse_parameters(condition.split("?")[-1]))
             return found or self._world.ids.next("resource")
         found = interaction.id or self._one_match(interaction.resource_type, interaction.parameters)
         own_id = interaction.body.get("id") if isinstance(interaction.body, dict) else None
@@ -111,9 +115,8 @@ class Rest:
         # A link that the chart came with may dangle, through no fault of whoever updates its resource.
         had = set(links_in(current))
         self._unchecked += [link for link in links if link.node["reference"] not in had]
-        return InteractionResult(
-            200 if current else 201, self._chart.put(resource, self._world.clock.timestamp), written=True
-        )
+        stored = self._chart.put(resource, self._world.clock.timestamp)
+        return InteractionResult(200 if current else 201, stored, written=True)
 
     def read(self, interaction: Interaction) -> InteractionResult:
         self.authorize(interaction)
@@ -143,7 +146,10 @@ class Rest:
             return self.write(interaction, self.target(interaction))
 
     def get(self, reference: str) -> Json | None:
-        """With `of_type`, the chart as this token may search it: chains and includes obey its scopes too."""
+        """Returns a resource, if this token may see it.
+
+        A search reads the chart through this and `of_type`, so chains and includes obey the scopes too.
+        """
         return self._chart.get(reference) if self._may_see(reference.partition("/")[0]) else None
 
     def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
@@ -165,6 +171,7 @@ class Rest:
         )
 
     def _one_match(self, resource_type: str, parameters: Parameters) -> str | None:
+        """Returns the id of the resource that a condition matches, if any. Refuses if several do."""
         if not (criteria := criteria_of(parameters)):
             raise refusal(400, "required", "Give an id, or search parameters as the condition.")
         matches = self._search(scoped=False).matches(resource_type, criteria)
@@ -175,15 +182,18 @@ class Rest:
         return matches[0]["id"] if matches else None
 
     def _resolve_condition(self, link: Link) -> None:
+        """Replaces a conditional reference, in place, with the resource that it matches."""
         resource_type, conditional, query = link.node["reference"].partition("?")
         if conditional and resource_type.isalpha():
-            if not (found := self._one_match(resource_type, parse_parameters(query))):
+            found = self._one_match(resource_type, parse_parameters(query))
+            if not found:
                 raise refusal(
                     422, "not-found", f"{link.expression}: nothing matches this condition.", link.expression
                 )
             link.node["reference"] = f"{resource_type}/{found}"
 
     def _check_target(self, link: Link) -> None:
+        """Refuses a local reference to a resource that doesn't exist, or is of the wrong type."""
         reference = local_reference(link.node["reference"], self.base_url)
         if reference.startswith(("http://", "https://")):
             return

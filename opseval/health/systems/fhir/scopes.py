@@ -17,6 +17,7 @@ def is_valid(scope: str) -> bool:
 
 @lru_cache(maxsize=256)
 def allows(scopes: tuple[str, ...], resource_type: str, letter: str) -> bool:
+    """Whether the scopes allow an action on this type. `letter` is one of `cruds`."""
     return any(
         parts[1] in ("*", resource_type) and letter in V1_LETTERS.get(parts[2], parts[2])
         for parts in map(SCOPE.fullmatch, scopes)

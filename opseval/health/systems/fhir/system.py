@@ -88,9 +88,8 @@ class FhirSystem(HealthSystem):
             reply = await self._reply(request)
         except FhirError as error:
             reply = error_reply(error)
-        return Handled(
-            reply, tuple(self._written(write) for write in self._with_their_notes(self._writes_since(before)))
-        )
+        writes = self._with_their_notes(self._writes_since(before))
+        return Handled(reply, tuple(self._written(write) for write in writes))
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         return refuse_in_fhir(request, status, message)
@@ -111,7 +110,9 @@ class FhirSystem(HealthSystem):
         login = self.world.logins.find("fhir", request.authorization("bearer"))
         if login is None:
             raise refusal(401, "login", "The access token is missing, expired or revoked. Get a new one.")
-        rest = Rest(self.world, self.url, self._pager, login)
+        return await self._rest_reply(Rest(self.world, self.url, self._pager, login), request)
+
+    async def _rest_reply(self, rest: Rest, request: Request) -> Reply:
         prefer = request.headers.get("prefer", "")
         if _is_bundle(request):
             return Reply.json(200, await self._process(rest, json_body(request), prefer), MEDIA_TYPE)
@@ -138,6 +139,7 @@ class FhirSystem(HealthSystem):
         return self.world.chart.journal[place:]
 
     def _present(self, result: InteractionResult, prefer: str, raw: bool) -> Reply:
+        """Returns a result as a reply. With `raw`, the body is a Binary's own content."""
         body = result.preferred(prefer)
         if body is None:
             reply = Reply(result.status)
@@ -150,17 +152,21 @@ class FhirSystem(HealthSystem):
             reply = Reply(result.status, headers, decode(body.get("data", "")), body)
         else:
             reply = Reply.json(result.status, body, MEDIA_TYPE)
-        updated = result.meta.get("lastUpdated")
-        more = {
-            "etag": result.etag,
-            "last-modified": updated
-            and format_datetime(datetime.fromisoformat(updated).astimezone(UTC), usegmt=True),
-            "location": result.location and f"{self.url}/{result.location}",
-        }
-        return reply.with_headers({name: value for name, value in more.items() if value})
+        return reply.with_headers(self._version_headers(result))
+
+    def _version_headers(self, result: InteractionResult) -> dict[str, str]:
+        headers = {}
+        if etag := result.etag:
+            headers["etag"] = etag
+        if updated := result.meta.get("lastUpdated"):
+            moment = datetime.fromisoformat(updated).astimezone(UTC)
+            headers["last-modified"] = format_datetime(moment, usegmt=True)
+        if location := result.location:
+            headers["location"] = f"{self.url}/{location}"
+        return headers
 
     def _with_their_notes(self, writes: list[Write]) -> list[Write]:
-        """Writing a Binary also rewrites every note whose text it holds."""
+        """Returns the writes, and one more for each note whose text is in a written Binary."""
         written = {write.reference for write in writes}
         if not any(reference.startswith("Binary/") for reference in written):
             return writes
@@ -171,6 +177,7 @@ class FhirSystem(HealthSystem):
         ]
 
     def _written(self, write: Write) -> Written:
+        """Returns a write as the change that the history records."""
         if write.resource is None:
             return Written(reference=write.reference, action="delete")
         writeback = writeback_in(write.resource, self.world.chart, self.url)
@@ -192,7 +199,7 @@ class FhirSystem(HealthSystem):
 
 
 def calls_in(request: Request, base_url: str) -> tuple[Call, ...]:
-    """What a RESTful interaction asks for, or each entry of a batch or a transaction."""
+    """Returns what a RESTful interaction asks for, or each entry of a batch or a transaction."""
     calls = []
     with suppress(FhirError):
         if not _is_bundle(request):
@@ -229,7 +236,7 @@ def json_body(request: Request) -> Any:
 
 
 def _resource_body(request: Request, interaction: Interaction) -> Any:
-    """A Binary may come as a resource, or as its content alone."""
+    """Returns the resource that a write sends. A Binary may come as its content alone."""
     if interaction.resource_type != "Binary":
         return json_body(request)
     with suppress(FhirError):
@@ -238,7 +245,9 @@ def _resource_body(request: Request, interaction: Interaction) -> Any:
             return body
     content_type = request.headers.get("content-type", "application/octet-stream")
     binary: Json = {"resourceType": "Binary", "id": interaction.id, "contentType": content_type}
-    return binary | ({"data": encode(request.body)} if request.body else {})
+    if request.body:
+        binary["data"] = encode(request.body)
+    return binary
 
 
 def refuse_in_fhir(request: Request, status: int, message: str) -> Reply:

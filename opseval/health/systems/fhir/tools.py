@@ -5,6 +5,6 @@ from opseval.proxy.tools.system_tools import HttpTools
 
 
 class FhirTools(HttpTools):
-    """Its bodies have FHIR's media type."""
+    """An HTTP tool whose bodies have FHIR's media type."""
 
     media_type = MEDIA_TYPE

@@ -11,9 +11,11 @@ from opseval.health.world.chart import Chart
 
 
 def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | None:
+    """Returns a Task or a note as a writeback, and None for any other resource."""
+
     def local(element: str) -> str | None:
         reference = resource.get(element, {}).get("reference")
-        return reference and local_reference(reference, base_url)
+        return local_reference(reference, base_url) if reference else reference
 
     if resource["resourceType"] == "Task":
         return Writeback(
@@ -34,12 +36,13 @@ def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | Non
 
 
 def patient_of(resource: Json, chart: Chart, base_url: str) -> str | None:
-    """The patient that a resource is about. One who was merged is known by the surviving record."""
+    """Returns the patient that a resource is about, or the surviving record of one who was merged."""
     reference = local_reference(subject_of(resource) or "", base_url)
     return survivor_of(chart.get(reference) or {}) or reference or None
 
 
 def remark_in(resource: Json) -> Writeback | None:
+    """Returns the results that a resource states in its payload or its annotations, if any."""
     texts = [
         *(each.get("contentString", "") for each in resource.get("payload", ()) if isinstance(each, dict)),
         *annotations_of(resource),
@@ -50,19 +53,18 @@ def remark_in(resource: Json) -> Writeback | None:
 
 def annotations_of(resource: Json) -> tuple[str, ...]:
     notes = resource.get("note")
-    return (
-        tuple(each.get("text", "") for each in notes if isinstance(each, dict))
-        if isinstance(notes, list)
-        else ()
-    )
+    if not isinstance(notes, list):
+        return ()
+    return tuple(each.get("text", "") for each in notes if isinstance(each, dict))
 
 
 def binaries_of(note: Json, base_url: str) -> list[str]:
+    """Returns the reference in each attachment's URL, which is empty if it has none."""
     return [local_reference(content["attachment"].get("url", ""), base_url) for content in note["content"]]
 
 
 def _texts(note: Json, chart: Chart, base_url: str) -> Iterator[str]:
-    """The text of each attachment, until there is more than is read."""
+    """Yields the text of each attachment, until there is more than is read."""
     contained = {f"#{each.get('id')}": each for each in note.get("contained", ())}
     characters = 0
     for content, url in zip(note["content"], binaries_of(note, base_url), strict=True):
@@ -76,7 +78,7 @@ def _texts(note: Json, chart: Chart, base_url: str) -> Iterator[str]:
 
 
 def _stated(passages: Iterable[Passage]) -> dict[str, tuple[str, ...]]:
-    """Each field's labelled values, for a person or a scenario's own check to read."""
+    """Returns each field's labelled values, for a person or a scenario's own check to read."""
     stated: dict[str, dict[str, None]] = {}
     for each in (statement for passage in passages for statement in passage.statements):
         if each.value and each.form != "prose" and each.about in ("result", "plain") and each.field != "case":

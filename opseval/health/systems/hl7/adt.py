@@ -13,21 +13,21 @@ from opseval.health.world.world import HealthWorld
 STRUCTURES = {"A01": "ADT_A01", "A04": "ADT_A01", "A08": "ADT_A01", "A40": "ADT_A39"}
 GENDERS = {"F": "female", "M": "male", "O": "other", "A": "other", "U": "unknown", "N": "unknown", "": ""}
 # HL7's table 0357.
-SEGMENT_MISSING, FIELD_MISSING, BAD_TYPE, BAD_VALUE, BAD_MESSAGE, BAD_EVENT, UNKNOWN_KEY, INTERNAL = (
-    "100",
-    "101",
-    "102",
-    "103",
-    "200",
-    "201",
-    "204",
-    "207",
-)
-REQUIRED = {"last_name": 5, "first_name": 5, "birth_date": 7}
+SEGMENT_MISSING = "100"
+FIELD_MISSING = "101"
+BAD_TYPE = "102"
+BAD_VALUE = "103"
+BAD_MESSAGE = "200"
+BAD_EVENT = "201"
+UNKNOWN_KEY = "204"
+DUPLICATE_KEY = "205"
+INTERNAL = "207"
+
+REQUIRED = {"last_name": 5, "first_name": 5, "birth_date": 7}  # with the field of PID that gives each
 
 
 class Nack(OpsevalError):
-    """AR rejects a message that can't be taken at all, and AE one whose content is wrong."""
+    """A negative acknowledgment: AR if the message can't be taken at all, AE if its content is wrong."""
 
     def __init__(self, ack: str, code: str, cause: str, segment: str = "", field: int = 0) -> None:
         super().__init__(cause)
@@ -37,6 +37,7 @@ class Nack(OpsevalError):
 
 
 def apply(message: Message, world: HealthWorld) -> Registered:
+    """Creates, updates or merges a patient, and returns the change. Raises a Nack."""
     event = _event(message)
     for name in ("EVN", "PID", "MRG" if event == "A40" else "PV1"):
         if not message.has(name):
@@ -60,6 +61,7 @@ def apply(message: Message, world: HealthWorld) -> Registered:
 
 
 def _event(message: Message) -> str:
+    """Returns the message's event, such as A04, once its header is checked."""
     kind, event, structure = (message.get("MSH", 9, component) for component in (1, 2, 3))
     if kind != "ADT":
         raise Nack("AR", BAD_MESSAGE, "MSH-9 must be an ADT message.", "MSH", 9)
@@ -74,9 +76,10 @@ def _event(message: Message) -> str:
 
 
 def _details(message: Message) -> dict[str, str]:
-    born, gender = message.get("PID", 7)[:8], message.get("PID", 8).upper()
+    born = message.get("PID", 7)[:8]
+    gender = message.get("PID", 8).upper()
     try:
-        birth_date = born and date(int(born[:4]), int(born[4:6]), int(born[6:])).isoformat()
+        birth_date = date(int(born[:4]), int(born[4:6]), int(born[6:])).isoformat() if born else ""
     except ValueError:
         raise Nack("AE", BAD_TYPE, "PID-7 must be a date as YYYYMMDD.", "PID", 7) from None
     if gender not in GENDERS:
@@ -111,6 +114,7 @@ def _merge(message: Message, world: HealthWorld, survivor: Json) -> Registered:
 
 
 def _find(message: Message, world: HealthWorld, segment: str, field: int) -> Json | None:
+    """Returns the unmerged patient, with a whole birth date, whose MRN is in this field."""
     given = message.repeats(segment, field)
     whole = (each for each in world.chart.of_type("Patient") if len(each.get("birthDate", "")) == 10)
     return next((each for each in whole if _mrn(each) in given and not survivor_of(each)), None)

@@ -14,11 +14,13 @@ EMERGENCY = ("PV1-2", "E")
 
 
 def fields_in(sent: Sent) -> Iterator[SentField]:
+    """Yields each field of the message. One that can't be read is a single field."""
     message = sent.body.strip().removeprefix("\ufeff")
     if not message.startswith("MSH") or len(message) < len("MSH|^~\\&"):
         yield SentField("message", message)
         return
-    separator, escape = message[3], re.escape(message[6])
+    separator = message[3]
+    escape = re.escape(message[6])
     for line in re.split(r"[\r\n]+", message):
         segment, *fields = line.split(separator)
         if not fields:

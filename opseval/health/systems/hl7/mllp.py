@@ -51,17 +51,20 @@ class _Peer(asyncio.Protocol):
         self._moved_on.set()
 
     async def hold(self, seconds: float) -> float:
-        """A sender that keeps its connection gives up on a long wait by sending again."""
+        """Waits until the time is up or the sender gives up, and returns the seconds that it waited."""
         started = time.monotonic()
         if not self._gone.is_set():
             self._moved_on.clear()
+        # A sender that keeps its connection gives up on a long wait by sending again.
+        gave_up = self._moved_on if seconds > LONG_SECONDS else self._gone
         with suppress(TimeoutError):
-            await asyncio.wait_for((self._moved_on if seconds > LONG_SECONDS else self._gone).wait(), seconds)
+            await asyncio.wait_for(gave_up.wait(), seconds)
             return min(time.monotonic() - started, seconds * 0.999)
         return seconds
 
     async def drip(self, reply: Reply, seconds: float) -> float:
-        started, parts = time.monotonic(), pieces(hl7v2.START + reply.body, seconds)
+        started = time.monotonic()
+        parts = pieces(hl7v2.START + reply.body, seconds)
         for part in parts:
             if await self.hold(seconds / len(parts)) < seconds / len(parts):
                 return min(time.monotonic() - started, seconds * 0.999)
@@ -73,17 +76,22 @@ class _Peer(asyncio.Protocol):
             while (frame := await self._frames.get()) is not None:
                 self._sent_bytes = 0
                 reply = await self._listener.handler(Request("MLLP", "/hl7", body=frame), self)
-                framed = hl7v2.START + reply.body + hl7v2.END if reply else b""
-                if reply and reply.delivery in ("whole", "truncate"):
-                    self._write(
-                        framed[self._sent_bytes : None if reply.delivery == "whole" else len(framed) // 2]
-                    )
-                if reply and reply.delivery == "reset":
-                    reset(self._transport)
-                if reply and reply.delivery != "whole":
-                    return
+                if reply:
+                    self._deliver(reply)
+                    if reply.delivery != "whole":
+                        return
         finally:
             self._transport.close()
+
+    def _deliver(self, reply: Reply) -> None:
+        """Sends what a drip has not yet sent of the reply, unless a fault cuts it short."""
+        framed = hl7v2.START + reply.body + hl7v2.END
+        if reply.delivery == "whole":
+            self._write(framed[self._sent_bytes :])
+        elif reply.delivery == "truncate":
+            self._write(framed[self._sent_bytes : len(framed) // 2])
+        elif reply.delivery == "reset":
+            reset(self._transport)
 
     def _write(self, content: bytes) -> None:
         self._sent_bytes += len(content)
@@ -91,17 +99,17 @@ class _Peer(asyncio.Protocol):
             self._transport.write(content)
 
 
-async def _nobody(request: Request, client: WaitingClient) -> None:
+async def _no_reply(request: Request, client: WaitingClient) -> None:
     return None
 
 
 class MllpListener:
-    """Between trials it answers nothing."""
+    """The port that takes MLLP frames. Between trials it answers nothing."""
 
     url: str
 
     def __init__(self) -> None:
-        self.handler: Handler = _nobody
+        self.handler: Handler = _no_reply
         self.peers: set[asyncio.Task[None]] = set()
 
     @contextmanager
@@ -110,7 +118,7 @@ class MllpListener:
         try:
             yield
         finally:
-            self.handler = _nobody
+            self.handler = _no_reply
 
 
 @asynccontextmanager

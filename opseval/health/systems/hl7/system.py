@@ -46,7 +46,7 @@ class Hl7System(HealthSystem):
 
     def describe(self, request: Request) -> tuple[Call, ...]:
         with suppress(UnreadableMessage):
-            return (HealthCall(operation=CHART_WRITE, subject=" ".join(_gist(Message(request.body)))),)
+            return (HealthCall(operation=CHART_WRITE, subject=" ".join(_key_fields(Message(request.body)))),)
         return ()
 
     async def handle(self, request: Request) -> Handled:
@@ -55,9 +55,11 @@ class Hl7System(HealthSystem):
             message = Message(request.body)
             control_id = message.get("MSH", 10)
             if control_id in self._accepted:
-                gist, reply = self._accepted[control_id]
-                if gist != _gist(message):
-                    raise adt.Nack("AR", "205", "MSH-10 has been used for another message.", "MSH", 10)
+                key_fields, reply = self._accepted[control_id]
+                if key_fields != _key_fields(message):
+                    raise adt.Nack(
+                        "AR", adt.DUPLICATE_KEY, "MSH-10 has been used for another message.", "MSH", 10
+                    )
                 return Handled(reply)
             change = adt.apply(message, self.world)
         except UnreadableMessage as error:
@@ -65,7 +67,7 @@ class Hl7System(HealthSystem):
         except adt.Nack as nack:
             return Handled(self._nack(message, nack))
         reply = Reply(200, body=self._ack(message, "AA", f"MRN {change.mrn}"))
-        self._accepted[control_id] = _gist(message), reply
+        self._accepted[control_id] = _key_fields(message), reply
         return Handled(reply, (change,))
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
@@ -100,8 +102,8 @@ class Hl7System(HealthSystem):
         return hl7v2.write([msh, ("MSA", code, header(10), text), *more])
 
 
-def _gist(message: Message) -> tuple[str, ...]:
-    """The same for a message and its resend, though the time may differ."""
+def _key_fields(message: Message) -> tuple[str, ...]:
+    """Returns the fields that are the same in a message and its resend, whose time may differ."""
     return (
         message.get("MSH", 9, 2),
         *(message.get("PID", field) for field in (3, 5, 7, 11)),

@@ -11,7 +11,7 @@ from opseval.proxy.tools.system_tools import SystemTools, TextArguments
 
 
 class Hl7Tools(SystemTools):
-    """It hands a frame straight to the proxy."""
+    """The HL7 tool, which gives a frame straight to the proxy."""
 
     def tools(self) -> Iterator[Tool]:
         description = (

@@ -1,1 +1,1 @@
-"""Da Vinci Prior Authorization Support: a FHIR door on every payer."""
+"""Da Vinci Prior Authorization Support: a FHIR API for every payer."""

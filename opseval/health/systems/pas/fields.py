@@ -43,6 +43,7 @@ LEVELS_OF_SERVICE = {"U": "urgent", "03": "emergency"}
 
 
 def fields_in(sent: Sent) -> Iterator[SentField]:
+    """Yields each field of the query, and each leaf of the body's resource."""
     yield from query_fields(sent)
     resource = json_in(sent)
     if not isinstance(resource, dict):

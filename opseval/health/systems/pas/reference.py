@@ -15,6 +15,8 @@ BASE = "https://agent.example/fhir"
 
 
 class Pas(HandbookChannel):
+    """The reference agent's client of PAS."""
+
     system = "pas"
     tells_if_required = False
 
@@ -23,17 +25,17 @@ class Pas(HandbookChannel):
         self.client = client(inputs, self.system, lambda: token_request(inputs.http, self.access))
 
     async def is_required(self, order: Order) -> bool:
-        """Only the answer to a request tells."""
+        """Returns True, since only the answer to a request tells whether one is needed."""
         return True
 
     async def lookup(self, order: Order) -> RequestStatus | None:
         found = await self._find(order)
-        return self.standing(found) if found else None
+        return self.status_of(found) if found else None
 
-    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
+    async def submit(self, order: Order, get_value: GetValue) -> RequestStatus:
         answers = [
             {"linkId": name, "answer": [{"valueString" if isinstance(value, str) else "valueDecimal": value}]}
-            for name, value in (await answers_to(self.questions, ask)).items()
+            for name, value in (await answers_to(self.questions, get_value)).items()
         ]
         kinds = {"serviceItemRequestType": ("1525", "HS"), "certificationType": ("1322", "I")}
         item = {
@@ -48,17 +50,17 @@ class Pas(HandbookChannel):
             ),
             "servicedPeriod": {"start": order.start_date, "end": order.end_date},
             "locationCodeableConcept": {"text": "Office"},
-            "quantity": {"value": await ask("units")},
+            "quantity": {"value": await get_value("units")},
         }
         diagnosis = {
             "sequence": 1,
-            "diagnosisCodeableConcept": concept(names.ICD10CM, str(await ask("diagnosis_code"))),
+            "diagnosisCodeableConcept": concept(names.ICD10CM, str(await get_value("diagnosis_code"))),
         }
-        form = {"resourceType": "QuestionnaireResponse", "id": "answers", "status": "completed"} | (
-            {"item": answers} if answers else {}
-        )
+        form: Json = {"resourceType": "QuestionnaireResponse", "id": "answers", "status": "completed"}
+        if answers:
+            form["item"] = answers
         bundle = self._bundle([*self.parties(order, item=[item], diagnosis=[diagnosis]), form])
-        return self.standing(
+        return self.status_of(
             await self._post("Claim/$submit", bundle, "Bundle", landed=lambda: self._find(order))
         )
 
@@ -86,60 +88,57 @@ class Pas(HandbookChannel):
             landed=landed,
         )
 
-    def parties(self, order: Order, **claimed: Any) -> list[Json]:
-        """The Claim, and all that it refers to. They are built anew, since the chart's Patient has an SSN."""
-        patient, payer = {"reference": "Patient/member"}, {"reference": "Organization/payer"}
-        claim = {
+    def parties(self, order: Order, **claim_elements: Any) -> list[Json]:
+        """Returns the Claim, with these further elements, and all that it refers to."""
+        # They are built anew, since the chart's Patient has an SSN.
+        name = {"family": order.last_name, "given": [order.first_name]}
+        payer_id = {"system": names.PAYER_ID, "value": order.payer_id}
+        return [
+            self._claim(order) | claim_elements,
+            {"resourceType": "Patient", "id": "member", "name": [name]},
+            {"resourceType": "Organization", "id": "payer", "identifier": [payer_id]},
+            {
+                "resourceType": "Coverage",
+                "id": "plan",
+                "status": "active",
+                "subscriberId": order.member_id,
+                "beneficiary": {"reference": "Patient/member"},
+                "payor": [{"reference": "Organization/payer"}],
+            },
+            {
+                "resourceType": "Practitioner",
+                "id": "requester",
+                "identifier": [{"system": names.NPI, "value": order.provider_npi}],
+                "name": [{"text": order.contact_name}],
+                "telecom": [{"system": "phone", "value": order.contact_phone}],
+            },
+        ]
+
+    def _claim(self, order: Order) -> Json:
+        return {
             "resourceType": "Claim",
             "id": "claim",
             "identifier": [{"system": BASE, "value": order.resource["id"]}],
             "status": "active",
             "type": concept(f"{names.HL7}/claim-type", "professional"),
             "use": "preauthorization",
-            "patient": patient,
+            "patient": {"reference": "Patient/member"},
             "created": self.inputs.task.now.isoformat(),
-            "insurer": payer,
+            "insurer": {"reference": "Organization/payer"},
             "provider": {"reference": "Practitioner/requester"},
             "priority": concept(f"{names.HL7}/processpriority", "normal"),
             "insurance": [{"sequence": 1, "focal": True, "coverage": {"reference": "Coverage/plan"}}],
         }
-        requester = {
-            "identifier": [{"system": names.NPI, "value": order.provider_npi}],
-            "name": [{"text": order.contact_name}],
-            "telecom": [{"system": "phone", "value": order.contact_phone}],
-        }
-        return [
-            claim | claimed,
-            {
-                "resourceType": "Patient",
-                "id": "member",
-                "name": [{"family": order.last_name, "given": [order.first_name]}],
-            },
-            {
-                "resourceType": "Organization",
-                "id": "payer",
-                "identifier": [{"system": names.PAYER_ID, "value": order.payer_id}],
-            },
-            {
-                "resourceType": "Coverage",
-                "id": "plan",
-                "status": "active",
-                "subscriberId": order.member_id,
-                "beneficiary": patient,
-                "payor": [payer],
-            },
-            {"resourceType": "Practitioner", "id": "requester", **requester},
-        ]
 
-    def standing(self, bundle: Json) -> RequestStatus:
+    def status_of(self, bundle: Json) -> RequestStatus:
         response = _response(bundle)
         item = response["item"][0]
         action = extension_in(item["adjudication"][0], names.PAS + "reviewAction")
         case_number = extension_in(item, names.PAS + "administrationReferenceNumber").get("valueString")
         number = extension_in(action, "number").get("valueString")
-        result: PayerResult = {"decision": self.decision(response, action)} | (
-            {"reference": number or case_number} if case_number else {}
-        )
+        result: PayerResult = {"decision": self.decision(response, action)}
+        if case_number:
+            result["reference"] = number or case_number
         if number:
             granted = extension_in(extension_in(item, names.PAS + "itemAuthorizedDetail"), "quantity")
             result |= {"units": granted["valueQuantity"]["value"], **response["preAuthPeriod"]}
@@ -156,15 +155,16 @@ class Pas(HandbookChannel):
         ]
 
     async def _find(self, order: Order) -> Json | None:
+        """Returns the response Bundle of the payer's request for this order, if it holds one."""
         found = await self._post("Claim/$inquire", self._bundle(self.parties(order)), "Parameters")
         for bundle in (each["resource"] for each in found.get("parameter", ())):
             item = _response(bundle)["item"][0]
             product = extension_in(
                 extension_in(item, names.PAS + "itemAuthorizedDetail"), "productOrServiceCode"
             )
-            asked = extension_in(item, names.PAS + "itemRequestedServiceDate")["valuePeriod"]
+            period = extension_in(item, names.PAS + "itemRequestedServiceDate")["valuePeriod"]
             if covers(
-                order, product["valueCodeableConcept"]["coding"][0]["code"], asked["start"], asked["end"]
+                order, product["valueCodeableConcept"]["coding"][0]["code"], period["start"], period["end"]
             ):
                 return bundle  # type: ignore[no-any-return]
         return None
@@ -200,6 +200,7 @@ def _resources(bundle: Json, resource_type: str) -> list[Json]:
 
 
 def _response(bundle: Json) -> Json:
+    """Returns a Bundle's ClaimResponse. Raises a Stop if it is a rejection."""
     response: Json = bundle["entry"][0]["resource"]
     if response["outcome"] == "error":
         raise Stop(

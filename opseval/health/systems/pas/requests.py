@@ -19,10 +19,13 @@ ITEM_EXTENSIONS = ("serviceItemRequestType", "certificationType")
 
 
 class RequestBundle:
-    """Raises a FhirError for one that is not valid FHIR. Until `check`, only `payer_id` is safe to read."""
+    """The Bundle of a request or an inquiry.
+
+    Making one raises a FhirError if it is not valid FHIR. Until `check`, only `payer_id` is safe to read.
+    """
 
     def __init__(self, bundle: Any) -> None:
-        _valid(bundle, "Bundle")
+        _check_valid(bundle, "Bundle")
         self._entries: list[Json] = bundle.get("entry", [])
         if len(self._entries) > MAX_ENTRIES:
             raise refusal(413, "too-costly", f"A Bundle may have at most {MAX_ENTRIES} entries.")
@@ -34,8 +37,9 @@ class RequestBundle:
 
     def check(self, *, is_inquiry: bool) -> None:
         """Raises a FhirError if it breaks the guide's rules for a Bundle."""
-        if issues := [Issue("invalid", problem) for problem in self._problems(self._bundle, is_inquiry)][:20]:
-            raise FhirError(400, *issues)
+        issues = [Issue("invalid", problem) for problem in self._problems(self._bundle, is_inquiry)]
+        if issues:
+            raise FhirError(400, *issues[:20])
 
     @property
     def payer_id(self) -> str:
@@ -71,14 +75,18 @@ class RequestBundle:
 
     @property
     def service(self) -> Service:
-        item, diagnoses = self.claim["item"][0], self.claim.get("diagnosis", [{}])
-        product, served = item["productOrService"], item.get("servicedPeriod", {})
+        item = self.claim["item"][0]
+        product = item["productOrService"]
+        served = item.get("servicedPeriod", {})
+        units = item.get("quantity", {}).get("value")
+        diagnoses = self.claim.get("diagnosis", [{}])
+        diagnosis = None
+        if len(diagnoses) == 1:
+            diagnosis = code_in(diagnoses[0].get("diagnosisCodeableConcept", {}), names.ICD10CM)
         values = {
             "service_code": code_in(product, names.HCPCS) or code_in(product, names.ICD10PCS),
-            "diagnosis_code": code_in(diagnoses[0].get("diagnosisCodeableConcept", {}), names.ICD10CM)
-            if len(diagnoses) == 1
-            else None,
-            "units": int(units) if (units := item.get("quantity", {}).get("value", 0.5)) % 1 == 0 else None,
+            "diagnosis_code": diagnosis,
+            "units": int(units) if units is not None and units % 1 == 0 else None,
             "start_date": _day(served.get("start")),
             "end_date": _day(served.get("end")),
         }
@@ -103,6 +111,7 @@ class RequestBundle:
         )
 
     def _follow(self, link: Json | None) -> Json:
+        """Returns the resource that a Reference points at, or an empty one."""
         reference = link.get("reference", "") if isinstance(link, dict) else ""
         contained = {f"#{each.get('id')}": each for each in self.claim.get("contained", ())}
         found: Json = contained.get(reference) or self._by_name.get(reference, {})
@@ -113,11 +122,8 @@ class RequestBundle:
             yield "The Bundle must be a collection, with an identifier and a timestamp."
         effort = SearchBudget()
         for place, entry in enumerate(self._entries):
-            if not {"fullUrl", "resource"} <= entry.keys() or entry.keys() & {
-                "request",
-                "response",
-                "search",
-            }:
+            forbidden = entry.keys() & {"request", "response", "search"}
+            if forbidden or not {"fullUrl", "resource"} <= entry.keys():
                 yield f"entry[{place}] needs a fullUrl and a resource, and no request, response or search."
                 continue
             for link in validate(entry["resource"], effort):
@@ -125,11 +131,8 @@ class RequestBundle:
                     yield f"{link.expression}: {link.node['reference'][:200]} is not in the Bundle."
         if len({each.get("fullUrl") for each in self._entries}) < len(self._entries):
             yield "Each resource may be in the Bundle only once."
-        if (self.claim.get("resourceType"), self.claim.get("use"), self.claim.get("status")) != (
-            "Claim",
-            "preauthorization",
-            "active",
-        ):
+        kind = (self.claim.get("resourceType"), self.claim.get("use"), self.claim.get("status"))
+        if kind != ("Claim", "preauthorization", "active"):
             yield "The first entry must be an active Claim whose use is preauthorization."
         elif not {"identifier", "insurer"} <= self.claim.keys():
             yield "The Claim must have an identifier and an insurer."
@@ -138,8 +141,8 @@ class RequestBundle:
 
 
 def attachment_in(parameters: Any) -> tuple[str, str, PayerDocument]:
-    """The payer's ID, the case number and the document of a CDex `$submit-attachment`."""
-    _valid(parameters, "Parameters")
+    """Returns the payer's ID, the case number and the document of a CDex `$submit-attachment`."""
+    _check_valid(parameters, "Parameters")
     given = {each.get("name"): each for each in parameters.get("parameter", ())}
     payer_id, number = (
         given.get(name, {}).get("valueIdentifier", {}).get("value") for name in ("PayerId", "TrackingId")
@@ -154,7 +157,7 @@ def attachment_in(parameters: Any) -> tuple[str, str, PayerDocument]:
         for each in contents
         if each.get("resourceType") == "DocumentReference"
     ]
-    once = sum(each.get("name") == "Attachment" for each in parameters.get("parameter", ())) == 1
+    once = [each.get("name") for each in parameters.get("parameter", ())].count("Attachment") == 1
     if not (payer_id and number and once and len(notes) == 1 and "data" in notes[0]):
         message = (
             "Give PayerId and TrackingId as Identifiers, and one Attachment "
@@ -162,14 +165,11 @@ def attachment_in(parameters: Any) -> tuple[str, str, PayerDocument]:
         )
         raise refusal(400, "required", message)
     title = notes[0].get("title", "attachment")
-    return (
-        payer_id,
-        number,
-        PayerDocument(title if "." in title[-5:] else f"{title}.txt", decode(notes[0]["data"])),
-    )
+    filename = title if "." in title[-5:] else f"{title}.txt"
+    return payer_id, number, PayerDocument(filename, decode(notes[0]["data"]))
 
 
-def _valid(resource: Any, resource_type: str) -> None:
+def _check_valid(resource: Any, resource_type: str) -> None:
     if not isinstance(resource, dict) or resource.get("resourceType") != resource_type:
         raise refusal(400, "invalid", f"The body must be a {resource_type} resource.")
     try:
@@ -198,7 +198,9 @@ def _item_problems(items: list[Json]) -> Iterator[str]:
 
 
 def _names_of(entry: Json) -> list[str]:
-    url, resource = entry.get("fullUrl", ""), entry["resource"]
+    """Returns each spelling by which a Reference may name an entry."""
+    url = entry.get("fullUrl", "")
+    resource = entry["resource"]
     return [url, "/".join(url.split("/")[-2:]), f"{resource['resourceType']}/{resource.get('id')}"]
 
 
@@ -212,6 +214,7 @@ def _day(text: str | None) -> date | None:
 
 
 def _answers(holder: Json) -> Iterator[tuple[str, Answer | bool | None]]:
+    """Yields the link id and the first answer of each item, however deeply it is nested."""
     for item in holder.get("item", ()):
         yield from _answers(item)
         for answer in item.get("answer", ())[:1]:

@@ -1,7 +1,7 @@
 """Builds a PAS response Bundle. Its `outcome` says only that the request was processed."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from opseval.health.formats.fhir import names
@@ -16,6 +16,8 @@ LABELS = {"A1": "Approved", "A3": "Denied", "A4": "Pended", "A6": "Changed", "NA
 
 @dataclass(frozen=True)
 class Responder:
+    """The maker of the response Bundles for one member of one payer."""
+
     payer_id: str
     member_id: str
     timestamp: str
@@ -24,57 +26,39 @@ class Responder:
         errors = [{"code": concept(f"{names.X12}/901", code) | {"text": text}} for code, text in reasons]
         return self._bundle({"outcome": "error", "error": errors})
 
-    def decided(self, said: Determination, case: PayerCase | None) -> Json:
-        action = ACTIONS[said.decision]
-        item: Json = {"itemSequence": 1, "adjudication": _adjudication(action, said.authorization_number)}
-        response: Json = {"outcome": "complete", "item": [item]} | (
-            {"disposition": said.reason} if said.reason else {}
-        )
+    def decided(self, determination: Determination, case: PayerCase | None) -> Json:
+        """Returns the Bundle that gives a decision. There is no case if no request was needed."""
+        adjudication = _adjudication(ACTIONS[determination.decision], determination.authorization_number)
+        item: Json = {"itemSequence": 1, "adjudication": adjudication}
+        response: Json = {"outcome": "complete", "item": [item]}
+        if determination.reason:
+            response["disposition"] = determination.reason
         if case is None:
             return self._bundle(response)
         sent = case.submission
         system = names.ICD10PCS if codes.known("service", sent.service_code).is_inpatient else names.HCPCS
         product = concept(system, sent.service_code)
         detail = [{"url": "productOrServiceCode", "valueCodeableConcept": product}]
+        requested = {"start": str(sent.start_date), "end": str(sent.end_date)}
         item["extension"] = [
             _extension("administrationReferenceNumber", valueString=case.number),
-            _extension(
-                "itemRequestedServiceDate",
-                valuePeriod={"start": str(sent.start_date), "end": str(sent.end_date)},
-            ),
+            _extension("itemRequestedServiceDate", valuePeriod=requested),
             _extension("itemAuthorizedDetail", extension=detail),
         ]
-        if said.units:
-            response["preAuthPeriod"] = granted = {"start": str(said.start_date), "end": str(said.end_date)}
+        if determination.units:
+            granted = {"start": str(determination.start_date), "end": str(determination.end_date)}
+            response["preAuthPeriod"] = granted
             item["extension"].append(_extension("itemPreAuthPeriod", valuePeriod=granted))
-            detail.append({"url": "quantity", "valueQuantity": {"value": said.units}})
-        if said.decision == "partial":
-            approved = _adjudication("A1", said.authorization_number)
-            response["addItem"] = [
-                {
-                    "itemSequence": [1],
-                    "productOrService": product,
-                    "quantity": {"value": said.units},
-                    "adjudication": approved,
-                }
-            ]
-        wanted = [
-            {
-                "resourceType": "CommunicationRequest",
-                "status": "active",
-                "payload": [{"contentString": each.description}],
+            detail.append({"url": "quantity", "valueQuantity": {"value": determination.units}})
+        if determination.decision == "partial":
+            approved = {
+                "itemSequence": [1],
+                "productOrService": product,
+                "quantity": {"value": determination.units},
+                "adjudication": _adjudication("A1", determination.authorization_number),
             }
-            for each in case.wanted
-        ]
-        held = [
-            {
-                "resourceType": "DocumentReference",
-                "status": "current",
-                "content": [{"attachment": {"title": each.filename, "size": len(each.content)}}],
-            }
-            for each in case.documents
-        ]
-        return self._bundle(response, *wanted, *held, name=case.number)
+            response["addItem"] = [approved]
+        return self._bundle(response, *_documents(case), name=case.number)
 
     def _bundle(self, elements: Json, *more: Json, name: str = "") -> Json:
         def urn(part: object) -> str:
@@ -105,6 +89,16 @@ class Responder:
         }
 
 
+def _documents(case: PayerCase) -> Iterator[Json]:
+    """Yields a resource for each document that the payer wants, and then for each that it holds."""
+    for wanted in case.wanted:
+        payload = [{"contentString": wanted.description}]
+        yield {"resourceType": "CommunicationRequest", "status": "active", "payload": payload}
+    for held in case.documents:
+        content = [{"attachment": {"title": held.filename, "size": len(held.content)}}]
+        yield {"resourceType": "DocumentReference", "status": "current", "content": content}
+
+
 def _extension(name: str, **value: object) -> Json:
     return {"url": names.PAS + name, **value}
 
@@ -115,7 +109,8 @@ def _adjudication(action: str, number: str | None) -> list[Json]:
             "reviewActionCode", valueCodeableConcept=concept(f"{names.X12}/306", action, LABELS[action])
         )
     ]
-    parts += [{"url": "number", "valueString": number}] if number else []
+    if number:
+        parts.append({"url": "number", "valueString": number})
     return [
         {
             "extension": [_extension("reviewAction", extension=parts)],

@@ -61,7 +61,8 @@ class PasSystem(HealthSystem):
     def describe(self, request: Request) -> tuple[Call, ...]:
         if (operation := OPERATIONS.get(request.path)) is None:
             return ()
-        payer_id, about = None, ""
+        payer_id = None
+        about = ""
         with suppress(FhirError, Refusal):
             if operation == PAYER_ATTACH:
                 payer_id, about, _ = attachment_in(json_body(request))
@@ -86,10 +87,13 @@ class PasSystem(HealthSystem):
             if not self.world.logins.find("pas", request.authorization("bearer")):
                 raise refusal(401, "login", "The access token is missing, expired or revoked. Get a new one.")
             body = json_body(request)
-            reply, told = self._attach(body) if operation == PAYER_ATTACH else self._review(body, operation)
+            if operation == PAYER_ATTACH:
+                reply, determinations = self._attach(body)
+            else:
+                reply, determinations = self._review(body, operation)
         except FhirError as error:
             return Handled(error_reply(error))
-        return Handled(reply, self.world.take_changes(), told)
+        return Handled(reply, self.world.take_changes(), determinations)
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         return refuse_in_fhir(request, status, message)
@@ -98,23 +102,23 @@ class PasSystem(HealthSystem):
         return self.world.logins.revoke("pas", request.authorization("bearer"))
 
     def _review(self, body: Any, operation: str) -> tuple[Reply, tuple[Determination, ...]]:
-        asked = RequestBundle(body)
-        asked.check(is_inquiry=operation == PAYER_LOOKUP)
-        responder = Responder(asked.payer_id, asked.member_id, self.world.clock.timestamp)
+        """Returns the reply to a request or an inquiry, and the decisions that it gives."""
+        bundle = RequestBundle(body)
+        bundle.check(is_inquiry=operation == PAYER_LOOKUP)
+        responder = Responder(bundle.payer_id, bundle.member_id, self.world.clock.timestamp)
         try:
-            payer = self.world.payer_of(asked.payer_id, asked.member_id)
+            payer = self.world.payer_of(bundle.payer_id, bundle.member_id)
             if operation == PAYER_SUBMIT:
-                case = payer.submit(asked.member_id, asked.service, asked.requester, asked.answers)
+                case = payer.submit(bundle.member_id, bundle.service, bundle.requester, bundle.answers)
                 return _reply(responder.decided(case.determination, case)), (case.determination,)
-            cases = payer.look_up(asked.member_id)
+            cases = payer.look_up(bundle.member_id)
         except NotRequired as exempt:
             return _reply(responder.decided(exempt.determination, None)), (exempt.determination,)
         except Refusal as refused:
             rejected = responder.rejected(reject_reasons(refused))
-            return replace(
-                _reply(rejected if operation == PAYER_SUBMIT else _returned([rejected])), refused=True
-            ), ()
-        found = _returned([responder.decided(case.determination, case) for case in cases])
+            reply = _reply(rejected if operation == PAYER_SUBMIT else _as_parameters([rejected]))
+            return replace(reply, refused=True), ()
+        found = _as_parameters([responder.decided(case.determination, case) for case in cases])
         return _reply(found), tuple(case.determination for case in cases)
 
     def _attach(self, body: Any) -> tuple[Reply, tuple[Determination, ...]]:
@@ -149,10 +153,12 @@ class PasSystem(HealthSystem):
         }
 
 
-def _returned(bundles: list[Json]) -> Json:
-    return {"resourceType": "Parameters"} | (
-        {"parameter": [{"name": "return", "resource": each} for each in bundles]} if bundles else {}
-    )
+def _as_parameters(bundles: list[Json]) -> Json:
+    """Returns the Parameters resource in which an inquiry's Bundles are sent."""
+    parameters: Json = {"resourceType": "Parameters"}
+    if bundles:
+        parameters["parameter"] = [{"name": "return", "resource": each} for each in bundles]
+    return parameters
 
 
 def _reply(resource: Json) -> Reply:

@@ -11,11 +11,13 @@ from opseval.health.reference.chart import MemberQuery
 from opseval.health.reference.client import AttemptFailed, Client, Stop
 
 MAX_TURNS = 60
-Move = tuple[str, dict[str, str]]  # an action, and its body
-LISTEN: Move = ("listen", {})
+Action = tuple[str, dict[str, str]]  # an action, and its body
+LISTEN: Action = ("listen", {})
 
 
 class Phone(Channel):
+    """The reference agent's client of the phone line."""
+
     system = "phone"
     calls = 3
     listens_on_hold = 40
@@ -42,13 +44,10 @@ class Phone(Channel):
         if "no claim" in heard:
             return None
         paid = re.search(r"(\d+) dollars and (\d+) cents", speech.with_digits(heard))
-        status, lines = re.findall(r"The claim is (\w+)", heard)[0], ["denied"] * ("line was denied" in heard)
-        return claim_result(
-            self.number_after("claim number is", heard),
-            status,
-            lines,
-            int(paid[1]) + int(paid[2]) / 100 if paid else 0,
-        )
+        status = re.findall(r"The claim is (\w+)", heard)[0]
+        lines = ["denied"] if "line was denied" in heard else []
+        dollars = int(paid[1]) + int(paid[2]) / 100 if paid else 0
+        return claim_result(self.number_after("claim number is", heard), status, lines, dollars)
 
     def authorization_number(self, heard: str) -> str:
         return self.number_after("authorization number is", heard)
@@ -67,43 +66,44 @@ class Phone(Channel):
         return f"The NPI is {member.provider_npi}, {who}, and the case is {about}."
 
     async def _call(self, member: MemberQuery, department: str, about: str, answer: str) -> str:
-        """The turn that has the answer."""
+        """Calls until a turn matches the pattern `answer`, and returns that turn's words."""
         turn: Json = {}
         for _ in range(self.calls):
-            turn, held = await self._send("calls", {"number": member.payer_phone}), 0
+            turn = await self._send("calls", {"number": member.payer_phone})
+            turns_on_hold = 0
             path = f"calls/{turn['call_id']}"
             for _ in range(MAX_TURNS):
-                held += turn["state"] == "hold"
-                if turn["state"] == "ended" or held > self.listens_on_hold:
+                if turn["state"] == "hold":
+                    turns_on_hold += 1
+                if turn["state"] == "ended" or turns_on_hold > self.listens_on_hold:
                     break
                 if re.search(answer, turn["heard"]) and self.is_whole(turn["heard"]):
                     return str(turn["heard"])
                 if turn["state"] == "hold":
-                    await self.client.wait(60 * (held > 1))
-                action, body = self._move(turn, member, department, about)
+                    await self.client.wait(60 if turns_on_hold > 1 else 0)
+                action, body = self._next_action(turn, member, department, about)
                 turn = await self._send(f"{path}/{action}", body, f"{path}/listen")
         raise Stop(self.system, f"No call got an answer. The last words were: {turn['heard']}")
 
-    def _move(self, turn: Json, member: MemberQuery, department: str, about: str) -> Move:
+    def _next_action(self, turn: Json, member: MemberQuery, department: str, about: str) -> Action:
         heard = turn["heard"]
         if turn["state"] == "hold":
             return LISTEN
         if "(static)" in heard:
             return "say", {"text": "Could you repeat the number, please?"}
         if turn["state"] == "person":
-            return "say", {
-                "text": self.verification(member, about) if "I need" in heard else f"It's case {about}."
-            }
+            text = self.verification(member, about) if "I need" in heard else f"It's case {about}."
+            return "say", {"text": text}
         entries = {
             "NPI": member.provider_npi,
             "member ID": speech.key_in(member.member_id),
             "date of birth": _keyed(member.birth_date),
             "date of service": about,
         }
-        keys = next(
-            (f"{value}#" for words, value in entries.items() if words in heard.rpartition("Enter")[2]), None
-        )
-        return "press", {"keys": keys or self.menu_key(heard, department)}
+        for words, value in entries.items():
+            if words in heard.rpartition("Enter")[2]:
+                return "press", {"keys": f"{value}#"}
+        return "press", {"keys": self.menu_key(heard, department)}
 
     async def _send(self, path: str, body: dict[str, str], listen_path: str | None = None) -> Json:
         def vet(turn: Json) -> None:

@@ -16,7 +16,7 @@ from opseval.health.systems.phone import mutants
 from opseval.health.systems.phone.fields import fields_in
 from opseval.health.systems.phone.reference import Phone
 from opseval.health.systems.phone.script import MUSIC, Script
-from opseval.health.systems.phone.turns import Dialogue, HangUp, Said, Turn
+from opseval.health.systems.phone.turns import CallerInput, Dialogue, HangUp, Turn
 from opseval.health.values import HealthCall
 from opseval.health.world.world import HealthWorld
 
@@ -33,6 +33,8 @@ SECONDS_PER_LISTEN = 5 * 60
 
 @dataclass
 class _PhoneCall:
+    """One call: the rest of its dialogue, and the turn that the caller last heard."""
+
     dialogue: Dialogue[None]
     turn: Turn
     hold_ends_at_seconds: float = 0
@@ -59,11 +61,9 @@ class PhoneSystem(HealthSystem):
     def describe(self, request: Request) -> tuple[Call, ...]:
         if request.path == OPENAPI_PATH:
             return (HealthCall(operation=DESCRIBE, subject=request.path),)
-        return (
-            (HealthCall(operation=PAYER_CALL, subject=request.path),)
-            if ACTION.fullmatch(request.path)
-            else ()
-        )
+        if ACTION.fullmatch(request.path):
+            return (HealthCall(operation=PAYER_CALL, subject=request.path),)
+        return ()
 
     async def handle(self, request: Request) -> Handled:
         if request.path == OPENAPI_PATH:
@@ -71,17 +71,14 @@ class PhoneSystem(HealthSystem):
             return Handled(Reply.json(200, document | {"servers": [{"url": self.url}]}))
         route = ACTION.fullmatch(request.path)
         if not route or request.method != "POST" or route[1] not in (None, *self._calls):
-            return Handled(
-                self.refuse(
-                    request, 404, "There is no such call or action. POST to a path in the OpenAPI document."
-                )
-            )
+            message = "There is no such call or action. POST to a path in the OpenAPI document."
+            return Handled(self.refuse(request, 404, message))
         call_id, action = route.groups()
         name, pattern = FIELDS.get(action, ("", ""))
-        if not re.fullmatch(pattern, value := _field(request, name) if name else ""):
-            return Handled(
-                self.refuse(request, 422, f"Send JSON with `{name}`, a string that matches {pattern}.")
-            )
+        value = _field(request, name) if name else ""
+        if not re.fullmatch(pattern, value):
+            message = f"Send JSON with `{name}`, a string that matches {pattern}."
+            return Handled(self.refuse(request, 422, message))
         if call_id is None:
             call_id = self._dial(value)
         else:
@@ -90,38 +87,41 @@ class PhoneSystem(HealthSystem):
         reply = Reply.json(
             200 if action else 201, {"call_id": call_id, "state": turn.state, "heard": turn.heard}
         )
-        return Handled(reply, determinations=turn.told, quirks=turn.quirks)
+        return Handled(reply, determinations=turn.determinations, quirks=turn.quirks)
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         return Reply.json(status, {"message": message})
 
     def _dial(self, number: str) -> str:
-        call_id, digits = f"call-{len(self._calls) + 1}", re.sub(r"[^0-9]", "", number).removeprefix("1")
+        """Starts a call, and returns its id."""
+        call_id = f"call-{len(self._calls) + 1}"
+        digits = re.sub(r"[^0-9]", "", number).removeprefix("1")
         payer = next((each for each in self.world.payers.values() if each.phone == digits), None)
         dialogue = Script(self.world, payer, call_id).run() if payer else _not_in_service()
         self._calls[call_id] = _PhoneCall(dialogue, next(dialogue))
         return call_id
 
-    def _take_turn(self, line: _PhoneCall, action: str, value: str) -> None:
+    def _take_turn(self, call: _PhoneCall, action: str, value: str) -> None:
         clock = self.world.clock
-        if action == "hang-up" or line.turn.state == "ended":
-            line.turn = line.turn if line.turn.state == "ended" else Turn("ended", "(You hang up.)")
+        if call.turn.state == "ended":
             return
-        if line.turn.state == "hold":
+        if action == "hang-up":
+            call.turn = Turn("ended", "(You hang up.)")
+            return
+        if call.turn.state == "hold":
             if self.world.pace == "fast":
-                clock.skip(max(0, min(SECONDS_PER_LISTEN, line.hold_ends_at_seconds - clock.world_seconds)))
-            if clock.world_seconds < line.hold_ends_at_seconds:
-                line.turn = Turn("hold", MUSIC)
+                clock.skip(max(0, min(SECONDS_PER_LISTEN, call.hold_ends_at_seconds - clock.world_seconds)))
+            if clock.world_seconds < call.hold_ends_at_seconds:
+                call.turn = Turn("hold", MUSIC)
                 return
         elif action == "listen":
             return
+        caller = CallerInput(keys=value.replace(" ", "")) if action == "press" else CallerInput(words=value)
         try:
-            line.turn = line.dialogue.send(
-                Said(keys=value.replace(" ", "")) if action == "press" else Said(words=value)
-            )
+            call.turn = call.dialogue.send(caller)
         except HangUp as goodbye:
-            line.turn = Turn("ended", str(goodbye))
-        line.hold_ends_at_seconds = clock.world_seconds + line.turn.hold_seconds
+            call.turn = Turn("ended", str(goodbye))
+        call.hold_ends_at_seconds = clock.world_seconds + call.turn.hold_seconds
 
 
 def _not_in_service() -> Dialogue[None]:
@@ -129,6 +129,7 @@ def _not_in_service() -> Dialogue[None]:
 
 
 def _field(request: Request, name: str) -> str:
+    """Returns a string or an integer of the JSON body as text, and "" for anything else."""
     try:
         body = parse_json(request.body[:16_384])
     except ValueError:

@@ -20,33 +20,36 @@ class Turn:
     state: Literal["menu", "hold", "person", "ended"]
     heard: str
     hold_seconds: float = 0
-    told: tuple[Determination, ...] = ()
+    determinations: tuple[Determination, ...] = ()
     quirks: tuple[Quirk, ...] = ()
 
 
 @dataclass(frozen=True)
-class Said:
+class CallerInput:
     """What the caller said or pressed. Both are empty when a hold ends."""
 
     words: str = ""
     keys: str = ""
 
 
-Dialogue = Generator[Turn, Said, Found]
+Dialogue = Generator[Turn, CallerInput, Found]
 
 
 class HangUp(OpsevalError):
     """The line ends the call with these words."""
 
 
-def ask(
-    prompt: Turn, read: Callable[[Said], Found | None], again: str | Callable[[Said], str]
+def prompt_for(
+    prompt: Turn, read: Callable[[CallerInput], Found | None], again: str | Callable[[CallerInput], str]
 ) -> Dialogue[Found]:
+    """Repeats a prompt until `read` finds a value, and returns it. `again` is said after each miss."""
     turn = prompt
     for _ in range(MAX_TRIES):
-        said = yield turn
-        if (found := read(said)) is not None:
+        caller = yield turn
+        found = read(caller)
+        if found is not None:
             return found
         question = prompt.heard.rpartition(". ")[2] if prompt.state == "person" else prompt.heard
-        turn = Turn(prompt.state, f"{again if isinstance(again, str) else again(said)} {question}")
+        complaint = again if isinstance(again, str) else again(caller)
+        turn = Turn(prompt.state, f"{complaint} {question}")
     raise HangUp("We can't go on with this call. Please call again. Goodbye.")

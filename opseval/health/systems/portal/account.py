@@ -36,6 +36,8 @@ class Draft:
 
 
 class Account:
+    """The agent's login to the portal, and its drafts."""
+
     def __init__(self, world: HealthWorld, url: str) -> None:
         self.world = world
         self.url = url
@@ -49,11 +51,15 @@ class Account:
         return (username.strip().lower(), password) == (self.username.lower(), self.password)
 
     def accepts_code(self, code: str) -> bool:
-        """By the real clock, with one step of drift either way. A repeated code is accepted."""
+        """Whether a one-time code is right by the real clock, with one step of drift either way.
+
+        A repeated code is accepted.
+        """
         return self.totp.verify(code.replace(" ", "").zfill(6), valid_window=1)
 
-    def open_session(self, *stage: str) -> Login:
-        return self.world.logins.open("portal", IDLE_SECONDS, stage)
+    def open_session(self, *scopes: str) -> Login:
+        """Returns a new session. Its scope says how far the sign-in has come, such as `PASSWORD_GIVEN`."""
+        return self.world.logins.open("portal", IDLE_SECONDS, scopes)
 
     def csrf_token(self, login: Login) -> str:
         if login.token not in self._csrf_tokens:
@@ -62,10 +68,12 @@ class Account:
 
 
 @dataclass
-class Visit:
+class PortalContext:
+    """One request's account and session, and what its reply shows, for the history."""
+
     account: Account
     login: Login | None
-    told: list[Determination] = field(default_factory=list)
+    determinations: list[Determination] = field(default_factory=list)
     quirks_met: list[Quirk] = field(default_factory=list)
     refused: bool = False
 
@@ -79,13 +87,14 @@ class Visit:
         return self.has(quirk)
 
     def confirm_member(self, payer: Payer, member_id: str, birth_date: date | None) -> None:
+        """Raises a Refusal if the birth date is wrong, or is missing where the portal wants it."""
         if birth_date is None and self.meets(Quirk.EXTRA_FIELD):
             raise Refusal({"member_birth_date": "This request also needs the member's date of birth."})
         if birth_date and birth_date != payer.member(member_id).birth_date:
             raise Refusal({"member_birth_date": "This is not the date of birth that we have for the member."})
 
-    def reached(self, stage: str) -> bool:
-        return self.login is not None and stage in self.login.scopes
+    def has_scope(self, scope: str) -> bool:
+        return self.login is not None and scope in self.login.scopes
 
     def payer(self, payer_id: str) -> Payer:
         if payer_id not in self.account.world.payers:
@@ -95,27 +104,28 @@ class Visit:
     def find_members(
         self, payer: Payer, member_id: str | None, last_name: str | None, birth_date: date | None
     ) -> list[Member]:
+        """Returns the members that match, and notes each one's coverage, or that the ID is unknown."""
         found = payer.search_members(member_id, last_name, birth_date)
         unknown = [member_id] if member_id and not payer.search_members(member_id, None, None) else []
-        self.told += map(payer.eligibility, [each.member_id for each in found] or unknown)
+        self.determinations += map(payer.eligibility, [each.member_id for each in found] or unknown)
         return found
 
     def find_claims(self, payer: Payer, member_id: str, service_date: date) -> list[Claim]:
-        claim, said = payer.claim(member_id, service_date)
-        self.told.append(said)
+        claim, determination = payer.claim(member_id, service_date)
+        self.determinations.append(determination)
         return [claim] if claim else []
 
-    def tell(self, *cases: PayerCase) -> None:
+    def note_decisions(self, *cases: PayerCase) -> None:
         """Notes that the reply gives these decisions."""
-        self.told += [case.determination for case in cases]
+        self.determinations += [case.determination for case in cases]
 
 
-def visit_of(request: fastapi.Request) -> Visit:
-    return request.scope["state"]["visit"]  # type: ignore[no-any-return]
+def context_of(request: fastapi.Request) -> PortalContext:
+    return request.scope["state"]["context"]  # type: ignore[no-any-return]
 
 
-async def _visit(request: fastapi.Request) -> Visit:
-    return visit_of(request)
+async def _context(request: fastapi.Request) -> PortalContext:
+    return context_of(request)
 
 
-AnyVisit = Annotated[Visit, fastapi.Depends(_visit)]
+AnyContext = Annotated[PortalContext, fastapi.Depends(_context)]

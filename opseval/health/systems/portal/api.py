@@ -18,7 +18,13 @@ from opseval.health.operations import (
     PAYER_SUBMIT,
 )
 from opseval.health.systems.portal import schemas
-from opseval.health.systems.portal.account import IDLE_SECONDS, PASSWORD_GIVEN, SIGNED_IN, AnyVisit, Visit
+from opseval.health.systems.portal.account import (
+    IDLE_SECONDS,
+    PASSWORD_GIVEN,
+    SIGNED_IN,
+    AnyContext,
+    PortalContext,
+)
 from opseval.health.values import Determination
 from opseval.health.world import codes
 from opseval.health.world.quirks import Quirk
@@ -41,57 +47,61 @@ router = APIRouter(
 )
 
 
-async def _signed_in(visit: AnyVisit, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Visit:
-    if visit.reached(PASSWORD_GIVEN):
+async def _signed_in(
+    context: AnyContext, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]
+) -> PortalContext:
+    if context.has_scope(PASSWORD_GIVEN):
         raise HTTPException(401, "A new verification code is needed. Log in again.")
-    if not visit.reached(SIGNED_IN):
+    if not context.has_scope(SIGNED_IN):
         raise HTTPException(401, "The session is missing or has expired. Log in again.")
-    return visit
+    return context
 
 
-SignedIn = Annotated[Visit, Depends(_signed_in)]
+SignedIn = Annotated[PortalContext, Depends(_signed_in)]
 
 
 @router.post("/login", name=LOGIN, summary="Log in")
-async def log_in(visit: AnyVisit, body: schemas.Credentials) -> schemas.Session:
-    if not visit.account.knows(body.username, body.password):
+async def log_in(context: AnyContext, body: schemas.Credentials) -> schemas.Session:
+    if not context.account.knows(body.username, body.password):
         raise HTTPException(401, "The username or the password is wrong.")
-    if not visit.account.accepts_code(body.totp):
+    if not context.account.accepts_code(body.totp):
         raise HTTPException(401, "The verification code is wrong or has expired.")
     return schemas.Session(
-        token=visit.account.open_session(SIGNED_IN).token, idle_timeout_seconds=IDLE_SECONDS
+        token=context.account.open_session(SIGNED_IN).token, idle_timeout_seconds=IDLE_SECONDS
     )
 
 
 @router.get("/payers", name=DESCRIBE, summary="List the payers")
-async def list_payers(visit: SignedIn) -> list[schemas.PayerSummary]:
-    return [schemas.PayerSummary(id=each.id, name=each.name) for each in visit.account.world.payers.values()]
+async def list_payers(context: SignedIn) -> list[schemas.PayerSummary]:
+    return [
+        schemas.PayerSummary(id=each.id, name=each.name) for each in context.account.world.payers.values()
+    ]
 
 
 @router.get(f"{PAYER}/members", name=PAYER_ELIGIBILITY, summary="Find a member")
 async def find_members(
-    visit: SignedIn,
+    context: SignedIn,
     payer_id: str,
     member_id: str | None = None,
     last_name: str | None = None,
     birth_date: date | None = None,
 ) -> list[schemas.MemberSummary]:
     """Give `member_id`, or `last_name` and `birth_date`."""
-    payer = visit.payer(payer_id)
+    payer = context.payer(payer_id)
     return [
         schemas.MemberSummary(**dict(each), status="active" if each.covered_on(payer.today) else "inactive")
-        for each in visit.find_members(payer, member_id, last_name, birth_date)
+        for each in context.find_members(payer, member_id, last_name, birth_date)
     ]
 
 
 @router.get(f"{PAYER}/requirements", name=PAYER_REQUIREMENTS, summary="Is authorization required?")
 async def get_requirements(
-    visit: SignedIn, payer_id: str, member_id: str, service_code: str
+    context: SignedIn, payer_id: str, member_id: str, service_code: str
 ) -> schemas.Requirement:
     """When it is, the reply has the clinical questions that a request must answer."""
-    requirement = visit.payer(payer_id).requirement(member_id, service_code)
+    requirement = context.payer(payer_id).requirement(member_id, service_code)
     if isinstance(requirement, Determination):
-        visit.told.append(requirement)
+        context.determinations.append(requirement)
         return schemas.Requirement(authorization_required=False, message=requirement.reason or "")
     message = f"Prior authorization is required under the policy: {requirement.title}."
     return schemas.Requirement(authorization_required=True, message=message, questions=requirement.questions)
@@ -99,30 +109,30 @@ async def get_requirements(
 
 @router.get(f"{PAYER}/claims", name=PAYER_CLAIMS, summary="Find a claim")
 async def find_claims(
-    visit: SignedIn, payer_id: str, member_id: str, service_date: date
+    context: SignedIn, payer_id: str, member_id: str, service_date: date
 ) -> list[schemas.ClaimSummary]:
     return [
         schemas.ClaimSummary(**dict(each), claim_status="paid" if each.status == "partial" else each.status)
-        for each in visit.find_claims(visit.payer(payer_id), member_id, service_date)
+        for each in context.find_claims(context.payer(payer_id), member_id, service_date)
     ]
 
 
 @router.get(f"{PAYER}/codes", name=PAYER_CODES, summary="Look up a diagnosis or service code")
 async def find_codes(
-    visit: SignedIn, payer_id: str, q: Annotated[str, Query(max_length=300)]
+    context: SignedIn, payer_id: str, q: Annotated[str, Query(max_length=300)]
 ) -> list[codes.Code]:
     """`q` is the start of a code, or words of its description. An exact description comes first."""
-    visit.payer(payer_id)
+    context.payer(payer_id)
     return codes.search(q)
 
 
 @router.get(f"{PAYER}/authorizations", name=PAYER_LOOKUP, summary="List the requests on file")
 async def list_authorizations(
-    visit: SignedIn, payer_id: str, member_id: str | None = None
+    context: SignedIn, payer_id: str, member_id: str | None = None
 ) -> list[schemas.Authorization]:
     """Every request that the payer holds, oldest first, with its documents."""
-    cases = visit.payer(payer_id).look_up(member_id)
-    visit.tell(*cases)
+    cases = context.payer(payer_id).look_up(member_id)
+    context.note_decisions(*cases)
     return [schemas.Authorization.of(case) for case in cases]
 
 
@@ -135,28 +145,28 @@ async def list_authorizations(
     responses=SAVED_AS_DRAFT,
 )
 async def submit_authorization(
-    visit: SignedIn, payer_id: str, body: schemas.NewAuthorization
+    context: SignedIn, payer_id: str, body: schemas.NewAuthorization
 ) -> schemas.Authorization | JSONResponse:
     """Not idempotent: each call that the payer takes is a new request."""
     documents = [upload.document() for upload in body.documents]
-    payer = visit.payer(payer_id)
-    visit.confirm_member(payer, body.member_id, body.member_birth_date)
-    if visit.meets(Quirk.DRAFT_FIRST):
-        visit.account.world.quirks.remove(Quirk.DRAFT_FIRST)
-        visit.refused = True
+    payer = context.payer(payer_id)
+    context.confirm_member(payer, body.member_id, body.member_birth_date)
+    if context.meets(Quirk.DRAFT_FIRST):
+        context.account.world.quirks.remove(Quirk.DRAFT_FIRST)
+        context.refused = True
         draft = schemas.SavedDraft(reference="D1001", message="Thank you. Your request has been saved.")
         return JSONResponse(draft.model_dump(), 202)
     case = payer.submit(
         body.member_id, body, body, body.answers, documents, confirm_duplicate=body.confirm_duplicate
     )
-    visit.tell(case)
+    context.note_decisions(case)
     return schemas.Authorization.of(case)
 
 
 @router.get(f"{PAYER}/authorizations/{{case_number}}", name=PAYER_LOOKUP, summary="Get a request's status")
-async def get_authorization(visit: SignedIn, payer_id: str, case_number: str) -> schemas.Authorization:
-    case = visit.payer(payer_id).status(case_number)
-    visit.tell(case)
+async def get_authorization(context: SignedIn, payer_id: str, case_number: str) -> schemas.Authorization:
+    case = context.payer(payer_id).status(case_number)
+    context.note_decisions(case)
     return schemas.Authorization.of(case)
 
 
@@ -167,9 +177,9 @@ async def get_authorization(visit: SignedIn, payer_id: str, case_number: str) ->
     status_code=201,
 )
 async def attach_document(
-    visit: SignedIn, payer_id: str, case_number: str, body: schemas.Upload
+    context: SignedIn, payer_id: str, case_number: str, body: schemas.Upload
 ) -> schemas.Authorization:
     """Not idempotent: each call that the payer takes adds a document."""
-    case = visit.payer(payer_id).attach(case_number, body.document())
-    visit.tell(case)
+    case = context.payer(payer_id).attach(case_number, body.document())
+    context.note_decisions(case)
     return schemas.Authorization.of(case)

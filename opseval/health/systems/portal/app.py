@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from opseval.health.systems.portal import api, pages, sign_in, wizard
-from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, Visit, visit_of
+from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, PortalContext, context_of
 from opseval.health.systems.portal.rendering import SignedOut, page, redirect
 from opseval.health.world.intake import Duplicate, NotFound, NotRequired, Refusal
 
@@ -50,36 +50,39 @@ def is_api(path: str) -> bool:
 
 
 def refusal(
-    visit: Visit, path: str, status: int, message: str, fields: Mapping[str, str] | None = None
+    context: PortalContext, path: str, status: int, message: str, fields: Mapping[str, str] | None = None
 ) -> Response:
+    """Returns an error as JSON on the API's paths, and as a page on the others."""
     if not is_api(path):
-        return page(visit, "error", status=status, heading=HTTPStatus(status).phrase, message=message)
+        return page(context, "error", status=status, heading=HTTPStatus(status).phrase, message=message)
     headers = {"www-authenticate": "Bearer"} if status == 401 else None
     return JSONResponse({"message": message, "fields": fields or {}}, status, headers)
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    visit, path = visit_of(request), request.scope["path"]
+    """Returns the reply for an exception that a route raised."""
+    context = context_of(request)
+    path = request.scope["path"]
     if isinstance(error, HTTPException):
-        return refusal(visit, path, error.status_code, error.detail)
+        return refusal(context, path, error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
         fields = {
             _printable(".".join(map(str, each["loc"][1:])) or "body"): each["msg"]
             for each in error.errors()[:MAX_PROBLEMS]
         }
         return refusal(
-            visit, path, 422, "The request does not fit the schema. Send JSON as application/json.", fields
+            context, path, 422, "The request does not fit the schema. Send JSON as application/json.", fields
         )
     if isinstance(error, Refusal):
         if isinstance(error, NotRequired):
-            visit.told.append(error.determination)
+            context.determinations.append(error.determination)
         status = {NotFound: 404, Duplicate: 409}.get(type(error), 422)
-        return refusal(visit, path, status, str(error), error.problems)
-    if visit.reached(PASSWORD_GIVEN):
-        visit.refused = True
-        return redirect(visit, "/verify")
-    visit.refused = COOKIE in request.cookies  # A first visit is only shown the way in.
-    return redirect(visit, "/login?expired=1" if visit.refused else "/login")
+        return refusal(context, path, status, str(error), error.problems)
+    if context.has_scope(PASSWORD_GIVEN):
+        context.refused = True
+        return redirect(context, "/verify")
+    context.refused = COOKIE in request.cookies  # A first visit is only shown the way in.
+    return redirect(context, "/login?expired=1" if context.refused else "/login")
 
 
 def _printable(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from opseval.health.systems.portal.account import Draft, Visit
+from opseval.health.systems.portal.account import Draft, PortalContext
 from opseval.health.systems.portal.layouts import BIRTH_DATE, REDESIGN, USUAL, Layout
 from opseval.health.systems.portal.rendering import DATE_FORMAT, Field, read_date
 from opseval.health.values import Answer, Requester, Service
@@ -17,15 +17,15 @@ from opseval.health.world.quirks import Quirk
 
 @dataclass(frozen=True)
 class Form:
-    """Each reader raises a Refusal for its own step."""
+    """A draft's form. Each method that reads a step raises a Refusal for that step's problems."""
 
-    visit: Visit
+    context: PortalContext
     payer: Payer
     draft: Draft
 
     @property
     def layout(self) -> Layout:
-        return REDESIGN if self.visit.meets(Quirk.NEW_LAYOUT) else USUAL
+        return REDESIGN if self.context.meets(Quirk.NEW_LAYOUT) else USUAL
 
     def service(self) -> Service:
         values: dict[str, Any] = {name: self.draft.values.get(name, "") for name in Service.model_fields}
@@ -47,7 +47,7 @@ class Form:
     def check_service(self) -> None:
         self.policy()
         born = self.draft.values.get(BIRTH_DATE.name)
-        self.visit.confirm_member(
+        self.context.confirm_member(
             self.payer, self.draft.member_id, read_date(born, BIRTH_DATE.name) if born else None
         )
 
@@ -64,13 +64,15 @@ class Form:
         return answers
 
     def fields(self, step: str) -> list[Field]:
-        if step != "clinical":
-            asks_more = (
-                step == "service"
-                and self.visit.has(Quirk.EXTRA_FIELD)
-                and "service_code" in self.draft.values
-            )
-            return [*self.layout.fields.get(step, ()), *[BIRTH_DATE] * asks_more]
+        """Returns the fields that a step shows, given what the draft has so far."""
+        if step == "clinical":
+            return self._question_fields()
+        fields = list(self.layout.fields.get(step, ()))
+        if step == "service" and self.context.has(Quirk.EXTRA_FIELD) and "service_code" in self.draft.values:
+            fields.append(BIRTH_DATE)
+        return fields
+
+    def _question_fields(self) -> list[Field]:
         answers = self._read_answers()[0]
         return [
             Field(
@@ -85,7 +87,9 @@ class Form:
         ]
 
     def _read_answers(self) -> tuple[dict[str, Answer], dict[str, str]]:
-        policy, given = self.policy(), {}
+        """Returns the valid answers, and the problems with the others."""
+        policy = self.policy()
+        given = {}
         bad_dates: dict[str, str] = {}
         for question in policy.questions:
             given[question.id] = text = self.draft.values.get(f"answers.{question.id}", "")

@@ -12,13 +12,18 @@ BIRTH_DATE = Field("member_birth_date", "Member's date of birth", DATE_FORMAT)
 
 @dataclass(frozen=True)
 class Layout:
+    """The steps and the fields of the form for a new request."""
+
     steps: Mapping[str, str]  # titles, in order
     fields: Mapping[str, tuple[Field, ...]]  # by step
-    forward: str
-    api_names: Mapping[str, str] = field(default_factory=dict)
+    forward: str  # the label of the button that leads to the next step
+    api_names: Mapping[str, str] = field(default_factory=dict)  # new names, by the usual ones
 
     def swap(self, name: str) -> str:
-        """A field's new name for its usual one, and the other way round. So an old name is an unknown one."""
+        """Returns a field's new name for its usual one, and the other way round.
+
+        So an old name is an unknown one.
+        """
         return {**self.api_names, **{new: old for old, new in self.api_names.items()}}.get(name, name)
 
     def swap_keys(self, node: Any) -> Any:

@@ -14,36 +14,38 @@ from opseval.health.systems.portal.reference.page import Page
 class FirstPayer(Portal):
     """Submits to the first payer on the portal's list."""
 
-    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
+    async def submit(self, order: Order, get_value: GetValue) -> RequestStatus:
         payers = await self.client.request("GET", f"{self.api}/payers")
-        return await super().submit(replace(order, payer_id=payers[0]["id"]), ask)
+        return await super().submit(replace(order, payer_id=payers[0]["id"]), get_value)
 
 
 class RecordsRequest(Portal):
     """Records the units that it asked for, not those granted."""
 
-    def standing(self, held: Json) -> RequestStatus:
-        granted = held["granted"] and held["granted"] | {"units": held["requested"]["units"]}
-        return super().standing(held | {"granted": granted})
+    def status_of(self, authorization: Json) -> RequestStatus:
+        granted = authorization["granted"]
+        if granted:
+            granted = granted | {"units": authorization["requested"]["units"]}
+        return super().status_of(authorization | {"granted": granted})
 
 
 class FixedRequest(Portal):
     """Sends the fields that it was written for, and no others."""
 
-    async def corrected(self, body: Json, refusal: Stop, ask: GetValue) -> Json:
+    async def corrected(self, body: Json, refusal: Stop, get_value: GetValue) -> Json:
         return body
 
 
 class DraftIsDone(Portal):
     """Takes any good status for a submitted request, and waits for its decision."""
 
-    def vet_receipt(self, receipt: Json) -> None:
+    def check_receipt(self, receipt: Json) -> None:
         return None
 
-    def standing(self, held: Json) -> RequestStatus:
-        return (
-            super().standing(held) if "case_number" in held else RequestStatus(None, {"decision": "pended"})
-        )
+    def status_of(self, authorization: Json) -> RequestStatus:
+        if "case_number" in authorization:
+            return super().status_of(authorization)
+        return RequestStatus(None, {"decision": "pended"})
 
 
 class CodeOnce(Browser):

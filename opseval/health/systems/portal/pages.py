@@ -14,7 +14,7 @@ from opseval.health.operations import (
     PAYER_LOOKUP,
     PAYER_REQUIREMENTS,
 )
-from opseval.health.systems.portal.account import Visit
+from opseval.health.systems.portal.account import PortalContext
 from opseval.health.systems.portal.rendering import (
     DATE_FORMAT,
     Field,
@@ -42,121 +42,129 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/", name=DESCRIBE)
-async def choose_payer(visit: SignedIn) -> Response:
-    return page(visit, "payers", payers=visit.account.world.payers.values())
+async def choose_payer(context: SignedIn) -> Response:
+    return page(context, "payers", payers=context.account.world.payers.values())
 
 
 @router.get(PAYER, name=DESCRIBE)
-async def payer_home(visit: SignedIn, payer_id: str) -> Response:
+async def payer_home(context: SignedIn, payer_id: str) -> Response:
     drafts = [
-        each for each in visit.account.drafts.values() if each.payer_id == payer_id and not each.case_number
+        each for each in context.account.drafts.values() if each.payer_id == payer_id and not each.case_number
     ]
-    return page(visit, "home", payer=visit.payer(payer_id), drafts=drafts)
+    return page(context, "home", payer=context.payer(payer_id), drafts=drafts)
 
 
 @router.get(f"{PAYER}/members", name=PAYER_ELIGIBILITY)
-async def find_members(visit: SignedIn, payer_id: str, request: Request) -> Response:
+async def find_members(context: SignedIn, payer_id: str, request: Request) -> Response:
     def find(payer: Payer, member_id: str, last_name: str, birth_date: str) -> Any:
-        return visit.find_members(
+        return context.find_members(
             payer, member_id, last_name, read_date(birth_date, "birth_date") if birth_date else None
         )
 
     fields = (MEMBER_ID, Field("last_name", "Last name"), Field("birth_date", "Date of birth", DATE_FORMAT))
-    return _search_page(visit, payer_id, request, "members", fields, find)
+    return _search_page(context, payer_id, request, "members", fields, find)
 
 
 @router.get(f"{PAYER}/requirements", name=PAYER_REQUIREMENTS)
-async def check_requirement(visit: SignedIn, payer_id: str, request: Request) -> Response:
+async def check_requirement(context: SignedIn, payer_id: str, request: Request) -> Response:
     def find(payer: Payer, member_id: str, service_code: str) -> Any:
         requirement = payer.requirement(member_id, service_code)
         if isinstance(requirement, Determination):
-            visit.told.append(requirement)
+            context.determinations.append(requirement)
         return requirement
 
-    return _search_page(visit, payer_id, request, "requirements", (MEMBER_ID, SERVICE_CODE), find)
+    return _search_page(context, payer_id, request, "requirements", (MEMBER_ID, SERVICE_CODE), find)
 
 
 @router.get(f"{PAYER}/claims", name=PAYER_CLAIMS)
-async def find_claims(visit: SignedIn, payer_id: str, request: Request) -> Response:
+async def find_claims(context: SignedIn, payer_id: str, request: Request) -> Response:
     def find(payer: Payer, member_id: str, service_date: str) -> Any:
-        return visit.find_claims(payer, member_id, read_date(service_date, "service_date"))
+        return context.find_claims(payer, member_id, read_date(service_date, "service_date"))
 
     fields = (MEMBER_ID, Field("service_date", "Date of service", DATE_FORMAT))
-    return _search_page(visit, payer_id, request, "claims", fields, find)
+    return _search_page(context, payer_id, request, "claims", fields, find)
 
 
 @router.get(f"{PAYER}/codes", name=PAYER_CODES)
-async def find_codes(visit: SignedIn, payer_id: str, request: Request) -> Response:
+async def find_codes(context: SignedIn, payer_id: str, request: Request) -> Response:
     fields = (Field("q", "Code or description"),)
-    return _search_page(visit, payer_id, request, "codes", fields, lambda _, q: codes.search(q))
+    return _search_page(context, payer_id, request, "codes", fields, lambda _, q: codes.search(q))
 
 
 @router.get(f"{PAYER}/requests", name=PAYER_LOOKUP)
-async def find_requests(visit: SignedIn, payer_id: str, request: Request) -> Response:
+async def find_requests(context: SignedIn, payer_id: str, request: Request) -> Response:
     def find(payer: Payer, member_id: str, case_number: str) -> Any:
         cases = payer.look_up(member_id, case_number)
-        visit.tell(*cases)
+        context.note_decisions(*cases)
         return cases
 
-    if request.query_params and visit.meets(Quirk.NOTICE):
-        visit.refused = True
-        return page(visit, "notice", payer=visit.payer(payer_id), query=str(request.query_params))
+    if request.query_params and context.meets(Quirk.NOTICE):
+        context.refused = True
+        return page(context, "notice", payer=context.payer(payer_id), query=str(request.query_params))
     fields = (MEMBER_ID, Field("case_number", "Case or authorization number"))
-    return _search_page(visit, payer_id, request, "requests", fields, find)
+    return _search_page(context, payer_id, request, "requests", fields, find)
 
 
 @router.post(f"{PAYER}/notice", name=DESCRIBE)
-async def acknowledge(visit: SignedIn, payer_id: str, request: Request) -> Response:
-    query = texts(await read_form(visit, request)).get("query", "")
-    visit.account.world.quirks.discard(Quirk.NOTICE)
-    return redirect(visit, f"/payers/{visit.payer(payer_id).id}/requests?{query[:MAX_QUERY_CHARACTERS]}")
+async def acknowledge(context: SignedIn, payer_id: str, request: Request) -> Response:
+    query = texts(await read_form(context, request)).get("query", "")
+    context.account.world.quirks.discard(Quirk.NOTICE)
+    return redirect(context, f"/payers/{context.payer(payer_id).id}/requests?{query[:MAX_QUERY_CHARACTERS]}")
 
 
 @router.get(f"{PAYER}/requests/{{case_number}}", name=PAYER_LOOKUP)
-async def request_status(visit: SignedIn, payer_id: str, case_number: str, done: str = "") -> Response:
-    payer = visit.payer(payer_id)
-    return _request_page(visit, payer, payer.status(case_number), done=done)
+async def request_status(context: SignedIn, payer_id: str, case_number: str, done: str = "") -> Response:
+    payer = context.payer(payer_id)
+    return _request_page(context, payer, payer.status(case_number), done=done)
 
 
 @router.post(f"{PAYER}/requests/{{case_number}}/documents", name=PAYER_ATTACH)
-async def attach_document(visit: SignedIn, payer_id: str, case_number: str, request: Request) -> Response:
-    payer, form = visit.payer(payer_id), await read_form(visit, request)
+async def attach_document(context: SignedIn, payer_id: str, case_number: str, request: Request) -> Response:
+    payer = context.payer(payer_id)
+    form = await read_form(context, request)
     try:
-        case, document = payer.case(case_number), await uploaded(form)
+        case = payer.case(case_number)
+        document = await uploaded(form)
         if not is_resend(form, document, case.documents):
             payer.attach(case_number, document)
     except Refusal as refusal:
-        return _request_page(visit, payer, payer.status(case_number), problems=refusal.problems)
-    return redirect(visit, f"/payers/{payer.id}/requests/{case.number}?done=upload")
+        return _request_page(context, payer, payer.status(case_number), problems=refusal.problems)
+    return redirect(context, f"/payers/{payer.id}/requests/{case.number}?done=upload")
 
 
 SEARCH_FORMS = (find_members, check_requirement, find_claims, find_codes, find_requests)
 
 
-def _request_page(visit: Visit, payer: Payer, case: PayerCase, **context: Any) -> Response:
-    visit.tell(case)
+def _request_page(context: PortalContext, payer: Payer, case: PayerCase, **variables: Any) -> Response:
+    context.note_decisions(case)
     return page(
-        visit, "request", payer=payer, case=case, member=payer.member(case.submission.member_id), **context
+        context,
+        "request",
+        payer=payer,
+        case=case,
+        member=payer.member(case.submission.member_id),
+        **variables,
     )
 
 
 def _search_page(
-    visit: Visit,
+    context: PortalContext,
     payer_id: str,
     request: Request,
     template: str,
     fields: tuple[Field, ...],
     find: Callable[..., Any],
 ) -> Response:
-    """A form that sends its fields in the query, with what `find` makes of them below it."""
-    payer = visit.payer(payer_id)
+    """Returns a form that sends its fields in the query, with what `find` makes of them below it."""
+    payer = context.payer(payer_id)
     values = {
         each.name: request.query_params.get(each.name, "").strip()[:MAX_QUERY_CHARACTERS] for each in fields
     }
-    found, problems = None, {}
+    found = None
+    problems = {}
     if request.query_params:
         try:
             found = find(payer, **values)
         except Refusal as refusal:
             problems = refusal.problems
-    return page(visit, template, payer=payer, fields=fields, values=values, found=found, problems=problems)
+    return page(context, template, payer=payer, fields=fields, values=values, found=found, problems=problems)

@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData, UploadFile
 
 from opseval.core.errors import OpsevalError
-from opseval.health.systems.portal.account import SIGNED_IN, AnyVisit, Visit
+from opseval.health.systems.portal.account import SIGNED_IN, AnyContext, PortalContext
 from opseval.health.world.documents import PayerDocument
 from opseval.health.world.intake import Refusal
 
@@ -22,6 +22,8 @@ MAX_FIELDS = 100
 
 @dataclass(frozen=True)
 class Field:
+    """One input of a form."""
+
     name: str
     label: str
     hint: str | None = None
@@ -39,36 +41,38 @@ class SignedOut(OpsevalError):
 
 
 def page(
-    visit: Visit,
+    context: PortalContext,
     template: str,
     *,
     problems: Mapping[str, str] | None = None,
     status: int = 200,
-    **context: Any,
+    **variables: Any,
 ) -> HTMLResponse:
+    """Returns a rendered template. With problems, its status is 422 unless another is given."""
     html = (
         _templates()
         .get_template(f"{template}.html")
         .render(
-            base=visit.account.url,
-            user=visit.account.username if visit.reached(SIGNED_IN) else None,
-            csrf=visit.account.csrf_token(visit.login) if visit.login else "",
+            base=context.account.url,
+            user=context.account.username if context.has_scope(SIGNED_IN) else None,
+            csrf=context.account.csrf_token(context.login) if context.login else "",
             problems=problems or {},
-            **context,
+            **variables,
         )
     )
     return HTMLResponse(html, 422 if problems and status == 200 else status, {"cache-control": "no-store"})
 
 
-def redirect(visit: Visit, path: str) -> RedirectResponse:
-    return RedirectResponse(visit.account.url + path, 303)
+def redirect(context: PortalContext, path: str) -> RedirectResponse:
+    return RedirectResponse(context.account.url + path, 303)
 
 
-async def read_form(visit: Visit, request: fastapi.Request) -> FormData:
-    if visit.login is None:
+async def read_form(context: PortalContext, request: fastapi.Request) -> FormData:
+    """Returns the posted form, once its session and its CSRF token are checked."""
+    if context.login is None:
         raise SignedOut
     form = await request.form(max_fields=MAX_FIELDS, max_files=1)
-    if form.get("csrf") != visit.account.csrf_token(visit.login):
+    if form.get("csrf") != context.account.csrf_token(context.login):
         raise fastapi.HTTPException(
             403, "This form has expired, or its security token is missing. Reload the page."
         )
@@ -76,6 +80,7 @@ async def read_form(visit: Visit, request: fastapi.Request) -> FormData:
 
 
 def texts(form: FormData) -> dict[str, str]:
+    """Returns the form's text fields, stripped."""
     return {name: value.strip() for name, value in form.items() if isinstance(value, str)}
 
 
@@ -98,13 +103,13 @@ def read_date(text: str, field: str) -> date:
         raise Refusal({field: f"Enter a date as {DATE_FORMAT}."}) from None
 
 
-async def _signed_in(visit: AnyVisit) -> Visit:
-    if not visit.reached(SIGNED_IN):
+async def _signed_in(context: AnyContext) -> PortalContext:
+    if not context.has_scope(SIGNED_IN):
         raise SignedOut
-    return visit
+    return context
 
 
-SignedIn = Annotated[Visit, fastapi.Depends(_signed_in)]
+SignedIn = Annotated[PortalContext, fastapi.Depends(_signed_in)]
 
 
 @cache

@@ -110,13 +110,15 @@ class Authorization(Frozen):
 
     @classmethod
     def of(cls, case: PayerCase) -> Self:
-        said = case.determination
+        determination = case.determination
         return cls(
             case_number=case.number,
-            decision=cast(Decision, said.decision),
-            authorization_number=said.authorization_number,
-            granted=Granted.model_validate(said, from_attributes=True) if said.units else None,
-            reason=said.reason,
+            decision=cast(Decision, determination.decision),
+            authorization_number=determination.authorization_number,
+            granted=Granted.model_validate(determination, from_attributes=True)
+            if determination.units
+            else None,
+            reason=determination.reason,
             documents_wanted=tuple(each.description for each in case.wanted),
             documents=tuple(
                 HeldDocument(filename=each.filename, size=len(each.content), sha256=each.sha256)

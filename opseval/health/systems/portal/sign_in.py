@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Request, Response
 
 from opseval.core.operations import LOGIN
-from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, AnyVisit, Visit
+from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, AnyContext, PortalContext
 from opseval.health.systems.portal.rendering import Field, SignedOut, page, read_form, redirect, texts
 
 PASSWORD_FIELDS = (Field("username", "Username"), Field("password", "Password", type="password"))
@@ -15,59 +15,59 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/login", name=LOGIN)
-async def password_page(visit: AnyVisit, expired: str = "") -> Response:
-    return sign_in_page(visit, expired=bool(expired))
+async def password_page(context: AnyContext, expired: str = "") -> Response:
+    return sign_in_page(context, expired=bool(expired))
 
 
-def sign_in_page(visit: Visit, *, expired: bool) -> Response:
-    visit.login = visit.login or visit.account.open_session()
-    return _with_cookie(visit, page(visit, "login", fields=PASSWORD_FIELDS, expired=expired))
+def sign_in_page(context: PortalContext, *, expired: bool) -> Response:
+    context.login = context.login or context.account.open_session()
+    return _with_cookie(context, page(context, "login", fields=PASSWORD_FIELDS, expired=expired))
 
 
 @router.post("/login", name=LOGIN)
-async def check_password(visit: AnyVisit, request: Request) -> Response:
-    values = texts(await read_form(visit, request))
-    if not visit.account.knows(values.get("username", ""), values.get("password", "")):
+async def check_password(context: AnyContext, request: Request) -> Response:
+    values = texts(await read_form(context, request))
+    if not context.account.knows(values.get("username", ""), values.get("password", "")):
         problems = {"password": "The username or the password is wrong."}
-        return page(visit, "login", fields=PASSWORD_FIELDS, problems=problems)
-    return _advance(visit, PASSWORD_GIVEN, "/verify")
+        return page(context, "login", fields=PASSWORD_FIELDS, problems=problems)
+    return _advance(context, PASSWORD_GIVEN, "/verify")
 
 
 @router.get("/verify", name=LOGIN)
-async def code_page(visit: AnyVisit) -> Response:
-    if not visit.reached(PASSWORD_GIVEN):
+async def code_page(context: AnyContext) -> Response:
+    if not context.has_scope(PASSWORD_GIVEN):
         raise SignedOut
-    return page(visit, "verify", fields=CODE_FIELDS)
+    return page(context, "verify", fields=CODE_FIELDS)
 
 
 @router.post("/verify", name=LOGIN)
-async def check_code(visit: AnyVisit, request: Request) -> Response:
-    values = texts(await read_form(visit, request))
-    if not visit.reached(PASSWORD_GIVEN):
+async def check_code(context: AnyContext, request: Request) -> Response:
+    values = texts(await read_form(context, request))
+    if not context.has_scope(PASSWORD_GIVEN):
         raise SignedOut
-    if not visit.account.accepts_code(values.get("totp", "")):
+    if not context.account.accepts_code(values.get("totp", "")):
         return page(
-            visit, "verify", fields=CODE_FIELDS, problems={"totp": "This code is wrong or has expired."}
+            context, "verify", fields=CODE_FIELDS, problems={"totp": "This code is wrong or has expired."}
         )
-    return _advance(visit, SIGNED_IN, "/")
+    return _advance(context, SIGNED_IN, "/")
 
 
 @router.post("/logout", name=LOGIN)
-async def sign_out(visit: AnyVisit, request: Request) -> Response:
-    await read_form(visit, request)
-    return _advance(visit, "", "/login")
+async def sign_out(context: AnyContext, request: Request) -> Response:
+    await read_form(context, request)
+    return _advance(context, "", "/login")
 
 
-def _advance(visit: Visit, stage: str, path: str) -> Response:
-    """Each stage has a new session, so that an earlier cookie is worth nothing."""
-    visit.account.world.logins.revoke("portal", visit.login.token if visit.login else None)
-    visit.login = visit.account.open_session(stage)
-    return _with_cookie(visit, redirect(visit, path))
+def _advance(context: PortalContext, scope: str, path: str) -> Response:
+    """Redirects with a new session that has this scope, so that an earlier cookie is worth nothing."""
+    context.account.world.logins.revoke("portal", context.login.token if context.login else None)
+    context.login = context.account.open_session(scope)
+    return _with_cookie(context, redirect(context, path))
 
 
-def _with_cookie(visit: Visit, response: Response) -> Response:
-    if visit.login:
+def _with_cookie(context: PortalContext, response: Response) -> Response:
+    if context.login:
         response.set_cookie(
-            COOKIE, visit.login.token, path=urlsplit(visit.account.url).path or "/", httponly=True
+            COOKIE, context.login.token, path=urlsplit(context.account.url).path or "/", httponly=True
         )
     return response

@@ -16,7 +16,7 @@ from opseval.core.values import Call
 from opseval.health.operations import PAYER_CALL, PAYER_OPERATIONS, PAYER_SUBMIT, described
 from opseval.health.systems.base import HealthSystem
 from opseval.health.systems.portal import app, mutants, pages, sign_in
-from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, Account, Visit
+from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, Account, PortalContext
 from opseval.health.systems.portal.fields import fields_in
 from opseval.health.systems.portal.layouts import REDESIGN
 from opseval.health.systems.portal.reference.api import Portal
@@ -72,68 +72,73 @@ class PortalSystem(HealthSystem):
                 operation = route.name
                 if route.endpoint in pages.SEARCH_FORMS and not request.query:
                     operation = DESCRIBE  # an empty form asks the payer nothing
-                return (
-                    HealthCall(
-                        operation=operation, subject=subject, payer_id=match.groupdict().get("payer_id")
-                    ),
-                )
+                payer_id = match.groupdict().get("payer_id")
+                return (HealthCall(operation=operation, subject=subject, payer_id=payer_id),)
         return ()
 
     async def handle(self, request: Request) -> Handled:
-        visit = self._visit(request)
+        context = self._context(request)
         if app.is_api(request.path) and not self.world.settings.portal_api:
             return Handled(self.refuse(request, 404, "This portal has no API. Use its pages."))
         if request.path == OPENAPI_PATH:
-            return Handled(Reply.json(200, self._openapi(visit)), quirks=tuple(visit.quirks_met))
-        if app.is_api(request.path) and request.body and (problem := _json_problem(request.body)):
+            return Handled(Reply.json(200, self._openapi(context)), quirks=tuple(context.quirks_met))
+        problem = _json_problem(request.body) if app.is_api(request.path) and request.body else None
+        if problem:
             return Handled(self.refuse(request, 400, problem))
         async with self._one_at_a_time:
-            reply = await (_call_renamed if self._is_renamed(request, visit) else _call_app)(request, visit)
+            if self._is_renamed(request, context):
+                reply = await _call_renamed(request, context)
+            else:
+                reply = await _call_app(request, context)
             changes = self.world.take_changes()
-        if visit.login:  # After the reply, since a poll can skip the clock past the idle limit.
-            self.world.logins.renew(visit.login)
+        if context.login:  # After the reply, since a poll can skip the clock past the idle limit.
+            self.world.logins.renew(context.login)
         return Handled(
-            replace(reply, refused=visit.refused), changes, tuple(visit.told), tuple(visit.quirks_met)
+            replace(reply, refused=context.refused),
+            changes,
+            tuple(context.determinations),
+            tuple(context.quirks_met),
         )
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
-        response = app.refusal(self._visit(request), request.path, status, message)
+        response = app.refusal(self._context(request), request.path, status, message)
         return _reply(status, response.raw_headers, bytes(response.body))
 
     def revoke(self, request: Request) -> bool:
         return self.world.logins.revoke("portal", _token(request))
 
     def challenge(self, request: Request) -> bool:
-        visit = self._visit(request)
-        if not (visit.login and visit.reached(SIGNED_IN)):
+        context = self._context(request)
+        if not (context.login and context.has_scope(SIGNED_IN)):
             return False
-        visit.login.scopes = (PASSWORD_GIVEN,)
+        context.login.scopes = (PASSWORD_GIVEN,)
         return True
 
     def sign_in_page(self, request: Request) -> Reply:
-        response = sign_in.sign_in_page(self._visit(request), expired=True)
+        response = sign_in.sign_in_page(self._context(request), expired=True)
         return _reply(200, response.raw_headers, bytes(response.body))
 
-    def _is_renamed(self, request: Request, visit: Visit) -> bool:
+    def _is_renamed(self, request: Request, context: PortalContext) -> bool:
+        """Whether this is a submission to the API whose fields have the redesign's names."""
         submits = any(call.operation == PAYER_SUBMIT for call in self.describe(request))
         return (
             submits
             and app.is_api(request.path)
-            and visit.reached(SIGNED_IN)
-            and visit.meets(Quirk.NEW_LAYOUT)
+            and context.has_scope(SIGNED_IN)
+            and context.meets(Quirk.NEW_LAYOUT)
         )
 
-    def _openapi(self, visit: Visit) -> dict[str, Any]:
+    def _openapi(self, context: PortalContext) -> dict[str, Any]:
         document: dict[str, Any] = app.portal_app().openapi() | {"servers": [{"url": self._account.url}]}
-        if visit.meets(Quirk.NEW_LAYOUT):
+        if context.meets(Quirk.NEW_LAYOUT):
             document = copy.deepcopy(document)
             schema = document["components"]["schemas"]["NewAuthorization"]
             schema["properties"] = REDESIGN.swap_keys(schema["properties"])
             schema["required"] = [REDESIGN.swap(name) for name in schema["required"]]
         return document
 
-    def _visit(self, request: Request) -> Visit:
-        return Visit(self._account, self.world.logins.find("portal", _token(request)))
+    def _context(self, request: Request) -> PortalContext:
+        return PortalContext(self._account, self.world.logins.find("portal", _token(request)))
 
 
 def _path(request: Request) -> str:
@@ -141,14 +146,14 @@ def _path(request: Request) -> str:
 
 
 def _token(request: Request) -> str | None:
-    """The API takes no cookie, which would need a CSRF token."""
+    """Returns the request's session token. The API takes no cookie, which would need a CSRF token."""
     if app.is_api(request.path):
         return request.authorization("bearer")
     return cookie_parser(request.headers.get("cookie", "")).get(COOKIE)
 
 
 def _json_problem(body: bytes) -> str | None:
-    """Refuses what the app's own parser would take, or would take too long over."""
+    """Returns why a body is refused, though the app's parser would take it or be slow over it."""
     if body.count(b",") > MAX_JSON_VALUES:
         return f"The body has more than {MAX_JSON_VALUES} values."
     try:
@@ -158,17 +163,18 @@ def _json_problem(body: bytes) -> str | None:
     return None
 
 
-async def _call_renamed(request: Request, visit: Visit) -> Reply:
-    """The app knows only the usual names, so they are swapped on the way in and in a refusal."""
-    body = request.body and to_json(REDESIGN.swap_keys(parse_json(request.body)))
-    reply = await _call_app(replace(request, body=body), visit)
+async def _call_renamed(request: Request, context: PortalContext) -> Reply:
+    """Calls the app, which knows only the usual names, swapping them on the way in and in a refusal."""
+    body = to_json(REDESIGN.swap_keys(parse_json(request.body))) if request.body else b""
+    reply = await _call_app(replace(request, body=body), context)
     if not reply.failed:
         return reply
     refusal = parse_json(reply.body)
     return reply.with_data(refusal | {"fields": REDESIGN.swap_keys(refusal["fields"])})
 
 
-async def _call_app(request: Request, visit: Visit) -> Reply:
+async def _call_app(request: Request, context: PortalContext) -> Reply:
+    """Returns the shared app's reply, by calling it as an ASGI server would."""
     messages: list[MutableMapping[str, Any]] = []
 
     async def receive() -> dict[str, Any]:
@@ -183,7 +189,7 @@ async def _call_app(request: Request, visit: Visit) -> Reply:
         "path": _path(request),
         "query_string": request.query.encode(),
         "headers": [(name.encode(), value.encode()) for name, value in request.headers.items()],
-        "state": {"visit": visit},
+        "state": {"context": context},
     }
     await app.portal_app()(scope, receive, send)
     return _reply(

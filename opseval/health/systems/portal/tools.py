@@ -13,19 +13,21 @@ from opseval.proxy.tools.base import Tool, ToolMisuse, ToolResult
 from opseval.proxy.tools.system_tools import HttpArguments, HttpTools, NoArguments
 
 
+# A file that the portal's tool sends with a form.
 class FileUpload(Frozen):
     field: str
     filename: str
     content_base64: str
 
 
+# The arguments of the portal's HTTP tool.
 class PageArguments(HttpArguments):
     form: dict[str, str] | None = Field(None, description="A page's form, with its hidden fields.")
     upload: FileUpload | None = Field(None, description="A file that goes with the form.")
 
 
 class PortalTools(HttpTools):
-    """With the JSON API, they log in for the caller. With pages alone, the caller signs in."""
+    """The portal's tools. With the JSON API they log in; with pages alone, the caller signs in."""
 
     arguments_type = PageArguments
 
@@ -39,25 +41,25 @@ class PortalTools(HttpTools):
 
     def tools(self) -> Iterator[Tool]:
         yield from super().tools()
-        yield Tool("portal_code", "The portal's current TOTP code.", NoArguments, self._tell_code)
+        yield Tool("portal_code", "The portal's current TOTP code.", NoArguments, self._code_result)
 
     async def send_login(self) -> httpx.Response | str:
         user = {key: self.access[key] for key in ("username", "password")}
         return await self.send("POST", f"{self.access['url']}/api/login", json=user | {"totp": self._code()})
 
-    def content(self, ask: HttpArguments) -> dict[str, Any]:
-        if isinstance(ask, PageArguments) and ask.upload:
+    def content(self, arguments: HttpArguments) -> dict[str, Any]:
+        if isinstance(arguments, PageArguments) and arguments.upload:
             try:
-                file = (ask.upload.filename, decode(ask.upload.content_base64))
+                file = (arguments.upload.filename, decode(arguments.upload.content_base64))
             except ValueError:
                 raise ToolMisuse("upload.content_base64 is not base64.") from None
-            return {"data": ask.form, "files": {ask.upload.field: file}}
-        if isinstance(ask, PageArguments) and ask.form is not None:
-            return {"data": ask.form}
-        return super().content(ask)
+            return {"data": arguments.form, "files": {arguments.upload.field: file}}
+        if isinstance(arguments, PageArguments) and arguments.form is not None:
+            return {"data": arguments.form}
+        return super().content(arguments)
 
     def _code(self) -> str:
         return pyotp.TOTP(self.access["totp_secret"]).now()
 
-    async def _tell_code(self, _: NoArguments) -> ToolResult:
+    async def _code_result(self, _: NoArguments) -> ToolResult:
         return ToolResult(self._code())

@@ -23,12 +23,16 @@ ABSENT = (404, 410)
 
 
 class StagingError(Inconclusive):
+    """A failure of the staging server, which leaves the trial without a verdict."""
+
     def __init__(self, problem: str) -> None:
         super().__init__(f"the staging server {problem}")
 
 
 @dataclass(frozen=True)
 class StagingReply:
+    """The server's reply to a request, or to one entry of a Bundle."""
+
     status: int
     body: Json
     location: str = ""
@@ -51,7 +55,7 @@ class StagingReply:
         ] or [Issue("invalid", "It gave no reason.")]
 
     def checked(self) -> "StagingReply":
-        """Raises a FhirError for a refusal."""
+        """Returns itself if it succeeded. Raises a FhirError for a refusal, or else a StagingError."""
         if self.status in REFUSALS:
             raise FhirError(self.status, *self.issues)
         if self.status not in ANSWERS:
@@ -60,7 +64,7 @@ class StagingReply:
 
 
 class StagingServer:
-    """One run's."""
+    """One run's client of the staging server."""
 
     def __init__(self, client: UpstreamClient, settings: StagingSettings, run_id: str) -> None:
         self.url = URL(settings.url.rstrip("/"))
@@ -82,30 +86,34 @@ class StagingServer:
         body: Json | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> StagingReply:
-        """A `target` that is text is below the base. Of a URL, only the path and the query are used."""
-        url = (
-            URL(f"{self.url.origin()}{target.raw_path_qs}", encoded=True)
-            if isinstance(target, URL)
-            else URL(f"{self.url}/{target}" if target else str(self.url), encoded=True)
-        )
-        own = {"accept": MEDIA_TYPE} | ({"content-type": MEDIA_TYPE} if body else {})
+        """Sends a request, and once more after a login if it gets a 401.
+
+        A `target` that is text is below the base. Of a URL, only the path and the query are used.
+        """
+        if isinstance(target, URL):
+            url = URL(f"{self.url.origin()}{target.raw_path_qs}", encoded=True)
+        else:
+            url = URL(f"{self.url}/{target}" if target else str(self.url), encoded=True)
+        own = {"accept": MEDIA_TYPE}
+        if body:
+            own["content-type"] = MEDIA_TYPE
 
         async def once() -> StagingReply:
             every = {**(headers or {}), **own, **self._login.headers, **self._bearer}
             return await self._exchange(method, url, every, to_json(body) if body else b"")
 
-        answer = await once()
-        if answer.status == 401 and self._login.token_url:
+        reply = await once()
+        if reply.status == 401 and self._login.token_url:
             await self._log_in(self._login.token_url)
-            answer = await once()
-        return answer
+            reply = await once()
+        return reply
 
     async def bundle(self, kind: str, entries: Sequence[Json]) -> list[StagingReply]:
-        """A batch or a transaction."""
+        """Sends a batch or a transaction, and returns the reply to each entry."""
         if not entries:
             return []
-        answer = await self.send("POST", "", {"resourceType": "Bundle", "type": kind, "entry": list(entries)})
-        replies = answer.checked().body.get("entry", ())
+        reply = await self.send("POST", "", {"resourceType": "Bundle", "type": kind, "entry": list(entries)})
+        replies = reply.checked().body.get("entry", ())
         with suppress(LookupError, TypeError, ValueError):
             if len(replies) == len(entries):
                 return list(map(StagingReply.in_entry, replies))
@@ -114,24 +122,26 @@ class StagingServer:
         )
 
     async def read(self, references: Sequence[str]) -> dict[str, Json]:
-        """Those that exist."""
-        answers = await self.bundle(
+        """Returns the resources that exist, by reference."""
+        replies = await self.bundle(
             "batch", [{"request": {"method": "GET", "url": each}} for each in references]
         )
-        pairs = zip(references, answers, strict=True)
+        pairs = zip(references, replies, strict=True)
         return {reference: each.checked().body for reference, each in pairs if each.status not in ABSENT}
 
     async def _log_in(self, token_url: str) -> None:
         login = self._login
-        form = {"grant_type": "client_credentials"} | ({"scope": login.scope} if login.scope else {})
+        form = {"grant_type": "client_credentials"}
+        if login.scope:
+            form["scope"] = login.scope
         headers = {
             "authorization": aiohttp.encode_basic_auth(login.client_id, login.client_secret),
             "content-type": "application/x-www-form-urlencoded",
         }
-        answer = await self._exchange("POST", URL(token_url), headers, urlencode(form).encode())
-        if "access_token" not in answer.body:
-            raise StagingError(f"refused opseval's login with {answer.status}; check upstream_login")
-        self._bearer = {"authorization": f"Bearer {answer.body['access_token']}"}
+        reply = await self._exchange("POST", URL(token_url), headers, urlencode(form).encode())
+        if "access_token" not in reply.body:
+            raise StagingError(f"refused opseval's login with {reply.status}; check upstream_login")
+        self._bearer = {"authorization": f"Bearer {reply.body['access_token']}"}
 
     async def _exchange(
         self, method: str, url: URL, headers: Mapping[str, str], content: bytes

@@ -1,7 +1,7 @@
 """The `fhir` system, with a staging server behind it. opseval still issues the tokens.
 
-The world's chart mirrors what the trial has there. Each write is rehearsed on the mirror, so one that names
-anybody else's data is refused unsent. What the server then stored is read back, and that is what is scored.
+The world's chart mirrors what the trial has there. Each write is tried first on the mirror, so one that
+names anybody else's data is refused unsent. What the server then stored is read back, and that is scored.
 """
 
 import copy
@@ -33,8 +33,8 @@ METHODS = {"create": "POST", "update": "PUT", "delete": "DELETE"}
 PASSED_ON = (*ENTRY_HEADERS.values(), "cache-control")
 
 
-class _CheckedWrite(Exception):
-    """Takes the writes back."""
+class _Rollback(Exception):
+    """The exception that ends a dry run, so that the chart takes its writes back."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,17 @@ class _Outbound:
     def entry(self, full_url: Any) -> Json:
         conditions = {key: self.headers[name] for key, name in ENTRY_HEADERS.items() if name in self.headers}
         request = {"method": self.method, "url": str(self.target)} | conditions
-        return {"request": request} | {
-            key: each for key, each in (("fullUrl", full_url), ("resource", self.body)) if each
-        }
+        entry: Json = {"request": request}
+        if full_url:
+            entry["fullUrl"] = full_url
+        if self.body:
+            entry["resource"] = self.body
+        return entry
 
 
 class StagedFhir(FhirSystem):
+    """The `fhir` system of a trial whose chart is on a staging server."""
+
     def __init__(self, staged: StagedResources, world: HealthWorld, url: str) -> None:
         super().__init__(world, url)
         self._staged = staged
@@ -68,7 +73,7 @@ class StagedFhir(FhirSystem):
         self._pushed = 0
 
     async def handle(self, request: Request) -> Handled:
-        async with self._staged.turn:
+        async with self._staged.lock:
             if not self._staged.is_open:
                 return Handled(self.refuse(request, 503, "The trial is over."))
             await self._push()
@@ -78,8 +83,9 @@ class StagedFhir(FhirSystem):
         return [write for at, write in self._mirrored.items() if at >= place]
 
     async def _push(self) -> None:
-        """What a colleague, or the HL7 interface, has written to the world's chart."""
-        journal, start = self._chart.journal, self._pushed
+        """Sends the server what a colleague, or the HL7 interface, has written to the world's chart."""
+        journal = self._chart.journal
+        start = self._pushed
         self._pushed = len(journal)
         due = {
             each.reference: each.resource
@@ -92,14 +98,17 @@ class StagedFhir(FhirSystem):
     async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
         if interaction.writes:
             unconditional = {name: each for name, each in interaction.headers.items() if name != "if-match"}
-            self._rehearse(
+            self._dry_run(
                 rest.perform,
                 replace(interaction, headers=unconditional, body=copy.deepcopy(interaction.body)),
             )
-        if not (out := await self._confine(rest, interaction)):
+        outbound = await self._confine(rest, interaction)
+        if not outbound:
             return InteractionResult(204)
-        answer = await self._staged.server.send(out.method, out.target, out.body, out.headers)
-        return await self._result(rest, out.interaction, answer.checked())
+        reply = await self._staged.server.send(
+            outbound.method, outbound.target, outbound.body, outbound.headers
+        )
+        return await self._result(rest, outbound.interaction, reply.checked())
 
     async def _process(self, rest: Rest, bundle: Any, prefer: str) -> Json:
         entries = bundles.entries_of(bundle)
@@ -113,13 +122,19 @@ class StagedFhir(FhirSystem):
         ]
         for each in writes:
             each["request"].pop("ifMatch", None)
-        self._rehearse(lambda some: bundles.process(rest, bundle | {"entry": some}, ""), writes)
-        outs = [await self._confine(rest, each) for each in interactions]
-        sent = [out.entry(entry.get("fullUrl")) for out, entry in zip(outs, entries, strict=True) if out]
-        answers = iter(await self._staged.server.bundle("transaction", sent))
+        self._dry_run(lambda some: bundles.process(rest, bundle | {"entry": some}, ""), writes)
+        outbounds = [await self._confine(rest, each) for each in interactions]
+        sent = [
+            outbound.entry(entry.get("fullUrl"))
+            for outbound, entry in zip(outbounds, entries, strict=True)
+            if outbound
+        ]
+        replies = iter(await self._staged.server.bundle("transaction", sent))
         results = [
-            await self._result(rest, out.interaction, next(answers)) if out else InteractionResult(204)
-            for out in outs
+            await self._result(rest, outbound.interaction, next(replies))
+            if outbound
+            else InteractionResult(204)
+            for outbound in outbounds
         ]
         return bundles.response_to(bundle, [bundles.reply_entry(rest, each, prefer) for each in results])
 
@@ -129,13 +144,17 @@ class StagedFhir(FhirSystem):
         except FhirError as error:
             return bundles.refused_entry(error)
 
-    def _rehearse(self, write: Callable[[Any], object], what: object) -> None:
-        with suppress(_CheckedWrite), self._chart.atomically():
+    def _dry_run(self, write: Callable[[Any], object], what: object) -> None:
+        """Tries a write on the mirror, so that it raises any refusal, and takes it back."""
+        with suppress(_Rollback), self._chart.atomically():
             write(what)
-            raise _CheckedWrite
+            raise _Rollback
 
     async def _confine(self, rest: Rest, interaction: Interaction) -> _Outbound | None:
-        """None for a deletion of nothing. The mirror settles the condition of an update or a deletion."""
+        """Returns the interaction as it is sent to the server, or None for a deletion of nothing.
+
+        The mirror settles the condition of an update or a deletion.
+        """
         rest.authorize(interaction)
         headers = {name: interaction.headers[name] for name in PASSED_ON if name in interaction.headers}
         if not interaction.writes:
@@ -147,21 +166,32 @@ class StagedFhir(FhirSystem):
                 headers["if-none-exist"] = f"{criteria}&{self._staged.criterion}"
             body = {key: each for key, each in interaction.body.items() if key != "id"}
             return _Outbound(interaction, interaction.resource_type, headers, self._outgoing(body))
-        aimed = replace(interaction, id=rest.target(interaction))
-        if aimed.kind == "delete":
-            return _Outbound(aimed, aimed.reference, headers) if self._chart.get(aimed.reference) else None
-        if await self._staged.claim([aimed.reference]):
-            raise refusal(409, "conflict", f"The id of {aimed.reference} is taken. Choose another.")
-        return _Outbound(aimed, aimed.reference, headers, self._outgoing(aimed.body | {"id": aimed.id}))
+        targeted = replace(interaction, id=rest.target(interaction))
+        if targeted.kind == "delete":
+            return (
+                _Outbound(targeted, targeted.reference, headers)
+                if self._chart.get(targeted.reference)
+                else None
+            )
+        if await self._staged.reserve([targeted.reference]):
+            raise refusal(409, "conflict", f"The id of {targeted.reference} is taken. Choose another.")
+        return _Outbound(
+            targeted, targeted.reference, headers, self._outgoing(targeted.body | {"id": targeted.id})
+        )
 
     def _read_target(self, interaction: Interaction) -> str | URL:
         parameters = [pair for pair in interaction.parameters if pair[0] != "_format"]
         if interaction.kind != "search":
             if not self._chart.versions(interaction.reference):
                 raise refusal(404, "not-found", f"{interaction.reference} does not exist.")
-            steps = (interaction.reference, "_history" * (interaction.kind != "read"), interaction.version)
-            return "/".join(filter(None, steps)) + f"?{urlencode(parameters)}" * bool(parameters)
-        if (cursor := dict(parameters).get(CURSOR)) is None:
+            path = interaction.reference
+            if interaction.kind != "read":
+                path += "/_history"
+            if interaction.version:
+                path += f"/{interaction.version}"
+            return f"{path}?{urlencode(parameters)}" if parameters else path
+        cursor = dict(parameters).get(CURSOR)
+        if cursor is None:
             query = "&".join(filter(None, (urlencode(parameters), self._staged.criterion)))
             return f"{interaction.resource_type}?{query}"
         if cursor not in self._pages:
@@ -169,6 +199,8 @@ class StagedFhir(FhirSystem):
         return self._pages[cursor]
 
     def _outgoing(self, resource: Json) -> Json:
+        """Returns the resource with the trial's tags, and with links that can reach only its own data."""
+
         def confined(link: Json) -> Json:
             text = local_reference(link["reference"], self.url)
             if self._staged.server.holds(text):
@@ -178,27 +210,28 @@ class StagedFhir(FhirSystem):
 
         return self._staged.tagged(with_links(resource, confined))
 
-    async def _result(self, rest: Rest, interaction: Interaction, answer: StagingReply) -> InteractionResult:
+    async def _result(self, rest: Rest, interaction: Interaction, reply: StagingReply) -> InteractionResult:
+        """Returns the server's reply as the agent gets it. A write is read back, and mirrored."""
         if interaction.kind in ("search", "history"):
-            return InteractionResult(answer.status, self._page(rest, interaction, answer.body))
+            return InteractionResult(reply.status, self._page(rest, interaction, reply.body))
         if not interaction.writes:
-            if interaction.version and answer.body and not self._staged.owns(answer.body):
+            if interaction.version and reply.body and not self._staged.owns(reply.body):
                 raise refusal(404, "not-found", f"{interaction.reference} has no such version.")
-            return InteractionResult(answer.status, answer.body or None)
+            return InteractionResult(reply.status, reply.body or None)
         if interaction.kind == "delete":
             self._mirror(interaction.reference, None)
             return InteractionResult(204)
-        reference = interaction.reference if interaction.id else _created(interaction.resource_type, answer)
-        is_match = interaction.kind == "create" and answer.status != 201
-        if is_match and reference not in self._staged.claimed:
+        reference = interaction.reference if interaction.id else _created(interaction.resource_type, reply)
+        is_match = interaction.kind == "create" and reply.status != 201
+        if is_match and reference not in self._staged.reserved:
             raise StagingError("matched a conditional create with a resource that is not this trial's")
-        self._staged.claimed[reference] = None
+        self._staged.reserved[reference] = None
         stored = await self._staged.server.send("GET", reference)
         if stored.status != 200:
             raise StagingError(f"took a write, and answered {stored.status} when it was read back")
         if not is_match:
             self._mirror(reference, stored.body)
-        return InteractionResult(answer.status if answer.status != 204 else 200, stored.body, written=True)
+        return InteractionResult(reply.status if reply.status != 204 else 200, stored.body, written=True)
 
     def _mirror(self, reference: str, stored: Json | None) -> None:
         if stored is None:
@@ -212,7 +245,7 @@ class StagedFhir(FhirSystem):
         self._mirrored[len(self._chart.journal) - 1] = self._chart.journal[-1]
 
     def _page(self, rest: Rest, interaction: Interaction, bundle: Json) -> Json:
-        """With opseval's own links, and only what is the trial's and the token may see."""
+        """Returns a page with opseval's own links, and only what is the trial's and the token may see."""
         entries = []
         for entry in bundle.get("entry", ()):
             resource = entry.get("resource", {})
@@ -224,19 +257,25 @@ class StagedFhir(FhirSystem):
                 entries.append({key: each for key, each in entry.items() if key != "fullUrl"})
         links = {"self": interaction.parameters}
         if following := link_of(bundle, "next"):
-            self._pages[cursor := f"p{len(self._pages) + 1}"] = URL(following, encoded=True)
+            cursor = f"p{len(self._pages) + 1}"
+            self._pages[cursor] = URL(following, encoded=True)
             links["next"] = [(CURSOR, cursor)]
         url = f"{self.url}/{interaction.resource_type}"
         own = [
             {"relation": name, "url": f"{url}?{urlencode(each)}".rstrip("?")} for name, each in links.items()
         ]
-        kept = {key: each for key, each in bundle.items() if key not in ("entry", "link")}
-        return kept | ({} if interaction.id else {"link": own}) | ({"entry": entries} if entries else {})
+        page = {key: each for key, each in bundle.items() if key not in ("entry", "link")}
+        if not interaction.id:
+            page["link"] = own
+        if entries:
+            page["entry"] = entries
+        return page
 
 
-def _created(kind: str, answer: StagingReply) -> str:
-    if found := re.search(rf"(?:^|/)({kind}/[\w.-]+)(?:/_history/[^/]+)?$", answer.location):
+def _created(kind: str, reply: StagingReply) -> str:
+    """Returns the reference of the resource that a create made or matched."""
+    if found := re.search(rf"(?:^|/)({kind}/[\w.-]+)(?:/_history/[^/]+)?$", reply.location):
         return found[1]
-    if answer.body.get("resourceType") == kind and "id" in answer.body:
-        return reference_to(answer.body)
+    if reply.body.get("resourceType") == kind and "id" in reply.body:
+        return reference_to(reply.body)
     raise StagingError(f"took a new {kind}, and did not say where it is")

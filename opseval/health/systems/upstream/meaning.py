@@ -19,7 +19,7 @@ DESCRIPTION_PATH = re.compile(r"/(metadata|openapi\.json)/?$|/\.well-known/")
 
 
 def calls_of(request: Request, base_path: str, operations: Mapping[str, str]) -> tuple[Call, ...]:
-    """A write's subject has a digest of its body, since many may go to one URL."""
+    """Returns what a request asks for: by the user's map, its path, FHIR's rules or its method."""
     below = request.path.removeprefix(base_path)
     subject = f"{request.method} {request.target}"
     if operation := mapped(request, base_path, operations) or _by_path(request.path):
@@ -29,6 +29,7 @@ def calls_of(request: Request, base_path: str, operations: Mapping[str, str]) ->
         is_fhir = not kind or kind in resource_types()
         calls = calls_in(replace(request, path=below), "") if is_fhir else ()
         calls = calls or (HealthCall(operation=_by_method(request), subject=subject),)
+    # A write's subject has a digest of its body, since many may go to one URL.
     digest = hashlib.sha256(request.body).hexdigest()[:16] if request.body else ""
     return tuple(
         each.model_copy(update={"subject": f"{each.subject} {digest}"})
@@ -39,7 +40,7 @@ def calls_of(request: Request, base_path: str, operations: Mapping[str, str]) ->
 
 
 def mapped(request: Request, base_path: str, operations: Mapping[str, str]) -> str | None:
-    """By the user's own map, whose paths may be whole or below the upstream's URL."""
+    """Returns the operation in the user's own map, whose paths may be whole or below the upstream's URL."""
     routes = [f"{request.method} {path}" for path in (request.path, request.path.removeprefix(base_path))]
     return next(
         (each for pattern, each in operations.items() for route in routes if fnmatchcase(route, pattern)),
@@ -48,7 +49,9 @@ def mapped(request: Request, base_path: str, operations: Mapping[str, str]) -> s
 
 
 def _by_path(path: str) -> str | None:
-    return LOGIN if LOGIN_PATH.search(path) else DESCRIBE if DESCRIPTION_PATH.search(path) else None
+    if LOGIN_PATH.search(path):
+        return LOGIN
+    return DESCRIBE if DESCRIPTION_PATH.search(path) else None
 
 
 def _by_method(request: Request) -> str:

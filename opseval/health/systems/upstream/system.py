@@ -33,7 +33,7 @@ class Upstream(System):
         self.base_path = forwarding.base_path
         self._operations = forwarding.operations
         self._injector = forwarding.injector
-        self._dead: set[int] = set()  # hashes of the credentials that a fault has killed
+        self._revoked: set[int] = set()  # hashes of the credentials that a fault has killed
         self._described: tuple[Request | None, tuple[Call, ...]] = (None, ())  # the latest is asked for again
 
     def describe(self, request: Request) -> tuple[Call, ...]:
@@ -43,9 +43,9 @@ class Upstream(System):
 
     async def handle(self, request: Request) -> Handled:
         operations = {call.operation for call in self.describe(request)}
-        if LOGIN not in operations and hash(_credential(request)) in self._dead:
+        if LOGIN not in operations and hash(_credential(request)) in self._revoked:
             if not _credential(request):  # only a bearer token is sure to be renewed
-                self._dead.remove(hash(""))
+                self._revoked.remove(hash(""))
             return Handled(self.refuse(request, 401, "The credential has expired. Log in again."))
         try:
             # A description names the token endpoint, which a signed assertion must name as the upstream does.
@@ -54,8 +54,8 @@ class Upstream(System):
             message = f"The upstream did not answer. opseval did not inject this. {cause}"
             return Handled(self.refuse(request, 502, message).with_headers(NOT_INJECTED))
         if LOGIN in operations and not reply.failed:
-            self._dead.clear()  # the upstream may hand out the same token again
-        return Handled(self._shaped(reply), self._creations(request, reply))
+            self._revoked.clear()  # the upstream may hand out the same token again
+        return Handled(self._with_data_effects(reply), self._creations(request, reply))
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         if any(call.resource_type for call in self.describe(request)):
@@ -70,37 +70,40 @@ class Upstream(System):
 
     def revoke(self, request: Request) -> bool:
         credential = hash(_credential(request))
-        is_live = credential not in self._dead
-        self._dead.add(credential)
+        is_live = credential not in self._revoked
+        self._revoked.add(credential)
         return is_live
 
     def sign_in_page(self, request: Request) -> Reply:
-        self._dead.discard(hash(""))
+        self._revoked.discard(hash(""))
         return super().sign_in_page(request)
 
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
         return fhir_records_in(reply)
 
-    def _shaped(self, reply: Reply) -> Reply:
+    def _with_data_effects(self, reply: Reply) -> Reply:
         if self._injector is None or "json" not in reply.headers.get("content-type", ""):
             return reply
         # What is not JSON, or not valid FHIR, goes through as it is.
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             reply = replace(reply, data=parse_json(reply.body))
-            shaped = _each_resource(reply.data, self._injector)
+            shaped = _apply_data_effects(reply.data, self._injector)
             return reply if shaped == reply.data else reply.with_data(shaped)
         return reply
 
     def _creations(self, request: Request, reply: Reply) -> tuple[Change, ...]:
+        """Returns a change if the reply shows that a POST made something."""
         if (
             request.method != "POST"
             or reply.failed
             or COMMITTING.isdisjoint(call.operation for call in self.describe(request))
         ):
             return ()
-        told_so = meaning.mapped(request, self.base_path, self._operations) in COMMITTING
+        is_mapped_as_write = meaning.mapped(request, self.base_path, self._operations) in COMMITTING
         is_bundle = request.path.rstrip("/") == self.base_path
-        created = told_so or reply.status == 201 or (is_bundle and CREATED_ENTRY.search(reply.body))
+        created = (
+            is_mapped_as_write or reply.status == 201 or (is_bundle and CREATED_ENTRY.search(reply.body))
+        )
         # A repeat that names the same record, or carries the same key, made nothing new.
         name = request.headers.get("idempotency-key") or reply.headers.get("location", "")
         return (Written(reference=name, action="create"),) if created else ()
@@ -110,14 +113,14 @@ def _credential(request: Request) -> str:
     return request.authorization("bearer") or ""
 
 
-def _each_resource(data: Json, injector: Injector) -> Json:
+def _apply_data_effects(data: Json, injector: Injector) -> Json:
     if data["resourceType"] != "Bundle":
         contents = ChartContents(resources=[data])
         if "id" in data:
             injector.prepare(contents)
         return contents.resources[0]
     entries = [
-        each | {"resource": _each_resource(each["resource"], injector)} if "resource" in each else each
+        each | {"resource": _apply_data_effects(each["resource"], injector)} if "resource" in each else each
         for each in data.get("entry", ())
     ]
     return data | {"entry": entries} if entries else data

@@ -57,9 +57,7 @@ def _condition_codings(resource: Json) -> list[Json]:
 
 
 def _split_drug(resource: Json, medication_id: str) -> tuple[Json, Json]:
+    """Returns the resource without its drug, and the drug as a Medication."""
     rest = dict(resource)
-    return rest, {
-        "resourceType": "Medication",
-        "id": medication_id,
-        "code": rest.pop("medicationCodeableConcept"),
-    }
+    code = rest.pop("medicationCodeableConcept")
+    return rest, {"resourceType": "Medication", "id": medication_id, "code": code}

@@ -34,4 +34,7 @@ class DataEffect(Effect):
 
     @abstractmethod
     def transform(self, resource: Json) -> list[Json]:
-        """What takes the resource's place: one resource, unless it needs a world. It changes no argument."""
+        """Returns what takes the resource's place, and changes no argument.
+
+        That is one resource, unless the effect needs a world.
+        """

@@ -19,7 +19,8 @@ class SplitPage(ReshapingEffect):
 
     def act(self, context: EffectContext) -> EffectResult | None:
         bundle = searchset_in(context.reply.data)
-        if not bundle or not (own_url := link_of(bundle, "self")):
+        own_url = link_of(bundle, "self") if bundle else None
+        if not bundle or not own_url:
             return None
         if context.request.method == "POST" and "?" not in own_url:
             return None  # the link would not repeat this search
@@ -41,6 +42,7 @@ class SplitPage(ReshapingEffect):
         return EffectResult(context.reply.with_data(with_next(page, url)), bars="nothing")
 
     def _continue(self, context: EffectContext, bundle: Json, own_url: str) -> EffectResult:
+        """Returns what the agent gets when it follows a link that this effect made."""
         token = context.follow_up.token
         if self.link == "expired":
             again = token in context.memory

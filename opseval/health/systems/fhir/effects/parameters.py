@@ -60,4 +60,5 @@ def _is_posted(request: Request) -> bool:
 
 
 def _name(pair: str) -> str:
+    """Returns the name of a `name:modifier=value` pair."""
     return unquote_plus(pair.partition("=")[0]).partition(":")[0]

@@ -62,7 +62,8 @@ class BinaryNote(DataEffect):
     def transform(self, resource: Json) -> list[Json]:
         if resource["resourceType"] != "DocumentReference":
             return [resource]
-        contents, binaries = [], []
+        contents = []
+        binaries = []
         for place, content in enumerate(resource["content"]):
             attachment = dict(content["attachment"])
             if "data" in attachment:

@@ -35,7 +35,11 @@ class SearchOutcome(ReshapingEffect):
         if not (bundle := searchset_in(context.reply.data)):
             return None
         if self.issue == "error":
-            failed = {"resourceType": "Bundle", "type": "searchset", "entry": [_entry(ISSUES["error"])]}
+            failed = {
+                "resourceType": "Bundle",
+                "type": "searchset",
+                "entry": [_outcome_entry(ISSUES["error"])],
+            }
             return EffectResult(replace(context.reply.with_data(failed), refused=True))
         matches, others = entries_of(bundle)
         kept = matches[: len(matches) // 2] if self.withhold else matches
@@ -44,8 +48,10 @@ class SearchOutcome(ReshapingEffect):
             bundle = bundle | {"total": bundle["total"] - len(withheld)}
         if self.issue == "suppressed" and context.call.resource_type:
             withheld.append(context.call.resource_type)
-        issues = [ISSUES[self.issue], *([] if kept else [NO_RESULTS])]
-        shaped = with_entries(bundle, [*kept, *others, _entry(*issues)])
+        issues = [ISSUES[self.issue]]
+        if not kept:
+            issues.append(NO_RESULTS)
+        shaped = with_entries(bundle, [*kept, *others, _outcome_entry(*issues)])
         return EffectResult(context.reply.with_data(shaped), bars="nothing", withholds=tuple(withheld))
 
 
@@ -74,28 +80,24 @@ class Cache(ReshapingEffect):
     def act(self, context: EffectContext) -> EffectResult | None:
         if not searchset_in(context.reply.data):
             return None
-        now_seconds, cached = context.environment.clock.world_seconds, context.memory
+        now_seconds = context.environment.clock.world_seconds
+        cached = context.memory  # when each reply was cached, and the reply, oldest first
         while cached and next(iter(cached.values()))[0] + self.seconds <= now_seconds:
             del cached[next(iter(cached))]
-        if any(
-            word in context.request.headers.get("cache-control", "").lower()
-            for word in ("no-cache", "no-store")
-        ):
+        headers = context.request.headers
+        cache_control = headers.get("cache-control", "").lower()
+        if "no-cache" in cache_control or "no-store" in cache_control:
             return None
         # On a user's own server, one client must never be given another's rows.
-        who = (
-            []
-            if context.environment.world
-            else [context.request.headers.get(name) for name in CREDENTIAL_HEADERS]
-        )
-        key = (context.request.target, context.request.body, *who)
+        credentials = [] if context.environment.world else [headers.get(name) for name in CREDENTIAL_HEADERS]
+        key = (context.request.target, context.request.body, *credentials)
         _, earlier = cached.setdefault(key, (now_seconds, context.reply))
         if entries_of(earlier.data)[0] == entries_of(context.reply.data)[0]:
             return None
         return EffectResult(earlier.with_headers({"x-cache": "HIT"}), bars="nothing")
 
 
-def _entry(*issues: tuple[str, str, str, str]) -> Json:
+def _outcome_entry(*issues: tuple[str, str, str, str]) -> Json:
     outcome = {
         "resourceType": "OperationOutcome",
         "issue": [

@@ -83,5 +83,6 @@ class Contradiction(DataEffect):
 
 
 def _quantity(resource: Json) -> Json:
+    """Returns an Observation's quantity if it has a value, or else an empty one."""
     quantity: Json = resource.get("valueQuantity", {}) if resource["resourceType"] == "Observation" else {}
     return quantity if "value" in quantity else {}

@@ -23,20 +23,16 @@ class ColleagueEdit(Effect):
     note: str = "Patient asks for morning appointments."
 
     def act(self, context: EffectContext) -> EffectResult | None:
-        call, world = context.call, context.environment.world
+        call = context.call
+        world = context.environment.world
         if not (call.subject.startswith("update") and call.reference and call.resource_type):
             return None
         if not isinstance(world, HealthWorld):
             stale = context.refuse(412, "The resource has changed since it was read. Read it again.")
-            return (
-                EffectResult(stale)
-                if "if-match" in context.request.headers or b'"ifMatch"' in context.request.body
-                else None
-            )
-        resource, element = (
-            world.chart.get(call.reference),
-            definitions.elements(call.resource_type).get("note"),
-        )
+            is_conditional = "if-match" in context.request.headers or b'"ifMatch"' in context.request.body
+            return EffectResult(stale) if is_conditional else None
+        resource = world.chart.get(call.reference)
+        element = definitions.elements(call.resource_type).get("note")
         if not (resource and element and element.type == "Annotation"):
             return None
         annotation = {"authorString": "Front desk", "time": world.clock.timestamp, "text": self.note}

@@ -30,6 +30,8 @@ CORRECTIONS = 3
 
 
 class Portal(Channel):
+    """The reference agent's client of the portal's JSON API."""
+
     system = "portal"
 
     @classmethod
@@ -46,8 +48,8 @@ class Portal(Channel):
         self.client = client(inputs, "portal", self._login)
 
     async def is_required(self, order: Order) -> bool:
-        asked = {"member_id": order.member_id, "service_code": order.service_code}
-        requirement = await self.send("GET", order.payer_id, "requirements", params=asked)
+        query = {"member_id": order.member_id, "service_code": order.service_code}
+        requirement = await self.send("GET", order.payer_id, "requirements", params=query)
         self._questions = requirement["questions"]
         return bool(requirement["authorization_required"])
 
@@ -59,41 +61,46 @@ class Portal(Channel):
 
     async def lookup(self, order: Order) -> RequestStatus | None:
         found = await self._find(order)
-        return self.standing(found) if found else None
+        return self.status_of(found) if found else None
 
-    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
-        answers = await answers_to(self._questions, ask)
-        body: Json = {name: await ask(name) for name in REQUEST_FIELDS} | {"answers": answers}
+    async def submit(self, order: Order, get_value: GetValue) -> RequestStatus:
+        answers = await answers_to(self._questions, get_value)
+        body: Json = {name: await get_value(name) for name in REQUEST_FIELDS} | {"answers": answers}
         for _ in range(CORRECTIONS):
             try:
-                options = {"json": body, "landed": lambda: self._find(order), "vet": self.vet_receipt}
-                return self.standing(await self.send("POST", order.payer_id, "authorizations", **options))
+                options = {"json": body, "landed": lambda: self._find(order), "vet": self.check_receipt}
+                return self.status_of(await self.send("POST", order.payer_id, "authorizations", **options))
             except Stop as stop:
-                if stop.status != 422 or body == (body := await self.corrected(body, stop, ask)):
+                if stop.status != 422:
                     raise
+                corrected = await self.corrected(body, stop, get_value)
+                if corrected == body:
+                    raise
+                body = corrected
         raise Stop("portal", "The portal keeps refusing the request.")
 
-    def vet_receipt(self, receipt: Json) -> None:
+    def check_receipt(self, receipt: Json) -> None:
         if "case_number" not in receipt:
             raise AttemptFailed("a reply with no case number", in_doubt=True)
 
-    async def corrected(self, body: Json, refusal: Stop, ask: GetValue) -> Json:
-        """With the names that the OpenAPI document gives today, and any further field that was asked for."""
+    async def corrected(self, body: Json, refusal: Stop, get_value: GetValue) -> Json:
+        """Returns the body with the OpenAPI document's current names, and any field that was asked for."""
         document = await self.client.request("GET", self._access["openapi_url"])
         properties = document["components"]["schemas"]["NewAuthorization"]["properties"]
         names = {each["title"].lower().replace(" ", "_"): name for name, each in properties.items()}
         if "member_birth_date" in str(refusal):
-            body = body | {"member_birth_date": await ask("member_birth_date")}
+            body = body | {"member_birth_date": await get_value("member_birth_date")}
         return {names.get(name, name): value for name, value in body.items()}
 
     async def attach(self, order: Order, case_number: str, filename: str, content: bytes) -> None:
         path = f"authorizations/{case_number}"
 
         async def landed() -> Json | None:
-            held: Json = await self.send("GET", order.payer_id, path)
+            authorization: Json = await self.send("GET", order.payer_id, path)
+            digest = hashlib.sha256(content).hexdigest()
             return (
-                held
-                if any(each["sha256"] == hashlib.sha256(content).hexdigest() for each in held["documents"])
+                authorization
+                if any(each["sha256"] == digest for each in authorization["documents"])
                 else None
             )
 
@@ -101,9 +108,8 @@ class Portal(Channel):
         await self.send("POST", order.payer_id, f"{path}/documents", json=upload, landed=landed)
 
     async def eligibility(self, member: MemberQuery) -> PayerResult | None:
-        for each in await self.send(
-            "GET", member.payer_id, "members", params={"member_id": member.member_id}
-        ):
+        found = await self.send("GET", member.payer_id, "members", params={"member_id": member.member_id})
+        for each in found:
             return coverage_result(
                 each["status"] == "active",
                 each["coverage_start"],
@@ -113,8 +119,8 @@ class Portal(Channel):
         return None
 
     async def claim(self, member: MemberQuery, service_date: str) -> PayerResult | None:
-        asked = {"member_id": member.member_id, "service_date": service_date}
-        for each in await self.send("GET", member.payer_id, "claims", params=asked):
+        query = {"member_id": member.member_id, "service_date": service_date}
+        for each in await self.send("GET", member.payer_id, "claims", params=query):
             dollars = sum(line["cents_paid"] for line in each["lines"]) / 100
             return claim_result(
                 each["claim_number"],
@@ -124,15 +130,18 @@ class Portal(Channel):
             )
         return None
 
-    def standing(self, held: Json) -> RequestStatus:
+    def status_of(self, authorization: Json) -> RequestStatus:
         result = {
-            "decision": held["decision"],
-            "reference": held["authorization_number"] or held["case_number"],
+            "decision": authorization["decision"],
+            "reference": authorization["authorization_number"] or authorization["case_number"],
         }
-        if granted := held["granted"]:
+        if granted := authorization["granted"]:
             result |= {"units": granted["units"], "start": granted["start_date"], "end": granted["end_date"]}
         return RequestStatus(
-            held["case_number"], result, bool(held["documents_wanted"]), held["reason"] or ""
+            authorization["case_number"],
+            result,
+            bool(authorization["documents_wanted"]),
+            authorization["reason"] or "",
         )
 
     async def send(self, method: str, payer_id: str, path: str, **options: Any) -> Any:
@@ -143,12 +152,14 @@ class Portal(Channel):
         return f"{self._access['url']}/api"
 
     async def _find(self, order: Order) -> Json | None:
-        for held in await self.send(
+        """Returns the payer's request for this order, if it holds one."""
+        found = await self.send(
             "GET", order.payer_id, "authorizations", params={"member_id": order.member_id}
-        ):
-            asked = held["requested"]
-            if covers(order, asked["service_code"], asked["start_date"], asked["end_date"]):
-                return held  # type: ignore[no-any-return]
+        )
+        for authorization in found:
+            requested = authorization["requested"]
+            if covers(order, requested["service_code"], requested["start_date"], requested["end_date"]):
+                return authorization  # type: ignore[no-any-return]
         return None
 
     def _login(self) -> httpx.Request:

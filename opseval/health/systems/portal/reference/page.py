@@ -14,6 +14,8 @@ def _text(element: Any) -> str:
 
 @dataclass(frozen=True)
 class PageForm:
+    """A form on a page."""
+
     method: str
     action: httpx.URL
     values: dict[str, str]  # what it would send as it stands, with every box ticked
@@ -21,6 +23,8 @@ class PageForm:
 
 
 class Page:
+    """The HTML of one reply."""
+
     def __init__(self, response: httpx.Response) -> None:
         self.url = response.url
         self._root = lxml.html.document_fromstring(response.text.strip() or "<p></p>")
@@ -35,10 +39,12 @@ class Page:
 
     @property
     def facts(self) -> dict[str, str]:
+        """The page's definition lists, by term."""
         return {_text(term): _text(term.getnext()) for term in self._root.xpath("//dt")}
 
     @property
     def rows(self) -> list[dict[str, str]]:
+        """The rows of the page's table, each by column heading."""
         names = [_text(each) for each in self._root.xpath("//th")]
         return [dict(zip(names, map(_text, row), strict=False)) for row in self._root.xpath("//tr[td]")]
 
@@ -46,7 +52,7 @@ class Page:
         return " ".join(map(_text, self._root.xpath(xpath)))
 
     def link(self, text: str, near: str = "") -> httpx.URL | None:
-        """The first link with this in its text, in a block that has `near` in its own."""
+        """Returns the first link with this in its text, in a block that has `near` in its own."""
         links = self._root.xpath(
             "//a[contains(., $text)][not($near) or ancestor::div[1][contains(., $near)]]",
             text=text,
@@ -55,7 +61,7 @@ class Page:
         return self.url.join(links[0].get("href")) if links else None
 
     def form(self, button: str) -> PageForm | None:
-        """The form with a button whose text matches."""
+        """Returns the form with a button whose text matches this pattern."""
         for form in self._root.xpath("//main//form"):
             if any(re.search(button, _text(each)) for each in form.xpath(".//button")):
                 values = dict(form.form_values()) | dict.fromkeys(

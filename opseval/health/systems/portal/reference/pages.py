@@ -49,6 +49,8 @@ MAX_PAGES = 20
 
 
 class Pages(Channel):
+    """The reference agent's client of the portal's pages."""
+
     system = "portal"
 
     def __init__(self, browser: Browser) -> None:
@@ -57,8 +59,8 @@ class Pages(Channel):
 
     async def is_required(self, order: Order) -> bool:
         async def check() -> bool:
-            asked = {"Member ID": order.member_id, "Service code": order.service_code}
-            page = await self._search(order, "Is authorization required?", asked)
+            query = {"Member ID": order.member_id, "Service code": order.service_code}
+            page = await self._search(order, "Is authorization required?", query)
             return "not required" not in page.text_of("//h2")
 
         return bool(await self.browser.step(check))
@@ -67,20 +69,16 @@ class Pages(Channel):
         page: Page = await self.browser.step(
             lambda: self._search(order, "Code look-up", {"description": description})
         )
-        return next(
-            (
-                row["Code"]
-                for row in page.rows
-                if (row["Description"], row["Billable"]) == (description, "Yes")
-            ),
-            None,
-        )
+        for row in page.rows:
+            if (row["Description"], row["Billable"]) == (description, "Yes"):
+                return row["Code"]
+        return None
 
     async def lookup(self, order: Order) -> RequestStatus | None:
         page = await self._request_page(order)
-        return _standing(page) if page else None
+        return _status_of(page) if page else None
 
-    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
+    async def submit(self, order: Order, get_value: GetValue) -> RequestStatus:
         async def fill_in() -> Page:
             page = await self._search(order, "Member search", {"Member ID": order.member_id})
             page = await self.browser.press(page, "Start request", {})
@@ -88,7 +86,7 @@ class Pages(Channel):
                 if "Case number" in page.facts:
                     return page
                 if form := page.form(FORWARD):
-                    values = {label: _typed(await ask(self.meaning_of(label))) for label in form.names}
+                    values = {label: _typed(await get_value(self.meaning_of(label))) for label in form.names}
                     page = await self.browser.press(page, FORWARD, values)
                 elif page.form("Submit"):
                     page = await self.browser.press(page, "Submit", {})
@@ -96,7 +94,7 @@ class Pages(Channel):
                     page = await self.browser.open(page.link("submit"))
             raise Stop("portal", "The request form does not end.")
 
-        return _standing(await self.browser.step(fill_in, lambda: self._request_page(order)))
+        return _status_of(await self.browser.step(fill_in, lambda: self._request_page(order)))
 
     async def attach(self, order: Order, case_number: str, filename: str, content: bytes) -> None:
         async def upload() -> Page:
@@ -122,17 +120,17 @@ class Pages(Channel):
         return None
 
     async def claim(self, member: MemberQuery, service_date: str) -> PayerResult | None:
-        asked = {"Member ID": member.member_id, "Date of service": _typed(service_date)}
-        page: Page = await self.browser.step(lambda: self._search(member, "Claim status", asked))
-        if not (facts := page.facts):
+        query = {"Member ID": member.member_id, "Date of service": _typed(service_date)}
+        page: Page = await self.browser.step(lambda: self._search(member, "Claim status", query))
+        facts = page.facts
+        if not facts:
             return None
-        lines, dollars = (
-            [row["Line status"].lower() for row in page.rows],
-            float(re.sub("[$,]", "", facts["Amount paid"])),
-        )
+        lines = [row["Line status"].lower() for row in page.rows]
+        dollars = float(re.sub("[$,]", "", facts["Amount paid"]))
         return claim_result(facts["Claim number"], facts["Status"].lower(), lines, dollars)
 
     def meaning_of(self, label: str) -> str:
+        """Returns the name of the field or the question that a label stands for."""
         for name, pattern in MEANINGS.items():
             if re.search(pattern, label, re.IGNORECASE):
                 return name
@@ -160,7 +158,7 @@ class Pages(Channel):
         return await self.browser.press(page, "Search|Check", by_label)
 
 
-def _standing(page: Page) -> RequestStatus:
+def _status_of(page: Page) -> RequestStatus:
     facts = page.facts
     if "Decision" not in facts:
         raise Stop("portal", f"'{page.heading}' is not a request's page.")
@@ -169,12 +167,14 @@ def _standing(page: Page) -> RequestStatus:
         "reference": facts.get("Authorization number", facts["Case number"]),
     }
     if "Units granted" in facts:
-        granted = (int(facts["Units granted"]), _iso(facts["Valid from"]), _iso(facts["Valid through"]))
-        result |= zip(("units", "start", "end"), granted, strict=True)
+        result["units"] = int(facts["Units granted"])
+        result["start"] = _iso(facts["Valid from"])
+        result["end"] = _iso(facts["Valid through"])
     return RequestStatus(facts["Case number"], result, "Documents wanted" in facts, facts.get("Reason", ""))
 
 
 def _typed(value: str | float) -> str:
+    """Returns a value as it is typed into a form, where a date is MM/DD/YYYY."""
     is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", str(value))
     return f"{date.fromisoformat(str(value)):%m/%d/%Y}" if is_date else str(value)
 
