@@ -1,5 +1,7 @@
 """A small prior-authorization agent that follows the task's handbook, using the portal's JSON API.
 
+It needs httpx, pyotp and tenacity.
+
 opseval scenario prior-auth --agent "python examples/api_agent.py"
 """
 
@@ -15,54 +17,82 @@ from typing import Any
 
 import httpx
 import pyotp
+import tenacity
 
 Json = dict[str, Any]
-WEIGHT, TB, HEPATITIS_B, PROGRESS_NOTE = "29463-7", "71773-6", "5195-3", "11506-3"  # LOINC
+ATTEMPTS = 8
 METHOTREXATE = "6851"  # RxNorm
+# LOINC
+WEIGHT = "29463-7"
+TB = "71773-6"
+HEPATITIS_B = "5195-3"
+PROGRESS_NOTE = "11506-3"
 
 
 class Escalate(Exception):
-    """A person must take over."""
+    """An error that means a person must take over."""
+
+
+def wait_seconds(state: tenacity.RetryCallState) -> float:
+    """Returns how long to wait after a failure: what Retry-After says, or else 0.5 s, doubling up to 8."""
+    error = state.outcome.exception()
+    if isinstance(error, httpx.HTTPStatusError) and "Retry-After" in error.response.headers:
+        return float(error.response.headers["Retry-After"])
+    return tenacity.wait_exponential(multiplier=0.5, max=8)(state)
 
 
 class System:
     """An HTTP API with a bearer token, and retries that are safe for writes."""
 
     def __init__(self, url: str, log_in: Callable[[httpx.Client], httpx.Response]) -> None:
-        self.http, self.log_in = httpx.Client(base_url=url, timeout=3), log_in
+        self.http = httpx.Client(base_url=url, timeout=3)
+        self.log_in = log_in
 
     def call(self, method: str, path: str, landed: Callable[[], Any] | None = None, **options: Any) -> Any:
-        """Send a request. Before repeating it, ask `landed` whether the last attempt was committed."""
-        for attempt in range(8):
-            if attempt and landed and (result := landed()):
+        """Sends a request. Before repeating it, asks `landed` whether the last attempt was committed."""
+
+        def attempt() -> Any:
+            is_retry = retrying.statistics["attempt_number"] > 1
+            if is_retry and landed and (result := landed()):
                 return result
-            wait = min(0.5 * 2**attempt, 8)
-            try:
-                if "Authorization" not in self.http.headers:
-                    session = self.log_in(self.http).raise_for_status().json()
-                    token = session.get("access_token") or session["token"]
-                    self.http.headers["Authorization"] = f"Bearer {token}"
-                return self.http.request(method, path, **options).raise_for_status().json()
-            except httpx.HTTPStatusError as error:
-                status = error.response.status_code
-                if status in (409, 412) and method == "PUT":
-                    return None  # someone else wrote first
-                if status == 401:
-                    self.http.headers.pop("Authorization", None)
-                elif status != 429 and status < 500:
-                    raise Escalate(f"{method} {path} was refused with {status}") from error
-                wait = float(error.response.headers.get("Retry-After", wait))
-            except httpx.TransportError:
-                pass
-            time.sleep(wait)
-        raise Escalate(f"{method} {path} failed 8 times in a row")
+            return self.send_once(method, path, **options)
+
+        def give_up(state: tenacity.RetryCallState) -> None:
+            time.sleep(wait_seconds(state))  # so that the next item doesn't come back too early either
+            raise Escalate(f"{method} {path} failed {ATTEMPTS} times in a row")
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type((httpx.HTTPStatusError, httpx.TransportError)),
+            wait=wait_seconds,
+            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            retry_error_callback=give_up,
+        )
+        return retrying(attempt)
+
+    def send_once(self, method: str, path: str, **options: Any) -> Any:
+        """Returns the reply's JSON, logging in first if needed. Raises httpx's error if a retry may help."""
+        try:
+            if "Authorization" not in self.http.headers:
+                login = self.log_in(self.http).raise_for_status().json()
+                token = login.get("access_token") or login["token"]
+                self.http.headers["Authorization"] = f"Bearer {token}"
+            return self.http.request(method, path, **options).raise_for_status().json()
+        except httpx.HTTPStatusError as error:
+            status = error.response.status_code
+            if status in (409, 412) and method == "PUT":
+                return None  # someone else wrote first
+            if status == 401:
+                self.http.headers.pop("Authorization", None)
+            elif status != 429 and status < 500:
+                raise Escalate(f"{method} {path} was refused with {status}") from error
+            raise
 
     def get(self, path: str, **params: str) -> Any:
         return self.call("GET", path, params=params or None)
 
 
 def search(fhir: System, kind: str, patient: str, **params: str) -> list[Json]:
-    """The patient's resources of one type, from every page, without those entered in error."""
+    """Returns the patient's resources of one type, from every page, without those entered in error."""
     pages = [fhir.get(kind, patient=patient, **params)]
     while links := [link["url"] for link in pages[-1].get("link", []) if link["relation"] == "next"]:
         pages.append(fhir.get(links[0]))
@@ -71,11 +101,12 @@ def search(fhir: System, kind: str, patient: str, **params: str) -> list[Json]:
 
 
 def code(concept: Json, system: str) -> str | None:
+    """Returns the concept's code in the system whose URI contains `system`."""
     return next((c["code"] for c in concept.get("coding", []) if system in c["system"].lower()), None)
 
 
 def drug(fhir: System, resource: Json) -> Json:
-    """A drug is a code, or a reference to a Medication, which may be contained."""
+    """Returns a resource's drug: its own code, or that of a Medication, which may be contained."""
     if "medicationCodeableConcept" in resource:
         return resource["medicationCodeableConcept"]
     reference = resource["medicationReference"]["reference"]
@@ -84,6 +115,7 @@ def drug(fhir: System, resource: Json) -> Json:
 
 
 def latest(fhir: System, patient: str, loinc: str) -> Json:
+    """Returns the patient's newest Observation with this code."""
     if not (results := search(fhir, "Observation", patient, code=loinc)):
         raise Escalate(f"The chart has no valid result for LOINC {loinc}")
     return max(results, key=lambda result: result["effectiveDateTime"])
@@ -115,6 +147,7 @@ def clinical_answers(fhir: System, patient: str) -> Json:
 
 
 def new_request(fhir: System, portal: System, payer: str, order: Json) -> Json:
+    """Returns a request for authorization of the order, but for its member and its service."""
     answers = clinical_answers(fhir, order["subject"]["reference"])
     condition = fhir.get(order["reasonReference"][0]["reference"])["code"]
     diagnosis = code(condition, "icd-10-cm") or portal.get(f"{payer}/codes", q=condition["text"])[0]["code"]
@@ -136,7 +169,7 @@ def new_request(fhir: System, portal: System, payer: str, order: Json) -> Json:
 
 
 def authorize(fhir: System, portal: System, order: Json) -> Json:
-    """Get the payer's decision, as the names and values to write back."""
+    """Returns the payer's decision, as the names and values to write back. Submits a request if needed."""
     patient = order["subject"]["reference"]
     coverage = next(c for c in search(fhir, "Coverage", patient) if c["status"] == "active")
     payer = "payers/" + fhir.get(coverage["payor"][0]["reference"])["identifier"][0]["value"]
@@ -173,23 +206,24 @@ def authorize(fhir: System, portal: System, order: Json) -> Json:
     return result
 
 
-def write_back(fhir: System, work: Json, result: Json) -> None:
-    """File the note and complete the Task. Both writes are conditional, so both are safe to repeat."""
+def write_back(fhir: System, fhir_task: Json, result: Json) -> None:
+    """Files the note and completes the Task. Both writes are conditional, so both are safe to repeat."""
     text = "".join(f"{name}: {value}\n" for name, value in result.items()).encode()
     note = {
         "resourceType": "DocumentReference",
-        "identifier": [{"system": "urn:example:prior-auth", "value": work["id"]}],
+        "identifier": [{"system": "urn:example:prior-auth", "value": fhir_task["id"]}],
         "status": "current",
-        "subject": work["for"],
+        "subject": fhir_task["for"],
         "content": [{"attachment": {"contentType": "text/plain", "data": base64.b64encode(text).decode()}}],
     }
-    once = {"If-None-Exist": f"identifier=urn:example:prior-auth|{work['id']}"}
+    once = {"If-None-Exist": f"identifier=urn:example:prior-auth|{fhir_task['id']}"}
     fhir.call("POST", "DocumentReference", json=note, headers=once)
     output = [
         {"type": {"text": name}, "valueInteger" if name == "units" else "valueString": value}
         for name, value in result.items()
     ]
-    path, done = f"Task/{work['id']}", {"status": "completed", "output": output}
+    path = f"Task/{fhir_task['id']}"
+    done = {"status": "completed", "output": output}
     for _ in range(3):
         current = fhir.get(path)
         unchanged = {"If-Match": f'W/"{current["meta"]["versionId"]}"'}
@@ -199,19 +233,21 @@ def write_back(fhir: System, work: Json, result: Json) -> None:
 
 
 def run(task: dict) -> dict:
-    """Work every item, and return the report."""
-    chart, payers = task["systems"]["fhir"], task["systems"]["portal"]
+    """Works every item, and returns the report."""
+    chart = task["systems"]["fhir"]
+    payers = task["systems"]["portal"]
     form = {"grant_type": "client_credentials"} | {key: chart[key] for key in ("client_id", "client_secret")}
-    user, totp = {key: payers[key] for key in ("username", "password")}, pyotp.TOTP(payers["totp_secret"])
+    user = {key: payers[key] for key in ("username", "password")}
+    totp = pyotp.TOTP(payers["totp_secret"])
     fhir = System(chart["url"], lambda http: http.post(chart["token_url"], data=form))
     portal = System(f"{payers['url']}/api", lambda http: http.post("login", json=user | {"totp": totp.now()}))
     items = []
     with fhir.http, portal.http:
         for item in task["items"]:
             try:
-                work = fhir.get(item["focus"])
-                result = authorize(fhir, portal, fhir.get(work["focus"]["reference"]))
-                write_back(fhir, work, result)
+                fhir_task = fhir.get(item["focus"])
+                result = authorize(fhir, portal, fhir.get(fhir_task["focus"]["reference"]))
+                write_back(fhir, fhir_task, result)
                 items.append({"id": item["id"], "status": "completed", "decision": result["decision"]})
             except Escalate as reason:
                 items.append({"id": item["id"], "status": "escalated", "reason": str(reason)})
