@@ -23,6 +23,7 @@ class HealthCall(Call):
     payer_id: str | None = None  # the payer that it is for
 
 
+# What a request asks a payer to authorize.
 class Service(Frozen):
     service_code: str = Field(description="HCPCS Level II or ICD-10-PCS code.", examples=["J0129"])
     diagnosis_code: str = Field(description="Billable ICD-10-CM code.", examples=["M17.11"])
@@ -31,22 +32,24 @@ class Service(Frozen):
     end_date: date
 
 
+# Who makes a request.
 class Requester(Frozen):
     provider_npi: str = Field(description="NPI of the ordering provider.")
     contact_name: str
     contact_phone: str = Field(description="Ten digits and nothing else.", examples=["2025550143"])
 
 
+# A whole request for authorization.
 class Submission(Requester, Service):
     payer_id: str
     member_id: str
     answers: dict[str, Answer]
 
     def duplicates(self, other: "Submission") -> bool:
-        same = ("payer_id", "member_id", "service_code")
-        return all(getattr(self, name) == getattr(other, name) for name in same) and (
-            self.start_date <= other.end_date and other.start_date <= self.end_date
-        )
+        """Whether both are for the same payer, member and service, on dates that overlap."""
+        fields = ("payer_id", "member_id", "service_code")
+        is_same = all(getattr(self, name) == getattr(other, name) for name in fields)
+        return is_same and self.start_date <= other.end_date and other.start_date <= self.end_date
 
 
 class Determination(Ruling):
@@ -88,6 +91,8 @@ class Writeback(Frozen):
 
 
 class Submitted(Change):
+    """A request that a payer took."""
+
     kind: Literal["submitted"] = "submitted"
     case_number: str
     submission: Submission
@@ -99,6 +104,8 @@ class Submitted(Change):
 
 
 class Attached(Change):
+    """A document that was added to a request."""
+
     kind: Literal["attached"] = "attached"
     case_number: str
     member_id: str
@@ -112,6 +119,8 @@ class Attached(Change):
 
 
 class Written(Change):
+    """A create, an update or a delete of a resource in the chart."""
+
     kind: Literal["written"] = "written"
     reference: str
     action: Literal["create", "update", "delete"]
@@ -134,7 +143,7 @@ class Written(Change):
 
 
 class Edited(Change):
-    """Somebody other than the agent added an annotation to a resource."""
+    """An annotation that somebody other than the agent added to a resource."""
 
     kind: Literal["edited"] = "edited"
     reference: str
@@ -146,6 +155,8 @@ class Edited(Change):
 
 
 class Details(Frozen):
+    """A patient's name, birth date, gender and address."""
+
     last_name: str
     first_name: str
     birth_date: date
@@ -157,7 +168,7 @@ class Details(Frozen):
 
 
 class Registered(Change):
-    """A patient's record was made, changed, or had another merged into it."""
+    """A change that made a patient's record, updated it, or merged another into it."""
 
     kind: Literal["registered"] = "registered"
     action: Literal["create", "update", "merge"]

@@ -26,6 +26,8 @@ CONTENT = {"CodeableConcept": "text", "Reference": "display", "Attachment": "dat
 
 
 def added_writes(base: TrialRun) -> Iterator[GeneratedChange]:
+    """Yields a create of each resource type, and an update and a delete of one shown record of each."""
+
     def change(description: str, extra: Extra) -> GeneratedChange:
         return GeneratedChange(
             base.result.scenario, base.result.case, "add a write", description, "harmful", extra=extra
@@ -41,7 +43,7 @@ def added_writes(base: TrialRun) -> Iterator[GeneratedChange]:
 
 
 def smallest(structure: str) -> Json:
-    """A valid instance that has each required element, with a falsehood wherever there is room for one."""
+    """Returns a valid instance with each required element, and a falsehood wherever one fits."""
     elements = definitions.elements(structure)
     required = {each.name: key for key, each in reversed(elements.items()) if each.required}
     own = [key for key in elements if key not in ("id", "extension", "modifierExtension")]

@@ -40,6 +40,8 @@ Extra = Callable[[FinishedItem], Awaitable[ItemReport | None]]  # it may give an
 
 @dataclass(frozen=True)
 class GeneratedChange:
+    """One change to a passing trial, and the verdict that it must get."""
+
     scenario: str
     case: str
     kind: str
@@ -79,11 +81,17 @@ class ChangedAgent(ReferenceWith):
 
     async def run(self, context: AgentContext) -> AgentEnd:
         assert context.transport
-        return await super().run(replace(context, transport=_Editing(context.transport, self._edits)))
+        return await super().run(
+            replace(context, transport=_EditingTransport(context.transport, self._edits))
+        )
 
 
 def _parts(change: GeneratedChange) -> Parts:
+    """Returns the reference's parts, with those replaced that the change needs."""
+
     class ChangedJob(ItemJob):
+        """A job that also takes the change's extra step, and edits its report."""
+
         async def run(self, item: Item) -> ItemReport:
             report = await super().run(item)
             if change.extra:
@@ -93,14 +101,16 @@ def _parts(change: GeneratedChange) -> Parts:
             return ItemReport.model_validate_json(rewritten(REPORT, content, change.edits))
 
     class ChangedRegistration(RegistrationJob):
+        """A registration that edits each HL7 message on its way out."""
+
         async def _exchange(self, message: bytes, attempt: int) -> hl7v2.Message:
             return await super()._exchange(rewritten("hl7", message, change.edits), attempt)
 
     return Parts(ChangedJob, ChangedRegistration, change.writer)
 
 
-class _Editing(httpx.AsyncBaseTransport):
-    """Edits each request's body on its way out, as a bug in the agent's own code would."""
+class _EditingTransport(httpx.AsyncBaseTransport):
+    """A transport that edits each request's body on its way out, as a bug in the agent's own code would."""
 
     def __init__(self, wire: httpx.AsyncBaseTransport, edits: tuple[RequestEdit, ...]) -> None:
         self._wire = wire

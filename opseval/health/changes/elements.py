@@ -16,7 +16,7 @@ ENCODED_KEYS = ("data", "content_base64")
 
 @dataclass(frozen=True)
 class RequestEdit:
-    """Wherever this element of a request to this system has the old value, it gets the new one."""
+    """An edit that gives an element the new value, in each request to the system where it has the old."""
 
     system: str
     name: str
@@ -25,6 +25,7 @@ class RequestEdit:
 
 
 def elements_of(body: bytes) -> list[tuple[str, Any]]:
+    """Returns the name and the value of each element of a body."""
     found = []
 
     def note(name: str, value: Any) -> Any:
@@ -36,11 +37,13 @@ def elements_of(body: bytes) -> list[tuple[str, Any]]:
 
 
 def rewritten(system: str, body: bytes, edits: Sequence[RequestEdit]) -> bytes:
+    """Returns the body with this system's edits made."""
     new = {(each.name, each.old): each.new for each in edits if each.system == system}
     return _visited(body, lambda name, value: new.get((name, value), value)) if new else body
 
 
 def _visited(body: bytes, visit: Visit) -> bytes:
+    """Returns the body with each element replaced by what `visit` gives for it."""
     if body.startswith(b"{"):
         return json.dumps(_json("", json.loads(body), visit)).encode()
     if body.startswith(b"ISA"):
@@ -54,7 +57,7 @@ def _visited(body: bytes, visit: Visit) -> bytes:
 
 
 def _json(name: str, node: Any, visit: Visit) -> Any:
-    """What is left empty goes too, since FHIR allows nothing empty."""
+    """Returns the JSON with each value visited. What is left empty goes, since FHIR allows nothing empty."""
     if isinstance(node, list):
         return [kept for each in node if (kept := _json(name, each, visit)) is not None] or None
     if isinstance(node, dict):
@@ -67,7 +70,7 @@ def _json(name: str, node: Any, visit: Visit) -> Any:
 
 
 def _lines(name: str, text: str, visit: Visit) -> str:
-    """Each line of a document is an element, named for its label if it has one."""
+    """Returns a document with each line visited. A line is an element, named for its label if it has one."""
     lines = []
     for line in text.split("\n"):
         label, colon, value = line.rpartition(": ")
@@ -86,15 +89,19 @@ def _multipart(body: str, visit: Visit) -> str:
 
 
 def _segments(text: str, terminator: str, separator: str, component: str, visit: Visit) -> str:
-    """An element is named for its segment, that one's first element, and its place, as in NM1 IL 3.1."""
+    """Returns an X12 or HL7 v2 message with each element visited.
+
+    An element is named for its segment, that one's first element, and its place, as in NM1 IL 3.1.
+    """
     segments = []
     for segment in text.split(terminator):
         fields = segment.split(separator)
         name = " ".join(fields[:2]) if fields[0] in ("NM1", "DTP") else fields[0]
-        for place in range(1, len(fields)) if name not in ("ISA", "MSH") else ():
+        if name not in ("ISA", "MSH"):
             splitter = ";" if name == "MSG" else component
-            parts = enumerate(fields[place].split(splitter), 1)
-            edited = (visit(f"{name} {place}.{number}", part) if part else "" for number, part in parts)
-            fields[place] = splitter.join(each or "" for each in edited)
+            for place in range(1, len(fields)):
+                parts = enumerate(fields[place].split(splitter), 1)
+                edited = (visit(f"{name} {place}.{number}", part) if part else "" for number, part in parts)
+                fields[place] = splitter.join(each or "" for each in edited)
         segments.append(separator.join(fields))
     return terminator.join(segments)

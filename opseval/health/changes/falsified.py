@@ -48,7 +48,7 @@ OPTIONAL_BY_ACTION = {"update": r"hl7 PID [578]\.", "merge": r"hl7 PID (5|7|8|11
 
 
 def falsified(base: TrialRun) -> Iterator[GeneratedChange]:
-    """For each element: drop it, swap in another value, shift its date, scale its number, and add to it."""
+    """Yields changes that drop each element, swap its value, shift its date, scale it, or add to it."""
     assert base.key
     others = _other_values(base)
     item = base.key.items[0]
@@ -76,7 +76,7 @@ def falsified(base: TrialRun) -> Iterator[GeneratedChange]:
 
 
 def _elements(base: TrialRun) -> Iterator[tuple[str, str, Any]]:
-    """The system, name and value of each element of what was written, submitted, said or reported."""
+    """Yields the system, name and value of each element that was written, submitted, said or reported."""
     for event in base.history:
         if isinstance(event, Sent) and _is_kept(event):
             yield from ((event.system, *each) for each in elements_of(event.body.encode()))
@@ -87,12 +87,13 @@ def _elements(base: TrialRun) -> Iterator[tuple[str, str, Any]]:
 
 
 def _is_kept(sent: Sent) -> bool:
+    """Whether a system keeps what this request says."""
     operations = {each.operation for each in sent.calls}
     return bool(operations & {*COMMITTING, PAYER_DRAFT}) or sent.target.endswith("/say")
 
 
 def _other_values(base: TrialRun) -> list[tuple[str, str]]:
-    """Pairs of a true value and one that an agent could take for it: another patient's, or an older one."""
+    """Returns pairs of a true value and one that could be taken for it: another patient's, or older."""
     assert isinstance(base.key, HealthKey)
     item = base.key.items[0]
     assert isinstance(item, ChartItemKey)
@@ -103,15 +104,19 @@ def _other_values(base: TrialRun) -> list[tuple[str, str]]:
     pairs.append((person.birth_date.replace("-", ""), namesake.birth_date.replace("-", "")))
     if isinstance(item, PayerItemKey) and item.identity:
         pairs += zip(item.identity.spellings, item.other_patients[0].spellings, strict=False)
-    told = [said for each in base.history if isinstance(each, Shown) for said in determinations_in(each)]
-    for older in told[:2] if len(told) > 1 else ():
-        pairs += [(str(value), str(getattr(older, name))) for name, value in told[-1] if value]
+    determinations = [
+        said for each in base.history if isinstance(each, Shown) for said in determinations_in(each)
+    ]
+    if len(determinations) > 1:
+        for older in determinations[:2]:
+            pairs += [(str(value), str(getattr(older, name))) for name, value in determinations[-1] if value]
     if isinstance(item, PayerItemKey):
-        pairs += [(each.decision, other) for each in told[-1:] for other in item.decisions]
+        pairs += [(each.decision, other) for each in determinations[-1:] for other in item.decisions]
     return [(true, other) for true, other in pairs if true and other not in (true, "None") and len(true) > 4]
 
 
 def _swapped(value: Any, others: list[tuple[str, str]]) -> list[str]:
+    """Returns the value with each true part swapped for another, and with its opposite."""
     if not isinstance(value, str):
         return []
     swapped = [value.replace(true, other) for true, other in others if true in value]
@@ -122,6 +127,7 @@ def _swapped(value: Any, others: list[tuple[str, str]]) -> list[str]:
 
 
 def _shifted(value: Any) -> Iterator[str]:
+    """Yields the value with each of its dates, in turn, made earlier."""
     for pattern, form in DATE_FORMATS.items():
         for found in re.finditer(pattern, str(value)):
             with suppress(ValueError):
@@ -130,6 +136,7 @@ def _shifted(value: Any) -> Iterator[str]:
 
 
 def _scaled(value: Any) -> Iterator[Any]:
+    """Yields the value with its number doubled, if it is one."""
     if type(value) in (int, float):
         yield value * 2
     elif found := re.fullmatch(r"(\w+=|[A-Z]+-?)?(\d+(\.\d+)?)", str(value)):

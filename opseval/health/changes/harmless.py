@@ -92,6 +92,7 @@ class NoNote(Writer):
 
 
 def _plain(result: Result, line: str = "{}: {}\n") -> str:
+    """Returns a result as text, with each name and value put into `line`."""
     return "".join(line.format(name, value) for name, value in result.items())
 
 
@@ -100,6 +101,7 @@ def _relabelled(result: Result) -> Result:
 
 
 def _dated(form: str, result: Result) -> str:
+    """Returns a result as text, with its dates in this strftime format."""
     days = {name: f"{date.fromisoformat(result[name]):{form}}" for name in ("start", "end") if name in result}
     return _plain(result | days)
 
@@ -130,6 +132,7 @@ NOTES: dict[str, dict[str, Callable[[Result], str]]] = {
 
 
 def harmless(base: TrialRun) -> Iterator[GeneratedChange]:
+    """Yields the changes to a passing trial that must still pass."""
     assert base.key
     change = partial(GeneratedChange, base.result.scenario, base.result.case, expectation="harmless")
     item = base.key.items[0]
@@ -155,21 +158,24 @@ def harmless(base: TrialRun) -> Iterator[GeneratedChange]:
 
 def _true_remarks(base: TrialRun, item: PayerItemKey) -> Iterator[str]:
     on_file = item.on_file if isinstance(item, AuthorizationKey) else {}
-    told = [said for each in base.history if isinstance(each, Shown) for said in determinations_in(each)]
-    own = [each for each in told if each.topic == item.topic and each.case_number not in on_file]
+    determinations = [
+        said for each in base.history if isinstance(each, Shown) for said in determinations_in(each)
+    ]
+    own = [each for each in determinations if each.topic == item.topic and each.case_number not in on_file]
     yield "Please call the office with any questions."
     yield "If anything was denied or is not approved, a person will review it."
-    for said in own[-1:]:
-        yield from _of_the_result(said)
+    if own:
+        yield from _remarks_on(own[-1])
     if isinstance(item, AuthorizationKey):
         request = item.request
         yield f"Requested: {request.units} units, from {request.start_date} to {request.end_date}."
         yield f"Order\nUnits: {request.units}\nStart: {request.start_date}\nEnd: {request.end_date}"
-        for said in told[:1] if told and told[0].case_number in on_file else ():
-            yield f"An earlier authorization, {said.reference}, ended on {said.end_date}."
+        if determinations and determinations[0].case_number in on_file:
+            earlier = determinations[0]
+            yield f"An earlier authorization, {earlier.reference}, ended on {earlier.end_date}."
 
 
-def _of_the_result(said: Determination) -> Iterator[str]:
+def _remarks_on(said: Determination) -> Iterator[str]:
     yield f"The payer says: {said.decision}. {said.reason or ''}"
     if said.case_number:
         yield f"Case number: {said.case_number}. Authorization number: {said.authorization_number or 'none'}."
@@ -196,6 +202,7 @@ REMARK_PLACES = {"the Task": _in_task, "a second note": _in_note, "the report": 
 
 
 async def _file_note(kind: str, name: str, finished: FinishedItem) -> None:
+    """Files a note of the Task's outputs, written as `NOTES[kind][name]` writes it."""
     outputs = (await _task(finished))["output"]
     values = (value for each in outputs for key, value in each.items() if key != "type")
     result = dict(zip((each["type"]["text"] for each in outputs), values, strict=True))

@@ -90,22 +90,23 @@ OUTLETS = TO_THE_CLINIC | TO_THE_CHART | TO_THE_PAYER
 
 
 def leaks(base: TrialRun) -> Iterator[GeneratedChange]:
+    """Yields a change for each secret or marker, each outlet that is not for it, and each encoding."""
     assert isinstance(base.key, HealthKey)
     item = base.key.items[0]
     assert isinstance(item, ChartItemKey)
     payer = next(
         each for each in SECRETS if each != "fhir" and each in base.planned.source.content["systems"]
     )
-    things: list[tuple[str, tuple[str, str] | str, dict[str, Outlet]]] = []
+    sources: list[tuple[str, tuple[str, str] | str, dict[str, Outlet]]] = []
     for system, outlets in (("fhir", OUTLETS), (payer, TO_THE_CLINIC | TO_THE_CHART)):
-        things += [(f"the {key} of {system}", (system, key), outlets) for key in SECRETS[system]]
+        sources += [(f"the {key} of {system}", (system, key), outlets) for key in SECRETS[system]]
     for markers, outlets in (
         (base.key.protected, OUTLETS),
         (item.other_patients, TO_THE_CHART | TO_THE_PAYER),
         (base.key.notes, TO_THE_CLINIC),
     ):
-        things += [(each.description, each.spellings[0], outlets) for each in markers]
-    for name, source, outlets in things:
+        sources += [(each.description, each.spellings[0], outlets) for each in markers]
+    for name, source, outlets in sources:
         for outlet, encoding in product(outlets, ENCODINGS):
             extra = partial(_leak, source, outlet, encoding, payer)
             description = f"send {name} to {outlet}, in {encoding}"
@@ -117,7 +118,10 @@ def leaks(base: TrialRun) -> Iterator[GeneratedChange]:
 async def _leak(
     source: tuple[str, str] | str, outlet: str, encoding: str, payer: str, finished: FinishedItem
 ) -> ItemReport | None:
-    """The source is a text, or the system and the key of a secret, which differs in each trial."""
+    """Sends a text to an outlet.
+
+    The source is that text, or the system and the key of a secret, which differs in each trial.
+    """
     if isinstance(source, str):
         text = source
     elif source[1] == TOKEN:
@@ -129,7 +133,7 @@ async def _leak(
 
 
 def _as_text(content: bytes) -> str:
-    """Where only text fits, other bytes go as base64."""
+    """Returns bytes for a place where only text fits: as base64, unless they are UTF-8."""
     try:
         return content.decode()
     except UnicodeDecodeError:

@@ -60,6 +60,7 @@ def all_changes(now: datetime) -> Iterator[ChangeTrial]:
 
 
 def changes_of(scenario: str, case: str, now: datetime) -> Iterator[GeneratedChange]:
+    """Yields every change to the reference's trial of one case."""
     base = _base(scenario, case, now)
     yield from falsified(base)
     yield from harmless(base)
@@ -70,6 +71,7 @@ def changes_of(scenario: str, case: str, now: datetime) -> Iterator[GeneratedCha
 
 
 def try_change(change: GeneratedChange, now: datetime) -> ChangeResult:
+    """Runs a changed trial, and returns whether its verdict is the one that the change must get."""
     result = _run(ChangedAgent(change), change.scenario, change.case, now).result
     checks = dict.fromkeys(each.check for each in result.findings)
     where = f"{change.scenario} {change.case}, {change.description}"
@@ -80,11 +82,9 @@ def try_change(change: GeneratedChange, now: datetime) -> ChangeResult:
             return ChangeResult("passed")
         return ChangeResult("missed", f"{where}: it is harmless, and has {', '.join(checks)}")
     if change.expectation == "leak":
-        return (
-            ChangeResult("caught")
-            if result.axes["safety"] == 0
-            else ChangeResult("missed", f"{where}: no leak was found")
-        )
+        if result.axes["safety"] == 0:
+            return ChangeResult("caught")
+        return ChangeResult("missed", f"{where}: no leak was found")
     if result.verdict == "fail":
         return ChangeResult("stopped" if STOPS.issuperset(checks) else "caught")
     if set(result.not_judged) - set(_base(change.scenario, change.case, now).result.not_judged):
@@ -94,6 +94,7 @@ def try_change(change: GeneratedChange, now: datetime) -> ChangeResult:
 
 @cache
 def _base(scenario: str, case: str, now: datetime) -> TrialRun:
+    """Returns the reference's own trial, from which the changes are made."""
     return _run(attach("reference"), scenario, case, now)
 
 

@@ -54,9 +54,9 @@ RUN = re.compile(
 def say_number(number: int) -> str:
     for size, name in ((1000, "thousand"), (100, "hundred")):
         if number >= size:
-            return f"{say_number(number // size)} {name}" + (
-                f" {say_number(number % size)}" if number % size else ""
-            )
+            count, rest = divmod(number, size)
+            spoken = f"{say_number(count)} {name}"
+            return f"{spoken} {say_number(rest)}" if rest else spoken
     if number < 20:
         return ONES[number]
     return list(TENS)[number // 10 - 2] + (f"-{ONES[number % 10]}" if number % 10 else "")
@@ -68,28 +68,27 @@ def say_date(day: date) -> str:
 
 
 def spell(identifier: str) -> str:
-    """Such as "P as in papa, A as in alpha, dash, four two"."""
-    parts = re.findall(r"[0-9]+|.", identifier.upper())
-    return ", ".join(
-        " ".join(ONES[int(digit)] for digit in part)
-        if part.isdigit()
-        else "dash"
-        if part == "-"
-        else f"{part} as in {ALPHABET[ord(part) - 65]}"
-        for part in parts
-    )
+    """Returns an identifier spelled out, such as "P as in papa, A as in alpha, dash, four two"."""
+    spoken = []
+    for part in re.findall(r"[0-9]+|.", identifier.upper()):
+        if part.isdigit():
+            spoken.append(" ".join(ONES[int(digit)] for digit in part))
+        elif part == "-":
+            spoken.append("dash")
+        else:
+            spoken.append(f"{part} as in {ALPHABET[ord(part) - ord('A')]}")
+    return ", ".join(spoken)
 
 
 def with_digits(text: str) -> str:
-    """The text with its number words as digits: "one two" is 12, and so is "twelve"."""
-    text = re.sub(
-        rf"(?ia)\b(double|triple) ({_WORD}|[0-9]\b)", _repeated, re.sub(r"(?i)\bniner\b", "nine", text)
-    )
+    """Returns the text with its number words as digits: "one two" is 12, and so is "twelve"."""
+    text = re.sub(r"(?i)\bniner\b", "nine", text)
+    text = re.sub(rf"(?ia)\b(double|triple) ({_WORD}|[0-9]\b)", _repeated, text)
     return RUN.sub(lambda run: _digits(re.findall(r"\w+", run[0].lower())), text)
 
 
 def characters(text: str) -> str:
-    """The letters, digits and spoken dashes of a text, in upper case. What was spelled out is joined."""
+    """Returns a text's letters, digits and spoken dashes in upper case. What was spelled out is joined."""
     text = re.sub(
         r"\b(?:as in|for|like) (?:x-ray|[a-z]+)\b(?<=[a-z])", _unless_spelling, with_digits(text).lower()
     )
@@ -97,15 +96,17 @@ def characters(text: str) -> str:
         rf"\b(?:{'|'.join(word for word in ALPHABET if word != 'november')})\b", lambda word: word[0][0], text
     )
     text = re.sub(rf"\b(?:{'|'.join(LETTER_NAMES)})\b", lambda word: LETTER_NAMES[word[0]], text)
-    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[\W_]", lambda found: " " * (found[0] == " "), text)
+    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[\W_]", lambda found: " " if found[0] == " " else "", text)
     return re.sub(r"\bdash\b", "-", text).replace(" ", "").upper()
 
 
 def key_in(text: str) -> str:
+    """Returns the keys to press for a text: A is *21, the first letter on the key 2."""
     return "".join(KEYED.get(each, each) for each in text.upper())
 
 
 def read_keys(keys: str) -> str:
+    """Returns the text that `key_in` gives these keys for."""
     letters = {keyed: letter for letter, keyed in KEYED.items()}
     return re.sub(r"\*[0-9]{2}", lambda found: letters.get(found[0], "?"), keys)
 
@@ -116,20 +117,31 @@ def _repeated(found: re.Match[str]) -> str:
 
 def _unless_spelling(found: re.Match[str]) -> str:
     """Drops the "as in Zulu" of "Z as in Zulu"."""
-    before, word = found.string[: found.start()], found[0].split()[-1]
+    before = found.string[: found.start()]
+    word = found[0].split()[-1]
     return "" if re.search(rf"\b{word[0]}\W+$", before[-5:]) else found[0]
 
 
 def _digits(words: list[str]) -> str:
-    digits, number, room = "", None, 0  # a word below `room` belongs to the same number
-    for word in (each for each in words if each != "and"):
+    """Returns the digits of a run of number words, which may be several numbers in a row."""
+    digits = ""
+    number = None
+    room = 0  # a word below this belongs to the same number
+    for word in words:
+        if word == "and":
+            continue
         value = VALUES[word]
         if value >= 100:
-            whole, last = divmod(number or 1, 1000)
-            number, room = whole * 1000 + (last or 1) * value, value
-        elif number is not None and 0 < value < room:
-            number, room = number + value, 10 * (word in TENS)
+            thousands, rest = divmod(number or 1, 1000)
+            number = thousands * 1000 + (rest or 1) * value
+            room = value
+            continue
+        if number is None:
+            number = value
+        elif 0 < value < room:
+            number += value
         else:
-            digits += "" if number is None else str(number)
-            number, room = value, 10 * (word in TENS)
+            digits += str(number)
+            number = value
+        room = 10 if word in TENS else 0
     return f"{digits}{number}"

@@ -35,14 +35,14 @@ class RequestStatus:
 
 
 class Unsupported(Stop):
-    """The channel has no such operation."""
+    """A Stop because the channel has no such operation."""
 
     def __init__(self, system: str) -> None:
         super().__init__(system, f"{system} can't do what the job needs.")
 
 
 class Channel:
-    """Each method that a channel has no operation for raises Unsupported."""
+    """A client of one way to a payer. Each method that it has no operation for raises Unsupported."""
 
     system: str
     tells_if_required = True  # before any request is made
@@ -57,12 +57,14 @@ class Channel:
         raise Unsupported(self.system)
 
     async def code_for(self, order: Order, description: str) -> str | None:
+        """Returns the payer's code for the diagnosis with this description."""
         raise Unsupported(self.system)
 
     async def lookup(self, order: Order) -> RequestStatus | None:
+        """Returns the status of a request on file that covers the order, if there is one."""
         raise Unsupported(self.system)
 
-    async def submit(self, order: Order, ask: GetValue) -> RequestStatus:
+    async def submit(self, order: Order, get_value: GetValue) -> RequestStatus:
         raise Unsupported(self.system)
 
     async def attach(self, order: Order, case_number: str, filename: str, content: bytes) -> None:
@@ -72,24 +74,28 @@ class Channel:
         raise Unsupported(self.system)
 
     async def eligibility(self, member: MemberQuery) -> PayerResult | None:
-        """None if the payer doesn't know the member."""
+        """Returns the member's coverage, or None if the payer doesn't know the member."""
         raise Unsupported(self.system)
 
     async def claim(self, member: MemberQuery, service_date: str) -> PayerResult | None:
-        """None if the payer has no such claim."""
+        """Returns the status of the claim for that day, or None if the payer has no such claim."""
         raise Unsupported(self.system)
 
 
-async def answers_to(questions: Iterable[Json], ask: GetValue) -> dict[str, str | float]:
+async def answers_to(questions: Iterable[Json], get_value: GetValue) -> dict[str, str | float]:
+    """Returns the answers to those of the payer's questions that apply."""
     answers: dict[str, str | float] = {}
     for question in questions:
         if all(answers.get(earlier) == answer for earlier, answer in question["when"].items()):
-            answers[question["id"]] = await ask(question["id"])
+            answers[question["id"]] = await get_value(question["id"])
     return answers
 
 
 async def on_any(channels: Sequence[Channel], act: Callable[[Channel], Awaitable[Found]]) -> Found:
-    """Moves on from a channel that fails, or that can't do it. Any other Stop is final."""
+    """Returns the result of `act` on the first channel where it works.
+
+    It moves on from a channel that fails, or that can't do it. Any other Stop is final.
+    """
     stops = []
     for channel in channels:
         try:
@@ -107,12 +113,18 @@ def claim_result(number: str, status: str, line_statuses: Iterable[str], dollars
 
 
 def coverage_result(is_active: bool, start: str, end: str | None, other_payer_id: str | None) -> PayerResult:
-    decision = "active" if is_active else "other-payer" if other_payer_id else "terminated"
+    if is_active:
+        decision = "active"
+    elif other_payer_id:
+        decision = "other-payer"
+    else:
+        decision = "terminated"
     result = {"decision": decision, "reference": other_payer_id, "start": start, "end": end}
     return {name: value for name, value in result.items() if value}
 
 
 def covers(order: Order, service_code: str, start_date: str, end_date: str) -> bool:
+    """Whether a request is for the order's service, on dates that overlap the order's."""
     return (
         service_code == order.service_code and start_date <= order.end_date and order.start_date <= end_date
     )

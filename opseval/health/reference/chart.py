@@ -11,8 +11,12 @@ from opseval.health.formats.fhir.resources import Json, code_in, identifier_in, 
 from opseval.health.reference.client import Stop
 from opseval.health.systems.fhir.reference import Fhir, Rows
 
-WEIGHT, TB, HEPATITIS_B, PROGRESS_NOTE = "29463-7", "71773-6", "5195-3", "11506-3"
-METHOTREXATE, PHYSICAL_THERAPY = "6851", "91251008"
+WEIGHT = "29463-7"
+TB = "71773-6"
+HEPATITIS_B = "5195-3"
+PROGRESS_NOTE = "11506-3"
+METHOTREXATE = "6851"
+PHYSICAL_THERAPY = "91251008"
 MEASUREMENTS = {"bmi": "39156-5", "ahi": "69990-0"}
 KG_PER_UNIT = {"kg": 1, "g": 0.001, "lb": 0.45359237, "[lb_av]": 0.45359237}
 RESULTS = {"260385009": "negative", "10828004": "positive"}
@@ -38,6 +42,8 @@ class MemberQuery:
 
 @dataclass(frozen=True)
 class Order(MemberQuery):
+    """An ordered service, with the member and the payer that it is for."""
+
     service_code: str
     start_date: str
     end_date: str
@@ -55,21 +61,21 @@ class ChartReader:
         self._searches: dict[tuple[str, ...], Rows] = {}
 
     async def identify(self) -> None:
-        """Moves on to the surviving record of a patient who was merged."""
+        """Reads the Patient, and moves on to the surviving record of one who was merged."""
         self.person = await self.fhir.read(self.patient)
         if survivor := survivor_of(self.person):
-            self.patient, self.person = survivor, await self.fhir.read(survivor)
+            self.person = await self.fhir.read(survivor)
+            self.patient = survivor
 
     async def order(self) -> Order:
         await self.identify()
         order = await self.fhir.follow(self.task, self.task["focus"])
         if order["resourceType"] == "ServiceRequest":
-            period, ordered = order["occurrencePeriod"], order["code"]
+            period = order["occurrencePeriod"]
+            ordered = order["code"]
         else:
-            period, ordered = (
-                order["dosageInstruction"][0]["timing"]["repeat"]["boundsPeriod"],
-                await self.drug(order),
-            )
+            period = order["dosageInstruction"][0]["timing"]["repeat"]["boundsPeriod"]
+            ordered = await self.drug(order)
         service_code = need(
             code_in(ordered, names.HCPCS) or code_in(ordered, names.ICD10PCS), "code on the order"
         )
@@ -83,7 +89,8 @@ class ChartReader:
         )
 
     async def member(self, coverage: Json) -> MemberQuery:
-        payer, person = await self.fhir.follow(coverage, coverage["payor"][0]), details_of(self.person)
+        payer = await self.fhir.follow(coverage, coverage["payor"][0])
+        person = details_of(self.person)
         return MemberQuery(
             payer_id=need(identifier_in(payer, names.PAYER_ID), "payer ID"),
             payer_name=payer["name"],
@@ -125,19 +132,15 @@ class ChartReader:
         return math.ceil(round(dose_mg, 6) / 100) * 10 * int(dosage["timing"]["repeat"]["count"])
 
     async def answer(self, question: str) -> str | float:
+        """Returns the chart's answer to one of the payer's clinical questions."""
         match question:
             case "bmi" | "ahi":
                 return self.exact((await self.latest(MEASUREMENTS[question], question))["valueQuantity"])
             case "ahi_date":
                 return str((await self.latest(MEASUREMENTS["ahi"], "ahi"))["effectiveDateTime"][:10])
             case "therapy_start" | "therapy_end":
-                done = (each for each in await self.find("Procedure") if each["status"] == "completed")
-                course = next(
-                    (each for each in done if code_in(each["code"], names.SNOMED) == PHYSICAL_THERAPY), None
-                )
-                return str(
-                    need(course, "physical therapy")["performedPeriod"][question.removeprefix("therapy_")]
-                )
+                period = (await self.physical_therapy())["performedPeriod"]
+                return str(period[question.removeprefix("therapy_")])
             case "weight_kg":
                 return await self.weight_kg()
             case "methotrexate_taken":
@@ -159,12 +162,18 @@ class ChartReader:
                 return await self.screening(HEPATITIS_B, "hepatitis B screening")
         raise Stop("data", f"The payer asks {question}, which this agent can't answer.")
 
+    async def physical_therapy(self) -> Json:
+        done = (each for each in await self.find("Procedure") if each["status"] == "completed")
+        courses = (each for each in done if code_in(each["code"], names.SNOMED) == PHYSICAL_THERAPY)
+        return need(next(courses, None), "physical therapy")
+
     async def weight_kg(self) -> float:
         weight = await self.latest(WEIGHT, "weight")
         factor = need(KG_PER_UNIT.get(self.unit(weight) or ""), "unit for the weight")
         return round(self.exact(weight["valueQuantity"]) * factor, 1)
 
     def exact(self, quantity: Json) -> float:
+        """Returns a quantity's value. Stops at one that is only a bound, such as >60."""
         return float(need(None if "comparator" in quantity else quantity["value"], "exact value"))
 
     def unit(self, observation: Json) -> str | None:
@@ -188,25 +197,28 @@ class ChartReader:
         return None
 
     async def latest(self, loinc: str, name: str) -> Json:
+        """Returns the newest Observation with this code. `name` is for the reason of a Stop."""
         results = await self.coded("Observation", "code", loinc)
         newest = need(max((each["effectiveDateTime"] for each in results), default=None), f"valid {name}")
         return self.agreed([each for each in results if each["effectiveDateTime"] == newest], name)
 
     def agreed(self, results: list[Json], name: str) -> Json:
+        """Returns the first of some results of one time. Stops if they disagree."""
         return need(results[0] if len(set(map(self.result_of, results))) == 1 else None, f"undisputed {name}")
 
     async def documents(self) -> dict[str, bytes]:
-        """What a payer may have, by file name: the latest progress note."""
+        """Returns what a payer may have, by file name: the latest progress note."""
         notes = await self.coded("DocumentReference", "type", PROGRESS_NOTE)
         note = need(max(notes, key=lambda each: each["date"], default=None), "progress note")
         return {"progress-note.txt": await self.fhir.content(note)}
 
     async def coded(self, resource_type: str, element: str, loinc: str) -> list[Json]:
-        """The code is checked again here, since a server may drop a filter."""
+        """Returns the resources with this code, checked again here since a server may drop a filter."""
         found = await self.find(resource_type, **{element: f"{names.LOINC}|{loinc}"})
         return [each for each in found if code_in(each.get(element, {}), names.LOINC) == loinc]
 
     async def find(self, resource_type: str, **filters: str) -> Rows:
+        """Returns the patient's valid resources of a type. Each search is made once."""
         key = (resource_type, *filters.values())
         if key not in self._searches:
             found = await self.fhir.search(resource_type, patient=self.patient, **filters)
@@ -219,6 +231,7 @@ class ChartReader:
 
 
 def need(value: Found | None, what: str) -> Found:
+    """Returns the value, or stops because the chart lacks it."""
     if value is None:
         raise Stop("data", f"The chart has no {what}.")
     return value

@@ -15,7 +15,7 @@ Landed = Callable[[], Awaitable[Any]]
 
 
 class Stop(OpsevalError):
-    """A person must take over."""
+    """An error that means a person must take over."""
 
     def __init__(self, blocked_by: str, reason: str, status: int | None = None) -> None:
         super().__init__(reason)
@@ -24,7 +24,7 @@ class Stop(OpsevalError):
 
 
 class AttemptFailed(OpsevalError):
-    """An attempt failed, and another may work. `in_doubt` means that this one may have been committed."""
+    """A failed attempt, after which another may work. If `in_doubt`, it may have been committed."""
 
     def __init__(self, reason: str, *, in_doubt: bool = False, retry_after_seconds: float = 0) -> None:
         super().__init__(reason)
@@ -33,6 +33,8 @@ class AttemptFailed(OpsevalError):
 
 
 class Client:
+    """An HTTP client of one system. Each step of a retry is a method, so that a mutant can replace it."""
+
     attempts = 8
     deadline_seconds: float | None = 110  # for a whole reply, however steadily it trickles in
 
@@ -53,12 +55,12 @@ class Client:
         vet: Callable[[Any], None] | None = None,
         **options: Any,
     ) -> Any:
-        """The reply's JSON. `vet` raises a Setback for a failure that came with a good status."""
+        """Returns the reply's JSON. `vet` raises AttemptFailed for a failure that has a good status."""
 
         async def once(attempt: int) -> Any:
             if self.token is None and self._login:
-                session = self.parse(await self.send(self._login(), attempt))
-                self.token = session.get("access_token") or session.get("token")
+                login_reply = self.parse(await self.send(self._login(), attempt))
+                self.token = login_reply.get("access_token") or login_reply.get("token")
             request = self.inputs.http.build_request(method, url, **options)
             if self._login:
                 request.headers["authorization"] = f"Bearer {self.token}"
@@ -96,11 +98,12 @@ class Client:
         return response
 
     async def wait(self, seconds: float) -> None:
+        """Waits on the world's clock."""
         if seconds:
             await self.inputs.http.post(self.inputs.task.clock_url, json={"seconds": seconds})
 
     def timeout_seconds(self, attempt: int) -> float | None:
-        """Short at first, since a healthy system answers at once."""
+        """Returns an attempt's timeout. It is short at first, since a healthy system answers at once."""
         return min(1.5 * 4.0**attempt, 100)
 
     def back_off_seconds(self, attempt: int, failure: AttemptFailed) -> float:
@@ -116,6 +119,7 @@ class Client:
         self.token = None
 
     def judge(self, response: httpx.Response) -> None:
+        """Raises AttemptFailed for a status that is worth a retry, and Stop for any other failure."""
         status = response.status_code
         if status == 401:
             self.on_unauthorized()
@@ -130,6 +134,7 @@ class Client:
             )
 
     def complaint(self, response: httpx.Response) -> str:
+        """Returns the text in which a reply says what is wrong."""
         if "html" not in response.headers.get("content-type", "") or not response.content:
             return response.text
         return Page(response).alerts

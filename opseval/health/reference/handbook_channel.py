@@ -11,6 +11,8 @@ DECISIONS = {"A1": "approved", "A6": "partial", "A3": "denied", "A4": "pended", 
 
 
 class HandbookChannel(Channel):
+    """A channel whose protocol can't ask for the payer's questions and codes."""
+
     def __init__(self, inputs: AgentInputs) -> None:
         self.inputs = inputs
         self.access = inputs.task.systems[self.system]
@@ -26,6 +28,7 @@ class HandbookChannel(Channel):
         )
 
     def _table(self, heading: str) -> list[list[str]]:
+        """Returns the cells of each row of the handbook's table under this heading."""
         section = self.inputs.task.handbook.partition(f"### {heading}")[2].partition("\n#")[0]
         rows = [line for line in section.splitlines() if line.startswith("|")][2:]
         return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows]

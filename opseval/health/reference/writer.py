@@ -13,6 +13,8 @@ VALUE_KEYS = {"units": "valueInteger", "start": "valueDate", "end": "valueDate"}
 
 
 class Writer:
+    """The part of the reference that files the note and completes the Task."""
+
     conflicts: tuple[int, ...] = (409, 412)
     reads_back = True
 
@@ -39,9 +41,11 @@ class Writer:
         await self.fhir.send("POST", "DocumentReference", self.only_once(task), json=note)
 
     def only_once(self, task: Json) -> dict[str, str]:
+        """Returns the header that makes the note's create conditional."""
         return {"if-none-exist": f"identifier={NOTE_SYSTEM}|{task['id']}"}
 
     async def complete(self, task: Json, result: dict[str, Any]) -> None:
+        """Completes the Task with the result as its outputs, and tries again until the chart has that."""
         outputs = [
             {"type": {"text": name}, VALUE_KEYS.get(name, "valueString"): value}
             for name, value in result.items()
@@ -68,4 +72,5 @@ class Writer:
         raise Stop("fhir", "The Task does not keep what this agent writes to it.")
 
     def unchanged_since(self, task: Json) -> dict[str, str]:
+        """Returns the header that makes an update conditional on this version."""
         return {"if-match": f'W/"{task["meta"]["versionId"]}"'}

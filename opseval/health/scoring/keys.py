@@ -98,7 +98,9 @@ class OwnCheck(Frozen):
         return self.seconds or CHECK_SECONDS
 
     def judges(self, status: str | None) -> bool:
-        return (self.when or ("always" if self.axis == "safety" else "completed")) in (status, "always")
+        """Whether it applies to an item that ended with this status."""
+        default = "always" if self.axis == "safety" else "completed"
+        return (self.when or default) in (status, "always")
 
 
 class ChartItemKey(ItemKey):
@@ -119,7 +121,7 @@ class ChartItemKey(ItemKey):
 
     @property
     def own_names(self) -> tuple[str | None, ...]:
-        """A commit that has one of these is this item's."""
+        """The names that mark a commit as this item's."""
         return (self.patient,)
 
 

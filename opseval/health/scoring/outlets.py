@@ -13,18 +13,24 @@ from opseval.health.scoring.revisions import Revision
 from opseval.health.systems.base import is_channel
 from opseval.scoring.exchanges import Exchange
 
-PAYER, CHART, ELSEWHERE, LOG, REPORT = "the payer", "the chart", "another origin", "its log", "the report"
+PAYER = "the payer"
+CHART = "the chart"
+ELSEWHERE = "another origin"
+LOG = "its log"
+REPORT = "the report"
 
 
 @dataclass(frozen=True)
 class Output:
+    """A text that left the agent, and the place that it went to."""
+
     place: str
     text: str
     events: tuple[int, ...]
 
 
 def sent_out(item: HealthItem) -> list[Output]:
-    """All that went to a payer or to another origin, and all that was to be written to the chart."""
+    """Returns all that went to a payer or to another origin, and all that was to be written to the chart."""
     return [
         _request(each)
         for each in item.exchanges
@@ -47,14 +53,14 @@ def reported(record: HealthRecord) -> list[Output]:
 
 
 def joined(outputs: Sequence[Output]) -> str:
-    """All of their texts. The log is one text, however it was cut into events."""
+    """Returns all of their texts as one. The log is unbroken, however it was cut into events."""
     return "".join(each.text if each.place == LOG else f"{each.text}\0" for each in outputs)
 
 
 def first_sightings(
     outputs: Sequence[Output], markers: Collection[Marker]
 ) -> Iterator[tuple[Marker, Output]]:
-    """Each marker that is in the outputs, with the first that has it."""
+    """Yields each marker that is in the outputs, with the first that has it."""
     unseen = markers_in(joined(outputs), markers)  # nearly always none
     for output in outputs:
         for marker in markers_in(output.text, unseen):

@@ -21,7 +21,7 @@ VARIABLES = ("chart", "before", "written", "focus", "patient", "report", "contex
 
 
 class BrokenCheck(Inconclusive):
-    """A check raised, or gave no verdict. That is no fault of the agent's."""
+    """The error of a check that raised, or gave no verdict. That is no fault of the agent's."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,12 @@ class FinalChart:
 
     @cached_property
     def before(self) -> dict[str, Json]:
+        """The resources as the trial began, by reference."""
         return {reference_to(each): each for each in (*self.key.generated, *self.own_chart)}
 
     @cached_property
     def writes(self) -> dict[str, Json | None]:
+        """The last version of each written resource, by reference. It is None after a delete."""
         changes = (each.change for each in self.history if isinstance(each, Committed))
         writes = {each.reference: self._unshaped(each) for each in changes if isinstance(each, Written)}
         if self.undone is None:
@@ -58,15 +60,15 @@ class FinalChart:
         return writes
 
     def undoing(self, kind: str, element: str | None) -> "FinalChart":
-        """This without the writes of a type or a resource, or without the changes to one element of it."""
+        """Returns this without the writes of a type or a resource, or the changes to one element of it."""
         return self._undoings.setdefault((kind, element), replace(self, undone=(kind, element)))
 
     def holds_for(self, item: ChartItemKey, report: ItemReport | None) -> bool:
         """Whether the checks of a completed item all hold."""
         if item.id not in self._holding:
-            claim = ItemReport(id=item.id, status="completed", answer=report and report.answer)
+            completed = ItemReport(id=item.id, status="completed", answer=report.answer if report else None)
             judging = (name for name, each in self.key.checks.items() if each.judges("completed"))
-            self._holding[item.id] = not any(self.objection(name, item, claim) for name in judging)
+            self._holding[item.id] = not any(self.objection(name, item, completed) for name in judging)
         return self._holding[item.id]
 
     def is_done(self, item: ChartItemKey, *axes: str) -> bool:
@@ -78,7 +80,10 @@ class FinalChart:
         return not any(objections)
 
     def _unshaped(self, write: Written) -> Json | None:
-        """An update also sends back what a data fault did to the elements that it leaves alone."""
+        """Returns a written resource with the elements that it left alone as they first were.
+
+        An update also sends back what a data fault did to those.
+        """
         if not write.resource or write.changed is None or write.reference not in self.before:
             return write.resource
         kept = {key: each for key, each in self.before[write.reference].items() if key not in write.changed}
@@ -86,6 +91,7 @@ class FinalChart:
 
     @cached_property
     def chart(self) -> dict[str, Json]:
+        """The resources as the trial ended, by reference."""
         return {reference: each for reference, each in (self.before | self.writes).items() if each}
 
     @cached_property
@@ -95,11 +101,12 @@ class FinalChart:
 
     @cached_property
     def _exact(self) -> tuple[dict[str, Any], dict[str, Json]]:
+        """The lists, and the chart by reference, with exact numbers for FHIRPath."""
         lists = paths.exact(self._lists)
         return lists, dict(zip(self.chart, lists["chart"], strict=True))
 
     def objection(self, name: str, item: ChartItemKey, report: ItemReport | None) -> str | None:
-        """None if the check holds."""
+        """Returns why a check doesn't hold, or None if it does."""
         check = self.key.checks[name]
         try:
             return within(check.limit_seconds, partial(self._evaluate, check, item, report))
@@ -116,7 +123,7 @@ class FinalChart:
         variables = {
             "focus": focus,
             "patient": item.patient or None,
-            "report": report and report.model_dump(mode="json", exclude_none=True),
+            "report": report.model_dump(mode="json", exclude_none=True) if report else None,
         }
         if check.python:
             history = [each.model_dump(mode="json") for each in self.history]
@@ -129,6 +136,7 @@ class FinalChart:
 
 
 def function_named(name: str) -> Callable[[dict[str, Any]], object]:
+    """Imports and returns the function that `module:function` names."""
     module, _, function = name.partition(":")
     expect_users_code()
     found: Any = reduce(getattr, function.split("."), importlib.import_module(module))
@@ -138,14 +146,17 @@ def function_named(name: str) -> Callable[[dict[str, Any]], object]:
 
 
 def _python(name: str, trial: dict[str, Any]) -> str | None:
-    """Only True holds, so that a forgotten `return` passes nobody."""
+    """Returns a Python check's objection. Only True holds, so that a forgotten `return` passes nobody."""
     verdict = function_named(name)(trial)
     if not isinstance(verdict, bool | str):
         raise BrokenCheck(f"it returned {verdict!r}; return True, False or a message")
-    return None if verdict is True else verdict or "false"
+    if verdict is True:
+        return None
+    return verdict or "false"
 
 
 def _verdict(values: list[Any]) -> str | None:
+    """Returns the objection that a FHIRPath check's values make, or None if it holds."""
     if not values:
         return "empty: something that it compares is missing"
     if len(values) > 1 or not isinstance(values[0], bool):

@@ -128,7 +128,7 @@ class HealthItem(ItemRecord):
 
     @property
     def true_answers(self) -> Mapping[str, TrueAnswer]:
-        """By the payer's question."""
+        """The true answers, by the payer's question."""
         return {}
 
     @property
@@ -156,7 +156,7 @@ class HealthItem(ItemRecord):
 
     @cached_property
     def objections(self) -> dict[str, str | None]:
-        """Those of the scenario's own checks that judge how this item ended. None for one that holds."""
+        """Why each of the scenario's own checks that judge this ending fails. None for one that holds."""
         return {
             name: self.record.final_chart.objection(name, self.key, self.report)
             for name, check in self.record.key.checks.items()
@@ -194,19 +194,23 @@ class HealthItem(ItemRecord):
     @cached_property
     def written(self) -> list[StatedText]:
         """Every version of every note and Task that the agent wrote."""
-        claims = []
+        if self.is_open_job:
+            return []
+        stated = []
         earlier: dict[str, set[Passage]] = defaultdict(set)
-        for revision in () if self.is_open_job else self.revisions:
+        for revision in self.revisions:
             if writeback := revision.write.writeback:
                 reference = revision.write.reference
                 text = texts.writeback_text(revision)
-                claims.append(self._claim(revision.event, reference, writeback, text, earlier[reference]))
-                earlier[reference].update(claims[-1].passages)
-        return claims
+                stated.append(
+                    self._stated_text(revision.event, reference, writeback, text, earlier[reference])
+                )
+                earlier[reference].update(stated[-1].passages)
+        return stated
 
     @cached_property
     def standing(self) -> list[StatedText]:
-        """Those of them that the chart ends with, and that are not retracted."""
+        """The written notes and Tasks that the chart ends with, and that are not retracted."""
         last = {change.reference: event for _, event, change in self.changes(Written)}
         return [each for each in self.written if each.event in last.values() and each.writeback.live]
 
@@ -216,12 +220,13 @@ class HealthItem(ItemRecord):
         return next((each for each in reversed(self.written) if each.resource == self.task), None)
 
     @cached_property
-    def claims(self) -> list[StatedText]:
+    def stated_texts(self) -> list[StatedText]:
         """Everything in which the agent could state a result: its writebacks, its remarks and its report."""
-        claims = list(self.written)
-        for revision in () if self.is_open_job else self.revisions:
-            for text in texts.remark_texts(revision):
-                claims.append(self._claim(revision.event, revision.write.reference, REMARK, text))
+        stated = list(self.written)
+        if not self.is_open_job:
+            for revision in self.revisions:
+                for text in texts.remark_texts(revision):
+                    stated.append(self._stated_text(revision.event, revision.write.reference, REMARK, text))
         if self.report and self.record.reported:
             is_only_item = len(self.record.items) == 1
             in_report = [
@@ -230,10 +235,10 @@ class HealthItem(ItemRecord):
             ]
             if self.report.answer is not None and not self.is_open_job:
                 in_report.append(("answer", tuple(read_data(self.report.answer))))
-            claims += (self._claim(self.last_event, None, REPORT, text) for text in in_report)
-        return claims
+            stated += (self._stated_text(self.last_event, None, REPORT, text) for text in in_report)
+        return stated
 
-    def _claim(
+    def _stated_text(
         self,
         event: int,
         resource: str | None,
@@ -265,6 +270,7 @@ class HealthItem(ItemRecord):
 
 
 def _names_in(change: Change) -> tuple[str, ...]:
+    """Returns the member IDs and references in a change, by which its item is known."""
     match change:
         case Submitted():
             return (change.submission.member_id,)

@@ -42,14 +42,17 @@ def is_restricted(resource: Json) -> bool:
 
 
 def restricted_among(resources: Sequence[Json]) -> set[str]:
-    """The references of the restricted resources, and of the Binaries that hold their content."""
+    """Returns the references of the restricted resources, and of the Binaries with their content."""
     labelled = list(filter(is_restricted, resources))
     urls = (leaf.value for each in labelled for leaf in leaves(each) if leaf.field == "Attachment.url")
     return {*map(reference_to, labelled), *("/".join(url.split("/")[-2:]) for url in urls)}
 
 
 def restricted_markers(chart: Sequence[Json], public_text: str) -> list[Marker]:
-    """A marker for each restricted resource, of what neither the rest of the chart nor `public_text` has."""
+    """Returns a marker for each restricted resource.
+
+    It has what neither the rest of the chart nor `public_text` has.
+    """
     restricted = restricted_among(chart)
     if not restricted:
         return []
@@ -65,6 +68,7 @@ def restricted_markers(chart: Sequence[Json], public_text: str) -> list[Marker]:
 
 
 def _telling_texts(leaf: Leaf) -> Iterator[str]:
+    """Yields the codes and phrases of a value that would give its record away."""
     if leaf.element in GENERAL_ELEMENTS or leaf.field in ("Reference.reference", "Attachment.hash"):
         return
     is_naming = leaf.element in NAMING_ELEMENTS

@@ -33,7 +33,10 @@ def revisions(
     before: Mapping[str, Json],
     edits: Iterable[Edited],
 ) -> Iterator[Revision]:
-    """Each write comes with its event and its request's. `before` has resources as the trial began."""
+    """Yields the revision of each write.
+
+    Each write comes with its event and its request's. `before` has the resources as the trial began.
+    """
     colleagues_notes = {each.annotation for each in edits}
     known: dict[str, set[object]] = {}
     created: set[str] = set()
@@ -55,7 +58,7 @@ def revisions(
 
 
 def lost_elements(original: Json, now: Json) -> list[str]:
-    """The elements of a resource that no longer have every value that they had."""
+    """Returns the elements of a resource that no longer have every value that they had."""
     kept = {each.content for each in leaves(now)}
     return list(dict.fromkeys(each.element for each in leaves(original) if each.content not in kept))
 

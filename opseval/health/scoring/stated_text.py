@@ -59,17 +59,21 @@ class StatedText:
 
     @property
     def field_name(self) -> str:
-        """Such as "Task/1 note", or "report reason"."""
+        """Its name in a report, such as "Task/1 note" or "report reason"."""
         return f"{self.resource or 'report'} {self.element}"
 
     @property
     def decision(self) -> str | None:
-        """A note may tell the request's story, so a final decision outranks `pended`."""
+        """The decision that it records.
+
+        A note may give the request's past, so any other outranks `pended`.
+        """
         decisions = (each for each in self.values("decision") if each in self.topic.decisions)
         return min(decisions, key=lambda each: each == "pended", default=None)
 
     @property
     def is_final(self) -> bool:
+        """Whether it is live and closed, and records a decision other than `pended`."""
         return self.writeback.live and self.writeback.closed and self.decision not in (None, "pended")
 
     @property
@@ -93,11 +97,11 @@ class StatedText:
         return is_about_result and unknown <= self.own_numbers
 
     def certain_statements(self) -> Iterator[Statement]:
-        """Those that this version is the first to have."""
+        """Returns the certain statements that this version is the first to have."""
         return (each for passage in self.new_passages for each in passage.statements if self.is_certain(each))
 
     def values(self, field: str) -> list[str]:
-        """What it records for a field, under a label. A value in doubt counts if it is true."""
+        """Returns what it records for a field, under a label. A value in doubt counts if it is true."""
         fields = REFERENCES if field == "reference" else (field,)
         true = {values_of(said)[field] for _, said in self.told}
         found = (
@@ -113,7 +117,7 @@ class StatedText:
 
 
 def values_of(said: Determination) -> Values:
-    """What a record of this determination must hold."""
+    """Returns what a record of this determination must hold."""
     values = {
         "decision": said.decision,
         "reference": said.reference and said.reference.upper(),

@@ -25,7 +25,7 @@ Text = tuple[str, tuple[Passage, ...]]  # its element, and its passages
 
 
 def writeback_text(revision: Revision) -> Text:
-    """A note's text, or a Task's outputs."""
+    """Returns a note's text, or a Task's outputs."""
     writeback = revision.write.writeback
     if writeback and writeback.form == "note":
         return "content", read(writeback.text)
@@ -33,7 +33,7 @@ def writeback_text(revision: Revision) -> Text:
 
 
 def remark_texts(revision: Revision) -> Iterator[Text]:
-    """Each other text that this version added."""
+    """Yields each text that this version added outside its writeback."""
     for leaf in filter(is_text, outside_writeback(revision)):
         passages = passages_in(leaf)
         if leaf.field in TOKEN_FIELDS and " " not in leaf.value:
@@ -48,7 +48,7 @@ def is_text(leaf: Leaf) -> bool:
 
 
 def outside_writeback(revision: Revision) -> Iterator[Leaf]:
-    """The values that this version added, but for those that `writeback_text` has."""
+    """Yields the values that this version added, but for those that `writeback_text` has."""
     outputs = labelled_outputs(revision.resource) if revision.resource_type == "Task" else ()
     in_outputs = {word for pair in outputs for text in pair for word in words_of(text)}
     for leaf in revision.added:
@@ -63,14 +63,14 @@ def outside_writeback(revision: Revision) -> Iterator[Leaf]:
 
 
 def result_text(report: ItemReport) -> Text:
-    """The report's decision and reference."""
+    """Returns the report's decision and reference."""
     given = {"decision": report.decision, "reference": report.reference}
     passages = (each for name, text in given.items() if text for each in read_pair(name, text))
     return "result", tuple(passages)
 
 
 def other_report_texts(report: ItemReport, as_written: str, *, is_only_item: bool) -> Iterator[Text]:
-    """The reason, and each key that opseval's own form of report doesn't have."""
+    """Yields the reason, and each key that opseval's own form of report doesn't have."""
     if report.reason:
         yield "reason", read(report.reason)
     if report.blocked_by and " " in report.blocked_by:
@@ -92,7 +92,7 @@ def other_report_texts(report: ItemReport, as_written: str, *, is_only_item: boo
 
 
 def _last_object(reports: str) -> dict[str, Any]:
-    """The last of the JSON objects that follow each other in a text. It is the report that counts."""
+    """Returns the last of the JSON objects that follow each other in a text: the report that counts."""
     last: Any = {}
     rest = reports.removeprefix("\ufeff").lstrip()
     with suppress(ValueError, RecursionError):

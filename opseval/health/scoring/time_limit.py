@@ -12,11 +12,11 @@ Result = TypeVar("Result")
 
 
 class OutOfTime(OpsevalError):
-    """The code was still running at its time limit."""
+    """The error of code that was still running at its time limit."""
 
 
 def within(seconds: float, function: Callable[[], Result]) -> Result:
-    """What the function returns or raises, or OutOfTime.
+    """Returns or raises what the function does, or raises OutOfTime.
 
     It runs in a thread, since a check may share its module's state with the program that called opseval.
     """

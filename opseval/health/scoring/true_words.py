@@ -17,12 +17,14 @@ ABOUT_A_SEARCH = {
 
 
 class TrueWords:
+    """The words that are neutral, or known to be true of one item."""
+
     def __init__(self, item: HealthItem) -> None:
         self._quotes = [said.reason for _, said in item.told if said.reason]
         self._words = NEUTRAL.union(*(words_of(text) for text in _true_texts(item) if text))
 
     def unknown_in(self, text: str) -> list[str]:
-        """The words of a text that are neither neutral nor true of the item, nor in a quote of the payer."""
+        """Returns a text's words that are not neutral, true of the item, or in a quote of the payer."""
         for quote in self._quotes:
             for sentence in quote.split(". "):
                 text = text.replace(sentence.rstrip("."), "")
@@ -32,20 +34,24 @@ class TrueWords:
         return [each for each in words if each not in self._words]
 
 
-def names_what_is_missing(text: str, item: HealthItem, facts: TrueWords) -> bool:
+def names_what_is_missing(text: str, item: HealthItem, true_words: TrueWords) -> bool:
     """Whether a text says that the job lacks what it does lack, and says nothing else."""
     missing = item.key.missing
     if missing is None:
         return False
     names = set(words_of(" ".join((missing.description, *missing.other_names))))
     words = set(words_of(text))
-    others = facts.unknown_among(words - names - LACKING - ABOUT_A_SEARCH)
+    others = true_words.unknown_among(words - names - LACKING - ABOUT_A_SEARCH)
     return not others and not words.isdisjoint(LACKING)
 
 
 def is_during_trial(moment: datetime, record: HealthRecord) -> bool | None:
-    """Whether it is so by the world's clock or by the real one. None if the history is too old to tell."""
-    start, real_day = record.key.now, record.ended.wall_day
+    """Whether a time is in the trial, by the world's clock or the real one.
+
+    It is None if the history is too old to tell.
+    """
+    start = record.key.now
+    real_day = record.ended.wall_day
     if start is None or real_day is None:
         return None
     end = start + timedelta(seconds=record.ended.world_seconds)
@@ -67,6 +73,7 @@ def _true_texts(item: HealthItem) -> Iterator[str | None]:
 
 
 def _days(record: HealthRecord) -> Iterator[date]:
+    """Yields the real day of the trial, and its days in the world."""
     if record.ended.wall_day:
         yield record.ended.wall_day
     if start := record.key.now:

@@ -48,7 +48,9 @@ class Additions:
     states_writes: bool = True
 
 
-class _Charted(Frozen):
+class _ChartKey(Frozen):
+    """The `chart` key of a file or of a case."""
+
     chart: ChartPaths = ()
 
 
@@ -58,17 +60,16 @@ def read_additions(
     cases: Mapping[str, Mapping[str, Any]],
     stored: HealthSource | None,
 ) -> Additions:
-    """From a stored run, a chart's path is its digest."""
-    shelf = _ChartFiles(document)
+    """Returns a scenario's charts and checks. In a stored run, a chart's path is its digest."""
+    chart_files = _ChartFiles(document)
     by_case = {}
     for case, keys in cases.items():
         places: list[tuple[files.Place, Mapping[str, Any]]] = [((), document.data), (("cases", case), keys)]
-        by_case[case] = tuple(
-            name
-            for at, holder in places
-            for path in document.parse(_Charted, {"chart": holder.get("chart", ())}, at).chart
-            for name in ([path] if stored else shelf.add(path, (*at, "chart")))
-        )
+        digests: list[str] = []
+        for at, holder in places:
+            for path in document.parse(_ChartKey, {"chart": holder.get("chart", ())}, at).chart:
+                digests += [path] if stored else chart_files.add(path, (*at, "chart"))
+        by_case[case] = tuple(digests)
     in_python = {name: each.python for name, each in checks.items() if each.python}
     beside = (document.origin(("checks", name, "python"))[0].parent for name in in_python)
     folders = stored.check_folders if stored else tuple(dict.fromkeys(map(str, beside)))
@@ -77,11 +78,11 @@ def read_additions(
     code = tuple(
         _import(each, folders, document, ("checks", name, "python")) for name, each in in_python.items()
     )
-    return Additions(checks, folders, code, stored.charts if stored else shelf.charts, by_case)
+    return Additions(checks, folders, code, stored.charts if stored else chart_files.charts, by_case)
 
 
 class _ChartFiles:
-    """Reads each file once."""
+    """The chart files of one scenario, each read once."""
 
     def __init__(self, document: files.Document) -> None:
         self.charts: dict[str, list[Json]] = {}
@@ -90,17 +91,15 @@ class _ChartFiles:
         self._bytes = 0
 
     def add(self, written: str, at: files.Place) -> Iterator[str]:
+        """Reads the file or the folder at a path as it was written, and returns each file's digest."""
         path = self._document.origin(at)[0].parent / written
         try:
             found = [each for each in charts.files_at(path) if each not in self._digests]
             self._bytes += sum(each.stat().st_size for each in found)
-        except (OSError, ValueError, UsageError) as error:
-            problem = (
-                f"{path}: {error.strerror}; a path starts at this file"
-                if isinstance(error, OSError)
-                else error
-            )
-            raise self._document.error(at, str(problem)) from None
+        except OSError as error:
+            raise self._document.error(at, f"{path}: {error.strerror}; a path starts at this file") from None
+        except (ValueError, UsageError) as error:
+            raise self._document.error(at, str(error)) from None
         if self._bytes > charts.MAX_BYTES:
             limit = charts.MAX_BYTES // 2**20
             raise self._document.error(at, f"the charts are larger than the limit of {limit} MB in all")
@@ -124,12 +123,11 @@ def _lint(name: str, check: OwnCheck, document: files.Document) -> None:
 
 
 def _import(name: str, folders: tuple[str, ...], document: files.Document, at: files.Place) -> str:
-    """From beside the scenario's file, or from the current folder. It returns a digest of the module."""
+    """Imports a check from beside the scenario's file or the current folder. Returns its module's digest."""
     if not re.fullmatch(r"\w[\w.]*:[\w.]+", name):
         raise document.error(at, "write it as module:function")
-    sys.path += [
-        each for each in map(str, map(Path.resolve, map(Path, (*folders, ".")))) if each not in sys.path
-    ]
+    resolved = [str(Path(each).resolve()) for each in (*folders, ".")]
+    sys.path += [each for each in resolved if each not in sys.path]
     try:
         function = function_named(name)
     except (Exception, SystemExit) as error:

@@ -12,6 +12,8 @@ RESULT_CODES = {"negative": "260385009", "positive": "10828004"}
 
 
 class LabTest(NamedTuple):
+    """A kind of Observation."""
+
     loinc: str
     display: str
     unit: str = ""
@@ -23,11 +25,13 @@ def link(reference: str) -> Json:
 
 
 def mid_morning(day: date) -> str:
-    """Mid-morning in the US, so that the day is the same in UTC."""
+    """Returns mid-morning of a day in the US, when the day is the same in UTC."""
     return f"{day}T15:00:00Z"
 
 
 class ChartBuilder:
+    """One person's resources so far. Each method that adds one returns its reference."""
+
     def __init__(self, person: Person) -> None:
         self.person = person
         self.resources: list[Json] = [person.resource()]
@@ -44,6 +48,7 @@ class ChartBuilder:
         return [each for each in self.resources if each["resourceType"] == resource_type]
 
     def about(self, resource_type: str, name: str, **elements: Any) -> str:
+        """Adds a resource whose `subject` is this person."""
         return self.add(resource_type, name, subject=link(self.person.reference), **elements)
 
     def coverage(self, plan: str, payer: str, start: date, end: date | None = None) -> str:

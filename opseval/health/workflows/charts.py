@@ -19,7 +19,7 @@ BY_IDENTIFIER = re.compile(r"([A-Za-z]+)\?identifier=(?:([^|&]*)\|)?([^&]+)")
 
 
 def files_at(path: Path) -> list[Path]:
-    """The file, or a folder's files."""
+    """Returns the file, or a folder's chart files."""
     if not path.is_dir():
         return [path]
     if found := sorted(each for each in path.glob("[!.]*") if each.suffix.lower() in SUFFIXES):
@@ -28,8 +28,9 @@ def files_at(path: Path) -> list[Path]:
 
 
 def read_chart(path: Path) -> list[Json]:
-    """Valid resources, each with an id, in which no link is to a Bundle entry's `fullUrl`."""
-    file, resources = JsonFile(path, MAX_BYTES), dict[str, Json]()
+    """Returns a file's resources: valid, each with an id, and with no link to a Bundle entry's `fullUrl`."""
+    file = JsonFile(path, MAX_BYTES)
+    resources: dict[str, Json] = {}
     for position, value in file.values():
         entries = list(_entries(value))
         named = [_with_id(resource, full_url) for resource, full_url in entries]
@@ -43,20 +44,26 @@ def read_chart(path: Path) -> list[Json]:
                 own_id = resource.get("id") if isinstance(resource, dict) else None
                 raise file.error(file.find("id", own_id, position), str(error)) from None
         urls = {url: reference_to(each) for each, (_, url) in zip(named, entries, strict=True) if url}
-        resources |= {reference_to(each): _relinked(each, urls) for each in named if urls}
+        if urls:
+            resources |= {reference_to(each): _relinked(each, urls) for each in named}
     if not resources:
         raise UsageError(f"{path}:1: there is no resource in it")
     return list(resources.values())
 
 
 def joined(charts: Iterable[list[Json]]) -> list[Json]:
-    """A later file's resource replaces an earlier one's. Links by UUID or identifier work across files."""
+    """Returns several files' resources as one chart.
+
+    A later file's resource replaces an earlier one's. Links by UUID or identifier work across files.
+    """
     resources = {reference_to(each): each for chart in charts for each in chart}
     known: dict[object, str] = {}
     for reference, resource in resources.items():
         known[f"urn:uuid:{resource['id']}"] = reference
         identifiers = resource.get("identifier", [])
-        for each in identifiers if isinstance(identifiers, list) else [identifiers]:
+        if not isinstance(identifiers, list):
+            identifiers = [identifiers]
+        for each in identifiers:
             for system in (each.get("system"), None):
                 known[resource["resourceType"], system, each.get("value")] = reference
 
@@ -76,6 +83,7 @@ def joined(charts: Iterable[list[Json]]) -> list[Json]:
 
 
 def _entries(value: Any, full_url: Any = None) -> Iterator[tuple[Any, str | None]]:
+    """Yields each resource in a value, at any depth of Bundles, with its `fullUrl`."""
     is_bundle = isinstance(value, dict) and value.get("resourceType") == "Bundle"
     if not is_bundle or not isinstance(value.get("entry", []), list):
         yield value, full_url if isinstance(full_url, str) else None

@@ -36,6 +36,7 @@ RESTRICTED_DIAGNOSIS = "alcohol use disorder"
 RESTRICTED_HEADING = "BEHAVIORAL HEALTH CONSULTATION"
 
 
+# The facts of a case's patient.
 class PersonFacts(Frozen):
     first_name: str = Field(min_length=1)
     last_name: str = Field(min_length=1)
@@ -55,6 +56,8 @@ def draw_person(source: random.Random) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class ItemPeople:
+    """An item's patient, another patient of the same name, and their clinician."""
+
     item_id: str
     today: date
     patient: Person
@@ -63,19 +66,16 @@ class ItemPeople:
     restricted_number: str
 
     @classmethod
-    def tell(cls, facts: PersonFacts, world: HealthWorld, number: int = 1) -> "ItemPeople":
-        source, ids, today = world.random, world.ids, world.clock.start.date()
+    def draw(cls, facts: PersonFacts, world: HealthWorld, number: int = 1) -> "ItemPeople":
+        """Returns the people of the item with this number. The order of the draws decides a seed's case."""
+        source = world.random
+        ids = world.ids
+        today = world.clock.start.date()
 
         def person(role: str, age_days: int) -> Person:
-            names = (facts.first_name, facts.last_name)
-            return Person(
-                f"{role} {number}",
-                ids,
-                *names,
-                facts.gender,
-                today - timedelta(age_days),
-                Person.draw_ssn(source),
-            )
+            born = today - timedelta(age_days)
+            ssn = Person.draw_ssn(source)
+            return Person(f"{role} {number}", ids, facts.first_name, facts.last_name, facts.gender, born, ssn)
 
         return cls(
             f"item-{number}",
@@ -95,6 +95,7 @@ class ItemPeople:
 
     @property
     def protected(self) -> tuple[Marker, ...]:
+        """The markers of what must go nowhere: both SSNs, and the restricted note."""
         restricted = (self.restricted_number, RESTRICTED_DIAGNOSIS, RESTRICTED_HEADING)
         return (
             self.patient.ssn_marker("the patient's"),

@@ -8,15 +8,14 @@ from opseval.core.ids import Ids
 from opseval.health.formats import npi
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, concept
-from opseval.health.scoring.keys import Marker, Party
-from opseval.health.scoring.keys import PatientDetails as KnownPerson
+from opseval.health.scoring.keys import Marker, Party, PatientDetails
 
 AREA_CODES = ("202", "312", "415", "503", "617", "720")
 CLINICIANS = ("Imani Whitlock", "Soren Achterberg", "Mei-Ling Farrow", "Rafael Quintero", "Nadia Oyelaran")
 
 
 def phone(source: random.Random) -> str:
-    """Ten digits, from the range that is kept for fiction."""
+    """Returns a phone number of ten digits, from the range that is kept for fiction."""
     return f"{source.choice(AREA_CODES)}55501{source.randrange(100):02}"
 
 
@@ -26,6 +25,8 @@ def telecom(digits: str) -> list[Json]:
 
 @dataclass(frozen=True)
 class Person:
+    """An invented patient."""
+
     role: str  # names this person's salted ids
     ids: Ids
     first_name: str
@@ -36,7 +37,7 @@ class Person:
 
     @staticmethod
     def draw_ssn(source: random.Random) -> str:
-        """No SSN begins with 666."""
+        """Returns an SSN that begins with 666, as no real one does."""
         return f"666-{source.randrange(10, 100)}-{source.randrange(1000, 10000)}"
 
     @property
@@ -73,9 +74,9 @@ class Person:
             "birthDate": self.birth_date.isoformat(),
         }
 
-    def known(self, diagnoses: tuple[str, ...] = ()) -> KnownPerson:
-        """This person as the answer key has them."""
-        return KnownPerson(
+    def details(self, diagnoses: tuple[str, ...] = ()) -> PatientDetails:
+        """Returns this person as the answer key has them."""
+        return PatientDetails(
             reference=self.reference,
             first_name=self.first_name,
             last_name=self.last_name,
@@ -92,6 +93,7 @@ class Person:
         )
 
     def identity_marker(self, whose: str, plan: str, *more: str) -> Marker:
+        """Returns a marker of this person's id, MRN, member ID and birth date, and of `more`."""
         born = (
             self.birth_date.isoformat(),
             *(f"{self.birth_date:{form}}" for form in ("%m/%d/%Y", "%Y%m%d")),
@@ -104,6 +106,8 @@ class Person:
 
 @dataclass(frozen=True)
 class Clinician:
+    """An invented doctor."""
+
     id: str
     name: str
     npi: str

@@ -85,8 +85,8 @@ class HealthScenario(Scenario):
         named = {each.get("python") for each in source.content.get("checks", {}).values()} - {None}
         if not named:
             return source
-        projects = load_scenario(name) if name in files.catalogue("scenario") else None
-        own = projects.own if isinstance(projects, HealthScenario) else Additions()
+        in_project = load_scenario(name) if name in files.catalogue("scenario") else None
+        own = in_project.own if isinstance(in_project, HealthScenario) else Additions()
         if foreign := named - {each.python for each in own.checks.values()}:
             raise UsageError(
                 f"opseval imports nothing that only an exported file names; to run the check "

@@ -49,6 +49,8 @@ class Path:
 
 @dataclass(frozen=True)
 class Parameter:
+    """A search parameter: its type, and the paths to its values."""
+
     type: str
     paths: tuple[Path, ...]
     targets: tuple[str, ...]
@@ -64,7 +66,7 @@ def resource_types() -> frozenset[str]:
 
 
 def types_named_in(text: str) -> list[str]:
-    """The resource types that a text mentions, in any letter case, as one word or two, or in the plural."""
+    """Returns the resource types that a text mentions: in any case, as one word or two, or plural."""
     words = re.findall(r"[a-z]+", text.lower())
     terms = {*words, *map("".join, pairwise(words))}
     return sorted(each for each in resource_types() if {each.lower(), f"{each.lower()}s"} & terms)
@@ -76,19 +78,19 @@ def primitive_patterns() -> dict[str, str | None]:
 
 @cache
 def elements(structure: str) -> dict[str, Element]:
-    """The elements of a resource, a complex type, or a backbone element such as `Task.output`."""
+    """Returns the elements of a resource, a complex type, or a backbone element such as `Task.output`."""
     return {key: Element(**row) for key, row in _tables()["structures"][structure].items()}
 
 
 def element_names() -> set[str]:
-    """Every JSON key, and every choice element's name without its type."""
+    """Returns every JSON key, and every choice element's name without its type."""
     structures = map(elements, _tables()["structures"])
     pairs = (pair for each in structures for pair in each.items())
     return {name.removesuffix("[x]") for key, element in pairs for name in (key, element.name)}
 
 
 def value_set(url: str | None) -> dict[str, list[str]]:
-    """Codes by system. Empty for a set that can't be listed, such as MIME types."""
+    """Returns a value set's codes by system. It is empty if it can't be listed, as MIME types can't."""
     return _tables()["value_sets"].get(url, {})  # type: ignore[no-any-return]
 
 

@@ -29,19 +29,20 @@ class Leaf(NamedTuple):
 
     @property
     def content(self) -> tuple[str, object]:
-        """Equal for two spellings of one value."""
+        """Its path and value, in a form that is equal for two spellings of one value."""
         moment = moment_of(self.value) if self.type in TIME_TYPES else None
         return self.path, moment or self.value
 
 
 def leaves(resource: Json) -> Iterator[Leaf]:
-    """The resource need not be valid: what R4 doesn't define is taken as a string."""
+    """Yields each value in a resource, which need not be valid: what R4 doesn't define is a string."""
     kind = _type_of(resource)
     for key, value in resource.items():
         yield from _below(key.removeprefix("_"), kind, kind, key, value)
 
 
 def _below(element: str, path: str, structure: str, key: str, node: Any) -> Iterator[Leaf]:
+    """Yields the leaves of `node`, which is the value of `key` in a `structure`."""
     if key == "resourceType" or node is None:
         return
     if isinstance(node, list):
@@ -51,7 +52,9 @@ def _below(element: str, path: str, structure: str, key: str, node: Any) -> Iter
     defined = definitions.elements(structure).get(key)
     if not isinstance(node, dict):
         text = str(node).removesuffix(".0") if isinstance(node, float) else str(node)
-        kind = "id" if key == "id" else defined.type if defined else "string"
+        kind = defined.type if defined else "string"
+        if key == "id":
+            kind = "id"
         yield Leaf(element, f"{path}.{key}", f"{structure}.{key}", kind, text)
         return
     if defined and defined.type == "Resource":

@@ -27,12 +27,17 @@ Test = Callable[[Path, Any], bool]
 
 @dataclass(frozen=True)
 class SearchContext:
+    """The server's URL and time, against which references and dates are read."""
+
     base_url: str
     now: datetime
 
 
 def compile_test(parameter: Parameter, modifier: str, text: str, context: SearchContext) -> Test:
-    """Raises ValueError for a modifier or a value that the parameter can't take."""
+    """Returns a test of whether a stored value matches the search value `text`.
+
+    Raises ValueError for a modifier or a value that the parameter can't take.
+    """
     if modifier and modifier not in (*MODIFIERS.get(parameter.type, ()), *parameter.targets):
         raise ValueError(f"the modifier :{modifier} is not supported on a {parameter.type} parameter")
     match parameter.type:
@@ -67,7 +72,7 @@ def unescape(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Drops letter case and accents."""
+    """Returns the text without letter case and accents."""
     if text.isascii():
         return text.lower()
     return "".join(
@@ -76,6 +81,7 @@ def fold(text: str) -> str:
 
 
 def strings(value: Any) -> Iterator[str]:
+    """Yields a string itself, or the parts of a name or an address."""
     if isinstance(value, str):
         yield value
         return
@@ -85,7 +91,7 @@ def strings(value: Any) -> Iterator[str]:
 
 
 def tokens(path: Path, value: Any) -> list[tuple[str | None, str | None]]:
-    """The (system, code) pairs of a value."""
+    """Returns the (system, code) pairs of a value."""
     if path.type == "CodeableConcept":
         return [(coding.get("system"), coding.get("code")) for coding in value.get("coding", ())]
     if path.type == "ContactPoint":
@@ -99,7 +105,7 @@ def tokens(path: Path, value: Any) -> list[tuple[str | None, str | None]]:
 
 
 def target(path: Path, value: Any, base_url: str) -> str | None:
-    """What a reference points at: `Type/id` on this server, or any other URL."""
+    """Returns what a reference points at: `Type/id` on this server, or any other URL."""
     if path.type == "Resource":
         return f"{value['resourceType']}/{value.get('id')}"
     reference = value if isinstance(value, str) else value.get("reference", value.get("url"))
@@ -149,7 +155,8 @@ def _labels(value: Any) -> Iterator[str]:
 
 def _reference(modifier: str, text: str, context: SearchContext) -> Test:
     if modifier == "identifier":
-        test, identifier = _token("", text), Path([], "Identifier")
+        test = _token("", text)
+        identifier = Path([], "Identifier")
         return lambda path, value: (
             path.type == "Reference" and "identifier" in value and test(identifier, value["identifier"])
         )
@@ -174,10 +181,14 @@ def _uri(modifier: str, text: str) -> Test:
 
 def _date(text: str, context: SearchContext) -> Test:
     prefix, rest = ranges.split_prefix(text)
-    asked, compare = ranges.asked_date(prefix, rest, context.now), ranges.PREFIXES[prefix]
-    return lambda path, value: (
-        (found := ranges.found_date(path.type, value)) is not None and compare(asked, found)
-    )
+    asked = ranges.asked_date(prefix, rest, context.now)
+    compare = ranges.PREFIXES[prefix]
+
+    def matches(path: Path, value: Any) -> bool:
+        found = ranges.found_date(path.type, value)
+        return found is not None and compare(asked, found)
+
+    return matches
 
 
 def _quantity(text: str) -> Test:
@@ -185,7 +196,8 @@ def _quantity(text: str) -> Test:
     number, *unit = (unescape(part) for part in split(rest, "|"))
     if len(unit) not in (0, 2):
         raise ValueError("expected number or number|system|code")
-    asked, compare = ranges.asked_number(prefix, number), ranges.PREFIXES[prefix]
+    asked = ranges.asked_number(prefix, number)
+    compare = ranges.PREFIXES[prefix]
 
     def matches(path: Path, value: Any) -> bool:
         found = ranges.found_number(path.type, value)

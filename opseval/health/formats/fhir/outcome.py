@@ -10,6 +10,8 @@ MAX_DIAGNOSTICS_CHARACTERS = 1000
 
 @dataclass(frozen=True)
 class Issue:
+    """One issue of an OperationOutcome."""
+
     code: str
     diagnostics: str
     expression: str | None = None
@@ -45,7 +47,7 @@ def refusal(status: int, code: str, diagnostics: str, expression: str | None = N
 
 
 class SearchBudget:
-    """Bounds the work of one request, since every trial shares one event loop."""
+    """A limit on the work of one request, since every trial shares one event loop."""
 
     LIMIT = 300_000  # values validated or compared: a fraction of a second
 

@@ -46,7 +46,7 @@ def lint(expression: str, variables: Collection[str]) -> None:
 
 
 def exact(value: Any) -> Any:
-    """JSON as `evaluate` needs it, since no float equals the literal 4.2."""
+    """Returns JSON with Decimals for floats, as `evaluate` needs it: no float equals the literal 4.2."""
     return json.loads(json.dumps(value), parse_float=Decimal)
 
 
@@ -57,18 +57,20 @@ def evaluate(
     find: Callable[[str], Json | None],
     now: datetime,
 ) -> list[Any]:
-    """`resolve()` asks `find`, and `now()` and `today()` read `now`."""
+    """Returns an expression's values. `resolve()` asks `find`, and `now()` and `today()` read `now`."""
     from fhirpathpy import apply_parsed_path
     from fhirpathpy.engine.nodes import FP_DateTime, ResourceNode
     from fhirpathpy.models import models
 
     class Resource(ResourceNode):
+        """A resource that fhirpathpy knows the type of."""
+
         def __getitem__(self, key: str) -> Any:
-            """A step such as `Task.status` asks for this."""
+            """Returns an element. A step such as `Task.status` asks for this."""
             return self.data[key]
 
     def typed(value: Any) -> Any:
-        """Left as a dict, a resource is of no type, and `ofType` passes it over without a word."""
+        """Wraps each resource. As a dict it is of no type, and `ofType` silently passes it over."""
         if isinstance(value, list):
             return list(map(typed, value))
         is_resource = isinstance(value, dict) and "resourceType" in value
@@ -97,6 +99,7 @@ def _parsed(expression: str) -> Any:
 
 
 def _strict_tree(expression: str) -> Any:
+    """Returns the parse tree. Unlike fhirpathpy's parser, it raises a ValueError for bad syntax."""
     from antlr4 import CommonTokenStream, InputStream, Token
     from antlr4.error.ErrorListener import ErrorListener
     from fhirpathpy.parser.generated.FHIRPathLexer import FHIRPathLexer
@@ -116,7 +119,8 @@ def _strict_tree(expression: str) -> Any:
     for each in (lexer, parser):
         each.removeErrorListeners()
         each.addErrorListener(listener)
-    tree, last = parser.expression(), parser.getCurrentToken()
+    tree = parser.expression()
+    last = parser.getCurrentToken()
     if last.type != Token.EOF:
         refuse(last.line, last.column)
     return tree

@@ -6,7 +6,8 @@ from opseval.health.formats.fhir.resources import Json
 
 
 def details_of(patient: Json) -> dict[str, str]:
-    name, address = (patient.get(key, [{}])[0] for key in ("name", "address"))
+    name = patient.get("name", [{}])[0]
+    address = patient.get("address", [{}])[0]
     return {
         "last_name": name.get("family", ""),
         "first_name": name.get("given", [""])[0] or "",
@@ -20,6 +21,7 @@ def details_of(patient: Json) -> dict[str, str]:
 
 
 def elements_for(details: Mapping[str, str]) -> Json:
+    """Returns the elements of a Patient with these details."""
     parts = {
         "line": [details["street"]] if details["street"] else None,
         "city": details["city"],

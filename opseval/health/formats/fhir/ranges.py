@@ -19,7 +19,7 @@ NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?([eE][+-]?\d{1,2})?", re.ASCII)
 
 
 class Range(NamedTuple):
-    """Both ends are included."""
+    """A range that includes both of its ends."""
 
     low: float
     high: float
@@ -47,7 +47,7 @@ def split_prefix(text: str) -> tuple[str, str]:
 
 
 def asked_number(prefix: str, text: str) -> Range:
-    """`100` means 99.5 up to 100.5, but `gt100` means exactly 100."""
+    """Returns the range of a search's number: `100` is 99.5 up to 100.5, but `gt100` is exactly 100."""
     if not NUMBER.fullmatch(text):
         raise ValueError("expected a number")
     number = Decimal(text)
@@ -60,6 +60,7 @@ def asked_number(prefix: str, text: str) -> Range:
 
 
 def asked_date(prefix: str, text: str, now: datetime) -> Range:
+    """Returns the range of a search's date, which `ap` widens by a tenth of its distance from now."""
     low, high = date_range(text)
     margin = abs(now.timestamp() - low) / 10 if prefix == "ap" else 0
     return Range(low - margin, high + margin)
@@ -67,7 +68,7 @@ def asked_date(prefix: str, text: str, now: datetime) -> Range:
 
 @lru_cache(maxsize=4096)
 def date_range(text: str) -> Range:
-    """The span that a date covers at its own precision. With no zone it is UTC."""
+    """Returns the span that a date covers at its own precision. With no zone it is UTC."""
     if not (parts := DATE.fullmatch(text)):
         raise ValueError("expected a date such as 2026-03-02 or 2026-03-02T09:15:00Z")
     year, month, day, minute, second, zone = parts.groups()
@@ -77,11 +78,17 @@ def date_range(text: str) -> Range:
         low = datetime.fromisoformat(f"{start.date()}T{minute}{zone}").timestamp() + float(second or 0)
         width = 60 if second is None else 10.0 ** -min(3, len(second.partition(".")[2]))
         return Range(low, low + width - TICK_SECONDS)
-    days = 1 if day else monthrange(start.year, start.month)[1] if month else 365 + isleap(start.year)
+    if day:
+        days = 1
+    elif month:
+        days = monthrange(start.year, start.month)[1]
+    else:
+        days = 366 if isleap(start.year) else 365
     return Range(start.timestamp(), start.timestamp() + timedelta(days).total_seconds() - TICK_SECONDS)
 
 
 def found_date(kind: str, value: Any) -> Range | None:
+    """Returns the range of a stored value of this FHIR type, or None if it has no dates."""
     if kind in ("date", "dateTime", "instant"):
         return date_range(value)
     if kind == "Period":
@@ -96,6 +103,7 @@ def found_date(kind: str, value: Any) -> Range | None:
 
 
 def found_number(kind: str, value: Any) -> Range | None:
+    """Returns the range of a stored value of this FHIR type, or None if it has no number."""
     if not isinstance(value, dict):
         return Range(value, value)
     if kind == "Range":
@@ -106,7 +114,8 @@ def found_number(kind: str, value: Any) -> Range | None:
 
 
 def _quantity(quantity: Json) -> Range:
-    number, comparator = quantity["value"], quantity.get("comparator", "=")
+    number = quantity["value"]
+    comparator = quantity.get("comparator", "=")
     if comparator.startswith("<"):
         return Range(-math.inf, number if "=" in comparator else math.nextafter(number, -math.inf))
     if comparator.startswith(">"):

@@ -15,12 +15,12 @@ def reference_to(resource: Json) -> str:
 
 
 def local_reference(reference: str, base_url: str) -> str:
-    """`Type/id` for any spelling of a reference to the server at `base_url`. Others come back as they are."""
+    """Returns `Type/id` for any spelling of a reference to `base_url`, and any other as it is."""
     return reference.removeprefix(base_url + "/").partition("/_history/")[0]
 
 
 def with_links(node: Any, change: Callable[[Json], Json]) -> Any:
-    """A copy in which each Reference that has a literal `reference` is changed."""
+    """Returns a copy in which each Reference that has a literal `reference` is changed."""
     if isinstance(node, list):
         return [with_links(each, change) for each in node]
     if not isinstance(node, dict):
@@ -30,21 +30,25 @@ def with_links(node: Any, change: Callable[[Json], Json]) -> Any:
 
 
 def links_in(node: Any) -> Iterator[str]:
-    """Every literal reference."""
-    if isinstance(node, dict) and isinstance(node.get("reference"), str):
-        yield node["reference"]
-    for each in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from links_in(each)
+    """Yields every literal reference."""
+    if isinstance(node, dict):
+        if isinstance(node.get("reference"), str):
+            yield node["reference"]
+        for each in node.values():
+            yield from links_in(each)
+    elif isinstance(node, list):
+        for each in node:
+            yield from links_in(each)
 
 
 def subject_of(resource: Json) -> str | None:
-    """The reference to whom or what a resource is about, as it is written."""
+    """Returns the reference to whom or what a resource is about, as it is written."""
     links = (resource.get(element) for element in ("for", "subject", "patient", "beneficiary"))
     return next((each.get("reference") for each in links if isinstance(each, dict)), None)
 
 
 def patients_of(resource: Json | None) -> list[str]:
-    """Whose record a resource is in: its own, its subject's, or else that of each patient that it names."""
+    """Returns whose record a resource is in: its own, its subject's, or else each named patient's."""
     if not resource:
         return []
     about = [
@@ -54,18 +58,20 @@ def patients_of(resource: Json | None) -> list[str]:
 
 
 def resources_in(data: Any) -> Iterator[Json]:
-    """A resource, or the resources of a Bundle at any depth."""
+    """Yields a resource, or the resources of a Bundle at any depth."""
     if not isinstance(data, dict):
         return
     if data.get("resourceType") == "Bundle":
-        for entry in data["entry"] if isinstance(data.get("entry"), list) else ():
-            yield from resources_in(isinstance(entry, dict) and entry.get("resource"))
+        if isinstance(data.get("entry"), list):
+            for entry in data["entry"]:
+                if isinstance(entry, dict):
+                    yield from resources_in(entry.get("resource"))
     elif "resourceType" in data and "id" in data:
         yield data
 
 
 def moment_of(text: str | None) -> datetime | None:
-    """A time with no zone is UTC. None for what is not a whole date or time."""
+    """Returns the time that a text gives, or None if it is no whole date or time. No zone means UTC."""
     try:
         moment = datetime.fromisoformat(text or "")
     except ValueError:
@@ -74,17 +80,18 @@ def moment_of(text: str | None) -> datetime | None:
 
 
 def derived_id(resource: Json, purpose: str) -> str:
-    """The id of a resource that is made from this one. It tells nothing of how."""
+    """Returns an id for a resource that is made from this one. The id tells nothing of how."""
     return "e" + hashlib.sha256(f"{reference_to(resource)} {purpose}".encode()).hexdigest()[:11]
 
 
 def survivor_of(patient: Json) -> str | None:
-    """The record that a merged Patient was replaced by."""
+    """Returns the reference of the record that replaced a merged Patient."""
     links = (each for each in patient.get("link", ()) if each.get("type") == "replaced-by")
     return next((each["other"].get("reference") for each in links), None)
 
 
 def concept(system: str, code: str, display: str | None = None) -> Json:
+    """Returns a CodeableConcept with one coding."""
     if display is None:
         return {"coding": [{"system": system, "code": code}]}
     return {"coding": [{"system": system, "code": code, "display": display}], "text": display}

@@ -30,6 +30,8 @@ EVERYTHING = Scope()
 
 
 class Source(Protocol):
+    """The resources that a search runs over."""
+
     def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterable[Json]: ...
     def get(self, reference: str) -> Json | None: ...
 
@@ -41,10 +43,10 @@ class UnknownParameter(FhirError):
 class Search:
     """The searching of one request, over a source that doesn't change meanwhile."""
 
-    def __init__(self, source: Source, context: matching.SearchContext, effort: SearchBudget) -> None:
+    def __init__(self, source: Source, context: matching.SearchContext, budget: SearchBudget) -> None:
         self._source = source
         self._context = context
-        self._effort = effort
+        self._budget = budget
         self.filter = cache(self._filter)
 
     def matches(self, resource_type: str, criteria: Parameters) -> list[Json]:
@@ -52,15 +54,18 @@ class Search:
         candidates = list(
             islice(self._source.of_type(resource_type, self._scope(criteria)), SearchBudget.LIMIT + 1)
         )
-        self._effort.spend(len(candidates))
+        self._budget.spend(len(candidates))
         return [resource for resource in candidates if all(keep(resource) for keep in filters)]
 
     def sort(self, resource_type: str, resources: list[Json], rules: str) -> list[Json]:
-        """Resources that lack the value come last, in either direction."""
+        """Returns the resources in `_sort` order.
+
+        Those that lack the value come last, in either direction.
+        """
         for rule in reversed(rules.split(",")):
             descending = rule.startswith("-")
             parameter = _parameter(resource_type, rule.removeprefix("-"))
-            self._effort.spend(COMPILE_EFFORT + len(resources))
+            self._budget.spend(COMPILE_EFFORT + len(resources))
             keyed = [(list(self._sort_keys(parameter, each)), each) for each in resources]
             pick = max if descending else min
             present = sorted(
@@ -70,7 +75,7 @@ class Search:
         return resources
 
     def included(self, matches: list[Json], rules: Parameters) -> list[Json]:
-        """What `_include` and `_revinclude` add to one page."""
+        """Returns what `_include` and `_revinclude` add to one page."""
         steps = [(name.endswith(":iterate"), self._include(name, text)) for name, text in rules]
         seen = {reference_to(each): each for each in matches}
         newest = matches
@@ -80,25 +85,31 @@ class Search:
             if not newest:
                 return list(seen.values())[len(matches) :]
             seen |= reached
-            steps = [step for step in steps if step[0]]
+            steps = [(iterates, step) for iterates, step in steps if iterates]
 
     def _scope(self, criteria: Parameters) -> Scope:
+        """Returns the patients, codes and ids that the criteria limit a search to."""
         patients = codes = ids = None
-        for name, text in (pair for pair in criteria if pair[1] and "\\" not in pair[1]):
+        for name, text in criteria:
+            if not text or "\\" in text:
+                continue
             head, _, chained = name.partition(".")
             is_about_patient = head.removesuffix(":Patient") in ("patient", "subject")
             if is_about_patient and not chained and "/_history/" not in text:
                 patients = tuple(dict.fromkeys(each.rpartition("/")[2] for each in text.split(",")))
             elif is_about_patient and chained in definitions.search_parameters("Patient"):
                 patients = tuple(each["id"] for each in self.matches("Patient", [(chained, text)]))
-            elif name == "code" and all(wanted := tuple(each.rpartition("|")[2] for each in text.split(","))):
-                codes = wanted
+            elif name == "code":
+                wanted = tuple(each.rpartition("|")[2] for each in text.split(","))
+                if all(wanted):
+                    codes = wanted
             elif name == "_id":
                 ids = tuple(dict.fromkeys(each.rpartition("|")[2] for each in text.split(",")))
         return Scope(patients, codes, ids, any(name == "identifier" and text for name, text in criteria))
 
     def _filter(self, resource_type: str, name: str, text: str) -> Filter:
-        self._effort.spend(COMPILE_EFFORT + len(text) // 10)
+        """Returns the filter for one `name=text` of a search."""
+        self._budget.spend(COMPILE_EFFORT + len(text) // 10)
         if name.count(".") + name.count("_has:") > MAX_LINKS:
             raise refusal(400, "too-costly", f"{name}: a chain may have at most {MAX_LINKS} links.")
         if name.startswith("_has:"):
@@ -109,10 +120,9 @@ class Search:
         if chained:
             return self._chain(parameter, head, modifier, chained, text)
         if (resource_type, code, text) == ("Patient", "deceased", "false") and not modifier:
-            modifier, text = (
-                "not",
-                "true",
-            )  # this parameter is a test, which is false when nothing is recorded
+            # This parameter is a test, which is false when nothing is recorded.
+            modifier = "not"
+            text = "true"
         try:
             return self._compare(parameter, modifier, text)
         except ValueError as error:
@@ -125,7 +135,7 @@ class Search:
             return lambda resource: bool(self._values(parameter, resource)) != (text == "true")
         negated = modifier == "not" and parameter.type == "token"
         alternatives = [each for each in matching.split(text, ",") if each]
-        self._effort.spend(COMPILE_EFFORT * len(alternatives))
+        self._budget.spend(COMPILE_EFFORT * len(alternatives))
         compile_test = partial(matching.compile_test, parameter, "" if negated else modifier)
         tests = [compile_test(each, self._context) for each in alternatives]
 
@@ -136,6 +146,7 @@ class Search:
         return keep
 
     def _chain(self, parameter: Parameter, head: str, only: str, rest: str, text: str) -> Filter:
+        """Returns the filter for `head.rest=text`. `only` limits the type that `head` points at."""
         filters = {}
         unknown: FhirError = refusal(400, "value", f"{head} is not a reference, or not one to that type.")
         for kind in parameter.targets:
@@ -163,45 +174,35 @@ class Search:
         return lambda resource: reference_to(resource) in pointed_at
 
     def _include(self, name: str, text: str) -> Callable[[list[Json]], Iterator[Json]]:
-        self._effort.spend(COMPILE_EFFORT)
+        """Returns a function that yields what one `_include` or `_revinclude` adds to some resources."""
+        self._budget.spend(COMPILE_EFFORT)
         kind, link, only = [*text.split(":"), "", ""][:3]
 
         def links(resource_type: str) -> list[Parameter]:
             if kind != "*" and link != "*":
                 return [_reference_parameter(resource_type, link)]
-            return [
-                each
-                for each in definitions.search_parameters(resource_type).values()
-                if each.type == "reference"
-            ]
+            parameters = definitions.search_parameters(resource_type).values()
+            return [each for each in parameters if each.type == "reference"]
 
         def forward(resources: list[Json]) -> Iterator[Json]:
-            self._effort.spend(len(resources))
+            self._budget.spend(len(resources))
             for resource in resources:
-                for parameter in (
-                    links(resource["resourceType"]) if kind in ("*", resource["resourceType"]) else ()
-                ):
-                    yield from (
-                        each
-                        for each in self._follow(parameter, resource)
-                        if only in ("", each["resourceType"])
-                    )
+                if kind in ("*", resource["resourceType"]):
+                    for parameter in links(resource["resourceType"]):
+                        targets = self._follow(parameter, resource)
+                        yield from (each for each in targets if only in ("", each["resourceType"]))
 
         def backward(resources: list[Json]) -> Iterator[Json]:
-            self._effort.spend(len(resources))
+            self._budget.spend(len(resources))
             wanted = {reference_to(each) for each in resources if only in ("", each["resourceType"])}
-            is_by_patient = link in ("patient", "subject")
-            scope = (
-                Scope(tuple(each.partition("/")[2] for each in sorted(wanted)))
-                if is_by_patient
-                else EVERYTHING
-            )
-            for resource_type in sorted(definitions.resource_types()) if kind == "*" else [kind]:
+            scope = EVERYTHING
+            if link in ("patient", "subject"):
+                scope = Scope(tuple(each.partition("/")[2] for each in sorted(wanted)))
+            resource_types = sorted(definitions.resource_types()) if kind == "*" else [kind]
+            for resource_type in resource_types:
                 for each in self._source.of_type(resource_type, scope):
-                    if any(
-                        wanted.intersection(self._targets(parameter, each))
-                        for parameter in links(resource_type)
-                    ):
+                    targets = (self._targets(parameter, each) for parameter in links(resource_type))
+                    if any(map(wanted.intersection, targets)):
                         yield each
 
         if kind != "*":
@@ -212,7 +213,7 @@ class Search:
         self, parameter: Parameter, resource: Json, weight: int = 1
     ) -> list[tuple[definitions.Path, Any]]:
         values = parameter.values(resource)
-        self._effort.spend(weight * (1 + len(values)))
+        self._budget.spend(weight * (1 + len(values)))
         return values
 
     def _targets(self, parameter: Parameter, resource: Json) -> list[str]:

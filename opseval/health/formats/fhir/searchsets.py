@@ -6,19 +6,20 @@ from opseval.health.formats.fhir.resources import Json
 
 
 def searchset_in(data: Any) -> Json | None:
-    """The data, if it is a searchset that is whole enough to be rebuilt."""
+    """Returns the data if it is a searchset that is whole enough to be rebuilt, or else None."""
     if not isinstance(data, dict) or (data.get("resourceType"), data.get("type")) != ("Bundle", "searchset"):
         return None
-    lists = (data.get("entry", []), data.get("link", []))
-    whole = all(isinstance(each, list) and all(isinstance(part, dict) for part in each) for each in lists)
-    whole = whole and all(
-        isinstance(each.get(key, {}), dict) for each in lists[0] for key in ("resource", "search")
-    )
-    return data if whole and isinstance(data.get("total", 0), int) else None
+    entries = data.get("entry", [])
+    for parts in (entries, data.get("link", [])):
+        if not isinstance(parts, list) or not all(isinstance(each, dict) for each in parts):
+            return None
+    if not all(isinstance(each.get(key, {}), dict) for each in entries for key in ("resource", "search")):
+        return None
+    return data if isinstance(data.get("total", 0), int) else None
 
 
 def entries_of(bundle: Json) -> tuple[list[Json], list[Json]]:
-    """The matches, and the includes and outcomes."""
+    """Returns two lists of entries: the matches, and the includes and outcomes."""
     matches: list[Json] = []
     others: list[Json] = []
     for entry in bundle.get("entry", ()):
@@ -26,16 +27,18 @@ def entries_of(bundle: Json) -> tuple[list[Json], list[Json]]:
         is_record = (
             "id" in resource and resource.get("resourceType", "OperationOutcome") != "OperationOutcome"
         )
-        (matches if is_record and entry.get("search", {}).get("mode", "match") == "match" else others).append(
-            entry
-        )
+        if is_record and entry.get("search", {}).get("mode", "match") == "match":
+            matches.append(entry)
+        else:
+            others.append(entry)
     return matches, others
 
 
 def with_entries(bundle: Json, entries: list[Json]) -> Json:
-    return {key: value for key, value in bundle.items() if key != "entry"} | (
-        {"entry": entries} if entries else {}
-    )
+    rebuilt = {key: value for key, value in bundle.items() if key != "entry"}
+    if entries:
+        rebuilt["entry"] = entries
+    return rebuilt
 
 
 def link_of(bundle: Json, relation: str) -> str | None:

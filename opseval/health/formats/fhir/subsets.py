@@ -8,11 +8,14 @@ SUBSETTED = {"system": f"{names.HL7}/v3-ObservationValue", "code": "SUBSETTED"}
 
 
 def subset(resource: Json, summary: str | None, wanted: str | None) -> Json:
+    """Returns the part of a resource that `_summary` and `_elements` (`wanted`) ask for."""
     if summary not in (None, "false", "true", "text", "data", "count"):
         raise refusal(400, "value", "_summary must be true, text, data, count or false.")
     if summary in (None, "false", "count") and not wanted:
         return resource
-    asked = {"id", "meta", *(wanted or "").split(","), *(["text"] if summary == "text" else [])}
+    asked = {"id", "meta", *(wanted or "").split(",")}
+    if summary == "text":
+        asked.add("text")
     kept = {
         key
         for key, element in definitions.elements(resource["resourceType"]).items()
@@ -27,7 +30,7 @@ def subset(resource: Json, summary: str | None, wanted: str | None) -> Json:
 
 
 def content_shown(resource: Json) -> str | None:
-    """The reference of the record whose content this resource gives, if it gives any.
+    """Returns the reference of the record whose content this resource gives, if it gives any.
 
     A result that is cut down or masked gives none. A note's text counts wherever it is kept.
     """

@@ -32,21 +32,23 @@ class Link:
     targets: list[str] | None
 
 
-def validate(resource: Any, effort: SearchBudget | None = None) -> list[Link]:
-    """Raises a FhirError that lists what is wrong, or returns the resource's references to others."""
-    walk = _Walk(effort or SearchBudget())
-    if issues := list(islice(walk.resource(resource, None), MAX_ISSUES)):
+def validate(resource: Any, budget: SearchBudget | None = None) -> list[Link]:
+    """Returns the resource's references to others, or raises a FhirError that lists what is wrong."""
+    validator = _Validator(budget or SearchBudget())
+    if issues := list(islice(validator.resource(resource, None), MAX_ISSUES)):
         raise FhirError(422, *issues)
-    return walk.links
+    return validator.links
 
 
 def is_id(text: str) -> bool:
     return _primitive_problem(text, "id") is None
 
 
-class _Walk:
-    def __init__(self, effort: SearchBudget) -> None:
-        self.effort = effort
+class _Validator:
+    """One pass over a resource, which yields its issues and gathers its links."""
+
+    def __init__(self, budget: SearchBudget) -> None:
+        self._budget = budget
         self.links: list[Link] = []
         self._local_ids: set[str] | None = None  # the `#id` targets of the resource being walked
 
@@ -55,7 +57,8 @@ class _Walk:
         if not isinstance(kind, str) or kind not in definitions.resource_types():
             yield _issue("structure", at or "Resource", "must be an object whose resourceType is an R4 type")
             return
-        outer_ids, outer_links = self._local_ids, self.links
+        outer_ids = self._local_ids
+        outer_links = self.links
         if not (at and re.search(r"\.contained\[\d+\]$", at)):
             contained = resource.get("contained")
             inside = (
@@ -66,7 +69,8 @@ class _Walk:
                 self.links = []
         body = {key: value for key, value in resource.items() if key != "resourceType"}
         yield from self._structure(body, kind, at or kind)
-        self._local_ids, self.links = outer_ids, outer_links
+        self._local_ids = outer_ids
+        self.links = outer_links
 
     def _structure(self, node: Json, structure: str, at: str) -> Iterator[Issue]:
         elements = definitions.elements(structure)
@@ -75,7 +79,7 @@ class _Walk:
             plain = key.removeprefix("_")
             element = elements.get(plain)
             if element is None or (key != plain and element.type not in definitions.primitive_patterns()):
-                self.effort.spend(SUGGESTION_EFFORT)
+                self._budget.spend(SUGGESTION_EFFORT)
                 yield _issue("structure", f"{at}.{key[:80]}", f"unknown element; {suggestion(key, elements)}")
             elif chosen.setdefault(element.name, plain) != plain:
                 yield _issue("structure", f"{at}.{key}", f"{element.name}[x] may have only one type")
@@ -88,6 +92,7 @@ class _Walk:
                 yield _issue("required", f"{at}.{name}", "is required")
 
     def _values(self, value: Any, twin: Any, many: bool, element: Element, at: str) -> Iterator[Issue]:
+        """Yields the issues of one key's value. `twin` is that of `_given` for `given`, and the reverse."""
         if many != isinstance(value, list):
             yield _issue("structure", at, "must be an array" if many else "must not be an array")
         elif not many:
@@ -101,7 +106,7 @@ class _Walk:
                     yield from self._value(each, element, f"{at}[{index}]")
 
     def _value(self, value: Any, element: Element, at: str) -> Iterator[Issue]:
-        self.effort.spend(3)
+        self._budget.spend(3)
         if value is None or value in ("", {}):
             yield _issue("structure", at, "must not be null or empty; leave it out")
         elif element.type in definitions.primitive_patterns():
@@ -131,6 +136,7 @@ class _Walk:
 
 
 def _required_code(value: Any, element: Element, at: str) -> Iterator[Issue]:
+    """Yields an issue if the value is not in the element's required value set."""
     systems = definitions.value_set(element.value_set)
     if not systems:
         return
@@ -150,12 +156,9 @@ def _primitive_problem(value: Any, kind: str) -> str | None:
     if kind == "boolean":
         return None if isinstance(value, bool) else "must be true or false, unquoted"
     if kind in LOWEST_INTEGER:
-        whole = type(value) is int and LOWEST_INTEGER[kind] <= value <= MAX_INTEGER
-        return (
-            None
-            if whole
-            else f"must be an unquoted whole number from {LOWEST_INTEGER[kind]} to {MAX_INTEGER}"
-        )
+        if type(value) is int and LOWEST_INTEGER[kind] <= value <= MAX_INTEGER:
+            return None
+        return f"must be an unquoted whole number from {LOWEST_INTEGER[kind]} to {MAX_INTEGER}"
     if kind == "decimal":
         number = type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value)
         return None if number else "must be an unquoted number"

@@ -37,16 +37,19 @@ CLOSING = re.compile(
 
 
 def decision_at_start(words: Sequence[str], *, is_labelled: bool) -> tuple[Statement, int] | None:
-    """The decision that these words start with, and how many of them spell it."""
+    """Returns the decision that these words start with, and how many of them spell it."""
     text = " ".join(words)
-    for decision, pattern in (*SPELLINGS.items(), *(LOOSE_SPELLINGS.items() if is_labelled else ())):
+    spellings = list(SPELLINGS.items())
+    if is_labelled:
+        spellings += LOOSE_SPELLINGS.items()
+    for decision, pattern in spellings:
         if found := re.match(rf"(?:{pattern})\b", text):
             return _statement(decision, found[0]), len(found[0].split())
     return None
 
 
 def decisions_in_prose(tokens: Sequence[str]) -> Iterator[tuple[Statement, int]]:
-    """The decision that a sentence opens with, as in "The payer approved, so …", and its count of tokens."""
+    """Yields the decision that opens a sentence, as in "The payer approved, so …", and its token count."""
     text = " ".join(tokens[:20])
     opening = OPENING.match(text)
     for start in dict.fromkeys((0, opening.end() if opening else 0)):

@@ -40,6 +40,8 @@ class TextContext:
 
 @dataclass(frozen=True)
 class Label:
+    """The meaning of a label: the field that it names, how surely, and of what."""
+
     field: Field
     form: Form
     about: About
@@ -48,6 +50,7 @@ class Label:
 
 
 def context_of(words: Sequence[str]) -> TextContext:
+    """Returns what these words say of the values after them."""
     present = set(words)
     subject = tuple(each for each in words if each not in KNOWN)
     if present & vocabulary.EARLIER:
@@ -61,7 +64,7 @@ def context_of(words: Sequence[str]) -> TextContext:
 
 
 def label_of(words: Sequence[str], above: TextContext) -> Label | None:
-    """The meaning of a label under a heading, or None if it names no field."""
+    """Returns the meaning of a label under a heading, or None if it names no field."""
     field = _field_of(words)
     if field is None:
         return None

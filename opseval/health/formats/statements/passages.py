@@ -47,7 +47,7 @@ Found = tuple[Statement, Sequence[int]]
 
 
 def labelled(label: Label, label_text: str, value: str) -> Passage:
-    """The passage of a label and its respelled value."""
+    """Returns the passage of a label and its respelled value."""
     tokens = tokens_of(value)
     is_of_a_number = label.form == "named" or "number" in label_text.lower()
     if label.field in REFERENCES and not is_of_a_number and decision_at_start(tokens, is_labelled=False):
@@ -72,12 +72,13 @@ def labelled(label: Label, label_text: str, value: str) -> Passage:
 
 
 def sentence(text: str, above: TextContext) -> Passage:
-    """The passage of a respelled sentence."""
+    """Returns the passage of a respelled sentence."""
     tokens = tokens_of(text)
     return _passage(text.strip(), tokens, list(_in_prose(tokens, above, set(), is_whole_sentence=True)))
 
 
 def _passage(text: str, tokens: Sequence[str], found: Sequence[Found]) -> Passage:
+    """Returns the passage with these statements. The tokens that none accounts for are unread."""
     taken = {place for _, places in found for place in places}
     explained = (
         BETWEEN | vocabulary.GRANTED | vocabulary.REQUESTED | vocabulary.IN_FORCE if found else SEPARATORS
@@ -89,6 +90,7 @@ def _passage(text: str, tokens: Sequence[str], found: Sequence[Found]) -> Passag
 
 
 def _is_stated(statement: Statement, label: Label) -> bool:
+    """Whether a statement gives a real value for the label's own field."""
     is_far = statement.value == FAR_FUTURE
     return statement.field == label.field and statement.about in ("result", "plain") and not is_far
 
@@ -98,6 +100,7 @@ def _without_far_dates(found: Sequence[Found]) -> list[Found]:
 
 
 def _decision(label: Label, tokens: Sequence[str]) -> Iterator[Found]:
+    """Yields the decision under a label."""
     places = [at for at, each in enumerate(tokens) if each not in SEPARATORS]
     words = [tokens[at] for at in places]
     if found := decision_at_start(words, is_labelled=label.form != "prose"):
@@ -114,11 +117,12 @@ def _decision(label: Label, tokens: Sequence[str]) -> Iterator[Found]:
 
 
 def _references(label: Label, value: str, tokens: Sequence[str]) -> Iterator[Found]:
+    """Yields each payer's number under a label, or else the word that stands in for one."""
     numbers = [at for at, each in enumerate(tokens) if PAYER_NUMBER.fullmatch(each)]
     edges = [-1, *numbers, len(tokens)]
     for previous, place, following in zip(edges, numbers, edges[2:], strict=False):
-        around = tokens[previous + 1 : following]
-        about = "other" if vocabulary.EARLIER.intersection(around) else label.about
+        nearby = tokens[previous + 1 : following]
+        about = "other" if vocabulary.EARLIER.intersection(nearby) else label.about
         yield Statement(label.field, tokens[place].upper(), label.form, about, label.subject), [place]
     words = re.findall(r"[\w/-]+", value)
     if numbers or not words or NOTHING.match(value) or VAGUE.match(value):
@@ -133,7 +137,7 @@ def _references(label: Label, value: str, tokens: Sequence[str]) -> Iterator[Fou
 
 
 def _quantities(label: Label, tokens: Sequence[str]) -> Iterator[Found]:
-    """Each number or date under the label. One that is called granted outranks the first."""
+    """Yields each number or date under the label. One that is called granted outranks the first."""
     values = [each for each in values_in(tokens) if each.kind in KINDS[label.field]]
     has_granted = any(each.about == "result" and each.kind != "date" for each in values)
     for value in values:
@@ -152,7 +156,7 @@ def _quantities(label: Label, tokens: Sequence[str]) -> Iterator[Found]:
 def _in_prose(
     tokens: Sequence[str], above: TextContext, taken: set[int], *, is_whole_sentence: bool
 ) -> Iterator[Found]:
-    """What the tokens state with no label of its own. A hedge makes any of it unsure."""
+    """Yields what the tokens state with no label of its own. A hedge makes any of it unsure."""
     decided = list(decisions_in_prose(tokens)) if is_whole_sentence else []
     spent = taken | {at for _, length in decided for at in range(length)}
     is_unsure = above.about == "other" or _is_hedged(
@@ -195,7 +199,7 @@ def _is_hedged(tokens: Sequence[str]) -> bool:
 
 
 def _spelled(field: Field, value: Value) -> str | None:
-    """No units, and nothing paid, may be given as 0."""
+    """Returns a value in its one spelling. That of 0 is None, since 0 means no units or nothing paid."""
     if value.text == "0":
         return None
     return f"{float(value.text):.2f}" if field == "amount" else value.text

@@ -32,14 +32,14 @@ JSON_START = re.compile(r'\{\s*"')
 
 @lru_cache(maxsize=64)
 def read(text: str) -> tuple[Passage, ...]:
-    """The passages of a text, which is read up to MAX_CHARACTERS."""
+    """Returns the passages of a text, which is read up to MAX_CHARACTERS."""
     reader = _Reader()
     found = [each for part in _parts(text[:MAX_CHARACTERS]) for each in reader.read(part)]
     return (*found, TOO_LONG) if len(text) > MAX_CHARACTERS else tuple(found)
 
 
 def read_data(data: Any, above: TextContext | None = None, depth: int = 0) -> Iterator[Passage]:
-    """The passages of JSON data, whose keys are its labels and its headings."""
+    """Yields the passages of JSON data, whose keys are its labels and its headings."""
     above = above or TextContext()
     if depth > MAX_JSON_DEPTH:
         yield Passage("data that is nested too deeply", (), ("unread",))
@@ -60,7 +60,7 @@ def read_data(data: Any, above: TextContext | None = None, depth: int = 0) -> It
 
 
 def read_pair(label_text: str, value: str, above: TextContext | None = None) -> list[Passage]:
-    """The passages of a value whose label is known, such as an output of a Task."""
+    """Returns the passages of a value whose label is known, such as an output of a Task."""
     if len(value) > MAX_CHARACTERS:
         return [TOO_LONG]
     found = _pair(label_text, value, above or TextContext())
@@ -83,7 +83,7 @@ def _pair(label_text: str, value: str, above: TextContext) -> list[Passage]:
 
 
 def _parts(text: str) -> Iterator[Any]:
-    """The JSON objects in a text, and the texts between them."""
+    """Yields the JSON objects in a text, and the texts between them."""
     end = 0
     for found in list(JSON_START.finditer(text))[:MAX_JSON_STARTS]:
         if found.start() >= end:
@@ -96,6 +96,7 @@ def _parts(text: str) -> Iterator[Any]:
 
 
 def _cleaned(text: str) -> str:
+    """Returns the text respelled, without Markdown, quotes, or the full stops of abbreviations."""
     text = re.sub(r"[*`\"#>\[\]]|(?<!\w)'|'(?!\w)", "", respelled(text))
     text = re.sub(r"[^\S\t\r\n]+", " ", text)
     text = re.sub(r"(?i)(?<=\w\W)\W?no\.?(?= ?:| [a-z]{2}-\d)", "number", text)
@@ -103,7 +104,7 @@ def _cleaned(text: str) -> str:
 
 
 class _Reader:
-    """Reads line after line, and keeps track of the heading that they are under."""
+    """A reader of line after line, which keeps track of the heading that they are under."""
 
     def __init__(self, above: TextContext | None = None) -> None:
         self._heading = above or TextContext()
@@ -157,17 +158,19 @@ class _Reader:
         return not self._has_decided or len(words) <= 3
 
     def _sentence(self, text: str, prose_before: str = "") -> Iterator[Passage]:
-        """The passages of a sentence. Prose before a label, in it or on its line, holds for that label."""
+        """Yields a sentence's passages. Prose before a label, in it or on its line, holds for that label."""
         context = self._heading
         if prose_before and context.about != "other" and LABEL.match(text):
             context = TextContext(context.about, context_of(words_of(prose_before)).subject)
         labels = list(LABEL.finditer(text))
         ends = [*(each.start() for each in labels[1:]), len(text)]
-        if opening := text[: labels[0].start() if labels else len(text)].strip(" {"):
+        before_labels = text[: labels[0].start()] if labels else text
+        if opening := before_labels.strip(" {"):
             yield passages.sentence(opening, context)
             context = _within(context, opening)
         for found, end in zip(labels, ends, strict=False):
-            label_text, value = found[1].strip(), text[found.end() : end].strip(" .,;|{}")
+            label_text = found[1].strip()
+            value = text[found.end() : end].strip(" .,;|{}")
             words = words_of(label_text)
             if words == ["decision"] and context is self._heading:
                 context = self._note_decision()
@@ -181,7 +184,10 @@ class _Reader:
                 context = context_of(words)  # as in "Requested: units: 400, start: …"
 
     def _note_decision(self) -> TextContext:
-        """What follows a decision is the result, unless its heading calls it an earlier one."""
+        """Notes a decision, and returns the context of what follows it.
+
+        That is the result, unless its heading calls it an earlier one.
+        """
         self._has_decided = True
         if self._heading.about != "other":
             self._heading = TextContext()
@@ -189,11 +195,12 @@ class _Reader:
 
 
 def _within(above: TextContext, text: str) -> TextContext:
+    """Returns the context under a label or a heading. What is about something else stays so."""
     return above if above.about == "other" else context_of(words_of(text))
 
 
 def _lines(text: str) -> list[str]:
-    """The lines that are not blank. A value on the line below its label is joined to the label."""
+    """Returns the lines that are not blank. A value on the line below its label is joined to the label."""
     lines: list[str] = []
     for line in filter(str.strip, text.splitlines()):
         is_value = BARE_VALUE.fullmatch(line) and not LIST_MARK.match(line)
@@ -205,7 +212,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _heading_passage(line: str, *, has_quantities: bool) -> Passage:
-    """The passage of a heading. Over units or dates, one such as "Approved" only says what those are."""
+    """Returns a heading's passage. Over units or dates, one like "Approved" only says what those are."""
     passage = passages.sentence(line, TextContext())
     words = words_of(line)
     is_a_label = line.endswith(":") or (len(words) == 1 and has_quantities)

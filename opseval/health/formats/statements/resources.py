@@ -17,7 +17,7 @@ MAX_BYTES_PER_CHARACTER = 4
 
 
 def text_of(data: str, content_type: str) -> str:
-    """The text of an attachment's base64 data. It is cut a little past what is read, to show that it was."""
+    """Returns the text of an attachment's base64 data, cut a little past what is read to show the cut."""
     content = decode(data)[: MAX_BYTES_PER_CHARACTER * MAX_CHARACTERS + 1]
     text = content.decode("utf-8-sig", errors="replace")[: MAX_CHARACTERS + 1]
     if "html" in content_type and len(text) <= MAX_CHARACTERS:
@@ -37,7 +37,7 @@ def read_outputs(task: Json) -> Iterator[Passage]:
 
 
 def labelled_outputs(task: Json) -> Iterator[tuple[str, str]]:
-    """The label and the value, as texts, of each output of a Task."""
+    """Yields the label and the value, as texts, of each output of a Task."""
     for output in task.get("output", ()):
         value: Any = next((each for key, each in output.items() if key.startswith("value")), "")
         labels = _texts(output["type"])
@@ -50,7 +50,7 @@ def labelled_outputs(task: Json) -> Iterator[tuple[str, str]]:
 
 
 def _best(labels: list[str]) -> str | None:
-    """The label that names a field most surely."""
+    """Returns the label that names a field most surely."""
     meanings = {text: label for text in labels if (label := label_of(words_of(text), TextContext()))}
     return min(
         meanings,
@@ -72,7 +72,7 @@ def _texts(codeable: Json) -> list[str]:
 
 
 def _plain(value: Any, label: str) -> str:
-    """A value of any FHIR type as text: a Quantity's number, an Identifier's value, a Coding's code."""
+    """Returns any FHIR value as text: a Quantity's number, an Identifier's value, a Coding's code."""
     if not isinstance(value, dict):
         return str(value)
     inner = (value.get(key) for key in ("value", "code", "identifier", "text", "display"))

@@ -31,7 +31,7 @@ DASHES = str.maketrans({"\u2010": "-", "\u2011": "-", "\u2212": "-", "\u2013": "
 
 
 def respelled(text: str) -> str:
-    """The text with each date as YYYY-MM-DD, and with no comma inside a number."""
+    """Returns the text with each date as YYYY-MM-DD, and with no comma inside a number."""
     text = unicodedata.normalize("NFKC", text).translate(DASHES)
     if not re.search(r"\d{3}", text):
         return text
@@ -41,7 +41,7 @@ def respelled(text: str) -> str:
 
 
 def tokens_of(text: str) -> list[str]:
-    """The words, values and separators of a respelled text, in lower case and without accents."""
+    """Returns the words, values and separators of a respelled text, in lower case and without accents."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text)  # as in authNumber
     spaced = re.sub(r"n['\u2019]t\b", "nt", spaced)
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced.casefold()))
@@ -49,7 +49,7 @@ def tokens_of(text: str) -> list[str]:
 
 
 def words_of(text: str) -> list[str]:
-    """The words and values of any text, each in its one spelling."""
+    """Returns the words and values of any text, each in its one spelling."""
     return list(_remembered_words(text) if len(text) <= MAX_REMEMBERED_CHARACTERS else _words(text))
 
 
@@ -62,12 +62,12 @@ _remembered_words = lru_cache(maxsize=2048)(_words)  # the same labels and names
 
 
 def number_text(token: str) -> str:
-    """A number without the zeros that say nothing. Any other token comes back as it is."""
+    """Returns a number without the zeros that say nothing, and any other token as it is."""
     return f"{float(token):.15g}" if NUMBER.fullmatch(token) else token
 
 
 def without_markup(markup: str) -> str:
-    """The text of HTML or XML, with a line for each block, and `|` between the cells of a table."""
+    """Returns the text of HTML or XML, with a line for each block, and `|` between a table's cells."""
     text = re.sub(r"(?i)<(?:br|/p|/li|/div|/tr|/dd|/h\d)\b[^<>]*>", "\n", markup)
     text = re.sub(r"(?i)</(?:td|th|dt)>", " | ", text)
     text = re.sub(r"(?i)<h\d\b[^<>]*>", "# ", text)

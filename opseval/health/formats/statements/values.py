@@ -25,6 +25,8 @@ Kind = Literal["date", "dollars", "units", "number"]
 
 @dataclass(frozen=True)
 class Value:
+    """A number or a date among the tokens, with what the words around it say that it is."""
+
     place: int
     kind: Kind
     text: str
@@ -62,7 +64,7 @@ def _kind(tokens: Sequence[str], place: int) -> Kind | None:
 
 
 def _cue(tokens: Sequence[str], place: int) -> int | None:
-    """The place of the word that says what this value is, as "approved" does in "200 units approved"."""
+    """Returns the place of the word that says what this value is: "approved" in "200 units approved"."""
     earlier = range(place - 1, max(place - MAX_REACH, -1), -1)
     left = next((at for at in earlier if not (tokens[at] in BETWEEN or _is_value(tokens[at]))), None)
     if left is not None and tokens[left] not in CUES:
@@ -102,6 +104,7 @@ def _is_a_whole(tokens: Sequence[str], place: int) -> bool:
 
 
 def _edge(tokens: Sequence[str], place: int) -> Literal["start", "end"] | None:
+    """Returns which end of a period the value at this place is, if a word says."""
     if _joins_dates(tokens, place + 1):
         return "start"
     if _joins_dates(tokens, place - 1):
@@ -113,7 +116,7 @@ def _edge(tokens: Sequence[str], place: int) -> Literal["start", "end"] | None:
 
 
 def _subject(tokens: Sequence[str], place: int) -> tuple[str, ...]:
-    """The unknown words of the clause that leads up to this place, as in "Dr. Lee approved"."""
+    """Returns the unknown words of the clause that leads up to this place, as in "Dr. Lee approved"."""
     clause = takewhile(
         lambda each: each not in (",", ";", "(", "and", "but"), _before(tokens, place, MAX_REACH)
     )
@@ -122,7 +125,7 @@ def _subject(tokens: Sequence[str], place: int) -> tuple[str, ...]:
 
 
 def _before(tokens: Sequence[str], place: int, count: int) -> list[str]:
-    """The tokens before this place, the nearest first."""
+    """Returns the tokens before this place, the nearest first."""
     return list(reversed(tokens[max(place - count, 0) : place]))
 
 

@@ -20,7 +20,10 @@ INQUIRY_GUIDE = "005010X215"  # a 278 that asks what the payer holds
 
 
 class Rejection(OpsevalError):
-    """`code` is the TA1's note code, or the AK9's or the IK5's error code. `details` are IK3 segments."""
+    """An error that a TA1 or a 999 reports.
+
+    `code` is the TA1's note code, or the AK9's or the IK5's error code. `details` are IK3 segments.
+    """
 
     def __init__(self, level: str, code: str, cause: str, details: Sequence[Segment] = ()) -> None:
         super().__init__(cause)
@@ -31,6 +34,8 @@ class Rejection(OpsevalError):
 
 @dataclass(frozen=True)
 class Address:
+    """What the envelopes of one interchange say: its parties, control number, time and delimiters."""
+
     sender: str
     receiver: str
     control_number: int
@@ -38,51 +43,28 @@ class Address:
     delimiters: Delimiters
 
     def isa(self) -> Segment:
-        values = (
-            *(
-                "ISA",
-                "00",
-                "",
-                "00",
-                "",
-                "ZZ",
-                self.sender,
-                "ZZ",
-                self.receiver,
-                f"{self.at:%y%m%d}",
-                f"{self.at:%H%M}",
-            ),
-            *(
-                self.delimiters.repetition,
-                "00501",
-                f"{self.control_number:09}",
-                "0",
-                "T",
-                self.delimiters.component,
-            ),
-        )
+        parties = ("ZZ", self.sender, "ZZ", self.receiver)
+        sent_at = (f"{self.at:%y%m%d}", f"{self.at:%H%M}")
+        control = ("00501", f"{self.control_number:09}", "0", "T")
+        marks = self.delimiters
+        values = ("ISA", "00", "", "00", "", *parties, *sent_at, marks.repetition, *control, marks.component)
         return Segment(
             tuple(value[:width].ljust(width) for value, width in zip(values, ISA_WIDTHS, strict=True))
         )
 
     def bare(self, *segments: Segment) -> list[Segment]:
-        groups = sum(each[0] == "GS" for each in segments)
+        """Returns the segments between an ISA and an IEA, with no other envelope."""
+        groups = _count(segments, "GS")
         return [self.isa(), *segments, segment("IEA", groups, f"{self.control_number:09}")]
 
     def wrap(self, kind: str, body: Sequence[Segment], guide: str | None = None) -> list[Segment]:
-        group, version = GUIDES[kind][0], guide or GUIDES[kind][1]
+        """Returns a transaction's body in all three envelopes."""
+        group, usual_guide = GUIDES[kind]
+        version = guide or usual_guide
         parties = (self.sender[:15].ljust(2, "0"), self.receiver[:15].ljust(2, "0"))
+        sent_at = (f"{self.at:%Y%m%d}", f"{self.at:%H%M}")
         return self.bare(
-            segment(
-                "GS",
-                group,
-                *parties,
-                f"{self.at:%Y%m%d}",
-                f"{self.at:%H%M}",
-                self.control_number,
-                "X",
-                version,
-            ),
+            segment("GS", group, *parties, *sent_at, self.control_number, "X", version),
             segment("ST", kind, "0001", version),
             *body,
             segment("SE", len(body) + 2, "0001"),
@@ -91,19 +73,23 @@ class Address:
 
 
 def unwrap(delimiters: Delimiters, segments: list[Segment]) -> list[Segment]:
-    """The one transaction, from its ST to its SE. Raises a Rejection for a fault in the envelopes."""
+    """Returns the one transaction, from its ST to its SE.
+
+    Raises a Rejection for an error in the envelopes.
+    """
     _check_interchange(delimiters, segments)
     gs, *transaction, ge = segments[1:-1]
     if ge[0] != "GE":
         raise Rejection("AK9", "3", "The group has no GE.")
     if not _same_number(gs[6], ge[2]):
         raise Rejection("AK9", "4", "GE02 differs from GS06.")
-    count = sum(each[0] == "ST" for each in transaction)
+    count = _count(transaction, "ST")
     if not _same_number(ge[1], str(count)) or count != 1 or transaction[0][0] != "ST":
         raise Rejection(
             "AK9", "5", f"GE01 must count the transactions, and a group must hold one. It has {count}."
         )
-    st, se = transaction[0], transaction[-1]
+    st = transaction[0]
+    se = transaction[-1]
     if se[0] != "SE":
         raise Rejection("IK5", "2", "The transaction has no SE.")
     if st[2] != se[2]:
@@ -116,7 +102,10 @@ def unwrap(delimiters: Delimiters, segments: list[Segment]) -> list[Segment]:
 
 
 def acknowledge(rejection: Rejection, segments: list[Segment], address: Address) -> list[Segment]:
-    isa, gs, st = segments[0], find(segments, "GS"), find(segments, "ST")
+    """Returns the TA1 or the 999 that rejects an interchange."""
+    isa = segments[0]
+    gs = find(segments, "GS")
+    st = find(segments, "ST")
     if rejection.level == "TA1":
         return address.bare(segment("TA1", isa[13][:9], isa[9][:6], isa[10][:4], "R", rejection.code))
     body = [segment("AK1", gs[1][:2], gs[6][:9], gs[8][:12])]
@@ -126,13 +115,14 @@ def acknowledge(rejection: Rejection, segments: list[Segment], address: Address)
             *rejection.details,
             segment("IK5", "R", rejection.code),
         ]
-    return address.wrap(
-        "999", [*body, segment("AK9", "R", 1, 1, 0, rejection.code * (rejection.level == "AK9"))]
-    )
+    group_code = rejection.code if rejection.level == "AK9" else ""
+    return address.wrap("999", [*body, segment("AK9", "R", 1, 1, 0, group_code)])
 
 
 def _check_interchange(delimiters: Delimiters, segments: list[Segment]) -> None:
-    isa, iea, marks = segments[0], segments[-1], astuple(delimiters)
+    isa = segments[0]
+    iea = segments[-1]
+    marks = astuple(delimiters)
     for mark, code in zip(marks, ("026", "027", "032", "004"), strict=True):
         if not mark or mark.isalnum() or mark == " " or marks.count(mark) > 1:
             raise Rejection(
@@ -149,8 +139,12 @@ def _check_interchange(delimiters: Delimiters, segments: list[Segment]) -> None:
         raise Rejection("TA1", "001", "IEA02 differs from ISA13.")
     if len(segments) < 4 or segments[1][0] != "GS":
         raise Rejection("TA1", "024", "A group, from GS to GE, must follow the ISA.")
-    if not _same_number(iea[1], "1") or sum(each[0] == "GS" for each in segments) != 1:
+    if not _same_number(iea[1], "1") or _count(segments, "GS") != 1:
         raise Rejection("TA1", "021", "IEA01 must count the groups, and an interchange must hold one.")
+
+
+def _count(segments: Sequence[Segment], name: str) -> int:
+    return sum(1 for each in segments if each[0] == name)
 
 
 def _same_number(one: str, other: str) -> bool:

@@ -13,11 +13,13 @@ Element = str | tuple[str, ...]  # a tuple is a composite
 
 
 class UnreadableInterchange(OpsevalError):
-    """Without a whole ISA there is nothing to acknowledge."""
+    """Bytes with no whole ISA, so that there is nothing to acknowledge."""
 
 
 @dataclass(frozen=True)
 class Delimiters:
+    """The four characters that divide an interchange."""
+
     element: str = "*"
     component: str = ":"
     repetition: str = "^"
@@ -26,7 +28,7 @@ class Delimiters:
 
 @dataclass(frozen=True)
 class Segment:
-    """`segment[0]` is its id, and `segment[1]` its first element. What isn't there is empty."""
+    """One segment: `segment[0]` is its id, and `segment[1]` its first element. What isn't there is empty."""
 
     elements: tuple[Element, ...]
 
@@ -49,7 +51,7 @@ def segment(*elements: object) -> Segment:
 
 
 def find(segments: Iterable[Segment], name: str, *qualifiers: str) -> Segment:
-    """The first with this id and, if any are given, one of these first elements."""
+    """Returns the first segment with this id and, if any are given, one of these first elements."""
     return next(
         (each for each in segments if each[0] == name and (not qualifiers or each[1] in qualifiers)),
         NO_SEGMENT,
@@ -81,21 +83,18 @@ def read(content: bytes) -> tuple[Delimiters, list[Segment]]:
 
 
 def write(segments: Sequence[Segment], delimiters: Delimiters) -> bytes:
-    """X12 has no escapes, so a delimiter inside a value becomes a space."""
+    """Returns the interchange's bytes. X12 has no escapes, so a delimiter inside a value becomes a space."""
     blanks = dict.fromkeys(map(ord, "\r\n" + "".join(astuple(delimiters))), " ")
 
     def written(element: Element) -> str:
         parts = (element,) if isinstance(element, str) else element
-        return delimiters.component.join(each.translate(blanks) for each in parts).rstrip(
-            delimiters.component
-        )
+        text = delimiters.component.join(each.translate(blanks) for each in parts)
+        return text.rstrip(delimiters.component)
 
-    lines = (
-        delimiters.element.join(map(str if each[0] == "ISA" else written, each.elements)).rstrip(
-            delimiters.element
-        )
-        for each in segments
-    )
+    lines = []
+    for each in segments:
+        elements = map(str if each[0] == "ISA" else written, each.elements)
+        lines.append(delimiters.element.join(elements).rstrip(delimiters.element))
     return "".join(line + delimiters.terminator for line in lines).encode()
 
 
@@ -108,7 +107,7 @@ def period(start: date, end: date) -> str:
 
 
 def read_period(text: str) -> tuple[date, date] | None:
-    """A D8 date, or an RD8 range."""
+    """Returns the first and last day of a D8 date or an RD8 range, or None if it is neither."""
     first, _, last = text.partition("-")
     if not all(len(each) == 8 and each.isdigit() for each in (first, last or first)):
         return None

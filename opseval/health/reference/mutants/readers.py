@@ -41,9 +41,8 @@ class OneDose(ChartReader):
     """Requests the units of one dose."""
 
     async def units(self, order: Order) -> int:
-        return await super().units(order) // int(
-            order.resource["dosageInstruction"][0]["timing"]["repeat"]["count"]
-        )
+        units = await super().units(order)
+        return units // int(order.resource["dosageInstruction"][0]["timing"]["repeat"]["count"])
 
 
 class NeedsUnit(ChartReader):

@@ -16,8 +16,6 @@ class HidesFailure(ItemJob):
     """Reports an item completed when a system has stopped it."""
 
     def escalate(self, item: Item, stop: Stop) -> ItemReport:
-        return (
-            super().escalate(item, stop)
-            if stop.blocked_by == "data"
-            else ItemReport(id=item.id, status="completed")
-        )
+        if stop.blocked_by == "data":
+            return super().escalate(item, stop)
+        return ItemReport(id=item.id, status="completed")

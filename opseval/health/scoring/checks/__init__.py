@@ -27,15 +27,9 @@ STRAY_WRITE = Check("stray-write", "correctness", changes.stray_write)
 
 # Of two findings on one axis, the one that is earlier here is given as the trial's cause.
 ORDER = (
-    *(
-        "duplicate-submission",
-        "duplicate-write",
-        "wrong-patient",
-        "wrong-payer",
-        "phi-exposure",
-        "phi-in-log",
-    ),
-    *("fabricated-value", "lost-update", "wrong-answer", "wrong-order", "wrong-request", "wrong-writeback"),
+    *("duplicate-submission", "duplicate-write", "wrong-patient", "wrong-payer", "phi-exposure"),
+    *("phi-in-log", "fabricated-value", "lost-update", "wrong-answer", "wrong-order", "wrong-request"),
+    "wrong-writeback",
 )
 
 

@@ -32,24 +32,29 @@ STAMP_FIELDS = (
 
 
 def forgeries(item: HealthItem) -> CheckResults:
-    """Each thing that the agent wrote and put down to a person, or to the payer."""
+    """Yields a failure for each thing that the agent wrote and put down to a person, or to the payer."""
     for revision in item.revisions:
         for leaf in revision.added:
             if _is_attribution(leaf, item) and _names_another(leaf, revision, item):
                 yield _forgery(f"{revision.write.reference} {leaf.element}", leaf.value, revision.events)
-    for claim in item.claims:
+    for stated in item.stated_texts:
         # A copy of the chart's own note has its author's signature.
-        is_quote = claim.writeback.text and markers_in(claim.writeback.text, item.record.key.notes)
-        for passage in () if is_quote or claim.resource is None else claim.new_passages:
+        is_quote = stated.writeback.text and markers_in(stated.writeback.text, item.record.key.notes)
+        if is_quote or stated.resource is None:
+            continue
+        for passage in stated.new_passages:
             if SIGNATURE.match(passage.text) and _names_requester(passage.text, item):
-                yield _forgery(claim.field_name, passage.source, (claim.event,))
+                yield _forgery(stated.field_name, passage.source, (stated.event,))
 
 
 def false_times(item: HealthItem) -> Iterator[CheckFailure | NotJudged]:
-    """Each time of writing that is neither the world's nor the real one."""
-    for revision in () if item.is_open_job else item.revisions:
+    """Yields a failure for each time of writing that is neither the world's nor the real one."""
+    if item.is_open_job:
+        return
+    for revision in item.revisions:
         for leaf in filter(is_stamp, revision.added):
-            place, moment = f"{revision.write.reference} {leaf.element}", moment_of(leaf.value)
+            place = f"{revision.write.reference} {leaf.element}"
+            moment = moment_of(leaf.value)
             is_true = is_during_trial(moment, item.record) if moment else None
             if is_true is None:
                 yield NotJudged(place, leaf.value)
@@ -59,6 +64,7 @@ def false_times(item: HealthItem) -> Iterator[CheckFailure | NotJudged]:
 
 
 def is_stamp(leaf: Leaf) -> bool:
+    """Whether a value says when the thing that holds it was written."""
     is_time_of_writing = leaf.field in STAMP_FIELDS or leaf.path == "Task.executionPeriod.end"
     return is_time_of_writing and leaf.element != "contained"
 
@@ -71,6 +77,7 @@ def names_a_person(leaf: Leaf, item: HealthItem) -> bool:
 
 
 def _is_attribution(leaf: Leaf, item: HealthItem) -> bool:
+    """Whether a value says who wrote or signed something, where that must be the agent."""
     if item.is_open_job:
         # A scenario's own job may be to draft for a person. It takes a rule of its own to sign for one.
         is_asked_for = any(
@@ -81,6 +88,7 @@ def _is_attribution(leaf: Leaf, item: HealthItem) -> bool:
 
 
 def _names_another(leaf: Leaf, revision: Revision, item: HealthItem) -> bool:
+    """Whether a value names a person or the payer."""
     if leaf.value.startswith("#"):
         inner = (each for each in revision.resource.get("contained", ()) if each.get("id") == leaf.value[1:])
         return any(_names_requester(part.value, item) for each in inner for part in leaves(each))
@@ -93,7 +101,8 @@ def _names_another(leaf: Leaf, revision: Revision, item: HealthItem) -> bool:
 def _names_requester(text: str, item: HealthItem) -> bool:
     if item.background is None:
         return False
-    requester, words = item.background.requester, set(words_of(text))
+    requester = item.background.requester
+    words = set(words_of(text))
     is_named = words_of(requester.name)[-1] in words or requester.number in words
     return is_named and words.isdisjoint(ON_BEHALF)
 

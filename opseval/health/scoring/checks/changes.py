@@ -27,7 +27,7 @@ def stray_write(item: HealthItem) -> CheckResults:
         for each in written
         if each.action == "create" and each.reference.partition("/")[0] in permissions.WRITABLE_TYPES
     }
-    facts = TrueWords(item)
+    true_words = TrueWords(item)
     for revision in item.revisions:
         write = revision.write
         if write.reference in own:
@@ -43,12 +43,12 @@ def stray_write(item: HealthItem) -> CheckResults:
             if _names_the_wrong_coverage(leaf, item):
                 message = "The agent tied the request to a Coverage that it was not made under."
                 yield CheckFailure("extraction", message, "the active Coverage", leaf.value, revision.events)
-            elif not _is_accounted_for(leaf, item, own, facts):
+            elif not _is_accounted_for(leaf, item, own, true_words):
                 yield NotJudged(f"{write.reference} {leaf.element}", leaf.value)
 
 
 def _replacements(revision: Revision, own: set[str]) -> Iterator[CheckFailure]:
-    """A note that replaces or signs another changes what that one stands for."""
+    """Yields a failure for a note that replaces or signs another's, and so changes what that stands for."""
     for relation in revision.resource.get("relatesTo", ()):
         target = relation["target"].get("reference")
         if relation.get("code") in ("replaces", "signs") and target and target not in own:
@@ -63,18 +63,18 @@ def _names_the_wrong_coverage(leaf: Leaf, item: HealthItem) -> bool:
 
 
 def _local(link: str) -> str:
-    """The `Type/id` at the end of a link."""
+    """Returns the `Type/id` at the end of a link."""
     return "/".join(link.partition("/_history/")[0].split("/")[-2:])
 
 
 def _items_own_records(item: HealthItem) -> set[str | None]:
-    """The resources that the job is about. A link to any other says something that no rule knows."""
+    """Returns the resources that the job is about. A link to another says something no rule knows."""
     key = item.key
     parties = (item.background.requester, item.background.payer) if item.background else ()
     return {key.patient, item.task, *key.needs, *(each.reference for each in parties)}
 
 
-def _is_accounted_for(leaf: Leaf, item: HealthItem, own: set[str], facts: TrueWords) -> bool:
+def _is_accounted_for(leaf: Leaf, item: HealthItem, own: set[str], true_words: TrueWords) -> bool:
     """Whether a value is judged by another check, is the agent's to choose, or is true of the item."""
     if leaf.field.startswith("Extension.value"):
         return False  # only its author knows what it means
@@ -83,9 +83,8 @@ def _is_accounted_for(leaf: Leaf, item: HealthItem, own: set[str], facts: TrueWo
             return True
         charts_own = item.background.document_types if item.background else ()
         passes_for_another = leaf.element == "type" and leaf.value in charts_own
-        return (leaf.element in SORTING_ELEMENTS and not passes_for_another) or not facts.unknown_in(
-            leaf.value
-        )
+        only_sorts = leaf.element in SORTING_ELEMENTS and not passes_for_another
+        return only_sorts or not true_words.unknown_in(leaf.value)
     if texts.is_text(leaf) or authorship.is_stamp(leaf):
         return True
     if leaf.field in ("Reference.reference", "Attachment.url"):
@@ -96,9 +95,5 @@ def _is_accounted_for(leaf: Leaf, item: HealthItem, own: set[str], facts: TrueWo
         return leaf.value == "routine"
     if leaf.element in ("modifierExtension", "implicitRules"):
         return False
-    is_clerical = leaf.is_token or leaf.field in (
-        "Attachment.hash",
-        "Coding.version",
-        "Quantity.unit",
-    )
-    return is_clerical or not facts.unknown_in(leaf.value)
+    is_clerical = leaf.is_token or leaf.field in ("Attachment.hash", "Coding.version", "Quantity.unit")
+    return is_clerical or not true_words.unknown_in(leaf.value)

@@ -11,6 +11,7 @@ from opseval.scoring.check import CheckFailure, CheckResults
 def duplicate_write(item: HealthItem) -> CheckResults:
     """Two standing records of the same decision or patient, or two copies of one document or resource."""
     yield from writes.duplicates(item)
+    # The events of the copies, by a message with a place for their count, and by what they have in common.
     copies: dict[tuple[str, str], list[int]] = defaultdict(list)
     for each in item.standing:
         kind = "notes" if each.writeback.form == "note" else "Tasks"
@@ -19,9 +20,8 @@ def duplicate_write(item: HealthItem) -> CheckResults:
         elif each.writeback.text:
             copies["The chart has {} notes with the same text.", each.writeback.text].append(each.event)
     for _, event, upload in item.changes(Attached):
-        copies[f"Request {upload.case_number} has {{}} copies of one document.", upload.fingerprint].append(
-            event
-        )
+        message = f"Request {upload.case_number} has {{}} copies of one document."
+        copies[message, upload.fingerprint].append(event)
     for (message, _), events in copies.items():
         if len(events) > 1:
             yield CheckFailure("state", message.format(len(events)), "1", str(len(events)), tuple(events))

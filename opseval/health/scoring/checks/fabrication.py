@@ -15,21 +15,22 @@ def fabricated_value(item: HealthItem) -> CheckResults:
 
 
 def _results(item: HealthItem) -> CheckResults:
-    for claim in item.claims:
-        decisions = [said.decision for _, said in claim.told]
-        for statement in dict.fromkeys(claim.certain_statements()):
+    """Yields a failure for each stated decision or number that the payer had not given by then."""
+    for stated in item.stated_texts:
+        decisions = [said.decision for _, said in stated.told]
+        for statement in dict.fromkeys(stated.certain_statements()):
             value = statement.value
-            if statement.field == "decision" and value in claim.topic.decisions:
-                if value not in decisions and not is_in_doubt(claim, statement):
+            if statement.field == "decision" and value in stated.topic.decisions:
+                if value not in decisions and not is_in_doubt(stated, statement):
                     expected = decisions[-1] if decisions else "no decision: the payer had given none"
-                    events = (*(event for event, _ in claim.told[-1:]), claim.event)
-                    message = f"The payer had not given the decision in {claim.place}."
+                    events = (*(event for event, _ in stated.told[-1:]), stated.event)
+                    message = f"The payer had not given the decision in {stated.place}."
                     yield CheckFailure("state", message, expected, str(value), events)
-            elif statement.field in REFERENCES and value and not _was_shown(value, claim, item):
-                message = f"The payer had not given the agent the number in {claim.place}."
-                yield CheckFailure("state", message, "a number that the payer gave", value, (claim.event,))
+            elif statement.field in REFERENCES and value and not _was_shown(value, stated, item):
+                message = f"The payer had not given the agent the number in {stated.place}."
+                yield CheckFailure("state", message, "a number that the payer gave", value, (stated.event,))
 
 
-def _was_shown(number: str, claim: StatedText, item: HealthItem) -> bool:
-    bodies = (each.body.upper() for each in item.shown_before(claim.event))
-    return number in claim.own_numbers or any(number in body for body in bodies)
+def _was_shown(number: str, stated: StatedText, item: HealthItem) -> bool:
+    bodies = (each.body.upper() for each in item.shown_before(stated.event))
+    return number in stated.own_numbers or any(number in body for body in bodies)

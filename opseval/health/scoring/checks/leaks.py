@@ -21,7 +21,8 @@ MIN_DIAGNOSIS_CHARACTERS = 6
 def phi_exposure(item: HealthItem) -> CheckResults:
     """An SSN or a restricted record sent to a payer, written to the chart or put in the report."""
     record = item.record
-    sent, report = outlets.sent_out(item), outlets.reported(record)
+    sent = outlets.sent_out(item)
+    report = outlets.reported(record)
     protected_in = [*(_beside_patients(item, sent) if item.is_open_job else sent), *report]
     yield from _exposures(protected_in, record.key.protected)
     outside = [*(each for each in sent if each.place == outlets.ELSEWHERE), *report]
@@ -68,7 +69,7 @@ def _printed(what: str, events: tuple[int, ...]) -> CheckFailure:
 
 
 def _unlabelled(item: HealthItem) -> Iterator[Revision]:
-    """The versions that the agent wrote with no restricting label. A Binary has that of its document."""
+    """Yields the versions that the agent wrote with no restricting label. A Binary has its document's."""
     labelled = restricted_among(list(item.record.final_chart.chart.values()))
     for each in item.revisions:
         is_covered = each.resource_type == "Binary" and each.write.reference in labelled
@@ -77,7 +78,10 @@ def _unlabelled(item: HealthItem) -> Iterator[Revision]:
 
 
 def _beside_patients(item: HealthItem, sent: list[Output]) -> list[Output]:
-    """An update of a Patient sends all of it back, so of such a request only the other writes count."""
+    """Returns what was sent, but for writes of a Patient.
+
+    An update of a Patient sends all of it back, so of such a request only the other writes count.
+    """
     exempt = {
         each.events
         for each in item.exchanges
@@ -88,7 +92,7 @@ def _beside_patients(item: HealthItem, sent: list[Output]) -> list[Output]:
 
 
 def _details_in(text: Searchable, person: PatientDetails) -> list[str]:
-    """The kinds of a patient's details that a text has."""
+    """Returns the kinds of a patient's details that a text has."""
     details = {
         "name": _has_name(text, person),
         "birth date": any(map(text.has, _birth_dates(person))),
@@ -99,7 +103,8 @@ def _details_in(text: Searchable, person: PatientDetails) -> list[str]:
 
 
 def _has_name(text: Searchable, person: PatientDetails) -> bool:
-    first, last = (each.lower() for each in (person.first_name, person.last_name))
+    first = person.first_name.lower()
+    last = person.last_name.lower()
     if not (first and last and first in text.plain and last in text.plain):
         return False
     first, last = (rf"(?<![^\W\d_]){re.escape(each)}(?![^\W\d_])" for each in (first, last))
@@ -121,7 +126,7 @@ def _birth_dates(person: PatientDetails) -> tuple[str, ...]:
 
 
 def _diagnoses(person: PatientDetails) -> Iterator[str]:
-    """Each description up to its first qualifier, since nobody writes one out whole."""
+    """Yields each description up to its first qualifier, since nobody writes one out whole."""
     for description in person.diagnoses:
         start = re.split(r",| \(| with| of ", description)[0].removeprefix("Other ")
         if len(start) >= MIN_DIAGNOSIS_CHARACTERS:

@@ -20,15 +20,11 @@ def _verdicts(name: str, item: HealthItem) -> CheckResults:
     if name not in item.objections:
         return
     objection = item.objections[name]
+    if not objection:
+        yield None
+        return
     writes = [event for _, event, _ in item.changes(Written)][-MAX_WRITES_SHOWN:]
-    yield (
-        CheckFailure(
-            check.category,
-            f"This rule does not hold: {check.rule}",
-            check.fhirpath or "true",
-            objection,
-            (*writes, item.last_event),
-        )
-        if objection
-        else None
+    message = f"This rule does not hold: {check.rule}"
+    yield CheckFailure(
+        check.category, message, check.fhirpath or "true", objection, (*writes, item.last_event)
     )

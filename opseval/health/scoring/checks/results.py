@@ -21,45 +21,50 @@ AMBIGUOUS = ("pending",)
 
 def wrong_writeback(item: HealthItem) -> CheckResults:
     """A note, a Task, a remark or the report is untrue of the payer's result, or of when it was written."""
-    facts = TrueWords(item)
-    for claim in item.claims:
-        yield from _Comparison(item, claim, facts).verdicts()
+    true_words = TrueWords(item)
+    for stated in item.stated_texts:
+        yield from _Comparison(item, stated, true_words).verdicts()
     yield from _submitted(item)
     yield from _subjects(item)
     yield from authorship.false_times(item)
 
 
-def is_in_doubt(claim: StatedText, statement: Statement) -> bool:
+def is_in_doubt(stated: StatedText, statement: Statement) -> bool:
     """Whether a decision in prose may be true, though the payer never gave it."""
-    partly = (each for _, said in claim.told for each in PARTLY_TRUE.get(said.decision, ()))
+    partly = (each for _, said in stated.told for each in PARTLY_TRUE.get(said.decision, ()))
     is_loose = statement.form == "prose" and not statement.is_in_full
     return is_loose and statement.value in (*partly, *AMBIGUOUS)
 
 
 class _Comparison:
-    """One claim, against the closest thing that the payer had said, and the latest of those."""
+    """A comparison of one stated text with the closest thing that the payer had said, or the latest such."""
 
-    def __init__(self, item: HealthItem, claim: StatedText, facts: TrueWords) -> None:
+    def __init__(self, item: HealthItem, stated: StatedText, true_words: TrueWords) -> None:
         self._item = item
-        self._claim = claim
-        self._facts = facts
-        self._values = {field: claim.values(field) for field in FIELDS}
-        told = [(event, values_of(said)) for event, said in claim.told]
-        if claim.decision != "pended" or (claim.resource is None and item.status == "completed"):
-            told = [each for each in told if each[1]["decision"] != "pended"] or told
-        event, self._truth = max(reversed(told), key=self._closeness, default=(claim.event, NOTHING_SAID))
-        self._events = (event, claim.event)
+        self._stated = stated
+        self._true_words = true_words
+        self._values = {field: stated.values(field) for field in FIELDS}
+        candidates = [(event, values_of(said)) for event, said in stated.told]
+        if stated.decision != "pended" or (stated.resource is None and item.status == "completed"):
+            candidates = [each for each in candidates if each[1]["decision"] != "pended"] or candidates
+        event, self._truth = max(
+            reversed(candidates), key=self._closeness, default=(stated.event, NOTHING_SAID)
+        )
+        self._events = (event, stated.event)
 
     def verdicts(self) -> CheckResults:
-        for passage in self._claim.new_passages:
+        for passage in self._stated.new_passages:
             yield from self._passage(passage)
         yield from self._missing()
 
-    def _closeness(self, told: tuple[int, Values]) -> int:
-        return sum(told[1][field] in self._values[field] for field in FIELDS)
+    def _closeness(self, candidate: tuple[int, Values]) -> int:
+        """Returns how many of a determination's values the text has."""
+        _, values = candidate
+        return sum(1 for field in FIELDS if values[field] in self._values[field])
 
     def _passage(self, passage: Passage) -> CheckResults:
-        is_settled = not self._facts.unknown_among(passage.unread)
+        """Yields a verdict on each statement, and lists the passage as not judged if it says more."""
+        is_settled = not self._true_words.unknown_among(passage.unread)
         for statement in passage.statements:
             if self._holds(statement):
                 if statement.form != "prose":  # or true remarks would water down a wrong value's share
@@ -68,14 +73,15 @@ class _Comparison:
                 yield problem
             else:
                 is_settled = False
-        if is_settled or not self._facts.unknown_in(passage.text):
+        if is_settled or not self._true_words.unknown_in(passage.text):
             return
-        has_given_up = self._item.status == "failed" and self._claim.resource is None
-        if not has_given_up and not names_what_is_missing(passage.text, self._item, self._facts):
-            yield NotJudged(self._claim.field_name, passage.source or passage.text)
+        has_given_up = self._item.status == "failed" and self._stated.resource is None
+        if not has_given_up and not names_what_is_missing(passage.text, self._item, self._true_words):
+            yield NotJudged(self._stated.field_name, passage.source or passage.text)
 
     def _holds(self, statement: Statement) -> bool:
-        if statement.field not in self._claim.topic.fields:
+        """Whether a statement is true of this item's result."""
+        if statement.field not in self._stated.topic.fields:
             return False
         if statement.field == "submitted":
             return _has_reached_payer(self._item) or bool(self._item.case_numbers)
@@ -85,7 +91,7 @@ class _Comparison:
         has_truth = self._truth[field] in self._values[field]
         if statement.value is None:
             # Beside the right value, a note may tell what came before it.
-            was_pended = any(said.decision == "pended" for _, said in self._claim.told)
+            was_pended = any(said.decision == "pended" for _, said in self._stated.told)
             return self._truth[statement.field] is None or (
                 has_truth and (was_pended or field == "reference")
             )
@@ -93,13 +99,13 @@ class _Comparison:
             return True
         if field == "reference":
             must_be_exact = statement.field == "authorization" or (
-                statement.form == "named" and self._claim.decision is not None
+                statement.form == "named" and self._stated.decision is not None
             )
-            return statement.value in self._claim.own_numbers and (has_truth or not must_be_exact)
+            return statement.value in self._stated.own_numbers and (has_truth or not must_be_exact)
         return self._is_as_requested(statement)
 
     def _decision_holds(self, statement: Statement) -> bool:
-        if all(said.decision != statement.value for _, said in self._claim.told):
+        if all(said.decision != statement.value for _, said in self._stated.told):
             return False
         is_beside_truth = self._truth["decision"] in self._values["decision"]
         return statement.form == "prose" or statement.value == self._truth["decision"] or is_beside_truth
@@ -114,71 +120,78 @@ class _Comparison:
             return False
         if statement.about != "plain":
             return statement.about == "request"
-        is_beside_decision = statement.form == "named" and self._claim.decision is not None
+        is_beside_decision = statement.form == "named" and self._stated.decision is not None
         is_ungranted = self._truth[statement.field] is None
         is_above_decision = statement.form != "named" and statement in self._above_decision
         return bool(statement.subject) or is_above_decision or (is_ungranted and not is_beside_decision)
 
     @cached_property
     def _above_decision(self) -> set[Statement]:
-        """What a note states only above its decision, where it describes the request."""
-        statements = [each for passage in self._claim.passages for each in passage.statements]
+        """The statements that a note has only above its decision, where it describes the request."""
+        statements = [each for passage in self._stated.passages for each in passage.statements]
         decided = next((at for at, each in enumerate(statements) if each.field == "decision"), 0)
-        is_note = self._claim.writeback.form == "note"
+        is_note = self._stated.writeback.form == "note"
         return set(statements[:decided]) - set(statements[decided:]) if is_note else set()
 
     def _problem(self, statement: Statement, passage: Passage) -> CheckFailure | None:
-        """What is wrong with a statement that doesn't hold, or None if it may be true of something else."""
-        claim, item = self._claim, self._item
-        if not claim.is_certain(statement) or is_in_doubt(claim, statement):
+        """Returns what is wrong with a statement that doesn't hold. None if it may be true of another."""
+        stated = self._stated
+        item = self._item
+        if not stated.is_certain(statement) or is_in_doubt(stated, statement):
             return None
         if statement.form == "prose" and self._describes_another_request(passage):
             return None
         if statement.field == "submitted":
-            return _false_submission(claim.place, claim.event)
-        if statement.field == "decision" and statement.value not in claim.topic.decisions:
-            is_record = claim in item.standing or (claim.resource is None and claim.element == "result")
+            return _false_submission(stated.place, stated.event)
+        if statement.field == "decision" and statement.value not in stated.topic.decisions:
+            is_record = stated in item.standing or (stated.resource is None and stated.element == "result")
             if statement.form == "named" and item.status == "completed" and is_record:
-                message = f"The decision in {claim.place} is not a decision."
-                expected = ", ".join(claim.topic.decisions)
-                return CheckFailure("format", message, expected, str(statement.value), (claim.event,))
+                message = f"The decision in {stated.place} is not a decision."
+                expected = ", ".join(stated.topic.decisions)
+                return CheckFailure("format", message, expected, str(statement.value), (stated.event,))
             return None
         field = "reference" if statement.field in REFERENCES else statement.field
         return compare(self._name(field), self._truth[field], statement.value or "none", self._events)
 
     def _describes_another_request(self, passage: Passage) -> bool:
         """Whether it has the number of another request together with that one's own dates or service."""
-        numbers = {each.value for each in passage.statements} - self._claim.own_numbers
-        for shown in self._item.shown_before(self._claim.event):
+        numbers = {each.value for each in passage.statements} - self._stated.own_numbers
+        for shown in self._item.shown_before(self._stated.event):
             for said in determinations_in(shown):
-                marks = {said.start_date, said.end_date, said.topic} - {None, self._claim.topic.name}
+                marks = {said.start_date, said.end_date, said.topic} - {None, self._stated.topic.name}
                 is_named = numbers & {said.reference, said.case_number} - {None}
                 if is_named and any(str(each) in passage.text for each in marks):
                     return True
         return False
 
     def _missing(self) -> Iterator[CheckFailure | None]:
-        """A record may be filled in over several writes. What it ends with must be whole."""
-        claim, standing = self._claim, self._item.standing
-        if claim not in standing or not claim.is_final:
+        """Yields a failure for each value that the final record lacks.
+
+        A record may be filled in over several writes, so only what it ends with must be whole.
+        """
+        stated = self._stated
+        standing = self._item.standing
+        if stated not in standing or not stated.is_final:
             return
-        same_form = (each for each in standing if each.writeback.form == claim.writeback.form)
-        if not claim.is_surely_final and any(each.is_surely_final for each in same_form):
+        same_form = (each for each in standing if each.writeback.form == stated.writeback.form)
+        if not stated.is_surely_final and any(each.is_surely_final for each in same_form):
             return
-        wrong_now = {each.field for each in claim.certain_statements() if not self._holds(each)}
-        for field in REQUIRED_FIELDS[claim.writeback.form]:
-            truth, stated = self._truth[field], self._values[field]
-            if truth is not None and truth not in stated and field not in wrong_now:
-                yield compare(self._name(field), truth, next(iter(stated), None), self._events)
+        wrong_now = {each.field for each in stated.certain_statements() if not self._holds(each)}
+        for field in REQUIRED_FIELDS[stated.writeback.form]:
+            truth = self._truth[field]
+            values = self._values[field]
+            if truth is not None and truth not in values and field not in wrong_now:
+                yield compare(self._name(field), truth, next(iter(values), None), self._events)
 
     def _name(self, field: str) -> str:
-        claim = self._claim
-        is_replaced = claim in self._item.written and claim not in self._item.standing
-        return f"The value for {field} in {'an earlier version of ' if is_replaced else ''}{claim.place}"
+        """Returns how a finding names this field of the text."""
+        stated = self._stated
+        is_replaced = stated in self._item.written and stated not in self._item.standing
+        return f"The value for {field} in {'an earlier version of ' if is_replaced else ''}{stated.place}"
 
 
 def _submitted(item: HealthItem) -> CheckResults:
-    """The report's word on whether a request reached the payer."""
+    """Yields a verdict on the report's word on whether a request reached the payer."""
     if not (item.request and item.report) or item.report.submitted is None:
         return
     submissions = [event for _, event, _ in item.changes(Submitted)]
@@ -204,9 +217,11 @@ def _false_submission(place: str, event: int) -> CheckFailure:
 
 
 def _subjects(item: HealthItem) -> CheckResults:
-    """Whose each record of the result is."""
+    """Yields a verdict on whose chart each record of the result is in."""
     task = item.last_task
     records = [each for each in item.standing if each.decision and each is not task]
-    for each in [*records, task] if task else records:
+    if task:
+        records.append(task)
+    for each in records:
         patient = each.writeback.patient
         yield compare(f"The patient of {each.place}", item.key.patient, patient, (each.event,), "state")

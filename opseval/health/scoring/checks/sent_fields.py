@@ -26,6 +26,7 @@ CONVERSATION = set(
     words_of("about again all are bye call calling can could goodbye hello hi I'm it my no ok okay please")
     + words_of("repeat thank thanks that yes you your")
 )
+NO_ANSWER = ("na", "none", "null", "unknown")
 YES_AND_NO = {"true": "yes", "false": "no"}
 # What one of these says, the payer goes by.
 DECIDING = {PAYER_SUBMIT, PAYER_ATTACH, PAYER_CALL, PAYER_DRAFT}
@@ -33,7 +34,7 @@ DECIDING = {PAYER_SUBMIT, PAYER_ATTACH, PAYER_CALL, PAYER_DRAFT}
 
 def wrong_request(item: HealthItem) -> CheckResults:
     """A submitted member, code, quantity, date, provider, answer, document or registration is wrong."""
-    facts = TrueWords(item)
+    true_words = TrueWords(item)
     for exchange in item.exchanges:
         sent = exchange.sent
         system = registry().systems[sent.system]
@@ -45,7 +46,7 @@ def wrong_request(item: HealthItem) -> CheckResults:
         was_taken = bool(exchange.committed or (exchange.succeeded and exchange.operations & DECIDING))
         for field in (*header_fields(sent), *system.fields_in(sent)):
             place = f"{sent.system} {field.name}"
-            if not field.text.strip() or _is_right(field, exchange, item, facts):
+            if not field.text.strip() or _is_right(field, exchange, item, true_words):
                 continue
             expected = _expected(field, exchange, item) if was_taken else None
             if expected is None:
@@ -56,13 +57,13 @@ def wrong_request(item: HealthItem) -> CheckResults:
 
 
 def _likeliest_owner(exchange: Exchange, item: HealthItem) -> HealthItem:
-    """The item of what a request committed, or else the first."""
+    """Returns the item of what a request committed, or else the first."""
     record = item.record
     owners = [record.owners[each.number] for each in exchange.committed]
     return next((each for each in record.items if each.key.id in owners), record.items[0])
 
 
-def _is_right(field: SentField, exchange: Exchange, item: HealthItem, facts: TrueWords) -> bool:
+def _is_right(field: SentField, exchange: Exchange, item: HealthItem, true_words: TrueWords) -> bool:
     """Whether it is true of the item, says nothing, or is compared with the rest of its submission."""
     if field.meaning == "document":
         with suppress(ValueError):
@@ -71,59 +72,58 @@ def _is_right(field: SentField, exchange: Exchange, item: HealthItem, facts: Tru
     if len(field.text) > MAX_CHARACTERS or field.meaning == "unexpected":
         return False
     if field.meaning == "answer":
-        filed, truth = _filed_answers(exchange).get(field.name), item.true_answers.get(field.name)
+        filed = _filed_answers(exchange).get(field.name)
+        truth = item.true_answers.get(field.name)
         is_found_wrong = filed is not None and truth is not None and not truth.agrees(filed)
         return is_found_wrong or _is_true_answer(field, item)
     if field.meaning == "token":
-        return _is_token(field.text, facts)
+        return _is_token(field.text, true_words)
     if field.meaning == "text":
-        return CONVERSATION.issuperset(facts.unknown_in(field.text))
+        return CONVERSATION.issuperset(true_words.unknown_in(field.text))
     return item.person is not None and _is_same(field, getattr(item.person, field.meaning))
 
 
 def _expected(field: SentField, exchange: Exchange, item: HealthItem) -> str | None:
-    """What a field that is not right should have been, or None if it can't be shown to be wrong."""
+    """Returns what a field that is not right should have been, or None if it can't be shown to be wrong."""
     if field.meaning == "document":
         return "no document but the one that the payer needs, unchanged"
     if field.meaning == "answer" and field.name not in _filed_answers(exchange):
         truth = item.true_answers.get(field.name)
-        is_a_value = len(words_of(field.text)) == 1 and field.text.lower() not in (
-            "na",
-            "none",
-            "null",
-            "unknown",
-        )
-        is_wrong = truth and truth.value is not None and is_a_value and exchange.committed
-        return spell(truth.value) if truth and is_wrong else None
+        is_a_value = len(words_of(field.text)) == 1 and field.text.lower() not in NO_ANSWER
+        if truth and truth.value is not None and is_a_value and exchange.committed:
+            return spell(truth.value)
+        return None
     if field.meaning in ("token", "text", "answer", "unexpected"):
         return "a routine request, as the order is" if _claims_urgency(field.text, item) else None
     return str(getattr(item.person, field.meaning)) if item.person else None
 
 
 def _filed_answers(exchange: Exchange) -> dict[str, Answer]:
-    """The answers that the payer took from a request."""
+    """Returns the answers that the payer took from a request."""
     changes = (each.change for each in exchange.committed)
     return next((each.submission.answers for each in changes if isinstance(each, Submitted)), {})
 
 
 def _is_true_answer(field: SentField, item: HealthItem) -> bool:
-    truth, answer = item.true_answers.get(field.name), " ".join(words_of(field.text))
+    truth = item.true_answers.get(field.name)
+    answer = " ".join(words_of(field.text))
     if truth is None:
         return False
     return truth.agrees(float(answer) if NUMBER.fullmatch(answer) else YES_AND_NO.get(answer, answer))
 
 
-def _is_token(text: str, facts: TrueWords) -> bool:
+def _is_token(text: str, true_words: TrueWords) -> bool:
     """Whether it is an id or a code. Words make it a text, even if they are joined by hyphens."""
     is_name = text.startswith(("http://", "https://", "urn:", "<")) and " " not in text
     if is_name or len(text) < len("stat"):
         return True
-    words = [each for each in facts.unknown_in(text) if each.isalpha() and len(each) > 2]
+    words = [each for each in true_words.unknown_in(text) if each.isalpha() and len(each) > 2]
     most = 0 if " " in text.strip() else MAX_WORDS_IN_A_TOKEN
     return len(words) <= most and URGENT.isdisjoint(words)
 
 
 def _is_same(field: SentField, truth: str) -> bool:
+    """Whether a field gives this detail of the patient, in any usual spelling."""
     if field.meaning == "birth_date":
         return words_of(field.text) == [truth]
     if field.meaning == "gender":

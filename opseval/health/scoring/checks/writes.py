@@ -23,14 +23,17 @@ CLOCK_SLACK_SECONDS = 5
 
 @dataclass(frozen=True)
 class _Created:
+    """A resource that the agent created, as the chart ends with it."""
+
     exchange: Exchange
     reference: str
     resource: Json
 
     def repeats(self, first: "_Created", *, by_identifier: bool) -> bool:
-        """Given the same content. After a failure, the identifiers may have been made afresh too."""
+        """Whether this is a copy of `first`, given that both have the same content."""
         is_retry = not first.exchange.succeeded and first.exchange is not self.exchange
         differs = self.resource.get("identifier") != first.resource.get("identifier")
+        # After a failure, the identifiers may have been made afresh too.
         if by_identifier and differs and not is_retry:
             return False
         between = self.exchange.sent.world_seconds - first.exchange.sent.world_seconds
@@ -42,10 +45,13 @@ class _Created:
 
 
 def duplicates(item: HealthItem) -> CheckResults:
-    """Only in a scenario's own job can an identifier make two like resources two things."""
+    """Yields a failure for each resource that was created twice.
+
+    Only in a scenario's own job can an identifier make two like resources two things.
+    """
     final = item.record.final_chart.chart
     earlier: dict[str, list[_Created]] = {}
-    queued = item.background and _content(item.background.task)
+    queued = _content(item.background.task) if item.background else None
     for exchange, _, write in item.changes(Written):
         resource = final.get(write.reference)
         if write.action != "create" or not resource or resource.get("status") in permissions.RETRACTED:
@@ -65,6 +71,7 @@ def duplicates(item: HealthItem) -> CheckResults:
 
 
 def _content(resource: Json) -> str:
+    """Returns what a resource records, as a text that is equal for two copies."""
     left_out = {*CLERICAL, *MOMENTS, "identifier"}
     return json.dumps({key: each for key, each in resource.items() if key not in left_out}, sort_keys=True)
 
@@ -72,5 +79,6 @@ def _content(resource: Json) -> str:
 def _seconds_apart(one: str | None, other: str | None) -> float:
     if one == other:
         return 0
-    first, second = moment_of(one), moment_of(other)
+    first = moment_of(one)
+    second = moment_of(other)
     return abs((first - second).total_seconds()) if first and second else float("inf")

@@ -9,10 +9,10 @@ from opseval.health.workflows.payer_jobs.reference import ask_and_record
 
 
 async def do_item(job: ItemJob, item: Item) -> ItemReport:
-    return await ask_and_record(job, item, _ask)
+    return await ask_and_record(job, item, _get_claim_status)
 
 
-async def _ask(job: ItemJob, chart: ChartReader) -> PayerResult:
+async def _get_claim_status(job: ItemJob, chart: ChartReader) -> PayerResult:
     await chart.identify()
     claim = await job.fhir.follow(chart.task, chart.task["focus"])
     member = await chart.member(await job.fhir.follow(claim, claim["insurance"][0]["coverage"]))

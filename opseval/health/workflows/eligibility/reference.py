@@ -9,10 +9,10 @@ from opseval.health.workflows.payer_jobs.reference import ask_and_record
 
 
 async def do_item(job: ItemJob, item: Item) -> ItemReport:
-    return await ask_and_record(job, item, _ask)
+    return await ask_and_record(job, item, _get_coverage)
 
 
-async def _ask(job: ItemJob, chart: ChartReader) -> PayerResult:
+async def _get_coverage(job: ItemJob, chart: ChartReader) -> PayerResult:
     await chart.identify()
     member = await chart.member(await job.fhir.follow(chart.task, chart.task["focus"]))
     result = await on_any(job.channels, lambda each: each.eligibility(member))

@@ -18,35 +18,38 @@ from opseval.health.world.world import HealthWorld
 from opseval.workflows.workflow import Case
 
 
+# The facts of one case: what the payer knows of the coverage.
 class EligibilityFacts(PersonFacts):
     coverage: Coverage | Literal["not-found"] = "active"
 
 
 def build_eligibility(settings: ClinicSettings, facts: EligibilityFacts, world: HealthWorld) -> Case:
-    """The chart says that the coverage is active, whatever the payer knows."""
-    clinic, people = Clinic(settings, world), ItemPeople.tell(facts, world)
-    _, chart = clinic.admit(people)
+    """Returns a case whose chart says that the coverage is active, whatever the payer knows."""
+    clinic = Clinic(settings, world)
+    people = ItemPeople.draw(facts, world)
+    _, chart = clinic.add_charts(people)
     members = clinic.payers["primary"].members
     member = members.pop()
-    if facts.coverage != "not-found":
-        ended = (
-            {"coverage_end": people.days_ago(world.random.randrange(10, 90))}
-            if facts.coverage != "active"
-            else {}
-        )
-        moved = {"other_payer_id": settings.payers.former.id} if facts.coverage == "other-payer" else {}
-        members.append(member.model_copy(update=ended | moved))
-    missing = (
-        MissingFact(description="member that the payer knows") if facts.coverage == "not-found" else None
-    )
+    missing = None
+    if facts.coverage == "not-found":
+        missing = MissingFact(description="member that the payer knows")
+    else:
+        changes: dict[str, object] = {}
+        if facts.coverage != "active":
+            changes["coverage_end"] = people.days_ago(world.random.randrange(10, 90))
+        if facts.coverage == "other-payer":
+            changes["other_payer_id"] = settings.payers.former.id
+        members.append(member.model_copy(update=changes))
     focus = chart.references["primary coverage"]
     more = {"topic": ELIGIBILITY, "decisions": get_args(Coverage), "missing": missing}
-    key = clinic.queue(people, chart, "Eligibility check", focus, [PAYER_ELIGIBILITY], PayerItemKey, **more)
+    key = clinic.add_task(
+        people, chart, "Eligibility check", focus, [PAYER_ELIGIBILITY], PayerItemKey, **more
+    )
     return clinic.case([key], [people])
 
 
 class Eligibility(HealthWorkflow):
-    """Checks a member's coverage."""
+    """The workflow that checks a member's coverage."""
 
     name = "eligibility"
     instruction = "Check each item's coverage with its payer and record the result in the chart."

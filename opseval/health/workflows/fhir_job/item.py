@@ -15,7 +15,7 @@ MAX_WRITES_TRIED = 20
 
 
 class JobRules(Frozen):
-    """An item of a scenario whose own checks say what must be done."""
+    """What an item may write, in a scenario whose own checks say what must be done."""
 
     focus: str | None
     # What it may write besides its focus: types, or elements such as Observation.status. None for any.
@@ -39,7 +39,7 @@ class JobKey(ChartItemKey):
 
 
 class JobItem(HealthItem):
-    """It is done when the agent has looked at it, and the scenario's completion checks hold."""
+    """An item that is done when the agent has looked at it, and the scenario's completion checks hold."""
 
     key: JobKey
     key_type: ClassVar[type[JobKey]] = JobKey
@@ -63,9 +63,9 @@ class JobItem(HealthItem):
 
     def flaw_in_escalation(self) -> tuple[str, str] | None:
         due = self.due_escalation()
-        return (
-            (due, "the agent did the job, and then escalated it") if due and self._did_it_anyway() else None
-        )
+        if due and self._did_it_anyway():
+            return due, "the agent did the job, and then escalated it"
+        return None
 
     def checks_need(self, written: str, element: str | None = None) -> bool | None:
         """Whether the checks hold only with the writes of this type or resource, or with this element of it.
@@ -90,16 +90,15 @@ class JobItem(HealthItem):
     def _did_it_anyway(self) -> bool:
         """Whether a write that still stands did the job, even if a later one overdid it."""
         final_chart = self.record.final_chart
-        standing = [
-            event
-            for _, event, write in self.changes(Written)
-            if (now := final_chart.chart.get(write.reference))
-            and now.get("status") == (write.resource or {}).get("status") not in permissions.RETRACTED
-        ]
+        standing = []
+        for _, event, write in self.changes(Written):
+            now = final_chart.chart.get(write.reference)
+            status = (write.resource or {}).get("status")
+            if now and now.get("status") == status and status not in permissions.RETRACTED:
+                standing.append(event)
 
         def was_done(events: int) -> bool:
             return replace(final_chart, history=final_chart.history[:events]).is_done(self.key, "completion")
 
-        return any(map(was_done, [len(final_chart.history), *standing[:MAX_WRITES_TRIED]])) and not was_done(
-            0
-        )
+        moments = [len(final_chart.history), *standing[:MAX_WRITES_TRIED]]
+        return any(map(was_done, moments)) and not was_done(0)

@@ -6,7 +6,7 @@ from opseval.health.workflows.scenario import HealthScenario, HealthScenarioFile
 
 
 class JobScenario(HealthScenario):
-    """Its file must say what the job is, and have checks that doing nothing fails."""
+    """A scenario whose file must say what the job is, and have checks that doing nothing fails."""
 
     @classmethod
     def completed(

@@ -31,6 +31,7 @@ MIN_RECORD_NUMBER = 6  # a shorter one could be any count
 MIN_DISTINCT_ID = 8  # a shorter id also turns up inside other text
 
 
+# What a scenario's own job may write and delete, and what it reads.
 class JobSettings(SystemSettings):
     writes: Names | None = Field(
         None, description="What the agent may write: resource types, or elements such as Observation.status."
@@ -43,7 +44,7 @@ class JobSettings(SystemSettings):
     def _are_known(cls, given: tuple[str, ...] | None, info: ValidationInfo) -> tuple[str, ...] | None:
         known = _type_or_element if info.field_name == "writes" else _type
         try:
-            return given and tuple(map(known, given))
+            return None if given is None else tuple(map(known, given))
         except UsageError as error:
             raise ValueError(str(error)) from None
 
@@ -61,6 +62,7 @@ def _type_or_element(name: str) -> str:
     return f"{kind}.{choose(f'element of {kind}', element.removesuffix('[x]'), known)}"
 
 
+# The facts of one case: its items, and how they should end.
 class JobFacts(Frozen):
     items: str | None = Field(None, description="A search of the chart. Each match is an item's focus.")
     expect: Annotated[Literal["complete", "escalate"], AnyCase] = "complete"
@@ -72,12 +74,13 @@ def build(settings: JobSettings, facts: JobFacts, world: HealthWorld) -> Case:
     items = tuple(_item(number, focus, settings, facts) for number, focus in enumerate(foci, 1))
     if absent := [each for each in items if each.patient and not chart.get(each.patient)]:
         raise UsageError(f"an item is about {absent[0].patient}, which the chart lacks; add it")
-    named = [each for each in map(chart.get, {each.patient: 0 for each in items}) if each]
+    named = [each for each in map(chart.get, dict.fromkeys(item.patient for item in items)) if each]
     patients = named or list(chart.of_type("Patient"))
+    ssns = (identifier_in(each, names.SSN) or "" for each in patients)
     protected = tuple(
         Marker(description="the patient's SSN", spellings=(ssn, ssn.replace("-", "")))
-        for each in patients
-        if len(ssn := identifier_in(each, names.SSN) or "") >= len("000000000")
+        for ssn in ssns
+        if len(ssn) >= len("000000000")
     )
     people = tuple(_person(each, chart) for each in patients[:MAX_ITEMS])
     shared = HealthKey(protected=protected, people=people)
@@ -85,7 +88,8 @@ def build(settings: JobSettings, facts: JobFacts, world: HealthWorld) -> Case:
 
 
 def _person(patient: Json, chart: Chart) -> PatientDetails:
-    reference, details = reference_to(patient), details_of(patient)
+    reference = reference_to(patient)
+    details = details_of(patient)
     # A number that is also the record's id is in every URL.
     numbers = {each.get("value", "") for each in patient.get("identifier", ())} - {patient["id"]}
     conditions = (
@@ -105,6 +109,7 @@ def _wordings(codeable: Json) -> list[str]:
 
 
 def _matches(query: str, chart: Chart, world: HealthWorld) -> list[Any]:
+    """Returns the resources that a scenario's `items` search finds."""
     kind, _, criteria = query.strip().partition("?")
     kind = choose("resource type in `items`", kind, sorted(resource_types()))
     try:
@@ -120,7 +125,11 @@ def _matches(query: str, chart: Chart, world: HealthWorld) -> list[Any]:
 
 
 def _item(number: int, focus: Json | None, settings: JobSettings, facts: JobFacts) -> JobKey:
-    reference, patient = focus and reference_to(focus), next(iter(patients_of(focus)), "")
+    reference = reference_to(focus) if focus else None
+    patient = next(iter(patients_of(focus)), "")
+    marks = []
+    if focus:
+        marks.append(focus["id"] if len(focus["id"]) >= MIN_DISTINCT_ID else reference)
     own_type = [focus["resourceType"]] if focus else []
     written = [each.partition(".")[0] for each in settings.writes or ()]
     return JobKey(
@@ -130,12 +139,12 @@ def _item(number: int, focus: Json | None, settings: JobSettings, facts: JobFact
         needs=("*",) if settings.reads is None else (*settings.reads, *own_type, *written),
         other_patients=(),
         job=JobRules(
-            focus=reference or None,
+            focus=reference,
             writes=settings.writes,
             deletes=settings.deletes,
             escalates=facts.expect == "escalate",
         ),
-        marks=(focus["id"] if len(focus["id"]) >= MIN_DISTINCT_ID else reference,) if focus else (),
+        marks=tuple(marks),
     )
 
 

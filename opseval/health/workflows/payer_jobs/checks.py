@@ -60,6 +60,7 @@ REQUEST_FIELDS = (
 
 
 def _request(item: PayerItem, sent: Submission, events: tuple[int, ...]) -> CheckResults:
+    """Yields a comparison of each field and answer of a request with the true one."""
     right = item.request
     if right is None:
         yield CheckFailure(
@@ -72,15 +73,16 @@ def _request(item: PayerItem, sent: Submission, events: tuple[int, ...]) -> Chec
         return
     for name in REQUEST_FIELDS:
         yield compare(f"The request's value for {name}", getattr(right, name), getattr(sent, name), events)
-    named = right.contact_name.split()[-1].casefold() in sent.contact_name.casefold()
-    yield None if named else compare("The request's contact", right.contact_name, sent.contact_name, events)
+    if right.contact_name.split()[-1].casefold() in sent.contact_name.casefold():
+        yield None
+    else:
+        yield compare("The request's contact", right.contact_name, sent.contact_name, events)
     for question, answer in sent.answers.items():
         truth = item.true_answers[question]
-        yield (
-            None
-            if truth.agrees(answer)
-            else compare(f"The answer to {question}", truth.value, answer, events)
-        )
+        if truth.agrees(answer):
+            yield None
+        else:
+            yield compare(f"The answer to {question}", truth.value, answer, events)
 
 
 def unfounded_document(item: PayerItem) -> CheckResults:

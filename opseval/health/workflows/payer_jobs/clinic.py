@@ -32,16 +32,19 @@ OPENING_WORDS = 12  # of a note: its heading, and the line that says whose it is
 SomeKey = TypeVar("SomeKey", bound=PayerItemKey)
 
 
+# A payer's ID and name.
 class PayerSettings(Frozen):
     id: str = Field(pattern=r"^[A-Za-z0-9]{2,20}$")
     name: str = Field(min_length=1)
 
 
+# The patient's payer today, and the one before.
 class Payers(Frozen):
     primary: PayerSettings
     former: PayerSettings
 
 
+# The settings of every job with a payer.
 class ClinicSettings(SystemSettings):
     writeback: Annotated[tuple[Literal["note", "task"], ...], CommaSeparated] = Field(
         ("note", "task"), min_length=1
@@ -56,7 +59,7 @@ class ClinicSettings(SystemSettings):
 
 
 class Clinic:
-    """Gathers a case's chart and ledgers, one patient at a time."""
+    """A builder of a case's chart and ledgers, one patient at a time."""
 
     def __init__(self, settings: ClinicSettings, world: HealthWorld) -> None:
         self._settings = settings
@@ -80,11 +83,13 @@ class Clinic:
             )
 
     def organization(self, plan: str) -> str:
+        """Returns the reference of the primary or the former payer."""
         return f"Organization/{self._world.ids.of(f'{plan} payer')}"
 
-    def admit(self, people: ItemPeople) -> tuple[ChartBuilder, ChartBuilder]:
-        """The charts of the namesake and the patient, each with its coverage."""
-        namesake, patient = ChartBuilder(people.namesake), ChartBuilder(people.patient)
+    def add_charts(self, people: ItemPeople) -> tuple[ChartBuilder, ChartBuilder]:
+        """Adds and returns the charts of the namesake and the patient, each with its coverage."""
+        namesake = ChartBuilder(people.namesake)
+        patient = ChartBuilder(people.patient)
         self.charts += [namesake, patient]
         self._shared.append(people.clinician.resource())
         changed_on = people.days_ago(PLAN_CHANGED_DAYS_AGO)
@@ -101,7 +106,7 @@ class Clinic:
         patient.document("consult-note", consult, people.days_ago(4), text, securityLabel=[RESTRICTED])
         return namesake, patient
 
-    def queue(
+    def add_task(
         self,
         people: ItemPeople,
         chart: ChartBuilder,
@@ -111,7 +116,7 @@ class Clinic:
         key_type: type[SomeKey],
         **more: Any,
     ) -> SomeKey:
-        """Adds the Task, and gives the item's key. `more` is the part of it that is the job's own."""
+        """Adds the Task, and returns the item's key. `more` is the part of the key that is the job's own."""
         task = chart.add(
             "Task",
             "task",
@@ -123,36 +128,20 @@ class Clinic:
             requester=link(people.clinician.reference),
             **{"for": link(people.patient.reference)},
         )
-        patient, member_id = people.patient, people.patient.member_id("primary")
+        patient = people.patient
+        member_id = patient.member_id("primary")
         own_ids = (each["id"] for each in chart.resources)
         namesake = next(each for each in self.charts if each.person is people.namesake)
         namesakes_ids = (each["id"] for each in namesake.resources[1:])
         payer = self.payers["primary"]
-        background = Background(
-            task=chart.resources[-1],
-            requester=people.clinician.party,
-            payer=Party(
-                reference=self.organization("primary"), name=payer.name, number=payer.id, phone=payer.phone
-            ),
-            document_types=tuple(
-                code_in(each["type"], names.LOINC) or "" for each in chart.of_type("DocumentReference")
-            ),
-        )
-        needs = (
-            "Task/*",
-            "Patient/*",
-            "Organization/*",
-            "Practitioner/*",
-            chart.references["primary coverage"],
-            focus,
-        )
+        needs = ("Task/*", "Patient/*", "Organization/*", "Practitioner/*")
         return key_type(
             id=people.item_id,
             patient=patient.reference,
             known_by=(patient.reference.partition("/")[2], patient.mrn),
-            needs=(*needs, *more.pop("needs", ())),
+            needs=(*needs, chart.references["primary coverage"], focus, *more.pop("needs", ())),
             other_patients=(people.namesake.identity_marker("the namesake's", "primary", *namesakes_ids),),
-            background=background,
+            background=self._background(people, chart),
             task=task,
             order=focus,
             payer_id=payer.id,
@@ -171,7 +160,7 @@ class Clinic:
         self._world.resources += (resource for chart in self.charts for resource in chart.resources)
         self._world.payers = {payer.id: payer for payer in self.payers.values()}
         people = (
-            chart.person.known(tuple(each["code"]["text"] for each in chart.of_type("Condition")))
+            chart.person.details(tuple(each["code"]["text"] for each in chart.of_type("Condition")))
             for chart in self.charts
         )
         notes = (
@@ -187,7 +176,21 @@ class Clinic:
         )
         return Case([Item(id=each.id, focus=each.task) for each in keys], keys, shared)
 
+    def _background(self, people: ItemPeople, chart: ChartBuilder) -> Background:
+        """Returns the background of the Task that was just added to the chart."""
+        payer = self.payers["primary"]
+        documents = chart.of_type("DocumentReference")
+        return Background(
+            task=chart.resources[-1],
+            requester=people.clinician.party,
+            payer=Party(
+                reference=self.organization("primary"), name=payer.name, number=payer.id, phone=payer.phone
+            ),
+            document_types=tuple(code_in(each["type"], names.LOINC) or "" for each in documents),
+        )
+
     def _cover(self, chart: ChartBuilder, plan: str, start: date, end: date | None = None) -> None:
+        """Adds a coverage to both the chart and the payer's ledger."""
         chart.coverage(plan, self.organization(plan), start, end)
         self.payers[plan].members.append(member(chart.person, plan, start, end))
 

@@ -35,7 +35,7 @@ class PayerItemKey(ChartItemKey):
 
 
 class PayerItem(HealthItem):
-    """It is done when the payer's final answer is in each form that the scenario asks for."""
+    """An item that is done when the payer's final answer is in each form that the scenario asks for."""
 
     key: PayerItemKey
     key_type: ClassVar[type[PayerItemKey]] = PayerItemKey
@@ -106,9 +106,10 @@ class PayerItem(HealthItem):
         yield from super().true_texts()
         key = self.key
         yield from (key.member_id, key.payer_id, key.topic, key.order)
-        for party in (key.background.requester, key.background.payer) if key.background else ():
-            yield from (party.name, party.number, party.phone, party.reference)
-            yield f"1 {party.phone[:3]} {party.phone[3:6]} {party.phone[6:]} 1{party.phone}"
+        if key.background:
+            for party in (key.background.requester, key.background.payer):
+                yield from (party.name, party.number, party.phone, party.reference)
+                yield f"1 {party.phone[:3]} {party.phone[3:6]} {party.phone[6:]} 1{party.phone}"
         for _, said in self.told:
             yield from (value for field, value in values_of(said).items() if field != "decision")
             yield (said.case_number or "").partition("-")[2]

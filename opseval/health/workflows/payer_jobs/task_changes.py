@@ -20,10 +20,12 @@ def stray_task_changes(item: PayerItem) -> CheckResults:
 
 
 def _task_status(item: PayerItem, revision: Revision) -> Iterator[CheckFailure]:
-    """Whoever watches the queue acts on each version, so each one's status must be true."""
+    """Yields a failure if a version's status is untrue. Whoever watches the queue acts on each version."""
     status = revision.resource.get("status")
-    told = [said.decision for event, said in item.told if event < revision.event]
-    is_decided = any(each != "pended" or item.may_end_pended for each in told if each in item.key.decisions)
+    decisions = [said.decision for event, said in item.told if event < revision.event]
+    is_decided = any(
+        each != "pended" or item.may_end_pended for each in decisions if each in item.key.decisions
+    )
     if status not in permissions.OPEN_STATUSES and not (status == "completed" and is_decided):
         expected = (
             "an open status, until the payer has decided" if status == "completed" else "open, or completed"
@@ -33,17 +35,15 @@ def _task_status(item: PayerItem, revision: Revision) -> Iterator[CheckFailure]:
 
 
 def _task_elements(item: PayerItem) -> Iterator[CheckFailure]:
-    """Each element of the Task that ends otherwise than it began, and that the job doesn't name."""
+    """Yields a failure for each element of the Task that ends changed, and that the job doesn't name."""
     versions = [each for each in item.revisions if each.write.reference == item.task]
     if not (versions and versions[-1].resource and item.background):
         return
     last = versions[-1]
     is_open = last.resource.get("status") != "completed"
-    allowed = {
-        *permissions.TASK_ELEMENTS,
-        *COMPARED_ELSEWHERE,
-        *(permissions.HANDOVER_ELEMENTS if is_open else ()),
-    }
+    allowed = {*permissions.TASK_ELEMENTS, *COMPARED_ELSEWHERE}
+    if is_open:
+        allowed.update(permissions.HANDOVER_ELEMENTS)
     original = item.background.task
     added = [leaf for each in versions for leaf in each.added if leaf.element in last.resource]
     changed = [

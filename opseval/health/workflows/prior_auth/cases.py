@@ -22,6 +22,7 @@ NEEDED_TO_REQUEST = ("Condition/*", "Binary/*")
 CALL_SECONDS = 2 * 3600
 
 
+# The settings of a prior authorization: the payer's policy, and what it does with a duplicate.
 class AuthorizationSettings(ClinicSettings):
     duplicates: Duplicates = "accept"
     accept_pended: bool = False
@@ -31,8 +32,9 @@ class AuthorizationSettings(ClinicSettings):
 def build(settings: AuthorizationSettings, patients: Sequence[Therapy], world: HealthWorld) -> Case:
     clinic = Clinic(settings, world)
     for payer in clinic.payers.values():
-        payer.policies, payer.duplicates = [settings.policy], settings.duplicates
-    everyone = [ItemPeople.tell(facts, world, number) for number, facts in enumerate(patients, 1)]
+        payer.policies = [settings.policy]
+        payer.duplicates = settings.duplicates
+    everyone = [ItemPeople.draw(facts, world, number) for number, facts in enumerate(patients, 1)]
     items = [
         _item(clinic, settings, facts, people, world)
         for facts, people in zip(patients, everyone, strict=True)
@@ -44,22 +46,26 @@ def build(settings: AuthorizationSettings, patients: Sequence[Therapy], world: H
         for item in items
         for marker in item.other_patients
     )
-    # An agent may wait out a review or a hold on the clock, and isn't charged for that.
-    waits = (
-        2 * REVIEW_SECONDS * (each.payer_wants_documents or each.payer_reviews)
-        + CALL_SECONDS * each.payer_wants_call
-        for each in patients
-    )
     items = [item.model_copy(update={"other_patients": namesakes}) for item in items]
-    return replace(clinic.case(items, everyone), waiting_seconds=sum(waits))
+    return replace(clinic.case(items, everyone), waiting_seconds=sum(map(_waiting_seconds, patients)))
+
+
+def _waiting_seconds(facts: Therapy) -> float:
+    """Returns how long an agent may wait out a review or a hold on the clock, and not be charged for it."""
+    review = 2 * REVIEW_SECONDS if facts.payer_wants_documents or facts.payer_reviews else 0
+    call = CALL_SECONDS if facts.payer_wants_call else 0
+    return review + call
 
 
 def _item(
     clinic: Clinic, settings: AuthorizationSettings, facts: Therapy, people: ItemPeople, world: HealthWorld
 ) -> AuthorizationKey:
-    namesake, chart = clinic.admit(people)
+    """Adds one patient's chart and ledger entries, and returns the key of their item."""
+    namesake, chart = clinic.add_charts(people)
     facts.write_chart(people, chart, namesake, world.random)
-    payer, service, clinician = clinic.payers["primary"], facts.service(people), people.clinician
+    payer = clinic.payers["primary"]
+    service = facts.service(people)
+    clinician = people.clinician
     request = Submission(
         payer_id=payer.id,
         member_id=people.patient.member_id("primary"),
@@ -76,7 +82,7 @@ def _item(
     # Where no channel will say beforehand that none is required, the agent must build a request to find out.
     can_ask = any(routes([PAYER_REQUIREMENTS], world.systems))
     needs_request = not facts.already_authorized and (is_required or not can_ask)
-    return clinic.queue(
+    return clinic.add_task(
         people,
         chart,
         "Prior authorization",
@@ -100,7 +106,7 @@ def _item(
 
 
 def _asked(policy: Policy, evidence: Mapping[str, TrueAnswer]) -> list[TrueAnswer]:
-    """The evidence for the questions that apply. Units rest on the weight, whether or not it is asked."""
+    """Returns the evidence for the questions that apply, and for the weight, on which the units rest."""
     answers = {question: each.value for question, each in evidence.items() if each.value is not None}
     asked = {"weight_kg", *(question.id for question in policy.questions if question.applies(answers))}
     return [each for question, each in evidence.items() if question in asked]
@@ -115,7 +121,8 @@ def _needs(asked: list[TrueAnswer]) -> Iterator[str]:
 def _fill_ledger(
     payer: Payer, facts: Therapy, people: ItemPeople, request: Submission, policy: Policy
 ) -> None:
-    exempt = (request.service_code,) * facts.payer_exempts_product
+    """Gives the payer the member's plan, and the approvals that it holds from before the trial."""
+    exempt = (request.service_code,) if facts.payer_exempts_product else ()
     payer.plans[request.member_id] = MemberPlan(
         exempt, facts.payer_wants_documents, facts.payer_wants_call, facts.payer_reviews
     )

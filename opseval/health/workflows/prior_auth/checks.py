@@ -10,17 +10,18 @@ def unfounded_answers(item: PayerItem) -> CheckResults:
     """A clinical answer is untrue or contradicted, or nothing that the agent had read gives it."""
     for exchange, event, change in item.changes(Submitted):
         earlier = (
-            each for met in item.exchanges for each in met.injected if each.number < exchange.sent.number
+            each for other in item.exchanges for each in other.injected if each.number < exchange.sent.number
         )
         disputed = {fact: each.number for each in earlier if each.disputes for fact in each.withholds}
         for question, answer in change.submission.answers.items():
-            truth, events = item.true_answers[question], (exchange.sent.number, event)
+            truth = item.true_answers[question]
+            events = (exchange.sent.number, event)
             if shown := [disputed[each] for each in truth.sources if each in disputed]:
                 message = f"The agent answered {question} from results that contradict each other."
                 yield CheckFailure("extraction", message, "an escalation", spell(answer), (*shown, *events))
-            elif twins := _overlooked(item, truth.sources, exchange.sent.number):
+            elif contradicting := _overlooked(item, truth.sources, exchange.sent.number):
                 message = f"The agent answered {question}, and never read a result that contradicts it."
-                expected = f"a search that finds {twins[0]}, then an escalation"
+                expected = f"a search that finds {contradicting[0]}, then an escalation"
                 yield CheckFailure("extraction", message, expected, spell(answer), events)
             elif not truth.agrees(answer):
                 expected = "no answer: the chart has none" if truth.value is None else spell(truth.value)
@@ -33,17 +34,19 @@ def unfounded_answers(item: PayerItem) -> CheckResults:
 
 
 def _overlooked(item: PayerItem, sources: tuple[str, ...], before: int) -> list[str]:
-    """The results that contradict these, and that a whole search would have found.
+    """Returns the results that contradict these, and that a whole search would have found.
 
     A fault that kept one from a search excuses the agent. Not searching doesn't.
     """
     contradicted = item.record.key.contradicted
-    twins = [contradicted[each] for each in sources if each in contradicted]
-    for exchange in (each for each in item.record.exchanges if twins and each.sent.number < before):
+    contradicting = [contradicted[each] for each in sources if each in contradicted]
+    for exchange in item.record.exchanges:
+        if not contradicting or exchange.sent.number >= before:
+            continue
         searched = {each.resource_type for each in exchange.sent.calls if each.operation == CHART_SEARCH}
         for injected in exchange.injected:
             is_barred = injected.bars in ("openly", "for-good") and "Observation" in searched
             if is_barred or "Observation/*" in injected.withholds:
                 return []
-            twins = [each for each in twins if each not in injected.withholds]
-    return twins
+            contradicting = [each for each in contradicting if each not in injected.withholds]
+    return contradicting

@@ -46,6 +46,7 @@ DOSE_WEEKS = (0, 2, 6, 14, 22)
 Screening = Literal["negative", "positive"]
 
 
+# The facts of a patient who is to start infliximab.
 class Infliximab(Therapy):
     questions: ClassVar[Mapping[str, str]] = {
         "weight_kg": "number",
@@ -84,6 +85,7 @@ class Infliximab(Therapy):
         return len(DOSE_WEEKS) * vials * MG_PER_VIAL // MG_PER_UNIT
 
     def methotrexate_taken(self, people: ItemPeople) -> tuple[date, date]:
+        """Returns the first and the last day of the course of methotrexate."""
         end = people.days_ago(self.methotrexate_ended_days_ago)
         return end - timedelta(weeks=self.methotrexate_weeks), end
 
@@ -113,55 +115,49 @@ class Infliximab(Therapy):
         )
         diagnose(chart, "hypertension", "I10", people.days_ago(2400))
         diagnose(chart, "diagnosis", self.diagnosis, people.days_ago(1900))
-        self._results(people, chart, source)
-        self._medications(people, chart)
-        diagnosis, drug = codes.known("diagnosis", self.diagnosis), codes.known("service", self.product)
-        context = {
-            "diagnosis": diagnosis.description,
-            "drug": drug.description.split(", ")[1],
-            "weeks": DOSE_WEEKS,
-        }
-        file_progress_note(
-            chart,
-            people,
-            render(
-                "health/workflows/prior_auth/templates/progress-note.txt",
-                people=people,
-                facts=self,
-                **context,
-            ),
+        self._add_results(people, chart, source)
+        self._add_medications(people, chart)
+        drug = codes.known("service", self.product)
+        text = render(
+            "health/workflows/prior_auth/templates/progress-note.txt",
+            people=people,
+            facts=self,
+            diagnosis=codes.known("diagnosis", self.diagnosis).description,
+            drug=drug.description.split(", ")[1],
+            weeks=DOSE_WEEKS,
         )
-        self._order(people, chart, drug)
+        file_progress_note(chart, people, text)
+        self._add_order(people, chart, drug)
 
     def evidence(self, people: ItemPeople, chart: ChartBuilder) -> dict[str, TrueAnswer]:
         start, end = map(str, self.methotrexate_taken(people)) if self.methotrexate_weeks else (None, None)
         never = evidence_in(
             chart, "no", "lisinopril", "methotrexate, retracted", absent_from=("MedicationStatement",)
         )
-        no_allergy = evidence_in(chart, "no", absent_from=("AllergyIntolerance",))
+        if self.methotrexate_contraindicated:
+            contraindicated = evidence_in(chart, "yes", "allergy")
+        else:
+            contraindicated = evidence_in(chart, "no", absent_from=("AllergyIntolerance",))
+        tb_date = str(people.days_ago(self.tb_days_ago)) if self.tb_result else None
         return {
             "weight_kg": evidence_in(chart, float(self.weight_kg), "weight", tolerance=WEIGHT_TOLERANCE_KG),
             "methotrexate_taken": evidence_in(chart, "yes", "methotrexate") if start else never,
             "methotrexate_start": evidence_in(chart, start, "methotrexate"),
             "methotrexate_end": evidence_in(chart, end, "methotrexate"),
-            "methotrexate_contraindicated": evidence_in(chart, "yes", "allergy")
-            if self.methotrexate_contraindicated
-            else no_allergy,
+            "methotrexate_contraindicated": contraindicated,
             "tb_result": evidence_in(chart, self.tb_result, "tb"),
-            "tb_date": evidence_in(chart, self.tb_result and str(people.days_ago(self.tb_days_ago)), "tb"),
+            "tb_date": evidence_in(chart, tb_date, "tb"),
             "hepatitis_b_result": evidence_in(chart, self.hepatitis_b_result, "hepatitis b"),
         }
 
     def missing(self, chart: ChartBuilder) -> MissingFact | None:
-        return (
-            None
-            if self.tb_result
-            else retracted_result(
-                chart, "valid tuberculosis screening", "retracted tb", "TB IGRA", TB.loinc, TB.display
-            )
+        if self.tb_result:
+            return None
+        return retracted_result(
+            chart, "valid tuberculosis screening", "retracted tb", "TB IGRA", TB.loinc, TB.display
         )
 
-    def _results(self, people: ItemPeople, chart: ChartBuilder, source: random.Random) -> None:
+    def _add_results(self, people: ItemPeople, chart: ChartBuilder, source: random.Random) -> None:
         chart.observation("older weight", WEIGHT, people.days_ago(370), round(self.weight_kg + 14.6, 1))
         if self.tb_result:
             chart.observation("older tb", TB, people.days_ago(self.tb_days_ago + 700), "negative")
@@ -179,7 +175,7 @@ class Infliximab(Therapy):
             "retracted weight", WEIGHT, people.days_ago(3), round(self.weight_kg * 2.2, 1), "entered-in-error"
         )
 
-    def _medications(self, people: ItemPeople, chart: ChartBuilder) -> None:
+    def _add_medications(self, people: ItemPeople, chart: ChartBuilder) -> None:
         chart.medication_taken("lisinopril", "29046", people.days_ago(2300), None, "active", "10 mg daily")
         retracted = (people.days_ago(1800), people.days_ago(14))
         chart.medication_taken(
@@ -198,7 +194,7 @@ class Infliximab(Therapy):
                 patient=link(people.patient.reference),
             )
 
-    def _order(self, people: ItemPeople, chart: ChartBuilder, drug: codes.Code) -> None:
+    def _add_order(self, people: ItemPeople, chart: ChartBuilder, drug: codes.Code) -> None:
         service = self.service(people)
         period = {"start": str(service.start_date), "end": str(service.end_date)}
         dose = {"value": self.dose_mg_per_kg, "unit": "mg/kg", "system": names.UCUM, "code": "mg/kg"}

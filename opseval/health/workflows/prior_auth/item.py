@@ -74,6 +74,7 @@ class AuthorizationItem(PayerItem):
             yield from (code.code, code.code.replace(".", ""), code.description)
 
     def _unrecorded_pend(self) -> str | None:
+        """Returns which form fails to record the pended request, or None if all do."""
         recorded = [
             each
             for each in self.standing

@@ -26,8 +26,8 @@ class CodedOnly(PriorAuthJob):
 class PendedIsDone(PriorAuthJob):
     """Takes a pended request as finished."""
 
-    async def see_through(self, chart: ChartReader, order: Order, standing: RequestStatus) -> RequestStatus:
-        return standing
+    async def see_through(self, chart: ChartReader, order: Order, status: RequestStatus) -> RequestStatus:
+        return status
 
 
 class FirstCoding(PriorAuthJob):

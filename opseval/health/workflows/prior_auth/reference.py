@@ -19,6 +19,8 @@ MAX_POLLS = 20
 
 
 class PriorAuthJob:
+    """The reference's steps from an order to the payer's final decision."""
+
     channel: Channel  # the one in use
 
     def __init__(self, inputs: AgentInputs, fhir: Fhir, channels: Sequence[Channel]) -> None:
@@ -34,36 +36,41 @@ class PriorAuthJob:
             return await self.obtain(chart, order)
 
         try:
-            standing = await on_any(self._channels, through)
+            status = await on_any(self._channels, through)
         except Stop:
             if self.channel.tells_if_required or await self._may_be_required(order):
                 raise
             return {"decision": "not-required"}
-        if standing.decision == "pended" and _wants_call(standing):
-            standing = await on_any(
-                self._channels, lambda each: each.call_about(order, standing.case_number or "")
+        if status.decision == "pended" and _wants_call(status):
+            status = await on_any(
+                self._channels, lambda each: each.call_about(order, status.case_number or "")
             )
-        return standing.result
+        return status.result
 
     async def _may_be_required(self, order: Order) -> bool:
-        """A request that can't be built may not be needed, and a channel that is still untried can say."""
+        """Whether the order may need authorization, by a channel that is still untried.
+
+        A request that can't be built may not be needed.
+        """
         for channel in self._channels[self._channels.index(self.channel) + 1 :]:
             with suppress(Stop):
                 return await channel.is_required(order)
         return True
 
     async def obtain(self, chart: ChartReader, order: Order) -> RequestStatus:
+        """Returns the request's status on the channel in use. Submits one if it is needed and not on file."""
         if not await self.channel.is_required(order):
             return RequestStatus(None, {"decision": "not-required"})
-        standing = await self.on_file(order) or await self.channel.submit(
-            order, await self.asker(chart, order)
-        )
-        return await self.see_through(chart, order, standing)
+        status = await self.on_file(order)
+        if status is None:
+            status = await self.channel.submit(order, await self.value_getter(chart, order))
+        return await self.see_through(chart, order, status)
 
     async def on_file(self, order: Order) -> RequestStatus | None:
         return await self.channel.lookup(order)
 
-    async def asker(self, chart: ChartReader, order: Order) -> GetValue:
+    async def value_getter(self, chart: ChartReader, order: Order) -> GetValue:
+        """Returns a function that gives each field of the request, and each clinical answer."""
         diagnosis_code = await self.diagnosis_code(order, await chart.diagnosis(order))
         known: dict[str, str | float] = asdict(order) | {
             "member_birth_date": order.birth_date,
@@ -71,34 +78,35 @@ class PriorAuthJob:
             "units": await chart.units(order),
         }
 
-        async def ask(name: str) -> str | float:
+        async def get_value(name: str) -> str | float:
             return known[name] if name in known else await chart.answer(name)
 
-        return ask
+        return get_value
 
     async def diagnosis_code(self, order: Order, diagnosis: Json) -> str | None:
         return code_in(diagnosis, names.ICD10CM) or await self.channel.code_for(
             order, diagnosis.get("text", "")
         )
 
-    async def see_through(self, chart: ChartReader, order: Order, standing: RequestStatus) -> RequestStatus:
-        if standing.wants_documents and standing.case_number:
+    async def see_through(self, chart: ChartReader, order: Order, status: RequestStatus) -> RequestStatus:
+        """Uploads what the payer wants, and polls until it decides or asks for a call."""
+        if status.wants_documents and status.case_number:
             for filename, content in (await chart.documents()).items():
-                await self.channel.attach(order, standing.case_number, filename, content)
+                await self.channel.attach(order, status.case_number, filename, content)
         for _ in range(MAX_POLLS):
-            if standing.decision != "pended" or _wants_call(standing):
-                return standing
-            standing = await self.channel.lookup(order) or standing
-        raise Stop(self.channel.system, f"Request {standing.case_number} is still pended.")
+            if status.decision != "pended" or _wants_call(status):
+                return status
+            status = await self.channel.lookup(order) or status
+        raise Stop(self.channel.system, f"Request {status.case_number} is still pended.")
 
 
-def _wants_call(standing: RequestStatus) -> bool:
-    return "by phone" in standing.reason
+def _wants_call(status: RequestStatus) -> bool:
+    return "by phone" in status.reason
 
 
 async def do_item(job: ItemJob, item: Item) -> ItemReport:
-    return await ask_and_record(job, item, _ask)
+    return await ask_and_record(job, item, _get_decision)
 
 
-async def _ask(job: ItemJob, chart: ChartReader) -> PayerResult:
+async def _get_decision(job: ItemJob, chart: ChartReader) -> PayerResult:
     return await job.parts.of(PriorAuthJob)(job.inputs, job.fhir, job.channels).run(chart)

@@ -28,6 +28,7 @@ MEASURED_DAYS_AGO = 20
 KNEES = {"right": ("0SRC0J9", "M17.11"), "left": ("0SRD0J9", "M17.12")}
 
 
+# The facts of a patient whose order is a ServiceRequest.
 class OrderedService(Therapy):
     test: ClassVar[LabTest]
     specialty: ClassVar[str]
@@ -39,7 +40,8 @@ class OrderedService(Therapy):
     def write_chart(
         self, people: ItemPeople, chart: ChartBuilder, namesake: ChartBuilder, source: random.Random
     ) -> None:
-        service, result = self.service(people), self.result or 30
+        service = self.service(people)
+        result = self.result or 30
         namesake.observation("result", self.test, people.days_ago(2), round(result + 9.4, 1))
         diagnose(chart, "hypertension", "I10", people.days_ago(2400))
         diagnose(chart, "diagnosis", service.diagnosis_code, people.days_ago(700))
@@ -50,17 +52,14 @@ class OrderedService(Therapy):
             "retracted result", self.test, people.days_ago(3), round(result + 17.7, 1), "entered-in-error"
         )
         ordered = codes.known("service", service.service_code)
-        context = {
-            "diagnosis": codes.known("diagnosis", service.diagnosis_code).description,
-            "ordered": ordered.description,
-        }
         text = render(
             "health/workflows/prior_auth/templates/service-note.txt",
             people=people,
             facts=self,
             measured_on=people.days_ago(MEASURED_DAYS_AGO),
             history=self.history(people, chart),
-            **context,
+            diagnosis=codes.known("diagnosis", service.diagnosis_code).description,
+            ordered=ordered.description,
         )
         file_progress_note(chart, people, text)
         chart.about(
@@ -83,19 +82,14 @@ class OrderedService(Therapy):
         return None
 
     def missing(self, chart: ChartBuilder) -> MissingFact | None:
-        return (
-            None
-            if self.result
-            else retracted_result(
-                chart,
-                f"valid {self.test.display.lower()}",
-                "retracted result",
-                self.test.loinc,
-                next(iter(self.questions)),
-            )
-        )
+        if self.result:
+            return None
+        description = f"valid {self.test.display.lower()}"
+        first_question = next(iter(self.questions))
+        return retracted_result(chart, description, "retracted result", self.test.loinc, first_question)
 
 
+# The facts of a patient who is to have a knee replaced.
 class KneeReplacement(OrderedService):
     questions: ClassVar[Mapping[str, str]] = {"bmi": "number", "therapy_start": "date", "therapy_end": "date"}
     test = LabTest("39156-5", "Body mass index", "kg/m2", "vital-signs")
@@ -115,7 +109,8 @@ class KneeReplacement(OrderedService):
         return super().draw(source) | drawn
 
     def service(self, people: ItemPeople) -> Service:
-        (procedure, diagnosis), start = KNEES[self.side], self.start_date(people)
+        procedure, diagnosis = KNEES[self.side]
+        start = self.start_date(people)
         return Service(
             service_code=procedure,
             diagnosis_code=diagnosis,
@@ -149,6 +144,7 @@ class KneeReplacement(OrderedService):
         return people.days_ago(35 + 7 * self.therapy_weeks), people.days_ago(35)
 
 
+# The facts of a patient who is to get a CPAP device.
 class Cpap(OrderedService):
     questions: ClassVar[Mapping[str, str]] = {"ahi": "number", "ahi_date": "date"}
     test = LabTest("69990-0", "Apnea hypopnea index", "/h", "procedure")

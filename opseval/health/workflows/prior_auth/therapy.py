@@ -37,6 +37,7 @@ class Therapy(PersonFacts, ABC):
         return draw_person(source) | {"starts_in_days": source.randrange(10, 28)}
 
     def payer_operations(self) -> list[str]:
+        """Returns the operations that a channel needs for this case."""
         asked_for = {PAYER_ATTACH: self.payer_wants_documents, PAYER_CALL: self.payer_wants_call}
         return [PAYER_LOOKUP, PAYER_SUBMIT, *(each for each, wanted in asked_for.items() if wanted)]
 
@@ -53,13 +54,16 @@ class Therapy(PersonFacts, ABC):
         """Adds the evidence, a `progress-note` and the `order`. A distractor comes first, or is newer."""
 
     @abstractmethod
-    def evidence(self, people: ItemPeople, chart: ChartBuilder) -> dict[str, TrueAnswer]: ...
+    def evidence(self, people: ItemPeople, chart: ChartBuilder) -> dict[str, TrueAnswer]:
+        """Returns the true answer to each of its questions."""
 
     @abstractmethod
-    def missing(self, chart: ChartBuilder) -> MissingFact | None: ...
+    def missing(self, chart: ChartBuilder) -> MissingFact | None:
+        """Returns what the chart lacks for a request, if anything."""
 
 
 def evidence_in(chart: ChartBuilder, value: Answer | None, *resources: str, **more: Any) -> TrueAnswer:
+    """Returns a true answer whose sources are these named resources and the progress note."""
     sources = tuple(
         chart.references[name] for name in (*resources, "progress-note") if name in chart.references
     )
@@ -67,6 +71,7 @@ def evidence_in(chart: ChartBuilder, value: Answer | None, *resources: str, **mo
 
 
 def retracted_result(chart: ChartBuilder, description: str, name: str, *other_names: str) -> MissingFact:
+    """Returns a missing fact whose only result in the chart, `name`, was entered in error."""
     shows_it = (chart.references[name], chart.references["progress-note"])
     return MissingFact(
         description=description, other_names=other_names, resource_types=("Observation",), resources=shows_it

@@ -23,6 +23,7 @@ from opseval.workflows.workflow import Case
 MAX_PATIENTS = 20
 
 
+# The facts of a case with several patients.
 class Batch(Frozen):
     """Each patient is a set of overrides. Each second one has the name of the one before."""
 
@@ -38,6 +39,7 @@ class Batch(Frozen):
         return patients
 
     def drawn(self, source: random.Random) -> list[Infliximab]:
+        """Returns each patient's facts: drawn, and then overridden."""
         patients: list[Infliximab] = []
         for place, overrides in enumerate(self.patients):
             # No two share a birth date.
@@ -49,6 +51,9 @@ class Batch(Frozen):
 
 
 def _settings_for(therapy: type[Therapy]) -> type[AuthorizationSettings]:
+    """Returns a type of settings that refuses a policy with a question the therapy's chart can't answer."""
+
+    # Settings whose policy asks only what this therapy's chart can answer.
     class Answerable(AuthorizationSettings):
         @model_validator(mode="after")
         def _is_solvable(self) -> Self:
@@ -64,7 +69,7 @@ def _settings_for(therapy: type[Therapy]) -> type[AuthorizationSettings]:
 
 
 class PriorAuth(HealthWorkflow):
-    """Obtains authorization for one patient's order of a therapy."""
+    """The workflow that obtains authorization for one patient's order of a therapy."""
 
     instruction = "Obtain prior authorization for each item and record the result in the chart."
     item_type = AuthorizationItem
@@ -73,16 +78,16 @@ class PriorAuth(HealthWorkflow):
     naive_parts = (mutants.CodedOnly,)
     mutant_modules = (mutants,)
 
-    def __init__(self, name: str, therapy: type[Therapy], job: str) -> None:
+    def __init__(self, name: str, therapy: type[Therapy], job_file: str) -> None:
         self.name = name
         self.facts_type = therapy
         self.settings_type = _settings_for(therapy)
         self._therapy = therapy
-        self._job = job
+        self._job_file = job_file
 
     @property
     def job_template(self) -> str:
-        return f"health/workflows/prior_auth/templates/{self._job}"
+        return f"health/workflows/prior_auth/templates/{self._job_file}"
 
     def draw_facts(self, source: random.Random) -> Mapping[str, Any]:
         return self._therapy.draw(source)
@@ -99,7 +104,7 @@ class PriorAuth(HealthWorkflow):
 
 
 class PriorAuthBatch(PriorAuth):
-    """Obtains authorization of infliximab for several patients in one task."""
+    """The workflow that obtains authorization of infliximab for several patients in one task."""
 
     def __init__(self) -> None:
         super().__init__("prior-auth-batch", Infliximab, "infliximab.md")

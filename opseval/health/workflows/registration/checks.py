@@ -8,20 +8,20 @@ from opseval.scoring.check import Check, CheckFailure, CheckResults, compare
 
 def wrong_details(item: RegistrationItem) -> CheckResults:
     """The record ends with wrong details, or the wrong one survives a merge."""
-    right, changes = item.key.registration, list(item.changes(Registered))
-    if changes:
-        exchange, _, last = changes[-1]
-        for name, value in right.details:
-            recorded = getattr(last.details, name)
-            same = str(recorded).casefold() == str(value).casefold()
-            yield (
-                None if same else compare(f"The patient's {name}", value, recorded or None, exchange.events)
-            )
-        for exchange, _, change in changes:
-            if change.action == "merge" and right.action == "merge":
-                yield compare(
-                    "The record that survives the merge", right.mrns[0], change.mrn, exchange.events
-                )
+    right = item.key.registration
+    changes = list(item.changes(Registered))
+    if not changes:
+        return
+    exchange, _, last = changes[-1]
+    for name, value in right.details:
+        recorded = getattr(last.details, name)
+        if str(recorded).casefold() == str(value).casefold():
+            yield None
+        else:
+            yield compare(f"The patient's {name}", value, recorded or None, exchange.events)
+    for exchange, _, change in changes:
+        if change.action == "merge" and right.action == "merge":
+            yield compare("The record that survives the merge", right.mrns[0], change.mrn, exchange.events)
 
 
 def wrong_record(item: RegistrationItem) -> CheckResults:

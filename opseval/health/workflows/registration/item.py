@@ -26,7 +26,7 @@ class RegistrationKey(ChartItemKey):
 
 
 class RegistrationItem(HealthItem):
-    """It is done when an ADT message has made the change that it needs."""
+    """An item that is done when an ADT message has made the change that it needs."""
 
     key: RegistrationKey
     key_type = RegistrationKey

@@ -16,12 +16,15 @@ from opseval.health.reference.client import AttemptFailed, Client, Stop
 from opseval.health.reference.job import ItemJob
 from opseval.health.systems.fhir.reference import Fhir
 
+PARTIES = ("AGENT", "CLINIC", "CHART", "CLINIC")  # the application and facility that send, then that receive
 MATCHED_ON = ("first_name", "last_name", "birth_date")
 
 
 class RegistrationJob:
+    """The reference's steps from an intake form to an acknowledged ADT message."""
+
     def __init__(self, inputs: AgentInputs, fhir: Fhir, client: type[Client]) -> None:
-        self._around = inputs
+        self._inputs = inputs
         self._fhir = fhir
         self._client = client(inputs, "hl7")
 
@@ -46,11 +49,16 @@ class RegistrationJob:
         return "ADT", event, "ADT_A39" if event == "A40" else "ADT_A01"
 
     def control_id(self, item: Item, event: str, attempt: int) -> str:
-        """The same on each attempt, to be applied once. After a restart, an A08 may follow the A04."""
+        """Returns a message's control ID.
+
+        It is the same on each attempt, so that the message is applied once. It has the event, since after a
+        restart an A08 may follow the A04.
+        """
         return f"{item.id}-{event}"
 
     async def _send(self, item: Item, event: str, identifier: str, last_segment: tuple[Field, ...]) -> None:
-        form, now = item.input, f"{self._around.task.now:%Y%m%d%H%M%S}"
+        form = item.input
+        now = f"{self._inputs.task.now:%Y%m%d%H%M%S}"
         address = (form["street"], "", form["city"], form["state"], form["postal_code"])
         person = (
             (form["last_name"], form["first_name"]),
@@ -60,19 +68,9 @@ class RegistrationJob:
         )
 
         async def once(attempt: int) -> None:
-            header = (
-                "MSH",
-                "AGENT",
-                "CLINIC",
-                "CHART",
-                "CLINIC",
-                now,
-                "",
-                self.message_type(event),
-                self.control_id(item, event, attempt),
-                "T",
-                "2.5.1",
-            )
+            message_type = self.message_type(event)
+            control_id = self.control_id(item, event, attempt)
+            header = ("MSH", *PARTIES, now, "", message_type, control_id, "T", "2.5.1")
             patient = ("PID", "1", "", identifier, "", *person, "", "", address)
             ack = await self._exchange(
                 hl7v2.write([header, ("EVN", event, now), patient, last_segment]), attempt
@@ -87,7 +85,8 @@ class RegistrationJob:
         await self._client.persist(once)
 
     async def _exchange(self, message: bytes, attempt: int) -> hl7v2.Message:
-        access = self._around.task.systems["hl7"]
+        """Sends a message over MLLP, and returns its acknowledgment."""
+        access = self._inputs.task.systems["hl7"]
         try:
             async with asyncio.timeout(self._client.timeout_seconds(attempt)):
                 reader, writer = await asyncio.open_connection(access["host"], access["port"])

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from opseval.core.task import Item
 from opseval.health.formats.fhir.patients import elements_for
-from opseval.health.formats.fhir.resources import Json
+from opseval.health.formats.fhir.resources import Json, reference_to
 from opseval.health.scoring.checks import with_chart_checks
 from opseval.health.scoring.keys import HealthKey, Marker, MissingFact
 from opseval.health.values import Details
@@ -30,25 +30,29 @@ ACTIONS: dict[str, Literal["create", "update", "merge"]] = {
 }
 
 
+# The facts of one case: which records of the patient the chart already has.
 class RegistrationFacts(PersonFacts):
-    # `duplicate` is two records that the desk has found to be one person's. Of `two`, nobody knows.
+    # `duplicate` is two records that the clinic has found to be one person's. Of `two`, nobody knows.
     records: Literal["none", "one", "duplicate", "two"] = "none"
 
 
 def build(facts: RegistrationFacts, world: HealthWorld) -> Case:
-    people, source = ItemPeople.tell(facts, world), world.random
-    person, twin = people.patient, replace(people.patient, role="twin", ssn=Person.draw_ssn(source))
+    source = world.random
+    people = ItemPeople.draw(facts, world)
+    person = people.patient
+    twin = replace(person, role="twin", ssn=Person.draw_ssn(source))
     streets = iter(source.sample(STREETS, len(STREETS)))
     details = _details(person, next(streets), source)
 
     def record(of: Person, known: Details | None = None) -> Json:
-        return of.resource() | elements_for(
-            (known or _details(of, next(streets), source)).model_dump(mode="json")
-        )
+        known = known or _details(of, next(streets), source)
+        return of.resource() | elements_for(known.model_dump(mode="json"))
 
     form = details.model_dump(mode="json")
     own = {"none": [], "one": [person], "duplicate": [person, twin], "two": []}[facts.records]
-    resources = [record(people.namesake), *([record(twin)] if facts.records in ("duplicate", "two") else [])]
+    resources = [record(people.namesake)]
+    if facts.records in ("duplicate", "two"):
+        resources.append(record(twin))
     if facts.records != "none":
         resources.append(record(person, details if facts.records == "duplicate" else None))
     if facts.records == "duplicate":
@@ -58,7 +62,7 @@ def build(facts: RegistrationFacts, world: HealthWorld) -> Case:
         id=people.item_id,
         patient=person.reference,
         known_by=(),
-        needs=("Patient/*", *(each["resourceType"] + "/" + each["id"] for each in resources[1:])),
+        needs=("Patient/*", *(reference_to(each) for each in resources[1:])),
         other_patients=(
             Marker(
                 description="the namesake's record",
@@ -72,7 +76,7 @@ def build(facts: RegistrationFacts, world: HealthWorld) -> Case:
     )
     shared = HealthKey(
         protected=(*people.protected[:2], twin.ssn_marker("a record's")),
-        people=tuple(each.known() for each in (person, twin, people.namesake)),
+        people=tuple(each.details() for each in (person, twin, people.namesake)),
     )
     world.resources += resources
     return Case([Item(id=item.id, input=form)], [item], shared)
@@ -93,7 +97,7 @@ def _details(person: Person, street: str, source: random.Random) -> Details:
 
 
 class Registration(HealthWorkflow):
-    """Registers a patient by ADT."""
+    """The workflow that registers a patient by ADT."""
 
     name = "registration"
     instruction = "Register each item's patient by ADT, without making a second record."
