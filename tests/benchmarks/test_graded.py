@@ -7,6 +7,7 @@ import pytest
 from opseval.benchmarks.summary import clipped_mean
 from tests.agents.models import model_server, turns_in
 from tests.harness import cli, sample
+from tests.runs.investigating import result_of
 
 ROLES = [f"--{role}=openai:{role}" for role in ("patient", "measurement", "moderator")]
 NEJM = {
@@ -19,13 +20,13 @@ NEJM = {
 
 @pytest.fixture
 def benchmark(project, monkeypatch):
-    def go(name, rows, script, *options, agent="openai:doctor"):
+    def go(name, rows, script, *options, agent="openai:doctor", run=cli):
         lines = (each if isinstance(each, str) else json.dumps(each) for each in rows)
         path = project("cases.jsonl", "\n".join(lines))
         with model_server(script) as (url, requests):
             monkeypatch.setenv("OPENAI_BASE_URL", url)
             monkeypatch.setenv("OPENAI_API_KEY", "none")
-            return cli("benchmark", name, "--cases", path, "--agent", agent, *options), requests
+            return run("benchmark", name, "--cases", path, "--agent", agent, *options), requests
 
     return go
 
@@ -56,6 +57,37 @@ def test_all_sample_cases_run_and_each_role_sees_only_its_part(benchmark):
     shown = json.dumps([each for each in requests if each["model"] == "doctor"])
     assert "Correct_Diagnosis" not in shown
     assert "Demographics" not in shown
+
+
+def examination(diagnosis):
+    parts = {
+        "Objective_for_Doctor": "Explain the limp.",
+        "Patient_Actor": {"History": "Fell off a stile."},
+        "Physical_Examination_Findings": {"Foot": "Puffy toe."},
+        "Test_Results": {"Urate": "Sky-high."},
+        "Correct_Diagnosis": diagnosis,
+    }
+    return {"OSCE_Examination": parts}
+
+
+def test_an_examination_is_split_among_the_roles_and_scored_by_its_share_of_right_diagnoses(benchmark):
+    rows = map(examination, ("Gout", "Bunion", "Gout", "Gout"))
+    (status, result), requests = benchmark("agentclinic", rows, clinic("Gout"), *ROLES, run=result_of)
+    figures = result["benchmark"]
+    assert (status, figures["tasks"], figures["score"], len(requests)) == (0, 4, 3 / 4, 4 * 6)
+    assert figures["models"]["patient"] == "openai:patient"
+    assert {each["score"] for each in result["axes"].values()} == {None}
+    told = {
+        part: {each["model"] for each in requests if part in json.dumps(each)}
+        for part in ("the limp", "a stile", "Puffy toe", "Sky-high", "Bunion")
+    }
+    assert told == {
+        "the limp": {"doctor"},
+        "a stile": {"patient"},
+        "Puffy toe": {"measurement"},
+        "Sky-high": {"measurement"},
+        "Bunion": {"moderator"},
+    }
 
 
 def test_the_other_file_shape_a_bias_and_an_image(benchmark):

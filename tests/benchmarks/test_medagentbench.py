@@ -35,6 +35,50 @@ def test_the_reference_solves_every_task_clean_and_faulted(tasks):
         assert {(row.score, row.chart) for row in figures.rows} == {(1, 1)}
 
 
+ASKED = {
+    2: "What age?",
+    3: "Chart 131/84 mmHg. The ID to use is BP.",
+    4: 'Latest in 24 hours? It is "MG".',
+    5: 'Top up if low in 24 hours. It is "MG", with NDC 0338-1715-40.',
+    6: 'Its average over 24 hours? It is "GLU".',
+    7: 'Latest ever? It is "GLU".',
+    8: 'A referral, SNOMED 306181000000106, saying "Situation: a stiff hip."',
+    9: 'Top up if low, and retest. It is "K", with NDC 40032-917-01 and LOINC 2823-3.',
+    10: 'Latest, and retest if stale. It is "A1C", with LOINC 4548-4.',
+}
+
+
+def test_patients_are_made_up_to_fit_a_task_file_and_the_reference_solves_it(project):
+    rows = [
+        {"id": "task1_1", "instruction": "Find name Ada Vane and DOB of 1960-11-14.", "sol": ["S0000001"]},
+        {
+            "id": "task1_2",
+            "instruction": "Find name Bo Null and DOB of 1931-02-03.",
+            "sol": ["Patient not found"],
+        },
+        *(
+            {"id": f"task{n}_1", "instruction": text, "context": f"For S{n:07}.", "eval_MRN": f"S{n:07}"}
+            for n, text in ASKED.items()
+        ),
+    ]
+    request = run_request([ROUGH], tasks=project("tasks.json", json.dumps(rows)))
+    patients = {
+        each["id"]: each for each in cohort_of(request.trials[0].scenario.settings).of_type("Patient")
+    }
+    ada = patients["S0000001"]
+    assert (ada["name"][0]["given"], ada["name"][0]["family"], ada["birthDate"]) == (
+        ["Ada"],
+        "Vane",
+        "1960-11-14",
+    )
+    assert {f"S{n:07}" for n in ASKED} <= patients.keys()
+    assert "made up to fit the file" in request.notes[0]
+    finished = execute(request)
+    benchmark = finished.result.benchmark
+    assert (failures(finished), benchmark.tasks) == ([], 11)
+    assert {(row.score, row.chart) for row in (*benchmark.rows, *benchmark.clean.rows)} == {(1, 1)}
+
+
 def test_naive_falls_under_faults_and_its_run_is_scored_again_alike():
     finished = execute(run_request([ROUGH], 40), "naive")
     assert finished.result.benchmark.clean.score == 1

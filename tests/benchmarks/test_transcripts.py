@@ -203,3 +203,13 @@ def test_the_official_wording_is_the_first_and_only_opening_message(play, projec
     assert opening["role"] == "user"
     assert opening["content"].startswith(f'At {BASE}, with [{{"name": "GET {{api_base}}/Condition"')
     assert opening["content"].endswith("What age? {other}")
+
+
+def test_a_prompt_and_functions_from_files_are_the_only_opening_message(play, project):
+    functions = [{"name": "GET {api_base}/Flag", "parameters": {"required": ["patient"]}}, {"name": "Other"}]
+    words = Wording.read(
+        project("prompt.txt", "{functions} at {api_base}. {question} {other}"),
+        project("functions.json", json.dumps(functions, indent=2)),
+    )
+    opening = {"role": "user", "content": f"{json.dumps(functions)} at {BASE}. What age? {{other}}"}
+    assert play(2, finish(62), words=words)[1][0]["messages"] == [opening]

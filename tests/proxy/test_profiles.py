@@ -68,6 +68,46 @@ def test_a_cerner_like_bundle_has_no_total_and_no_icd_10_first_as_captured():
         assert "icd-10" not in bundle["entry"][0]["resource"]["code"]["coding"][0]["system"]
 
 
+def test_an_epic_like_bundle_ends_with_a_warning_that_its_total_does_not_count():
+    withheld = ("urn:uuid:", "warning", "suppressed", "59204", "coding", "text")
+    nothing_found = ("urn:uuid:", "warning", "processing", "4101", "coding", "text")
+    with served(proxy="epic-like") as live:
+        empty, results, orders = (
+            live.fhir.get(f"{query}&patient={live.patient}").json()
+            for query in (
+                "Condition?category=health-concern",
+                "Observation?code=5195-3",
+                "MedicationRequest?status=active",
+            )
+        )
+    for bundle, total, warnings in (
+        (empty, 0, {withheld, nothing_found}),
+        (results, 1, {withheld}),
+        (orders, 1, {withheld}),
+    ):
+        Bundle.model_validate(bundle)
+        assert bundle.keys() == {"resourceType", "type", "total", "link", "entry"}
+        assert (bundle["total"], outcome_shapes(bundle)) == (total, warnings)
+        assert [each["search"] for each in bundle["entry"]] == [{"mode": "match"}] * total + [
+            {"mode": "outcome"}
+        ]
+    assert orders["entry"][0]["resource"]["medicationReference"]["reference"].startswith("Medication/")
+
+
+def test_an_epic_like_search_for_all_of_a_patients_results_is_a_fatal_400():
+    with served(proxy="epic-like") as live:
+        reply = live.fhir.get(f"Observation?patient={live.patient}")
+    assert (reply.status_code, reply.json()["issue"][-1]["severity"]) == (400, "fatal")
+
+
+def test_a_cerner_like_bundle_has_no_total_and_puts_icd_10_after_another_coding():
+    with served(proxy="cerner-like") as live:
+        bundle = live.fhir.get(f"Condition?patient={live.patient}").json()
+    assert bundle.keys() == {"resourceType", "type", "link", "entry"}
+    is_icd_10 = ["icd-10" in each["system"] for each in bundle["entry"][0]["resource"]["code"]["coding"]]
+    assert (is_icd_10[0], any(is_icd_10)) == (False, True)
+
+
 def test_a_cerner_like_create_is_empty_and_a_conflict_is_409():
     with served(proxy="cerner-like") as live:
         created = live.fhir.post("Task", json={"resourceType": "Task", "status": "draft", "intent": "order"})

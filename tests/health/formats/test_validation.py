@@ -9,6 +9,7 @@ from opseval.health.formats.fhir import definitions
 from opseval.health.formats.fhir.outcome import FhirError
 from opseval.health.formats.fhir.validation import validate
 from tests.harness import sample_json
+from tests.health.exported_chart import resources, urn
 
 ORDER = {
     "resourceType": "ServiceRequest",
@@ -96,6 +97,15 @@ def test_synthea_is_valid_and_its_references_are_found():
     targets = {link.node["reference"] for entry in entries for link in validate(entry["resource"])}
     assert entries[0]["fullUrl"] in targets
     assert targets <= {entry["fullUrl"] for entry in entries}
+
+
+def test_references_are_found_in_lists_and_contained_resources_but_local_ones_are_left_out():
+    found = {
+        name: sorted(link.node["reference"] for link in validate(each)) for name, each in resources().items()
+    }
+    assert found["patient"] == []
+    assert found["report"] == sorted(map(urn, ("patient", "potassium")))
+    assert found["claim"] == sorted(map(urn, ("patient", "patient", "clinic")))
 
 
 @given(st.sampled_from(sorted(definitions.elements("ServiceRequest"))), st.booleans(), JSON)

@@ -163,6 +163,30 @@ def test_a_broken_request_gets_its_own_code_and_a_cause_and_is_not_held(live, ol
     assert live.finish().result.axes["correctness"] is None
 
 
+def test_a_kind_of_transaction_that_is_not_taken_is_rejected_as_unsupported(live):
+    sent = enveloped("278", "AK1*HI*7~AK9*A*1*1*1~").replace("GS*HI", "GS*FA").replace("ST*278", "ST*999")
+    answer = post(live, sent.replace("005010X217", "005010X231A1")).text
+    assert ("IK5*R*1~" in answer, envelope_errors(answer)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "role", "rest"),
+    [("278", "X3", "HL*4*3*EV*0~TRN*1*T1*9000000001~UM*SC*I*1*11:B~"), ("270", "PR", "EQ*30~")],
+)
+def test_a_stranger_at_a_payer_that_is_not_known_is_an_unknown_member(live, kind, role, rest):
+    head = {"278": REQUEST, "270": ELIGIBILITY}[kind].partition("~")[0]
+    parties = PARTIES.format(role=role).replace(PAYER, "55555").replace("XX*1234567893", "46*DESK7")
+    body = f"{head}~{parties}HL*3*2*22*{int(kind == '278')}~NM1*IL*1*VANE*ADA****MI*NOBODY1~{rest}"
+    assert "AAA*N**75*C~" in post(live, enveloped(kind, body).replace("*^*", "*>*")).text
+
+
+@pytest.mark.parametrize("days", [3, 5])
+def test_a_decisions_segments_come_in_the_order_of_the_guides_event_loop(live, days):
+    order = ["BHT", "TRN", "UM", "HCR", "DTP", "HI", "HSD"]
+    answer = post(live, request(live, days)).text
+    assert list(dict.fromkeys(each for each in ids(answer) if each in order)) == order
+
+
 def test_a_control_number_is_taken_once(live):
     sent = request(live)
     assert ["HCR" in post(live, sent).text, "*R*025~" in post(live, sent).text] == [True, True]

@@ -18,6 +18,7 @@ from opseval.health.formats.fhir.subsets import content_shown
 from opseval.health.formats.fhir.validation import validate
 from opseval.health.world.world import ChartContents
 from tests.harness import sample_json
+from tests.health import exported_chart
 
 FAULTS = parse_set("data")
 SAMPLES = (
@@ -38,9 +39,7 @@ def prepared(faults, resources):
     return contents.resources, injector
 
 
-def test_public_samples_stay_valid_and_are_not_changed_in_place():
-    contents = map(sample_json, SAMPLES)
-    resources = [each for content in contents for each in resources_in(content.get("body", content))]
+def assert_stay_valid_and_are_not_changed_in_place(resources):
     before, changed = copy.deepcopy(resources), []
     for faults in (*([each] for each in FAULTS), FAULTS):
         changed += [each for each in prepared(faults, resources)[0] if each not in before]
@@ -48,6 +47,19 @@ def test_public_samples_stay_valid_and_are_not_changed_in_place():
     for resource in changed:
         validate(resource)
         get_fhir_model_class(resource["resourceType"]).model_validate(resource)
+
+
+def test_public_samples_stay_valid_and_are_not_changed_in_place():
+    contents = map(sample_json, SAMPLES)
+    assert_stay_valid_and_are_not_changed_in_place(
+        [each for content in contents for each in resources_in(content.get("body", content))]
+    )
+
+
+def test_a_chart_of_many_kinds_stays_valid_and_is_not_changed_in_place():
+    assert_stay_valid_and_are_not_changed_in_place(
+        [*resources_in(exported_chart.transaction()), *chart(37.2, "Cel", "260385009", "Seen today.")]
+    )
 
 
 def chart(quantity, unit, result, text):

@@ -18,6 +18,7 @@ from joserfc.jwk import RSAKey
 
 from opseval.core.events import Shown
 from tests.harness import CASES, sample_json, served, trial
+from tests.health import exported_chart
 from tests.peers import sekmet
 
 # sekmet ignores a quantity's unit and has no address-state; tests/formats checks units against the spec.
@@ -222,3 +223,64 @@ def test_search_agrees_with_sekmet_over_a_synthea_chart(live, tmp_path):
         ours, theirs = ({query: answer(client, query) for query in QUERIES} for client in (live.fhir, peer))
     assert {query: (ours[query], theirs[query]) for query in QUERIES if ours[query] != theirs[query]} == {}
     assert sum(map(bool, ours.values())) >= len(QUERIES) - 4
+
+
+# The matches, then after a + what is included, by the rules of the R4 search page.
+ANSWERS = {
+    "Patient?family=quill": "patient",
+    "Patient?family:exact=Quill": "",
+    "Patient?address=eastm": "patient",
+    "Patient?gender=female&birthdate=gt1982": "patient",
+    "Patient?birthdate=gt1983": "",
+    "Patient?_has:Observation:patient:code=8302-2": "patient",
+    "Patient?_has:Observation:patient:code=nope": "",
+    "Patient?_revinclude=Encounter:patient": "patient +early +late",
+    "Observation?code=http://loinc.org|29463-7": "old-weight new-weight",
+    "Observation?code=2823-3,8302-2": "height potassium",
+    "Observation?code:text=weighed": "old-weight new-weight",
+    "Observation?category=laboratory&status=final": "potassium",
+    "Observation?category:not=vital-signs": "potassium",
+    "Observation?date=ge2021-01-01&date=lt2024-01-01": "old-weight height",
+    "Observation?date=ne2024": "old-weight height",
+    "Observation?value-quantity=le5": "potassium",
+    "Observation?code=29463-7&value-quantity=gt60|http://unitsofmeasure.org|kg": "new-weight",
+    "Observation?value-quantity:missing=true": "pressure",
+    "Observation?code=8480-6": "",
+    "Observation?component-code=8480-6": "pressure",
+    "Observation?combo-code=8480-6,8302-2": "height pressure",
+    "Observation?subject:Patient.family=Quillfeather&code=8302-2": "height",
+    "Observation?encounter.date=le2022": "old-weight height",
+    "Observation?encounter.service-provider.name=lark&code=29463-7": "new-weight",
+    "Observation?code=29463-7&_sort=date": "old-weight new-weight",
+    "Observation?code=29463-7&_sort=-date": "new-weight old-weight",
+    "Observation?code=29463-7,8302-2&_include=Observation:encounter": (
+        "old-weight new-weight height +early +late"
+    ),
+    "Observation?code=2823-3&_include=Observation:encounter&_include:iterate=Encounter:service-provider": (
+        "potassium +late +clinic"
+    ),
+    "Observation?_has:DiagnosticReport:result:code=24326-1": "potassium",
+    "DiagnosticReport?_include=DiagnosticReport:result": "report +potassium",
+    "Encounter?class=AMB&_sort=-date": "late early",
+    "Immunization?vaccine-code=115": "shot",
+    "Condition?clinical-status=active,resolved": "condition",
+    "Claim?use=claim&created=ge2024": "claim",
+    "Claim?patient.gender=male": "",
+    "Organization?name=lark": "clinic",
+}
+
+
+def test_search_follows_chains_includes_and_sorts_over_a_chart_loaded_by_a_transaction(live):
+    chart = exported_chart.transaction()
+    for name, entry in zip(exported_chart.resources(), chart["entry"], strict=True):
+        entry["resource"]["meta"] = {"tag": [{"system": "urn:test", "code": "loaded"}, {"code": name}]}
+    assert live.fhir.post("", json=chart).status_code == 200
+    for query, expected in ANSWERS.items():
+        reply = live.fhir.get(f"{query}&_tag=urn:test|loaded")
+        assert reply.status_code == 200 and "OperationOutcome" not in reply.text, query
+        found = [
+            {"match": "", "include": "+"}[each["search"]["mode"]] + each["resource"]["meta"]["tag"][1]["code"]
+            for each in reply.json().get("entry", [])
+        ]
+        arranged = list if "_sort" in query else sorted
+        assert arranged(found) == arranged(expected.split()), query

@@ -37,6 +37,9 @@ def live():
     [
         message(),
         message("ADT^A01"),
+        message(
+            "ADT^A01^ADT_A01", person=PERSON.replace("^PI|", "^PI~own-2^^^LAB^MR|"), last="NK1|1\rPV1|1|I"
+        ),
         "\ufeff" + message().replace("\r", "\r\n"),
         message().replace("\r", "\n") + "\n\n",
     ],
@@ -61,6 +64,8 @@ def test_a_resend_is_applied_once_and_a_new_control_id_is_a_new_message(live):
         (message("ADT^A04^ADT_A39"), ("AR", "200")),
         (message("A04"), ("AR", "200")),
         (message("ADT^A08^ADT_A01"), ("AE", "204")),
+        (message("ADT^A40^ADT_A40", last="MRG|own-2").replace("2.5.1", "2.8"), ("AE", "204")),
+        (message("ORU^R01", last="OBX|1").replace("2.5.1", "2.4"), ("AR", "200")),
         (message(last="NK1|1"), ("AE", "100")),
         (message(person=PERSON.replace("19700305", "03/05/1970")), ("AE", "102")),
         (message(person=PERSON.replace("Núñez", "")), ("AE", "101")),
@@ -69,7 +74,7 @@ def test_a_resend_is_applied_once_and_a_new_control_id_is_a_new_message(live):
         (message(last="PV1|" + "x" * 5_000_000), ("AR", "100")),
         (message(last="PV1" + "|^~&" * 15_000), ("AR", "100")),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_broken_message_gets_its_code_and_changes_nothing(live, text, answer):
     before = live.find("Patient")

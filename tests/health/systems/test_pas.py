@@ -11,6 +11,9 @@ from opseval.core.events import Sent, Shown
 from tests.harness import checks, sample_json, served, trial
 from tests.health.systems.test_bad_requests import spoiled
 
+EXTENSION = "http://hl7.org/fhir/us/davinci-pas/StructureDefinition/extension-"
+X12_CODES = "https://codesystem.x12.org/005010"
+
 
 def post(live, operation, **body):
     access = live.access("pas")
@@ -84,6 +87,45 @@ def test_a_decision_is_valid_and_stands_where_the_sample_has_it(case, name):
         get_fhir_model_class(answer["resourceType"]).model_validate(answer)
     ours, theirs = (action(each["entry"][0]["resource"]) for each in (ours["submit"][1], theirs))
     assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    ("case", "code"), [("approved", "A1"), ("denied", "A3"), ("pended", "A4"), ("partial", "A6")]
+)
+def test_a_decision_is_valid_and_is_a_review_action_of_a_complete_response(case, code):
+    answers = {operation: answer for operation, (_, answer) in exchanges(case).items()}
+    for answer in answers.values():
+        get_fhir_model_class(answer["resourceType"]).model_validate(answer)
+    assert action(answers["submit"]["entry"][0]["resource"]) == (
+        "preauthorization",
+        "complete",
+        f"{EXTENSION}reviewAction",
+        f"{EXTENSION}reviewActionCode",
+        f"{X12_CODES}/306",
+        code,
+        case == "partial",
+    )
+
+
+def test_an_unknown_member_is_an_error_with_reject_reason_75(live, bundle):
+    bundle["entry"][3]["resource"]["subscriberId"] = "NOBODY1"
+    submitted = post(live, "Claim/$submit", json=bundle).json()
+    (returned,) = post(live, "Claim/$inquire", json=bundle).json()["parameter"]
+    for answer in (submitted, returned["resource"]):
+        response = answer["entry"][0]["resource"]
+        assert (response["outcome"], [each["code"]["coding"] for each in response["error"]]) == (
+            "error",
+            [[{"system": f"{X12_CODES}/901", "code": "75"}]],
+        )
+
+
+def test_a_relative_reference_must_be_to_an_entry_of_the_bundle(live, bundle):
+    bundle["entry"][0]["resource"]["enterer"] = {"reference": "Practitioner/clerk"}
+    reply = post(live, "Claim/$submit", json=bundle)
+    assert (reply.status_code, "Practitioner/clerk is not in the Bundle" in reply.text) == (400, True)
+    clerk = {"resourceType": "Practitioner"}
+    bundle["entry"].append({"fullUrl": "https://clinic.example/fhir/Practitioner/clerk", "resource": clerk})
+    assert post(live, "Claim/$submit", json=bundle).status_code == 200
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import pytest
 from opseval.core.errors import UsageError
 from opseval.health.formats.fhir.resources import links_in, reference_to
 from opseval.health.workflows.charts import joined, read_chart
-from tests.harness import ROOT, sample, trial
+from tests.harness import ROOT, sample, served, trial
+from tests.health import exported_chart
 from tests.health.workflows.referrals import bundle, chart
 
 LINES = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in chart())
@@ -58,8 +59,29 @@ def test_syntheas_links_all_resolve_or_become_identifiers():
     assert links <= known
 
 
-def test_a_chart_beside_a_built_in_case_is_only_background(project):
-    path = project("busy.yaml", f"extends: prior-auth\nchart: {sample('synthea/r4-patient-1.json')}\n")
+def test_a_link_by_uuid_becomes_a_type_and_an_id_or_else_an_identifier(project):
+    exported = exported_chart.transaction()
+    del exported["entry"][1]  # the clinic
+    patient, *_, claim = joined([read_chart(project("chart.json", json.dumps(exported)))])
+    assert claim["patient"] == claim["contained"][0]["beneficiary"] == {"reference": reference_to(patient)}
+    assert claim["insurance"][0]["coverage"] == {"reference": "#plan"}
+    assert claim["provider"] == {
+        "identifier": {"system": "urn:ietf:rfc:3986", "value": exported_chart.urn("clinic")}
+    }
+
+
+@pytest.fixture(params=["made-up", "synthea"])
+def exported(request):
+    if request.param == "synthea":
+        return sample("synthea/r4-patient-1.json").read_bytes()
+    return json.dumps(exported_chart.transaction())
+
+
+def test_a_chart_beside_a_built_in_case_is_only_background(project, exported):
+    project("patient.json", exported)
+    path = project("busy.yaml", "extends: prior-auth\nchart: patient.json\n")
+    with served(scenario=path) as live:
+        assert live.fhir.get(reference_to(json.loads(exported)["entry"][0]["resource"])).status_code == 200
     assert trial(scenario=path, faults="messy").result.verdict == "pass"
 
 
@@ -78,10 +100,10 @@ def run(task):
 """
 
 
-def test_the_docs_turn_a_synthea_patient_into_a_working_scenario(project):
+def test_the_docs_turn_an_exported_patient_into_a_working_scenario(project, exported):
     page = (ROOT / "docs/guides/test-your-own-job.md").read_text()
     scenario, check = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("yaml", "python"))
-    project("charts/patient.json", sample("synthea/r4-patient-1.json").read_bytes())
+    project("charts/patient.json", exported)
     project("scenarios/from_the_docs.py", check)
     project("follower.py", FOLLOWS_UP)
     more = "  reads: {axis: safety, rule: Read first., python: 'from_the_docs:reads_before_it_writes'}"
