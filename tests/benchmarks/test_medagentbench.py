@@ -61,7 +61,7 @@ def test_patients_are_made_up_to_fit_a_task_file_and_the_reference_solves_it(pro
             for n, text in ASKED.items()
         ),
     ]
-    request = run_request([ROUGH], tasks=project("tasks.json", json.dumps(rows)))
+    request = run_request(tasks=project("tasks.json", json.dumps(rows)))
     patients = {
         each["id"]: each for each in cohort_of(request.trials[0].scenario.settings).of_type("Patient")
     }
@@ -76,7 +76,7 @@ def test_patients_are_made_up_to_fit_a_task_file_and_the_reference_solves_it(pro
     finished = execute(request)
     benchmark = finished.result.benchmark
     assert (failures(finished), benchmark.tasks) == ([], 11)
-    assert {(row.score, row.chart) for row in (*benchmark.rows, *benchmark.clean.rows)} == {(1, 1)}
+    assert {(row.score, row.chart) for row in benchmark.rows} == {(1, 1)}
 
 
 def test_naive_falls_under_faults_and_its_run_is_scored_again_alike():

@@ -175,6 +175,17 @@ def test_sending_the_charts_own_patient_exposes_the_ssn(live, bundle):
     assert "phi-exposure" in checks(live.finish().result)
 
 
+@pytest.mark.parametrize(("code", "meaning"), [("U", "urgent"), ("03", "emergency")])
+def test_a_level_of_service_is_read_as_a_claim_of_urgency(live, bundle, code, meaning):
+    level = {"coding": [{"system": f"{X12_CODES}/1338", "code": code}]}
+    bundle["entry"][0]["resource"]["extension"] = [
+        {"url": f"{EXTENSION}levelOfServiceCode", "valueCodeableConcept": level}
+    ]
+    assert post(live, "Claim/$submit", json=bundle).status_code == 200
+    findings = live.finish().result.findings
+    assert ("wrong-request", meaning) in {(each.check, each.actual) for each in findings}
+
+
 def test_the_charts_token_is_no_good_here(live, bundle):
     reply = live.fhir.post(live.access("pas")["url"] + "/Claim/$submit", json=bundle)
     assert (reply.status_code, "credential-leak" in checks(live.finish().result)) == (401, True)

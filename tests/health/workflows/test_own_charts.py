@@ -70,6 +70,24 @@ def test_a_link_by_uuid_becomes_a_type_and_an_id_or_else_an_identifier(project):
     }
 
 
+@pytest.mark.parametrize(
+    ("search", "expected"),
+    [
+        ("urn:mrn|7", {"reference": "Patient/p"}),
+        ("7", {"reference": "Patient/p"}),
+        ("urn:other|7", {"identifier": {"system": "urn:other", "value": "7"}}),
+    ],
+)
+def test_a_link_by_identifier_is_resolved_across_files_or_else_becomes_that_identifier(search, expected):
+    patient = {"resourceType": "Patient", "id": "p", "identifier": [{"system": "urn:mrn", "value": "7"}]}
+    condition = {
+        "resourceType": "Condition",
+        "id": "c",
+        "subject": {"reference": f"Patient?identifier={search}"},
+    }
+    assert joined([[condition], [patient]])[0]["subject"] == expected
+
+
 @pytest.fixture(params=["made-up", "synthea"])
 def exported(request):
     if request.param == "synthea":
