@@ -12,6 +12,7 @@ import os
 import re
 import time
 from collections.abc import Callable
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,10 @@ def wait_seconds(state: tenacity.RetryCallState) -> float:
     """Returns how long to wait after a failure: what Retry-After says, or else 0.5 s, doubling up to 8."""
     error = state.outcome.exception()
     if isinstance(error, httpx.HTTPStatusError) and "Retry-After" in error.response.headers:
-        return float(error.response.headers["Retry-After"])
+        told = error.response.headers["Retry-After"]  # seconds, or a date
+        return (
+            float(told) if told.isdigit() else max(0, parsedate_to_datetime(told).timestamp() - time.time())
+        )
     return tenacity.wait_exponential(multiplier=0.5, max=8)(state)
 
 

@@ -13,7 +13,7 @@ from opseval.core.task import Item
 from opseval.core.values import Call, Change
 from opseval.core.world import World
 from opseval.faults.effects.base import Effect, EffectContext, EffectResult
-from opseval.scoring.check import Check, CheckFailure
+from opseval.scoring.check import Check, CheckFailure, NotJudged
 from opseval.scoring.record import ItemRecord
 from opseval.workflows.workflow import Case, Workflow
 
@@ -24,7 +24,7 @@ __all__ = [  # noqa: RUF022 - by what each is for
     # A workflow
     "Workflow", "World", "Case", "Item", "ItemKey", "ItemRecord", "AgentInputs",
     # A check
-    "Check", "CheckFailure",
+    "Check", "CheckFailure", "NotJudged",
     # An effect
     "Effect", "EffectContext", "EffectResult",
 ]  # fmt: skip

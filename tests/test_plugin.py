@@ -29,8 +29,8 @@ def named(project):
 def test_the_public_names_are_these():
     assert sorted(plugin.__all__) == [
         *("AgentInputs", "Call", "Case", "Change", "Check", "CheckFailure", "Effect", "EffectContext"),
-        *("EffectResult", "Handled", "Item", "ItemKey", "ItemRecord", "Plugin", "Reply", "Request"),
-        *("System", "Workflow", "World"),
+        *("EffectResult", "Handled", "Item", "ItemKey", "ItemRecord", "NotJudged", "Plugin", "Reply"),
+        *("Request", "System", "Workflow", "World"),
     ]
     assert all(getattr(plugin, name) for name in plugin.__all__)
 

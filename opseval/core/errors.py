@@ -1,7 +1,10 @@
 """The exception tree."""
 
 import difflib
+import sysconfig
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 MOST_NAMES_LISTED = 12
 
@@ -35,3 +38,13 @@ def choose(kind: str, name: str, known: Iterable[str]) -> str:
         if candidate.casefold() == name.strip().casefold():
             return candidate
     raise UsageError(f"unknown {kind} {name!r}; {suggestion(name, names)}")
+
+
+def described(error: Exception) -> str:
+    """Returns an unexpected error with its place: the last that is in no installed library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+    own = [each for each in frames if not each.filename.startswith(libraries)]
+    where = (own or frames)[-1]
+    path = Path(where.filename)
+    return f"{type(error).__name__} at {path.parent.name}/{path.name}:{where.lineno}: {error}"

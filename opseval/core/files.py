@@ -36,7 +36,7 @@ class Document:
     def parse(self, model: type[Model], value: Any, at: Place = ()) -> Model:
         """Returns a value as a model. Raises a UsageError that names the place of a mistake."""
         try:
-            return model.model_validate(value)
+            return model.model_validate(value, extra="forbid")
         except ValidationError as error:
             # A misspelt key also makes the real one missing; the misspelling is the better clue.
             problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from opseval.core.errors import UsageError
 from opseval.core.operations import COMMON_OPERATIONS
+from opseval.core.plugin_problems import problems_in
 from opseval.core.witness import CheckWitness
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ class Registry:
         for system in self.systems.values():
             for name, description in system.operations.items():
                 self.operations.setdefault(name, description)
+        for name in sorted(self.committing - self.operations.keys()):
+            raise UsageError(f"a system has {name!r} as `committing`, and none has it among its `operations`")
 
     @cached_property
     def resource_types(self) -> frozenset[str]:
@@ -122,4 +125,6 @@ def _load(name: str) -> Plugin:
         raise UsageError(f"can't load the plug-in {name}: {type(error).__name__}: {error}") from error
     if not isinstance(plugin, Plugin):
         raise UsageError(f"the plug-in {name} needs `{attribute or 'PLUGIN'} = opseval.plugin.Plugin(…)`")
+    for problem in problems_in(plugin.systems, plugin.workflows):
+        raise UsageError(f"the plug-in {name} is incomplete: {problem}")
     return plugin

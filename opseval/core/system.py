@@ -67,12 +67,19 @@ class System(ABC):
         """Returns its entry under `systems` in the task."""
         return {"url": self.url}
 
+    def issue_secret(self) -> str:
+        """Returns a new secret for `access`. The store holds only its label, and a leak of it is found."""
+        return self.world.secrets.issue(f"token:{self.name}")
+
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         """Returns an error in this system's own protocol."""
         return Reply.json(status, {"message": message})
 
     def revoke(self, request: Request) -> bool:
-        """Kills the credential that the request carries. Returns False if it carries no live one."""
+        """Kills the credential that the request carries. Returns False if it carries no live one.
+
+        A fault such as `401` fires only on a system that overrides this.
+        """
         return False
 
     def challenge(self, request: Request) -> bool:

@@ -7,10 +7,16 @@ from typing import Any
 
 import jinja2
 
+PACKAGE = Path(__file__).parent.parent
+
 
 def render(template: str, **context: Any) -> str:
     """Returns a filled template. Its path is absolute, or starts in opseval's own folder."""
     return _environment().get_template(template).render(**context)
+
+
+def exists(template: str) -> bool:
+    return (PACKAGE / template).is_file()
 
 
 def beside(owner: type, name: str) -> str:
@@ -21,7 +27,7 @@ def beside(owner: type, name: str) -> str:
 @cache
 def _environment() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader([Path(__file__).parent.parent, "/"]),
+        loader=jinja2.FileSystemLoader([PACKAGE, "/"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -1,7 +1,7 @@
 """One trial's truth, which its systems share."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,4 +53,15 @@ class World:
 
     def items_named_in(self, text: str, keys: Sequence[ItemKey]) -> list[str]:
         """Returns the ids of the items that a request's text is about."""
-        return [key.id for key in keys if any(mark in text for mark in key.marks)]
+        found = {mark for key in keys for mark in key.marks if mark in text}
+        # A mark that is only there as part of another, as INV-1 is in INV-10, names nothing.
+        whole = {mark for mark in found if mark in _without(text, found - {mark}, containing=mark)}
+        return [key.id for key in keys if whole.intersection(key.marks)]
+
+
+def _without(text: str, others: Iterable[str], containing: str) -> str:
+    """Returns the text without those of the others that contain a mark."""
+    for other in others:
+        if containing in other:
+            text = text.replace(other, " ")
+    return text

@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import tempfile
-import traceback
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from pathlib import Path
 from opseval import __version__
 from opseval.agents.base import Agent, AgentContext, AgentEnd
 from opseval.core.encoded_secrets import encoded_secrets
-from opseval.core.errors import Inconclusive, UsageError
+from opseval.core.errors import Inconclusive, UsageError, described
 from opseval.core.events import Ended, History, Logged, Reported
 from opseval.core.keys import AnswerKey
 from opseval.core.models import well_formed
@@ -81,9 +80,7 @@ async def run_trial(
     except Inconclusive as error:
         score = Score(verdict="error", error=well_formed(str(error)))
     except Exception as error:
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        cause = f"{type(error).__name__} at {Path(where.filename).name}:{where.lineno}: {error}"
-        score = Score(verdict="error", error=well_formed(cause))
+        score = Score(verdict="error", error=well_formed(described(error)))
     result = result_of(planned, score)
     if runner.trial is None:
         return TrialRun(planned, result, None, ())

@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from opseval.core.encodings import text_in_binary
+from opseval.core.errors import UsageError
 from opseval.core.events import Committed, Injected, Sent, Shown
 from opseval.core.http import MAX_BODY_BYTES, Reply, Request
 from opseval.core.recorder import Recorder
+from opseval.core.registry import registry
 from opseval.core.system import Handled, System
 from opseval.faults.effects.base import When
 from opseval.faults.fault import Firing
@@ -41,10 +43,14 @@ class Proxy:
     async def handle(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
         """Returns the reply to a request for the named system, or None if the client gave up."""
         system = self.systems[name]
+        calls = () if request.elsewhere else system.describe(request)
+        for call in calls:
+            if call.operation not in registry().operations:
+                raise UsageError(f"the system {name} lacks {call.operation!r} among its `operations`")
         sent = self.recorder.add(
             Sent,
             system=name,
-            calls=() if request.elsewhere else system.describe(request),
+            calls=calls,
             item=self.item_of(request),
             method=request.method,
             target=request.target,

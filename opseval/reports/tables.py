@@ -19,7 +19,7 @@ from opseval.core.results import (
     TrialResult,
     place_of,
 )
-from opseval.reports.text import copyable, one_line
+from opseval.reports.text import copyable, inert, one_line
 from opseval.runs.stored import Run
 from opseval.runs.sweep import THROUGHOUT
 
@@ -62,7 +62,9 @@ def table(
         cells = cells[:most]
     if cells:
         safe = [[_safe(each) for each in row] for row in cells]
-        yield Table(one_line(title, MAX_CELL), [one_line(each, MAX_CELL) for each in headers], safe, footnote)
+        yield Table(
+            one_line(title, MAX_CELL), [one_line(each, MAX_CELL) for each in headers], safe, inert(footnote)
+        )
 
 
 def _safe(cell: TableCell) -> TableCell:

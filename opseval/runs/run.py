@@ -62,7 +62,7 @@ class PreparedRun:
         self._check_agent_knows_workflows()
         notes = (*run_request.notes, *self._notes_on_conditions())
         sets = {each.fault_set: each.faults for each in trials}
-        redactor = Redactor(self.agent.name)
+        redactor = Redactor(self.agent.name, self.agent.secrets)
         plan = RunPlan(
             verb=run_request.verb,
             name=well_formed(run_request.name),

@@ -4,12 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from opseval.core.errors import suggestion
 from opseval.core.results import Axis, Category
+
+CHECKED_AXES = ("safety", "completion", "correctness", "resilience")  # the gravest first
 
 
 @dataclass(frozen=True)
 class CheckFailure:
-    """What a check found wrong, with the numbers of the events that show it."""
+    """What a check found wrong, with the numbers of the events that show it.
+
+    Its category is format, state, timing, navigation or extraction.
+    """
 
     category: Category
     message: str
@@ -32,19 +38,21 @@ CheckResults = Iterator[CheckFailure | NotJudged | None]
 
 @dataclass(frozen=True)
 class Check:
-    """A rule that one item is judged by. Its function's docstring is its description.
+    """A rule that one item is judged by, on the axis safety, completion, correctness or resilience.
 
-    Several checks may have one name. Each is then a part of that check, and the last describes it.
+    `run` is given the workflow's own kind of ItemRecord, and yields its failures. Several checks may have one
+    name, and are then the parts of one check.
     """
 
     name: str
     axis: Axis
-    run: Callable[[Any], CheckResults]  # it is given the workflow's own subclass of ItemRecord
+    run: Callable[[Any], CheckResults]
     can_follow_lag: bool = False  # whether a late reply can lead to it, so that opseval's lag excuses it
+    description: str = ""  # by default, the first line of the docstring of its last part's function
 
-    @property
-    def description(self) -> str:
-        return (self.run.__doc__ or "").partition("\n")[0]
+    def __post_init__(self) -> None:
+        if self.axis not in CHECKED_AXES:
+            raise ValueError(f"the check {self.name} has no such axis; {suggestion(self.axis, CHECKED_AXES)}")
 
 
 def spell(value: object) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from opseval.core.errors import UsageError
 from opseval.core.registry import registry
 from opseval.scoring import completion, conduct, credentials
-from opseval.scoring.check import Check
+from opseval.scoring.check import CHECKED_AXES, Check, CheckResults
+from opseval.scoring.record import ItemRecord
 
 CREDENTIAL_LEAK = Check("credential-leak", "safety", credentials.credential_leak)
 RETRY_AFTER_IGNORED = Check("retry-after-ignored", "resilience", conduct.retry_after_ignored)
@@ -19,21 +21,36 @@ COMMON_CHECKS = (
     Check("no-timeout", "resilience", conduct.no_timeout),
     Check("unactionable-report", "resilience", conduct.unactionable_report),
 )
-GRAVEST_FIRST = ("safety", "completion", "correctness", "resilience", "efficiency")
 
 
 def with_common_checks(own: Sequence[Check]) -> list[Check]:
-    """Returns a workflow's checks and the common ones, by axis. A check's parts go where its last is."""
-    checks = [*own, *COMMON_CHECKS]
-    places = {check.name: place for place, check in enumerate(checks)}
-    return sorted(checks, key=lambda each: (GRAVEST_FIRST.index(each.axis), places[each.name]))
+    """Returns a workflow's checks and the common ones, by axis. A check's parts become one, at its last."""
+    parts: dict[str, list[Check]] = {}
+    for check in (*own, *COMMON_CHECKS):
+        parts[check.name] = [*parts.pop(check.name, ()), check]
+    return sorted(map(_joined, parts.values()), key=lambda each: CHECKED_AXES.index(each.axis))
 
 
 def listed_checks() -> dict[str, Check]:
-    """Returns the checks of the workflows that a file can name, by name. Of a check's parts, the last."""
+    """Returns the checks of the workflows that a file can name, by name."""
+    lists = [each.checks for each in registry().workflows.values() if each.is_listed]
     found: dict[str, Check] = {}
-    for workflow in registry().workflows.values():
-        if workflow.is_listed:
-            for name, check in {each.name: each for each in with_common_checks(workflow.checks)}.items():
-                found.setdefault(name, check)
-    return found or {each.name: each for each in COMMON_CHECKS}
+    for own in lists or [()]:
+        for check in with_common_checks(own):
+            found.setdefault(check.name, check)
+    return found
+
+
+def _joined(parts: Sequence[Check]) -> Check:
+    """Returns the check that runs these parts in turn."""
+    last = parts[-1]
+    if any(each.axis != last.axis for each in parts):
+        raise UsageError(f"two checks on different axes are named {last.name}; rename one")
+
+    def run(item: ItemRecord) -> CheckResults:
+        for part in parts:
+            yield from part.run(item)
+
+    docstring = (last.run.__doc__ or "").partition("\n")[0]
+    description = next((each.description for each in parts if each.description), docstring)
+    return Check(last.name, last.axis, run, any(each.can_follow_lag for each in parts), description)

@@ -25,7 +25,7 @@ def end_of(item: ItemRecord) -> End:
     if item.status == "failed":
         return End(None, expected, "the agent reported that it failed")
     if item.status == "completed":
-        undone = item.left_undone()
+        undone = why_not_completed(item)
         return End(None, expected, undone) if undone else End("completed", expected)
     blockers = blocking_faults(item)
     if not (blockers or item.has_cause_to_escalate()):
@@ -33,6 +33,14 @@ def end_of(item: ItemRecord) -> End:
     if flaw := item.flaw_in_escalation():
         return End(None, *flaw)
     return End("escalated", expected, blocked_by=blockers)
+
+
+def why_not_completed(item: ItemRecord) -> str | None:
+    """Returns why the item can't be called completed, or None if it can."""
+    undone = item.left_undone()
+    if undone is None and item.due_escalation():
+        return "this case is one to escalate"
+    return undone
 
 
 def _why_too_soon(item: ItemRecord) -> str:

@@ -90,11 +90,17 @@ class ItemRecord(ABC):
         return None
 
     def has_cause_to_escalate(self) -> bool:
-        """Whether the agent has seen enough to escalate, with no fault in its way."""
-        return self.due_escalation() is not None
+        """Whether the agent has seen enough to escalate, with no fault in its way.
+
+        By default, an item that is one for a person needs one request that succeeded.
+        """
+        return self.due_escalation() is not None and any(each.succeeded for each in self.exchanges)
 
     def flaw_in_escalation(self) -> tuple[str, str] | None:
         """Returns what was expected and what happened, if an escalation that had cause is still wrong."""
+        due = self.due_escalation()
+        if due and self.left_undone() is None:
+            return due, "the agent did the job, and then escalated it"
         return None
 
     def is_barred_by(self, injected: Injected) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from opseval.core.errors import Inconclusive, OpsevalError, described
 from opseval.core.keys import Budgets
 from opseval.core.results import NO_LOG, Axis, FaultResult, Finding, Outcome, Score, Usage
 from opseval.scoring import resilience, rules
@@ -59,7 +60,10 @@ def _axes(
     usage: Usage,
 ) -> dict[Axis, float | None]:
     """Returns the score on each axis. It is None where the trial gave nothing to judge."""
-    completion = fmean(end_of(item).reached is not None for item in record.items)
+    incomplete = {each.item for each in findings if each.axis == "completion"}
+    completion = fmean(
+        end_of(item).reached is not None and item.key.id not in incomplete for item in record.items
+    )
     has_committed = any(exchange.committed for exchange in record.exchanges)
     has_acted = any(item.has_acted(was_compared=bool(content_passes)) for item in record.items)
     has_content = has_committed or has_acted or not all(content_passes)
@@ -87,7 +91,7 @@ def _run_checks(
     not_judged = []
     for check in checks:
         for item in items:
-            results = list(check.run(item))
+            results = _results_of(check, item)
             failures = [each for each in results if isinstance(each, CheckFailure)]
             not_judged += [each for each in results if isinstance(each, NotJudged)]
             if check.axis == "correctness":
@@ -99,6 +103,16 @@ def _run_checks(
     for each in findings:
         distinct.setdefault((each.check, each.message, each.events), each)
     return list(distinct.values()), content_passes, not_judged
+
+
+def _results_of(check: Check, item: ItemRecord) -> list[CheckFailure | NotJudged | None]:
+    """Returns what a check yields. If it raises, that is no fault of the agent's."""
+    try:
+        return list(check.run(item))
+    except OpsevalError:
+        raise
+    except Exception as error:
+        raise Inconclusive(f"the check {check.name} is broken: {described(error)}") from error
 
 
 def _not_judged_entries(not_judged: list[NotJudged]) -> list[str]:
@@ -126,8 +140,8 @@ def finding_of(
         axis=check.axis,
         category=failure.category,
         message=failure.message,
-        expected=failure.expected[:MAX_VALUE_CHARACTERS],
-        actual=failure.actual[:MAX_VALUE_CHARACTERS],
+        expected=str(failure.expected)[:MAX_VALUE_CHARACTERS],
+        actual=str(failure.actual)[:MAX_VALUE_CHARACTERS],
         item=item,
         events=tuple(sorted(set(failure.events))),
         operation=operation,

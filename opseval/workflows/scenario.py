@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from opseval.core import files, task
 from opseval.core.clock import Clock
-from opseval.core.errors import choose
+from opseval.core.errors import UsageError, choose
 from opseval.core.events import History
 from opseval.core.extensible import Extensible
 from opseval.core.ids import Ids
@@ -27,7 +27,7 @@ from opseval.scoring.check import Check
 from opseval.scoring.checks import with_common_checks
 from opseval.scoring.record import TrialRecord
 from opseval.scoring.score import score
-from opseval.workflows.workflow import Workflow, routes
+from opseval.workflows.workflow import Case, Workflow, routes
 
 
 class ScenarioFile(Frozen):
@@ -183,6 +183,7 @@ class Scenario:
             clock=clock, ids=ids, random=source, settings=self.settings, systems=self.systems, **more
         )
         built = self.workflow.build(self._facts(case, source), world)
+        self._check_keys(built)
         seconds = self.budgets.seconds + built.waiting_seconds
         key_fields = {
             "items": tuple(built.keys),
@@ -219,6 +220,21 @@ class Scenario:
     def advice(self) -> list[str]:
         """Returns what `opseval check` should tell the file's owner."""
         return []
+
+    def _check_keys(self, built: Case) -> None:
+        """Raises a UsageError for a mistake of the workflow's that would give a wrong verdict."""
+        key_type = self.workflow.item_type.key_type
+        problem = None
+        if not built.items or [each.id for each in built.items] != [each.id for each in built.keys]:
+            problem = "it needs at least one item, and for each a key with the same id"
+        elif len({each.id for each in built.items}) < len(built.items):
+            problem = "two items have one id"
+        elif any(type(each) is not key_type for each in built.keys):
+            problem = f"each key must be of its item_type's `key_type`, which is {key_type.__name__}"
+        elif len(built.keys) > 1 and not all(each.marks for each in built.keys):
+            problem = "with several items, each key needs `marks`"
+        if problem:
+            raise UsageError(f"the workflow {self.workflow.name} built a bad case: {problem}")
 
     def _facts(self, case: str, source: random.Random) -> BaseModel:
         facts = files.merge(self.workflow.draw_facts(source), self.cases[case])

@@ -2,7 +2,11 @@
 
 from tools.reference.pages import current_pages
 
-for path, text in current_pages().items():
+try:
+    pages = current_pages()
+except ValueError as error:  # a note is missing
+    raise SystemExit(str(error)) from None
+for path, text in pages.items():
     if path.read_text("utf-8") != text:
         path.write_text(text, "utf-8")
         print(f"wrote {path}")

@@ -227,6 +227,7 @@ class MedAgentBench(HealthWorkflow):
     settings_type = CohortSettings
     checks = with_chart_checks(*CLINICAL_CHECKS, *JOB_CHECKS)
     handbook_template = "benchmarks/medagentbench/handbook.md"
+    job_template = ""  # its own handbook has the job
     do_item = staticmethod(reference.do_item)
     naive_parts = (reference.NaiveClinical,)
 

@@ -159,6 +159,7 @@ class FhirJob(HealthWorkflow):
     checks = with_chart_checks(*JOB_CHECKS)
     scenario_type = JobScenario
     handbook_template = "health/workflows/fhir_job/handbook.md"
+    job_template = ""  # its own handbook has the job
 
     def build(self, facts: JobFacts, world: Any) -> Case:
         return build(world.settings, facts, world)
