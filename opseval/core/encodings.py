@@ -20,7 +20,9 @@ MAX_KEPT_CHARACTERS = 2**20
 
 # The shortest thing worth finding has eight bytes.
 BASE64 = re.compile(rb"[A-Za-z0-9+/_-]{11,}")
-HEX = re.compile(rb"[0-9A-Fa-f]{16,}")
+MIN_HEX_DIGITS = 16
+HEX = re.compile(rb"[0-9A-Fa-f]{%d,}" % MIN_HEX_DIGITS)
+HEX_TO_ZERO = bytes.maketrans(b"123456789ABCDEFabcdef", b"0" * 21)
 TEXT = re.compile(r"[^\x00-\x08\x0e-\x1f\ufffd]{8,}")
 UTF_16 = re.compile(rb"\x00(?:[ -~]\x00){7}")
 BACKSLASH = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"/\\]))")
@@ -94,6 +96,8 @@ class _Unpacker:
                 yield decoded
 
     def _decompressed(self, content: bytes) -> Iterator[bytes]:
+        if not any(start in content for start in DECOMPRESSORS):  # far quicker than the pattern
+            return
         for found in STREAM_START.finditer(content):
             if self.streams_left <= 0 or self.bytes_left <= 0:
                 return
@@ -139,6 +143,8 @@ def _escaped_character(escape: re.Match[str]) -> str:
 
 
 def _from_hex(content: bytes) -> Iterator[bytes]:
+    if b"0" * MIN_HEX_DIGITS not in content.translate(HEX_TO_ZERO):  # far quicker than the pattern
+        return
     runs = dict.fromkeys(HEX.findall(content))
     if not runs:
         return
