@@ -16,6 +16,7 @@ def command(name):
     return shlex.join([sys.executable, str(ROOT / "examples" / name)])
 
 
+@pytest.mark.slow
 def test_the_api_agent_passes():
     assert (
         failures(run(command("api_agent.py"), faults=["timeout,401", "messy,version-conflict"], at_once=7))
@@ -41,8 +42,11 @@ def test_the_browser_agent_passes(program, faults, cases):
     assert (failures(finished), finished.result.doubts) == ([], ())
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").rglob("*.py")), ids=lambda path: path.name)
-def test_an_example_imports_nothing_from_opseval(path):
+AGENTS = sorted(each for each in (ROOT / "examples").rglob("*.py") if "plugin" not in each.parts)
+
+
+@pytest.mark.parametrize("path", AGENTS, ids=lambda path: path.name)
+def test_an_example_agent_imports_nothing_from_opseval(path):
     imports = [
         each
         for each in ast.walk(ast.parse(path.read_text("utf-8")))

@@ -44,6 +44,7 @@ def alive(folder):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "said"),
     [

@@ -130,6 +130,7 @@ def test_the_mean_is_clipped_and_no_single_score():
     assert (clipped_mean([-0.5, 1]).score, clipped_mean([-1, 0.5]).score) == (0.25, 0)
 
 
+@pytest.mark.slow
 def test_an_unreadable_grade_is_an_error_and_resuming_grades_it(benchmark):
     ran, _ = benchmark("healthbench", [VECTOR], lambda _: '{"criteria_met": "perhaps"}', "--json")
     result = json.loads(ran.stdout)

@@ -94,6 +94,7 @@ def test_half_of_the_conditional_tasks_call_for_a_write():
     assert len(list(cohort.of_type("Patient"))) == 100
 
 
+@pytest.mark.slow
 def test_a_benchmark_is_stored_reported_and_replayed_like_any_run(project):
     options = ("--limit", 10, "--faults", "429", "--agent", "naive", "--wire", "memory")
     ran = cli("benchmark", "medagentbench", *options, "--json")

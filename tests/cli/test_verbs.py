@@ -86,6 +86,7 @@ def test_a_flag_beats_a_variable_and_trials_are_in_plan_order():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "suggestion"),
     [

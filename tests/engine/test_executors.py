@@ -122,6 +122,7 @@ def test_a_run_whose_worker_and_coordinator_are_killed_resumes_to_the_same_findi
     assert (done.returncode, resumed["rates"], resumed["doubts"]) == (1, whole["rates"], [])
 
 
+@pytest.mark.slow
 def test_a_trial_that_kills_every_worker_is_an_error(project):
     agent = script(
         "import time; print(os.getpid(), file=open('pids', 'a'), flush=True)\n"

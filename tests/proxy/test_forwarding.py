@@ -183,6 +183,7 @@ def test_bodies_are_written_only_when_asked_for_and_never_with_secrets(server, p
     assert record.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -55,6 +55,7 @@ SEEN = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "commits", "seen"), SEEN, ids=[row[0] for row in SEEN])
 @pytest.mark.parametrize(("place", "client"), list(enumerate([with_httpx, with_requests, with_curl])))
 def test_a_client_sees_the_real_error(fault, commits, seen, place, client, program):

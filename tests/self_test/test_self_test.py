@@ -51,6 +51,7 @@ def test_the_two_wires_agree_on_the_witnesses():
     assert [pair for pair in asyncio.run(on_both()) if pair[0] != pair[1]] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "faults",
     [

@@ -142,6 +142,7 @@ def test_two_writers_of_one_run_fill_each_place_once(store, where):
     assert list(store.results(run_id)) == list(range(30))
 
 
+@pytest.mark.slow
 def test_two_processes_that_create_a_store_at_once_both_keep_their_runs(where):
     # Each loads its modules and then waits, so that they reach the store together.
     source = (

@@ -49,6 +49,7 @@ def assert_resumes(opseval, command, where, count, status):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
 def test_a_stopped_run_keeps_its_finished_trials_and_runs_only_the_rest(opseval, where, number):
     command = (*ONE, "--agent", script(COUNTING), "--trials", 4, "--store", where)

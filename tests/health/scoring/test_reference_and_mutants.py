@@ -38,6 +38,7 @@ WITNESSES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("faults", SUBSETS)
 def test_the_reference_passes_every_case_under_every_subset_of_the_faults(faults):
     finished = run(faults=[faults], seeds=3)

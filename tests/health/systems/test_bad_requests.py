@@ -195,6 +195,7 @@ def test_odd_paths_and_forms(live):
     check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "status"),
     [

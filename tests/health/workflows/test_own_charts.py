@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 import time
 
 import pytest
@@ -118,7 +119,9 @@ def run(task):
 """
 
 
-def test_the_docs_turn_an_exported_patient_into_a_working_scenario(project, exported):
+def test_the_docs_turn_an_exported_patient_into_a_working_scenario(project, exported, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "from_the_docs", raising=False)
     page = (ROOT / "docs/guides/test-your-own-job.md").read_text()
     scenario, check = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("yaml", "python"))
     project("charts/patient.json", exported)

@@ -145,6 +145,7 @@ def test_a_check_that_never_returns_is_an_error_at_its_time_limit(project, hang)
     assert time.process_time() - spent < 0.1
 
 
+@pytest.mark.slow
 def test_a_stored_job_is_scored_again_and_replayed_with_its_files_gone(project):
     project("referrer.py", AGENT)
     path = write_project(project)

@@ -12,7 +12,7 @@ from typing import Any
 from opseval.health.formats.statements import passages, vocabulary
 from opseval.health.formats.statements.labels import TextContext, context_of, label_of
 from opseval.health.formats.statements.model import Passage
-from opseval.health.formats.statements.spelling import respelled, words_of
+from opseval.health.formats.statements.spelling import MAX_REMEMBERED_CHARACTERS, respelled, words_of
 
 MAX_CHARACTERS = 100_000
 MAX_JSON_STARTS = 100
@@ -63,7 +63,8 @@ def read_pair(label_text: str, value: str, above: TextContext | None = None) -> 
     """Returns the passages of a value whose label is known, such as an output of a Task."""
     if len(value) > MAX_CHARACTERS:
         return [TOO_LONG]
-    found = _pair(label_text, value, above or TextContext())
+    is_short = len(label_text) + len(value) <= MAX_REMEMBERED_CHARACTERS
+    found = (_remembered_pair if is_short else _pair)(label_text, value, above or TextContext())
     return [replace(each, source=f"{label_text}: {value}") for each in found]
 
 
@@ -80,6 +81,9 @@ def _pair(label_text: str, value: str, above: TextContext) -> list[Passage]:
         _heading_passage(f"{label_text}:", has_quantities=False),
         *_Reader(_within(above, label_text)).read(value),
     ]
+
+
+_remembered_pair = lru_cache(maxsize=512)(_pair)  # a Task is read when it is written, and again when scored
 
 
 def _parts(text: str) -> Iterator[Any]:

@@ -26,6 +26,7 @@ NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,6})?")
 # Of an authorization, a case or a claim. None holds a date, as an agent's own id may.
 PAYER_NUMBER = re.compile(r"(?:pa|rq|cl)-(?!20\d\d[01]\d[0-3]\d)\d{7,8}")
 TOKEN = re.compile(rf"{DATE.pattern}|\b{PAYER_NUMBER.pattern}\b|[^\W_]+(?:\.\d+)?|[$,;:|()/?-]")
+PLAIN_WORD = re.compile(r"[a-z][a-z0-9]*")
 SEPARATORS = frozenset("$,;:|()/?-")
 DASHES = str.maketrans({"\u2010": "-", "\u2011": "-", "\u2212": "-", "\u2013": " - ", "\u2014": " - "})
 
@@ -54,6 +55,8 @@ def words_of(text: str) -> list[str]:
 
 
 def _words(text: str) -> tuple[str, ...]:
+    if PLAIN_WORD.fullmatch(text):  # as most ids are, which the patterns below would only leave as they are
+        return (text,)
     tokens = tokens_of(respelled(text))
     return tuple(number_text(each) for each in tokens if each not in SEPARATORS)
 
