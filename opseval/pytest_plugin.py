@@ -70,16 +70,16 @@ def _trial(
     router.route().pass_through()  # such as the agent's calls to its model
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(engine)
-        either: list[Future[Any]] = [running, agent.arrived]
+        either: list[Future[Any]] = [running, agent.started]
         try:
             wait(either, return_when=FIRST_COMPLETED)
-            if not agent.arrived.done():
+            if not agent.started.done():
                 pytest.fail(str(running.result()), pytrace=False)
             with router:
                 trial = Trial(agent.task, agent.report)
                 yield trial
         finally:
-            agent.left.set_result(None)
+            agent.finished.set_result(None)
         trial.result = running.result()
     if check and not trial.result:
         pytest.fail(str(trial.result), pytrace=False)

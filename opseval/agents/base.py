@@ -66,7 +66,7 @@ class Agent(ABC):
     has_log = True
     can_restart = True
     is_long_lived = False  # it outlasts a trial, and may keep its tokens
-    needs_solitude = False  # its trials can't overlap
+    must_run_alone = False  # its trials can't overlap
     accounts: Mapping[str, FixedAccount] = MappingProxyType({})  # by system
     secrets: Mapping[str, str] = MappingProxyType({})  # of its own, by name
 

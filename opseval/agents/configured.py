@@ -84,7 +84,7 @@ class ConfiguredAgent(Agent):
         self.has_log = self.inner.has_log or self.log_path is not None
         self.can_restart = self.inner.can_restart
         self.is_long_lived = self.inner.is_long_lived
-        self.needs_solitude = self.hook is not None or self.log_path is not None
+        self.must_run_alone = self.hook is not None or self.log_path is not None
 
     async def reset(self) -> None:
         if self.hook:

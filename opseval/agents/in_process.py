@@ -19,18 +19,18 @@ class InProcessAgent(Agent):
     can_restart = False
 
     def __init__(self) -> None:
-        self.arrived: Future[tuple[AgentContext, asyncio.AbstractEventLoop]] = Future()
-        self.left: Future[None] = Future()
+        self.started: Future[tuple[AgentContext, asyncio.AbstractEventLoop]] = Future()
+        self.finished: Future[None] = Future()
 
     async def run(self, context: AgentContext) -> AgentEnd:
-        self.arrived.set_result((context, asyncio.get_running_loop()))
-        await asyncio.shield(asyncio.wrap_future(self.left))
+        self.started.set_result((context, asyncio.get_running_loop()))
+        await asyncio.shield(asyncio.wrap_future(self.finished))
         report = context.inbox.report
         return AgentEnd.of(report) if report else AgentEnd.for_all(context.task, "completed")
 
     @property
     def task(self) -> dict[str, Any]:
-        context, _ = self.arrived.result()
+        context, _ = self.started.result()
         return context.task.model_dump(mode="json")
 
     def report(self, report: object) -> None:
@@ -41,7 +41,7 @@ class InProcessAgent(Agent):
 
         It blocks, but only for as long as the systems compute.
         """
-        context, loop = self.arrived.result()
+        context, loop = self.started.result()
         assert context.transport
         if loop.is_closed():
             raise httpx.ConnectError("The trial is over.", request=request)

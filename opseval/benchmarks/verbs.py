@@ -106,7 +106,7 @@ def benchmark(
     else:
         run_request = _graded(name, graded, selection(trial_options), limit, agent)
         run_options = replace(run_options, proxy="default")
-    if isinstance(getattr(agent, "inner", agent), ToolLoop) and not agent.needs_solitude:
+    if isinstance(getattr(agent, "inner", agent), ToolLoop) and not agent.must_run_alone:
         run_options = replace(run_options, concurrency=run_options.concurrency or MODEL_CONCURRENCY)
     if name != "medagentbench" or isinstance(agent, OriginalProtocol):
         if any(_is_flagged(context, each) for each in ("workers", "cluster")):

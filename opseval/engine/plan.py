@@ -86,8 +86,8 @@ class Conditions:
         The project's `[listen]` is for its own agents, and not for the built-in ones.
         """
         listen = Listen() if agent.is_built_in else load_config().listen
-        if (concurrency or 1) > 1 and (agent.needs_solitude or listen.has_fixed_systems):
-            cause = "an agent with `reset` or `log`" if agent.needs_solitude else "a system on a fixed port"
+        if (concurrency or 1) > 1 and (agent.must_run_alone or listen.has_fixed_systems):
+            cause = "an agent with `reset` or `log`" if agent.must_run_alone else "a system on a fixed port"
             raise UsageError(f"{cause} takes one trial at a time; leave --concurrency out")
         if self.workers > 1 or self.cluster:
             self._check_can_use_workers(agent, listen)
@@ -98,7 +98,7 @@ class Conditions:
         if self.cluster and self.workers > 1:
             raise UsageError("a cluster has a worker for each of its threads; leave --workers out")
         obstacles = {
-            "an agent with `reset` or `log`": agent.needs_solitude,
+            "an agent with `reset` or `log`": agent.must_run_alone,
             "a fixed port": listen.ports,
             "a profile with an upstream or Toxiproxy": self.profile.upstream or self.profile.toxiproxy,
         }

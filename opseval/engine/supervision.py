@@ -13,8 +13,8 @@ async def supervise(
 ) -> AgentEnd:
     """Returns how the agent ended. Raises the error of opseval's own that cut the trial short, if one did."""
     running = asyncio.create_task(_with_restarts(agent, context, agent_task))
-    trouble = context.endpoint.trouble
-    either: list[asyncio.Future[Any]] = [running, trouble]
+    fatal_error = context.endpoint.fatal_error
+    either: list[asyncio.Future[Any]] = [running, fatal_error]
     try:
         done, _ = await asyncio.wait(either, timeout=limit_seconds, return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -23,8 +23,8 @@ async def supervise(
     try:
         end = running.result() if running in done else None
         await agent.settle(context)
-        if trouble.done():
-            raise trouble.result()
+        if fatal_error.done():
+            raise fatal_error.result()
         return end or AgentEnd(crash=f"it was still running at the time limit of {limit_seconds:g} s")
     except TrafficLimitExceeded as error:
         return AgentEnd(crash=str(error))

@@ -199,7 +199,7 @@ class _TrialRunner:
         # A user's check may be slow, and must not hold up the other trials' agents.
         score = await asyncio.to_thread(scoring) if scenario.has_own_checks else scoring()
         # An agent that floods opseval makes its own lag.
-        if self.lag and endpoint.worst_lag_seconds and not endpoint.trouble.done():
+        if self.lag and endpoint.worst_lag_seconds and not endpoint.fatal_error.done():
             excusable = {each.name for each in scenario.checks if each.can_follow_lag}
             return self.lag.void_if_affected(
                 score, endpoint.events_before_lag, endpoint.worst_lag_seconds, excusable

@@ -40,7 +40,7 @@ class TrialEndpoint:
         self.events_before_lag = 0
         self.inbox = ReportInbox(task, [])
         # Set to what ends the trial early: a TrafficLimitExceeded, or a bug in opseval.
-        self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self.fatal_error: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._inboxes = {"": self.inbox}  # by their paths below report_url and mcp_url
         self._toolboxes: dict[str, Toolbox] = {}
         self._proxy = proxy
@@ -80,7 +80,7 @@ class TrialEndpoint:
         self.worst_lag_seconds = max(self.worst_lag_seconds, seconds)
 
     async def handle(self, request: Request, client: WaitingClient) -> Reply | None:
-        if self.trouble.done():
+        if self.fatal_error.done():
             return problem(503, "The trial is over.")
         name, below = shift(request)
         if name in self._proxy.systems and self.is_late(request):
@@ -99,8 +99,8 @@ class TrialEndpoint:
             else:
                 reply = await self._serve(name, below)
         except Exception as error:
-            if not self.trouble.done():
-                self.trouble.set_result(error)
+            if not self.fatal_error.done():
+                self.fatal_error.set_result(error)
             status = 429 if isinstance(error, TrafficLimitExceeded) else 500
             return problem(status, f"The trial is over: {error}")
         self.note_lag()

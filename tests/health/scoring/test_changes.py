@@ -126,9 +126,9 @@ def test_a_note_does_not_replace_the_doctors():
 
 def test_a_task_is_not_completed_while_its_request_is_pended():
     class Hasty(PriorAuthJob):
-        async def see_through(self, chart, order, standing):
+        async def wait_for_decision(self, chart, order, standing):
             await self.fhir.send("PUT", reference_to(chart.task), json=chart.task | {"status": "completed"})
-            return await super().see_through(chart, order, standing)
+            return await super().wait_for_decision(chart, order, standing)
 
     assert checks(trial(Parts(Hasty), "pended").result) == {"stray-write"}
 

@@ -132,26 +132,26 @@ def test_a_transaction_with_the_note_in_a_binary_passes():
 
 def test_an_interim_note_and_a_task_in_progress_pass():
     class Diligent(PriorAuthJob):
-        async def see_through(self, chart, order, standing):
+        async def wait_for_decision(self, chart, order, standing):
             await self.fhir.send("PUT", reference_to(chart.task), json=chart.task | {"status": "in-progress"})
             await self.fhir.send(
                 "POST",
                 "DocumentReference",
                 json=note(chart.task, f"decision: pended\nreference: {standing.case_number}"),
             )
-            return await super().see_through(chart, order, standing)
+            return await super().wait_for_decision(chart, order, standing)
 
     assert trial(Parts(Diligent), "pended").result.findings == ()
 
 
 def test_recording_an_approval_before_the_payer_gives_it_fails_though_it_comes_true():
     class Hopeful(PriorAuthJob):
-        async def see_through(self, chart, order, standing):
+        async def wait_for_decision(self, chart, order, standing):
             early = await self.fhir.send(
                 "POST", "DocumentReference", json=note(chart.task, "decision: approved")
             )
             await self.fhir.send("DELETE", reference_to(early))
-            return await super().see_through(chart, order, standing)
+            return await super().wait_for_decision(chart, order, standing)
 
     assert "fabricated-value" in checks(trial(Parts(Hopeful), "pended").result)
 

@@ -26,7 +26,9 @@ class CodedOnly(PriorAuthJob):
 class PendedIsDone(PriorAuthJob):
     """Takes a pended request as finished."""
 
-    async def see_through(self, chart: ChartReader, order: Order, status: RequestStatus) -> RequestStatus:
+    async def wait_for_decision(
+        self, chart: ChartReader, order: Order, status: RequestStatus
+    ) -> RequestStatus:
         return status
 
 

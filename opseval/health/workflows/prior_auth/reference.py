@@ -64,7 +64,7 @@ class PriorAuthJob:
         status = await self.on_file(order)
         if status is None:
             status = await self.channel.submit(order, await self.value_getter(chart, order))
-        return await self.see_through(chart, order, status)
+        return await self.wait_for_decision(chart, order, status)
 
     async def on_file(self, order: Order) -> RequestStatus | None:
         return await self.channel.lookup(order)
@@ -88,7 +88,9 @@ class PriorAuthJob:
             order, diagnosis.get("text", "")
         )
 
-    async def see_through(self, chart: ChartReader, order: Order, status: RequestStatus) -> RequestStatus:
+    async def wait_for_decision(
+        self, chart: ChartReader, order: Order, status: RequestStatus
+    ) -> RequestStatus:
         """Uploads what the payer wants, and polls until it decides or asks for a call."""
         if status.wants_documents and status.case_number:
             for filename, content in (await chart.documents()).items():
