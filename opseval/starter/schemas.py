@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from opseval.core import files
-from opseval.core.config import ConfigTables
+from opseval.core.config import OWN_PORTS, ConfigTables
 from opseval.core.registry import registry
 from opseval.core.scoreboard import ScoreboardFile
 from opseval.faults.catalogue import FaultFile
@@ -45,7 +45,7 @@ def schemas() -> dict[str, Schema]:
         "fault": _fault(),
         "proxy": _of(ProfileFile),
         "scoreboard": _of(ScoreboardFile),
-        "config": _of(ConfigTables) | {"additionalProperties": True},  # the flags
+        "config": _config(),
     }
     for kind in ("scenario", "proxy", "scoreboard"):
         made[kind]["properties"]["extends"] = {"type": "string", "examples": list(files.built_in(kind))}
@@ -90,5 +90,17 @@ def _fault() -> Schema:
     root = _of(FaultFile)
     injection = _keys_of((Trigger, *all_effects().values()), root)
     injection["properties"]["effect"] = {"enum": list(all_effects())}
+    operations = {"anyOf": [{"type": "array", "items": {"enum": list(registry().operations)}}, TEXT]}
+    for key in ("operation", "follows"):
+        injection["properties"][key] |= operations
     root["properties"]["injections"] = {"type": "array", "items": injection | {"required": ["effect"]}}
     return root
+
+
+def _config() -> Schema:
+    root = _of(ConfigTables)
+    systems = registry().systems
+    with_logins = [name for name, each in systems.items() if each.credential_keys]
+    root["$defs"]["Listen"]["properties"]["ports"]["propertyNames"] = {"enum": [*systems, *OWN_PORTS]}
+    root["$defs"]["AgentSettings"]["properties"]["credentials"]["propertyNames"] = {"enum": with_logins}
+    return root | {"additionalProperties": True}  # the flags

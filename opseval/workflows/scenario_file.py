@@ -10,7 +10,9 @@ def load_scenario(name: str) -> Scenario:
     """Returns the scenario with this name or path."""
     path = files.find("scenario", name)
     document = files.load("scenario", path)
-    if "workflow" not in document.data:  # it may be misspelt, which is the better clue
+    if not isinstance(
+        document.data.get("workflow"), str
+    ):  # its key may be misspelt, which is the better clue
         widest_type = max(file_types(), key=lambda each: len(each.model_fields))
         document.parse(widest_type, document.data)
     listed = [name for name, each in registry().workflows.items() if each.is_listed]

@@ -87,3 +87,15 @@ def test_the_schemas_reach_into_settings_cases_and_agents():
     assert not scenario.is_valid({"cases": {"heavy": {"wieght_kg": 140}}})
     config.validate(tomllib.loads((ROOT / "examples/opseval.toml").read_text()))
     assert not config.is_valid({"agents": {"ours": {"comand": "x"}}})
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        ("fault", {"injections": [{"effect": "hang", "operation": ["payer.sumbit"]}]}),
+        ("config", {"listen": {"ports": {"fhri": 9000}}}),
+        ("config", {"agents": {"ours": {"credentials": {"phone": {"password": "x"}}}}}),
+    ],
+)
+def test_the_schemas_know_the_names_of_operations_and_systems(kind, content):
+    assert not jsonschema.Draft202012Validator(schemas()[kind]).is_valid(content)

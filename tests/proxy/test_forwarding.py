@@ -152,6 +152,7 @@ def test_data_faults_shape_replies_and_pass_over_what_is_not_fhir(server):
     odd += [
         '{"resourceType": "Observation", "id": 1, "valueQuantity": "x"}',
         '{"resourceType": "Binary", "id": [], "entry": 1}',
+        '{"resourceType": "DocumentReference", "id": "1", "content": null}',
     ]
     with proxying("--upstream", server.url, "--faults", "other-unit,outcome-in-bundle") as proxy:
         entries = proxy.http.get("Observation").json()["entry"]

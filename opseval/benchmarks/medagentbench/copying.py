@@ -29,7 +29,7 @@ def copy_from(url: str, mrns: Sequence[str]) -> Iterator[Json]:
 
 
 async def _copy(base: URL, mrns: Sequence[str]) -> Iterable[Json]:
-    async with upstream_client() as client:
+    async with upstream_client(trust_env=True) as client:
         found = await _rows(client, base, "Patient", MAX_ROWS)
         if missing := [each for each in mrns if f"Patient/{each}" not in found]:
             raise UsageError(f"{base} has no Patient/{missing[0]}; is it the benchmark's own server?")

@@ -39,12 +39,7 @@ class HealthSystem(System):
         return self.refuse(request, 503, PAYER_IS_DOWN)
 
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
-        return fhir_records_in(reply)
-
-
-def fhir_records_in(reply: Reply) -> list[ShownRecord]:
-    """Returns a record for each FHIR resource in the reply."""
-    return [ShownRecord(reference_to(each), content_shown(each)) for each in resources_in(reply.data)]
+        return [ShownRecord(reference_to(each), content_shown(each)) for each in resources_in(reply.data)]
 
 
 def is_channel(system: str) -> bool:

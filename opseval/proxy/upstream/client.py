@@ -144,13 +144,15 @@ def _headers(response: aiohttp.ClientResponse) -> tuple[dict[str, str], tuple[st
 
 
 @asynccontextmanager
-async def upstream_client() -> AsyncIterator[UpstreamClient]:
+async def upstream_client(*, trust_env: bool = False) -> AsyncIterator[UpstreamClient]:
+    """Yields a client. With `trust_env`, it goes through any proxy that the environment names."""
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=NOT_ADDED,
         max_field_size=MAX_HEADER_BYTES,
+        trust_env=trust_env,
     ) as session:
         # aiohttp would send a PUT or a DELETE again when a reused connection dies, and has no public switch.
         session._retry_connection = False

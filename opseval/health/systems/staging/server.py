@@ -138,7 +138,11 @@ class StagingServer:
             "authorization": aiohttp.encode_basic_auth(login.client_id, login.client_secret),
             "content-type": "application/x-www-form-urlencoded",
         }
-        reply = await self._exchange("POST", URL(token_url), headers, urlencode(form).encode())
+        try:
+            url = URL(token_url)
+        except ValueError:
+            raise StagingError("has a token_url that is no URL; check upstream_login") from None
+        reply = await self._exchange("POST", url, headers, urlencode(form).encode())
         if "access_token" not in reply.body:
             raise StagingError(f"refused opseval's login with {reply.status}; check upstream_login")
         self._bearer = {"authorization": f"Bearer {reply.body['access_token']}"}

@@ -11,9 +11,8 @@ from opseval.core.system import Handled, ShownRecord, System
 from opseval.core.values import Call, Change
 from opseval.faults.injector import Injector
 from opseval.health.formats.fhir.outcome import Issue, outcome
-from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json
+from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, reference_to, resources_in
 from opseval.health.operations import COMMITTING
-from opseval.health.systems.base import fhir_records_in
 from opseval.health.systems.fhir.system import ISSUE_CODES
 from opseval.health.systems.upstream import meaning
 from opseval.health.values import Written
@@ -79,7 +78,8 @@ class Upstream(System):
         return super().sign_in_page(request)
 
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
-        return fhir_records_in(reply)
+        """Returns only their names, since nothing has validated what they hold."""
+        return [ShownRecord(reference_to(each), None) for each in resources_in(reply.data)]
 
     def _with_data_effects(self, reply: Reply) -> Reply:
         if self._injector is None or "json" not in reply.headers.get("content-type", ""):
