@@ -66,7 +66,7 @@ def test_once_installed_it_runs_through_scenario_gate_and_soak_into_the_reports(
 def test_workers_load_the_plugins_that_a_project_names(named):
     ran = cli("gate", "refills", "--workers", 2, "--agent", "naive", "--json")
     assert [each["check"] for each in json.loads(ran.stdout)["failures"]] == ["duplicate-refill"]
-    assert cli("check", "opseval_pharmacy/scenarios/refill.yaml").returncode == 0
+    assert cli("check", "opseval_pharmacy").returncode == 0
     listed = {each["name"] for each in json.loads(cli("list", "--json").stdout)}
     assert {"refill", "pharmacy-busy", "busy", "pharmacy.refill", "duplicate-refill"} <= listed
 

@@ -118,7 +118,7 @@ class Refill(Workflow):
         return Case([item], [ItemKey(id=item.id)])
 
     def agents(self) -> dict[str, Any]:
-        return {"reference": reference, "naive": naive}
+        return {"reference": reference, "naive": naive, "mutant:blind-retry": naive}
 
 
 PLUGIN = Plugin(
