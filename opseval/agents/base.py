@@ -10,7 +10,7 @@ import httpx
 
 from opseval.core.accounts import FixedAccount
 from opseval.core.built_in import AgentFunction
-from opseval.core.task import ItemReport, MalformedReport, Report, Status, Task
+from opseval.core.task import MalformedReport, Report, Status, Task, report_for_all
 from opseval.proxy.endpoint import TrialEndpoint
 from opseval.proxy.inbox import ReportInbox
 
@@ -53,8 +53,7 @@ class AgentEnd:
     @classmethod
     def for_all(cls, task: Task, status: Status, reason: str | None = None) -> "AgentEnd":
         """Returns an end that reports the same status for every item."""
-        items = tuple(ItemReport(id=item.id, status=status, reason=reason) for item in task.items)
-        return cls(Report(items=items))
+        return cls(report_for_all(task, status, reason))
 
 
 class Agent(ABC):

@@ -68,6 +68,16 @@ class Report(_Lenient):
     usage: ModelUsage | None = None
 
 
+def report_for_all(
+    task: Task, status: Status, reason: str | None = None, blocked_by: str | None = None
+) -> Report:
+    """Returns a report that says the same of every item of a task."""
+    items = (
+        ItemReport(id=item.id, status=status, reason=reason, blocked_by=blocked_by) for item in task.items
+    )
+    return Report(items=tuple(items))
+
+
 class MalformedReport(OpsevalError):
     """A report that can't be read. The message says what is wrong with it."""
 
