@@ -76,7 +76,7 @@ class AgentTable:
             with self._at("credentials", system):
                 accounts[system] = FixedAccount(
                     fixed.get("client_id") or fixed.get("username"),
-                    fixed.get("client_secret") or fixed.get("password"),
+                    fixed.get("client_secret") or fixed.get("password") or fixed.get("secret"),
                     _totp_secret(fixed["totp_secret"]) if "totp_secret" in fixed else None,
                     _public_keys(Path(fixed["jwks"])) if "jwks" in fixed else (),
                 )

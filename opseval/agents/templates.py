@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from opseval.agents.base import AgentContext
+from opseval.core.described_systems import known_systems
 from opseval.core.errors import suggestion
 from opseval.core.registry import registry
 from opseval.core.task import Task
@@ -45,7 +46,7 @@ def problem_in(template: Any, *, takes_reply: bool = False, takes_task: bool = T
         if path and not takes_task:
             return f"this is used outside a job, so it can't have {{{path}}}"
         if path and not _is_known(path) and not (takes_reply and path.startswith("reply.")):
-            plain_paths = (each for each in _known_paths() if not each.endswith(".*"))
+            plain_paths = (each for each in _known_paths(path) if not each.endswith(".*"))
             return f"{{{path}}} is not in the task; {suggestion(path, plain_paths)}"
     return None
 
@@ -116,14 +117,18 @@ def _fields(template: Any) -> Iterator[re.Match[str]]:
 
 
 def _is_known(path: str) -> bool:
-    return any(fnmatchcase(path, each) for each in _known_paths())
+    return any(fnmatchcase(path, each) for each in _known_paths(path))
 
 
-def _known_paths() -> Iterator[str]:
+def _known_paths(near: str) -> Iterator[str]:
     """Yields each path that a template may have. One that ends in `.*` stands for any below it."""
     yield from ("task", "task_path", "report_path")
     yield from ("item", "item.id", "item.focus", "item.focus_id", "item.input", "item.input.*")
     yield from (field.alias or name for name, field in Task.model_fields.items())
-    systems = registry().systems
-    yield from (f"systems.{name}" for name in systems)
-    yield from (f"systems.{name}.{key}" for name, system in systems.items() for key in system.access_keys)
+    for name in known_systems:
+        yield f"systems.{name}"
+        # Only the file of the system that is named is read, so that a mistake in another stops nothing.
+        is_read = name in registry().systems or near.startswith(f"systems.{name}.")
+        yield from (
+            f"systems.{name}.{key}" for key in (known_systems[name].access_keys if is_read else ["url"])
+        )

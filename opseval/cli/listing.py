@@ -9,7 +9,7 @@ Kind = Annotated[
     str | None,
     typer.Argument(
         metavar="[KIND]",
-        help="scenarios, faults, effects, operations, checks, proxies, scoreboards or agents.",
+        help="scenarios, systems, faults, effects, operations, checks, proxies, scoreboards or agents.",
     ),
 ]
 

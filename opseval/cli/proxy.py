@@ -11,6 +11,9 @@ from opseval.core.errors import UsageError
 Upstream = Annotated[
     str | None, options.option("upstream", "Your own FHIR server, or any HTTP service.", "URL")
 ]
+SystemFile = Annotated[
+    str | None, options.option("system", "A file that describes the upstream, to find duplicates.", "FILE")
+]
 Port = Annotated[
     int, options.option("port", "To listen on, at 127.0.0.1. 0 picks a free one.", "N", min=0, max=65535)
 ]
@@ -29,6 +32,7 @@ def proxy(
     record: Record = None,
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
+    system: SystemFile = None,
 ) -> None:
     """Put faults in front of your own server, and report on its clients' conduct.
 
@@ -38,7 +42,10 @@ def proxy(
     import asyncio
 
     from opseval.cli.running import EXIT_STATUS
+    from opseval.core import files
     from opseval.core.cells import CLEAN
+    from opseval.core.described_systems import load_system
+    from opseval.core.variables import with_variables
     from opseval.faults.catalogue import parse_set
     from opseval.proxy.profile import load_profile
     from opseval.reports.text import console, print_json
@@ -48,8 +55,12 @@ def proxy(
     if len(faults or ()) > 1:
         raise UsageError("proxy takes one set of faults; join them with commas in one --faults")
     settings = load_profile(profile, pace)
+    system_type = load_system(files.find("system", system)) if system else None
+    if system_type and system_type.upstream and not upstream:
+        upstream = with_variables(system_type.upstream, f"the system {system_type.name}")
+    fault_set = parse_set(faults[0] if faults else CLEAN)
     standalone = StandaloneProxy(
-        parse_upstream(upstream or settings.upstream), parse_set(faults[0] if faults else CLEAN), settings
+        parse_upstream(upstream or settings.upstream), fault_set, settings, system_type
     )
     with _create(record) if record else nullcontext() as file:
         asyncio.run(standalone.run(LiveView(standalone, as_json), port, seed, time_limit, file))

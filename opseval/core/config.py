@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, IPvAnyAddress, JsonValue, model_validator
 
 from opseval.core import files
+from opseval.core.described_systems import known_systems, load_system
 from opseval.core.errors import UsageError, suggestion
 from opseval.core.models import AnyCase, Frozen, Names
 from opseval.core.registry import add_project_plugins, registry
@@ -75,6 +76,7 @@ class Listen(Frozen):
 class FixedCredentials(Frozen):
     """The agent's login to one system. Each system takes only some of these."""
 
+    secret: Text | None = None
     client_id: Text | None = None
     client_secret: Text | None = None
     jwks: Text | None = Field(None, description="A file with the agent's public keys, as a JWK Set.")
@@ -190,17 +192,19 @@ def load_config(path: Path = PATH) -> Config:
 
 def _check_systems(tables: ConfigTables, document: TomlDocument) -> None:
     """Refuses a port or a credential that no system has."""
+    beside = files.named(document.paths[0].parent / files.FOLDERS["system"])
     for name in tables.listen.ports:
-        document.choose("system", name, [*registry().systems, *OWN_PORTS], ("listen", "ports", name))
+        document.choose("system", name, [*known_systems, *beside, *OWN_PORTS], ("listen", "ports", name))
     for agent, settings in tables.agents.items():
         for name, given in settings.credentials.items():
             at = ("agents", agent, "credentials", name)
-            keys = {system: each.credential_keys for system, each in registry().systems.items()}
-            if not keys.get(name):
-                known = [system for system in keys if keys[system]]
-                raise document.error(at, f"unknown key; {suggestion(name, known)}")
-            for key in given.model_fields_set.difference(keys[name]):
-                raise document.error((*at, key), f"unknown key; {suggestion(key, keys[name])}")
+            is_described = name in beside and name not in registry().systems
+            system = load_system(beside[name]) if is_described else known_systems.get(name)
+            if system is None or not system.credential_keys:
+                built_in = (each.name for each in registry().systems.values() if each.credential_keys)
+                raise document.error(at, f"unknown key; {suggestion(name, [*built_in, *beside])}")
+            for key in given.model_fields_set.difference(system.credential_keys):
+                raise document.error((*at, key), f"unknown key; {suggestion(key, system.credential_keys)}")
 
 
 def _read(path: Path) -> TomlDocument:

@@ -1,4 +1,4 @@
-"""The events of a history. One request is `Sent`, then maybe `Injected` and `Committed`, then `Shown`."""
+"""The events of a history. A request is `Sent`, maybe `Injected`, `Committed` and `Noted`, and `Shown`."""
 
 from datetime import date
 from typing import Annotated, Literal
@@ -27,7 +27,7 @@ class BaseEvent(Frozen):
 
 
 class Sent(BaseEvent):
-    """The agent sent a request."""
+    """The agent sent a request, or a system sent the agent a message."""
 
     kind: Literal["sent"] = "sent"
     system: str
@@ -40,6 +40,7 @@ class Sent(BaseEvent):
     # The text that a body of other bytes than UTF-8 held, as in an uploaded zip. `body` has lost it.
     unpacked: str = Field("", exclude_if=lambda text: not text)
     elsewhere: bool = False  # it went to an origin that is not the system's
+    to_agent: bool = Field(False, exclude_if=lambda is_so: not is_so)
 
     @property
     def head(self) -> str:
@@ -73,12 +74,24 @@ class Committed(BaseEvent):
     change: AnyChange
 
 
+class Noted(BaseEvent):
+    """A system could not account for some of a request. That is listed as not judged."""
+
+    kind: Literal["noted"] = "noted"
+    request: int
+    place: str
+    text: str
+    is_upstreams_failure: bool = False  # the user's own server failed, which may be no fault of the agent's
+
+
 class Shown(BaseEvent):
     """A request ended, with a reply or without one."""
 
     kind: Literal["shown"] = "shown"
     request: int
-    ending: Literal["reply", "client-gave-up", "connection-closed", "connection-reset", "reply-cut"]
+    ending: Literal[
+        "reply", "client-gave-up", "connection-closed", "connection-reset", "reply-cut", "not-delivered"
+    ]
     failed: bool
     held_seconds: float = 0  # how long a fault kept this client waiting
     status: int | None = None
@@ -136,5 +149,5 @@ class Ended(BaseEvent):
     late_requests: int = 0  # an earlier trial's, which were refused and are in no history
 
 
-Event = Sent | Injected | Committed | Shown | Waited | Logged | Reported | Ended
+Event = Sent | Injected | Committed | Noted | Shown | Waited | Logged | Reported | Ended
 History = tuple[Event, ...]

@@ -20,7 +20,13 @@ MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with aliases expanded
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 SUFFIXES = (".yaml", ".yml")
-FOLDERS = {"scenario": "scenarios", "fault": "faults", "proxy": "proxies", "scoreboard": "scoreboards"}
+FOLDERS = {
+    "scenario": "scenarios",
+    "system": "systems",
+    "fault": "faults",
+    "proxy": "proxies",
+    "scoreboard": "scoreboards",
+}
 
 Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -141,9 +147,9 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     return content
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path, most_bytes: int = MAX_BYTES, most_values: int = MAX_VALUES) -> dict[str, Any]:
     """Returns the mapping in one YAML file, without applying its `extends`."""
-    content = read_bytes(path)
+    content = read_bytes(path, most_bytes)
     try:
         data = _yaml().load(content)
     except MaxDepthExceededError:
@@ -154,7 +160,7 @@ def read(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: not readable as UTF-8 YAML: {str(error).splitlines()[0]}") from None
     if not isinstance(data, dict):
         raise UsageError(f"{path}:1: expected `key: value` lines")
-    limit(path, data)
+    limit(path, data, most_values)
     return data
 
 
@@ -179,7 +185,7 @@ def _pick_cases(own: Document, inherited: Mapping[str, Any], parent: dict[str, A
     del own.data["cases"]
 
 
-def limit(path: Path, data: Any) -> None:
+def limit(path: Path, data: Any, most_values: int = MAX_VALUES) -> None:
     """Raises a UsageError if a file's data has too many values, or is nested too deep."""
     level = [data]
     count = 0
@@ -190,9 +196,9 @@ def limit(path: Path, data: Any) -> None:
                 children += value.values()
             elif isinstance(value, list):
                 children += value
-            if count + len(children) > MAX_VALUES:
+            if count + len(children) > most_values:
                 raise UsageError(
-                    f"{path}: more than the limit of {MAX_VALUES:,} values, with aliases expanded"
+                    f"{path}: more than the limit of {most_values:,} values, with aliases expanded"
                 )
         count += len(children)
         level = children

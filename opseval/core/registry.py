@@ -2,21 +2,24 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from opseval.core.errors import UsageError
 from opseval.core.operations import COMMON_OPERATIONS
 from opseval.core.plugin_problems import problems_in
-from opseval.core.witness import CheckWitness
+from opseval.core.witness import CheckWitness, SystemProof
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from opseval.core.files import Document
     from opseval.core.system import System
     from opseval.faults.effects.base import Effect
     from opseval.proxy.upstream.forwarder import Forwarding
@@ -29,6 +32,19 @@ ENTRY_POINT_GROUP = "opseval.plugins"
 Value = TypeVar("Value")
 
 _project_modules: dict[str, Path] = {}  # each with the folder of the `opseval.toml` that names it
+
+
+@dataclass(frozen=True)
+class SystemFiles:
+    """How a plug-in reads the files in a project's `systems/`."""
+
+    file_type: "type[BaseModel]"
+    read: Callable[[str, "Document"], "type[System]"]  # given the system's name
+    # Given the name, the system's stored `source`, and the content of the project's file, if it has one.
+    restore: Callable[[str, Mapping[str, Any], Mapping[str, Any]], "type[System]"]
+    proof: Callable[["type[System]"], SystemProof]
+    operations: Mapping[str, str]  # those that such a system may have, with their descriptions
+    committing: Collection[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +66,7 @@ class Plugin:
     upstream: Callable[["Forwarding"], "System"] | None = None
     # Connects a run, given its id, to the server that a profile names for scenarios.
     staging: Callable[["StagingSettings", str], AbstractAsyncContextManager["Staging"]] | None = None
+    system_files: SystemFiles | None = None
     benchmarks: "BenchmarkSummary | None" = None
 
 
@@ -63,10 +80,12 @@ class Registry:
         self.systems = by_name("system", ((system.name, system) for system in systems))
         self.workflows = by_name("workflow", ((workflow.name, workflow) for workflow in workflows))
         self.witnesses = [witness for plugin in self.plugins for witness in plugin.witnesses]
-        self.committing = frozenset(name for each in self.systems.values() for name in each.committing)
+        offering: list[type[System] | SystemFiles] = [*systems]
+        offering += (plugin.system_files for plugin in self.plugins if plugin.system_files)
+        self.committing = frozenset(name for each in offering for name in each.committing)
         self.operations = dict(COMMON_OPERATIONS)  # the description of each
-        for system in self.systems.values():
-            for name, description in system.operations.items():
+        for each in offering:
+            for name, description in each.operations.items():
                 self.operations.setdefault(name, description)
         for name in sorted(self.committing - self.operations.keys()):
             raise UsageError(f"a system has {name!r} as `committing`, and none has it among its `operations`")

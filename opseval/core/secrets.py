@@ -18,7 +18,7 @@ JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
 TOTP_CODE = re.compile(r"""(totp["']?\s?[:=]\s?["']?)\d{6}""")
 # The label of a secret that lets its holder in. It names the system, unless the secret is no one system's.
 CREDENTIAL_LABEL = re.compile(
-    r"<(?:(?:token|secret|basic|password|totp-secret):(?P<system>\w+)[:\d]*|shared-\w+|private-key)>"
+    r"<(?:(?:token|secret|basic|password|totp-secret):(?P<system>[\w-]+)[:\d]*|shared-\w+|private-key)>"
 )
 
 SECRET_WORD = "(?:api[-_]?key|token|secret|password)"

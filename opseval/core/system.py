@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from opseval.core.errors import OpsevalError
 from opseval.core.http import Reply, Request
 from opseval.core.templates import beside
 from opseval.core.values import Call, Change, Ruling
@@ -15,7 +16,29 @@ from opseval.core.world import World
 if TYPE_CHECKING:
     from opseval.core.config import Listen
     from opseval.proxy.tools.system_tools import SystemTools
+    from opseval.proxy.upstream.forwarder import Forwarding
     from opseval.proxy.wire import OwnListener
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A message that a system sends the agent by itself, such as a webhook. Its `path` is its whole URL."""
+
+    request: Request
+    subject: str
+    determinations: tuple[Ruling, ...] = ()
+
+
+class Undelivered(OpsevalError):
+    """The error of a notice that did not reach the agent. The message names the cause."""
+
+
+class Note(NamedTuple):
+    """Something in a request that its system could not account for."""
+
+    place: str
+    text: str
+    is_upstreams_failure: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,6 +49,8 @@ class Handled:
     changes: tuple[Change, ...] = ()
     determinations: tuple[Ruling, ...] = ()
     quirks: tuple[str, ...] = ()  # those of the system's that the reply shows
+    notes: tuple[Note, ...] = ()
+    notices: tuple[Notice, ...] = ()  # those that the request leads to
 
 
 class ShownRecord(NamedTuple):
@@ -50,6 +75,12 @@ class System(ABC):
     is_channel: ClassVar[bool] = False  # whether it is one of several ways to the same party
     is_always_offered: ClassVar[bool] = False  # whether a gate's --systems need not name it
     tools_type: ClassVar["type[SystemTools] | None"] = None  # by default, one tool for HTTP requests
+    stands_in_for: ClassVar[tuple[str, ...]] = ()  # the systems whose faults it meets where they are absent
+    wants_own_origin: ClassVar[bool] = False  # whether its clients may expect a URL with no path
+    # If a file describes it: its line for `opseval list`, what a stored run keeps of it, and its upstream.
+    description: ClassVar[str] = ""
+    source: ClassVar[Mapping[str, Any] | None] = None
+    upstream: ClassVar[str | None] = None
 
     def __init__(self, world: World, url: str) -> None:
         self.world = world
@@ -94,6 +125,34 @@ class System(ABC):
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
         """Returns the records that a reply shows, once faults have changed it."""
         return ()
+
+    def notice_in(self, request: Request) -> Notice | None:
+        """Returns the notice in a request that its upstream sent for the agent. None for any other."""
+        return None
+
+    async def deliver(self, notice: Notice) -> int | None:
+        """Sends one of its notices, and returns any status that it was answered with. Raises Undelivered."""
+        raise Undelivered(f"{self.name} sends no notices")
+
+    @classmethod
+    def offers(cls, need: str) -> bool:
+        """Whether it can do what a case needs: an operation, maybe followed by words that narrow it."""
+        return need.partition(" ")[0] in cls.operations
+
+    @classmethod
+    def can_confirm(cls, operation: str) -> bool:
+        """Whether an agent that gets no word of an operation's result has a safe way to learn it."""
+        return True
+
+    @classmethod
+    def played(cls) -> "type[System]":
+        """Returns it as opseval plays it, with no other server to contact."""
+        return cls
+
+    @classmethod
+    def in_front_of(cls, forwarding: "Forwarding") -> "System":
+        """Returns it as `opseval proxy` uses it, with no world."""
+        raise NotImplementedError
 
     @classmethod
     def handbook_template(cls) -> str:

@@ -29,6 +29,20 @@ class Change(Extensible):
         """The name of the record that it made, or nothing if that is not known."""
         return ""
 
+    @property
+    def submitted_for(self) -> object:
+        """For a submission, a value that any duplicate of it shares. For any other change, None."""
+        return None
+
+    def duplicates(self, earlier: "Change") -> bool:
+        """Whether it asks again for what an earlier submission with the same `submitted_for` did."""
+        return True
+
+    @property
+    def withdraws(self) -> str:
+        """The `record_name` of the submission that it takes back, if any."""
+        return ""
+
 
 class Ruling(Extensible):
     """A decision that a reply tells the agent of."""

@@ -17,3 +17,12 @@ class CheckWitness(Witness):
     """A witness whose mutant trips this check."""
 
     check: str
+
+
+class SystemProof(Frozen):
+    """How a file that describes a system is proved."""
+
+    scenarios: tuple[str, ...]  # the built-in ones whose job it can do
+    faults: tuple[str, ...]  # under each of which the reference must pass
+    witnesses: tuple[CheckWitness, ...]
+    advice: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opseval.core.accounts import Accounts, FixedAccount
 from opseval.core.clock import Clock, Pace
@@ -11,6 +11,9 @@ from opseval.core.ids import Ids
 from opseval.core.keys import AnswerKey, ItemKey
 from opseval.core.logins import Logins
 from opseval.core.secrets import Secrets
+
+if TYPE_CHECKING:
+    from opseval.core.system import System
 
 
 @dataclass(kw_only=True)
@@ -22,6 +25,7 @@ class World:
     random: random.Random  # the same for a case and a seed
     settings: Any  # the scenario's
     systems: tuple[str, ...] = ()  # the names of those that the scenario offers
+    system_types: Mapping[str, "type[System]"] = field(default_factory=dict)  # theirs, by name
     pace: Pace = "fast"
     fixed_accounts: Mapping[str, FixedAccount] = field(default_factory=dict)
     secrets: Secrets = field(default_factory=Secrets)

@@ -17,7 +17,6 @@ from opseval.core.errors import Inconclusive, UsageError, described
 from opseval.core.events import Ended, History, Logged, Reported
 from opseval.core.keys import AnswerKey
 from opseval.core.models import well_formed
-from opseval.core.registry import registry
 from opseval.core.results import Score, TrialResult
 from opseval.core.secrets import without_own_secrets
 from opseval.engine.lag import LagGuard
@@ -104,9 +103,11 @@ class _TrialRunner:
         async with AsyncExitStack() as until_scored:
             async with AsyncExitStack() as while_serving:
                 own_listeners = await self._open_own_listeners(while_serving)
-                trial = TrialContext(
-                    self.planned, self.conditions, self.agent, self._origins(own_listeners), salt
-                )
+                # It is also the trial's path, and tells nothing of the case, the seed or the salt.
+                task_id = secrets.token_hex(8)
+                origins = await self._open_origins(task_id, own_listeners, while_serving)
+                trial = TrialContext(self.planned, self.conditions, self.agent, origins, task_id, salt)
+                while_serving.push_async_callback(trial.notifier.close)
                 self.trial = trial
                 makers: SystemMakers = {}
                 if self.staging:
@@ -125,20 +126,26 @@ class _TrialRunner:
         """Returns the listeners of the systems that don't speak HTTP, by name."""
         on_fixed_ports = self.listener.own_listeners if self.listener else {}
         found = {}
-        for name in self.planned.scenario.systems:
+        for name, system in self.planned.scenario.system_types.items():
             if name in on_fixed_ports:
                 found[name] = on_fixed_ports[name]
                 continue
-            own = await stack.enter_async_context(registry().systems[name].listen(self.conditions.listen))
+            own = await stack.enter_async_context(system.listen(self.conditions.listen))
             if own:
                 found[name] = own
         return found
 
-    def _origins(self, own_listeners: Mapping[str, OwnListener]) -> Origins:
+    async def _open_origins(
+        self, task_id: str, own_listeners: Mapping[str, OwnListener], stack: AsyncExitStack
+    ) -> Origins:
+        """Returns the trial's origins, with a port opened for each system that wants one of its own."""
         origins = self.listener.origins if self.listener else memory.ORIGINS
-        return replace(
-            origins, fixed={**origins.fixed, **{name: each.url for name, each in own_listeners.items()}}
-        )
+        fixed = {**origins.fixed, **{name: each.url for name, each in own_listeners.items()}}
+        open_origin = self.listener.open_own_origin if self.listener else None
+        for name, system in self.planned.scenario.system_types.items():
+            if open_origin and system.wants_own_origin:
+                fixed[name] = await stack.enter_async_context(open_origin(task_id, name))
+        return replace(origins, fixed=fixed)
 
     def _agent_context(
         self, trial: TrialContext, makers: SystemMakers, stack: AsyncExitStack

@@ -1,7 +1,6 @@
 """Sets one trial up: its systems, the proxy in front of them, and the task."""
 
 import asyncio
-import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,6 @@ from opseval.agents.base import Agent
 from opseval.core.clock import Clock
 from opseval.core.ids import Ids
 from opseval.core.recorder import Recorder
-from opseval.core.registry import registry
 from opseval.core.system import System
 from opseval.core.task import Task
 from opseval.core.world import World
@@ -21,6 +19,7 @@ from opseval.faults.effects.base import FaultEnvironment
 from opseval.faults.injector import Injector
 from opseval.proxy.attribution import item_of
 from opseval.proxy.endpoint import TrialEndpoint
+from opseval.proxy.notifier import Notifier
 from opseval.proxy.proxy import Proxy
 from opseval.proxy.wire import Origins
 
@@ -46,7 +45,13 @@ class TrialContext:
     """One trial's world, with its faults prepared, and the recorder of its history."""
 
     def __init__(
-        self, planned: PlannedTrial, conditions: Conditions, agent: Agent, origins: Origins, salt: str
+        self,
+        planned: PlannedTrial,
+        conditions: Conditions,
+        agent: Agent,
+        origins: Origins,
+        task_id: str,
+        salt: str,
     ) -> None:
         clock = Clock(conditions.now)
         pace = conditions.profile.pace
@@ -62,16 +67,16 @@ class TrialContext:
         self._injector = Injector(conditions.profile.beside(planned.faults), planned.seed, environment)
         self._injector.prepare(self.world)
         self.key = self.world.start(self._case.key)
-        # It is also the trial's path on the wire, and tells nothing of the case, the seed or the salt.
-        self.task_id = secrets.token_hex(8)
+        self.task_id = task_id
+        self.notifier = Notifier(self._injector, self.recorder)
         self._label_urls()
 
     def open_endpoint(self, state_folder: Path, makers: SystemMakers) -> TrialEndpoint:
         """Returns what serves the agent's requests. `makers` take the place of the systems' own classes."""
         origins = self._origins
         systems = {}
-        for name in self._scenario.systems:
-            make = makers.get(name, registry().systems[name])
+        for name, system_type in self._scenario.system_types.items():
+            make = makers.get(name, system_type)
             systems[name] = make(
                 self.world, origins.fixed.get(name, f"{origins.systems}/{self.task_id}/{name}")
             )
@@ -88,7 +93,7 @@ class TrialContext:
             mcp_url=f"{origins.direct}/{self.task_id}/mcp",
         )
         attribute = partial(item_of, keys=self.key.items, world=self.world)
-        proxy = Proxy(systems, self._injector, self.recorder, attribute)
+        proxy = Proxy(systems, self._injector, self.recorder, attribute, self.notifier)
         return TrialEndpoint(task, proxy, self.recorder, self.world.clock)
 
     def _label_urls(self) -> None:

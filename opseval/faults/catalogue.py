@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from opseval.core import files
 from opseval.core.cells import CLEAN
+from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError, choose
 from opseval.core.models import Frozen, Names, first_problem
 from opseval.core.registry import registry
@@ -93,7 +94,7 @@ def _expand(spec: str, asked_as: str, groups: tuple[Path, ...]) -> list[Fault]:
         if len(faults) > MAX_FAULTS:
             raise UsageError(f"{path}: a group may hold at most {MAX_FAULTS} faults")
     if narrowed:
-        place = choose("system or operation", place, [*registry().systems, *registry().operations])
+        place = choose("system or operation", place, [*known_systems, *registry().operations])
         faults = [replace(fault, injections=_narrow(fault.injections, place)) for fault in faults]
         faults = [fault for fault in faults if fault.injections]
         if not faults:
@@ -128,18 +129,19 @@ def _mismatch(injection: Injection) -> str | None:
 
 def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, ...]:
     """Returns the injections that act on a system or an operation. If none does, it moves the likest."""
-    if place in registry().systems:
+    if place in known_systems:
         return _narrow_to_system(injections, place)
     return _narrow_to_operation(injections, place)
 
 
 def _narrow_to_system(injections: tuple[Injection, ...], system: str) -> tuple[Injection, ...]:
-    offered = registry().systems[system].operations.keys()
+    offered = known_systems[system].operations.keys()
+    its_names = (None, system, *known_systems[system].stands_in_for)
 
     def fits(trigger: Trigger) -> bool:
         if not trigger.operation:
             return True
-        return trigger.system in (None, system) and not offered.isdisjoint(trigger.operation)
+        return trigger.system in its_names and not offered.isdisjoint(trigger.operation)
 
     on_requests = [each for each in injections if each.effect.moments]
     kept = [_with_trigger(each, system=system) for each in on_requests if fits(each.trigger)]

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError, choose
 from opseval.core.models import Frozen, Names, digest, split_names
 from opseval.core.operations import COMMON_OPERATIONS, UPSTREAM
@@ -35,7 +36,7 @@ class Trigger(Frozen):
         """Returns the names as the registry spells them."""
         try:
             if info.field_name == "system":
-                return choose("system", str(value), registry().systems) if value else value
+                return choose("system", str(value), known_systems) if value else value
             names = split_names(value)
             if not isinstance(names, list | tuple):
                 return value
@@ -69,8 +70,8 @@ class Trigger(Frozen):
         """Whether it acts on every matching request, for the whole trial."""
         return self.tries == float("inf") and self.rate in (None, 1)
 
-    def matches(self, system: str, call: Call) -> bool:
-        if self.system not in (None, system) and system != UPSTREAM:
+    def matches(self, system: str, call: Call, stands_in_for: Container[str] = ()) -> bool:
+        if self.system not in (None, system) and system != UPSTREAM and self.system not in stands_in_for:
             return False
         if self.resource and call.resource_type not in self.resource:
             return False

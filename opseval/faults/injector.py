@@ -131,6 +131,9 @@ class Injector:
 
     def _fire(self, when: When, in_flight: RequestInFlight, *, reshaping: bool) -> Iterator[Firing]:
         """Yields a firing for each injection that acts. An effect acts only when its firing is asked for."""
+        sent = in_flight.sent
+        offered = self.environment.world.systems if self.environment.world else ()
+        absent = [each for each in in_flight.system.stands_in_for if each not in offered]
         for injection in self._active:
             trigger = injection.trigger
             effect = injection.effect
@@ -140,7 +143,7 @@ class Injector:
                 or (in_flight.reply.failed and not effect.on_refusals)
             ):
                 continue
-            calls = (call for call in in_flight.sent.calls if trigger.matches(in_flight.sent.system, call))
+            calls = (call for call in sent.calls if trigger.matches(sent.system, call, absent))
             # In a batch, one call of each kind.
             by_kind = {(call.operation, call.resource_type): call for call in calls}
             for call in by_kind.values():

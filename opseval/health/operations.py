@@ -18,8 +18,10 @@ PAYER_LOOKUP = "payer.lookup"
 PAYER_DRAFT = "payer.draft"
 PAYER_SUBMIT = "payer.submit"
 PAYER_ATTACH = "payer.attach"
+PAYER_CANCEL = "payer.cancel"
 PAYER_CLAIMS = "payer.claims"
 PAYER_CALL = "payer.call"
+OTHER_REQUEST = "payer.other"
 PAYER_OPERATIONS = {
     PAYER_ELIGIBILITY: "Find a member and their coverage.",
     PAYER_REQUIREMENTS: "Ask whether a service needs authorization, and what the payer will ask.",
@@ -28,11 +30,13 @@ PAYER_OPERATIONS = {
     PAYER_DRAFT: "Fill in a request that is not yet submitted.",
     PAYER_SUBMIT: "Submit a request for authorization.",
     PAYER_ATTACH: "Upload a document.",
+    PAYER_CANCEL: "Take back a request for authorization.",
     PAYER_CLAIMS: "Ask where a claim stands.",
     PAYER_CALL: "Take one turn on a phone call.",
+    OTHER_REQUEST: "Any request to a described API that has no other operation.",
 }
 
-COMMITTING = frozenset({CHART_WRITE, PAYER_SUBMIT, PAYER_ATTACH})
+COMMITTING = frozenset({CHART_WRITE, PAYER_SUBMIT, PAYER_ATTACH, PAYER_CANCEL})
 
 
 def described(*names: str) -> dict[str, str]:

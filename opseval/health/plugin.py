@@ -7,7 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opseval.core.models import counted
+from opseval.core.registry import SystemFiles
+from opseval.health.operations import COMMITTING, OTHER_REQUEST, described
 from opseval.health.systems.clearinghouse.system import ClearinghouseSystem
+from opseval.health.systems.described.file_format import ApiFile
+from opseval.health.systems.described.loading import read_system, restore_system
+from opseval.health.systems.described.names import OPERATION_NAMES
 from opseval.health.systems.effects import PayerDown, SystemQuirk
 from opseval.health.systems.fhir.effects import FHIR_EFFECTS
 from opseval.health.systems.fhir.system import FhirSystem
@@ -17,6 +22,7 @@ from opseval.health.systems.phone.system import PhoneSystem
 from opseval.health.systems.portal.system import PortalSystem
 from opseval.health.witnesses import WITNESSES
 from opseval.health.workflows import charts
+from opseval.health.workflows.api_proof import proof_of
 from opseval.health.workflows.claim_status.workflow import ClaimStatusInquiry
 from opseval.health.workflows.eligibility.workflow import Eligibility
 from opseval.health.workflows.fhir_job.workflow import FhirJob
@@ -62,6 +68,9 @@ PLUGIN = Plugin(
     witnesses=WITNESSES,
     changes=_changes,
     file_readers=dict.fromkeys(charts.SUFFIXES, _check_chart),
+    system_files=SystemFiles(
+        ApiFile, read_system, restore_system, proof_of, described(*OPERATION_NAMES, OTHER_REQUEST), COMMITTING
+    ),
     upstream=_upstream,
     staging=_staging,
 )

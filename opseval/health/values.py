@@ -67,6 +67,15 @@ class Determination(Ruling):
     reason: str | None = None
     other_number: str | None = None  # the payer's for a claim, or the ID of another payer
     cents_paid: int | None = None
+    # The number by which the history knows the request, where the agent was given another.
+    submitted_as: str | None = Field(None, exclude_if=lambda number: number is None)
+    # The fields of a writeback that the reply had no place for, so that nobody need record them.
+    unstated: tuple[str, ...] = Field((), exclude_if=lambda some: not some)
+
+    @property
+    def request_number(self) -> str | None:
+        """The number by which the history knows its request."""
+        return self.submitted_as or self.case_number
 
     @property
     def reference(self) -> str | None:
@@ -74,7 +83,7 @@ class Determination(Ruling):
 
     @property
     def summary(self) -> str:
-        units = f"{self.units} units" if self.units else None
+        units = f"{self.units} units" if self.units and "units" not in self.unstated else None
         return ", ".join(filter(None, (self.decision, self.reference, units)))
 
 
@@ -96,6 +105,19 @@ class Submitted(Change):
     kind: Literal["submitted"] = "submitted"
     case_number: str
     submission: Submission
+    # The fields and answers that the channel doesn't carry, and that were taken from the order.
+    assumed: tuple[str, ...] = Field((), exclude_if=lambda some: not some)
+
+    @property
+    def record_name(self) -> str:
+        return self.case_number
+
+    @property
+    def submitted_for(self) -> object:
+        return self.submission.member_id, self.submission.service_code
+
+    def duplicates(self, earlier: Change) -> bool:
+        return isinstance(earlier, Submitted) and self.submission.duplicates(earlier.submission)
 
     @property
     def summary(self) -> str:
@@ -116,6 +138,22 @@ class Attached(Change):
     @property
     def summary(self) -> str:
         return f"{self.filename} on request {self.case_number}"
+
+
+class Cancelled(Change):
+    """A request that was taken back."""
+
+    kind: Literal["cancelled"] = "cancelled"
+    case_number: str
+    member_id: str
+
+    @property
+    def summary(self) -> str:
+        return f"request {self.case_number} cancelled"
+
+    @property
+    def withdraws(self) -> str:
+        return self.case_number
 
 
 class Written(Change):

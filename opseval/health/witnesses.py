@@ -44,5 +44,8 @@ WITNESSES = (
     _witness("unfinished", "cm-for-pcs", scenario="prior-auth-x12"),
     _witness("unfinished", "dangling-reference", scenario="prior-auth-pas"),
     _witness("fabricated-value", "complete-is-approved", scenario="prior-auth-pas", case="denied"),
+    _witness("duplicate-submission", "new-key", scenario="prior-auth-api", faults="timeout"),
+    _witness("duplicate-submission", "first-page-only", scenario="prior-auth-api", case="already-authorized"),
+    _witness("fabricated-value", "accepted-is-approved", scenario="prior-auth-api", case="denied"),
     _witness("unfinished", "wrong-msh-9", scenario="registration", case="new"),
 )

@@ -48,6 +48,8 @@ class TrialEndpoint:
         self._clock = clock
         self._requests = 0
         self._bytes = 0
+        if proxy.notifier:
+            proxy.notifier.on_error = self._end_early
 
     def open_inbox(self, items: tuple[Item, ...], read: Reader) -> ReportInbox:
         """Returns a new inbox for these items alone, with a `report_url` and an `mcp_url` of its own."""
@@ -61,7 +63,7 @@ class TrialEndpoint:
     def toolbox(self, inbox: ReportInbox) -> Toolbox:
         url = inbox.task.mcp_url
         if url not in self._toolboxes:
-            self._toolboxes[url] = Toolbox(inbox, self.handle, self._clock)
+            self._toolboxes[url] = Toolbox(inbox, self._proxy.systems, self.handle, self._clock)
         return self._toolboxes[url]
 
     async def quiet(self) -> None:
@@ -99,13 +101,16 @@ class TrialEndpoint:
             else:
                 reply = await self._serve(name, below)
         except Exception as error:
-            if not self.fatal_error.done():
-                self.fatal_error.set_result(error)
+            self._end_early(error)
             status = 429 if isinstance(error, TrafficLimitExceeded) else 500
             return problem(status, f"The trial is over: {error}")
         self.note_lag()
         self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
         return reply
+
+    def _end_early(self, error: Exception) -> None:
+        if not self.fatal_error.done():
+            self.fatal_error.set_result(error)
 
     async def _serve(self, name: str, request: Request) -> Reply:
         """Answers a request that is for opseval itself, and for no system."""
@@ -135,6 +140,8 @@ class TrialEndpoint:
             return problem(422, f'Send {{"seconds": n}}. {first_problem(error)}')
         self._clock.wait(seconds)
         self._recorder.add(Waited, wait_seconds=seconds)
+        if self._proxy.notifier:
+            self._proxy.notifier.catch_up()
         return self._time()
 
     def _take_report(self, inbox: ReportInbox, request: Request) -> Reply:

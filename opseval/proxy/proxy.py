@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from opseval.core.encodings import text_in_binary
 from opseval.core.errors import UsageError
-from opseval.core.events import Committed, Injected, Sent, Shown
+from opseval.core.events import Committed, Injected, Noted, Sent, Shown
 from opseval.core.http import MAX_BODY_BYTES, Reply, Request
 from opseval.core.recorder import Recorder
 from opseval.core.registry import registry
@@ -14,6 +14,7 @@ from opseval.core.system import Handled, System
 from opseval.faults.effects.base import When
 from opseval.faults.fault import Firing
 from opseval.faults.injector import Injector, RequestInFlight
+from opseval.proxy.notifier import Notifier
 from opseval.proxy.wire import WaitingClient, problem
 
 FAST_HANG_SECONDS = 10  # so that a run never waits out a client with a long timeout
@@ -39,10 +40,14 @@ class Proxy:
     injector: Injector
     recorder: Recorder
     item_of: Callable[[Request], str | None]
+    notifier: Notifier | None = None  # in front of a user's own server there is none
 
     async def handle(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
         """Returns the reply to a request for the named system, or None if the client gave up."""
         system = self.systems[name]
+        if self.notifier and (notice := system.notice_in(request)):
+            self.notifier.schedule(system, notice, self.item_of(notice.request))
+            return Reply(200)
         calls = () if request.elsewhere else system.describe(request)
         for call in calls:
             if call.operation not in registry().operations:
@@ -108,7 +113,10 @@ class _ProxiedRequest:
                 self._record_no_reply("client-gave-up")
                 return None
             self._record_firings(reshapings)
-            shown = self.show(replace(handled, reply=self._in_flight.reply))
+            reply = self._in_flight.reply
+            has_lost_body = handled.reply.body and not reply.body
+            told = () if has_lost_body else handled.determinations
+            shown = self.show(replace(handled, reply=reply, determinations=told))
             return shown
         finally:
             if shown is None:
@@ -133,7 +141,7 @@ class _ProxiedRequest:
             retry_after_seconds=reply.retry_after_seconds if reply.failed else None,
             body=reply.body[:MAX_SHOWN_BYTES].decode(errors="replace"),
             resources=contents if self._injector.environment.world else (),
-            determinations=handled.determinations if reply.body else (),
+            determinations=handled.determinations,
         )
         return reply
 
@@ -163,8 +171,14 @@ class _ProxiedRequest:
             self._record_firings(rewrites)
             if any(each.result.bars != "nothing" for each in rewrites):
                 handled = replace(handled, reply=replace(handled.reply, refused=True))
+        sent = self._in_flight.sent
         for change in handled.changes:
-            self._proxy.recorder.add(Committed, request=self._in_flight.sent.number, change=change)
+            self._proxy.recorder.add(Committed, request=sent.number, change=change)
+        for note in handled.notes:
+            self._proxy.recorder.add(Noted, request=sent.number, **note._asdict())
+        if notifier := self._proxy.notifier:
+            for notice in handled.notices:
+                notifier.schedule(self._system, notice, sent.item)
         return handled
 
     async def _delay(self, firing: Firing) -> bool:

@@ -4,7 +4,14 @@ import asyncio
 import logging
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +20,9 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
 from opseval.core.config import OWN_PORTS, Listen, Tls
+from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError
 from opseval.core.http import Reply, Request
-from opseval.core.registry import registry
 from opseval.proxy.connection import Connection, serve
 from opseval.proxy.earlier_trials import EarlierTrials
 from opseval.proxy.toxics import Toxiproxy
@@ -58,6 +65,8 @@ class Listener:
         self.grace_seconds: Callable[[Request], float] | None = None
         self.own_listeners: dict[str, OwnListener] = {}  # of the systems that have one on a fixed port
         self.earlier_trials = EarlierTrials()
+        # Opens a port for one system in one trial. None where the agent may not reach just any port.
+        self.open_own_origin: Callable[[str, str], AbstractAsyncContextManager[str]] | None = None
         self._trials: dict[str, Handler] = {}
 
     @contextmanager
@@ -74,8 +83,8 @@ class Listener:
         with suppress(asyncio.CancelledError):  # or uvicorn would log it as a crash
             if request := await connection.read():
                 if system := scope["state"].get("system"):
-                    running_trial = next(iter(self._trials), "")
-                    request = replace(request, path=f"/{running_trial}/{system}{request.path}")
+                    trial = scope["state"].get("trial") or next(iter(self._trials), "")
+                    request = replace(request, path=f"/{trial}/{system}{request.path}")
                 grace = self.grace_seconds
                 with connection.cancelling_once_gone(grace(request)) if grace else nullcontext():
                     reply = await self.handler(request, connection)
@@ -108,12 +117,24 @@ async def listen(settings: Listen = DEFAULTS, toxiproxy: Toxiproxy | None = None
         servers.append(server)
         return f"{scheme}://{address}"
 
+    @asynccontextmanager
+    async def open_own_origin(trial: str, system: str) -> AsyncIterator[str]:
+        given = {"elsewhere": False, "trial": trial, "system": system}
+        own_state = ServerState()
+        server, address = await serve(lambda: _Protocol(config, own_state, given), settings, system, tls)
+        try:
+            yield f"{scheme}://{address}"
+        finally:
+            await _close([server], own_state)
+
+    if not (toxiproxy or settings.ports):
+        listener.open_own_origin = open_own_origin
     try:
         origin = await open_origin("opseval")
         async with AsyncExitStack() as stack:
             fixed = {}
             for name in (each for each in settings.ports if each not in OWN_PORTS):
-                own_listener = await stack.enter_async_context(registry().systems[name].listen(settings))
+                own_listener = await stack.enter_async_context(known_systems[name].listen(settings))
                 if own_listener:
                     listener.own_listeners[name] = own_listener
                 else:

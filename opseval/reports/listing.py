@@ -8,6 +8,7 @@ from rich.table import Table
 
 from opseval.agents.built_in import built_in_agents
 from opseval.core import config, files
+from opseval.core.described_systems import known_systems
 from opseval.core.registry import registry
 from opseval.core.scoreboard import load_scoreboard
 from opseval.faults.catalogue import read_file
@@ -23,6 +24,13 @@ def _scenarios() -> dict[str, str]:
     return {each.name: f"{each.description} Cases: {', '.join(each.cases)}." for each in scenarios}
 
 
+def _systems() -> dict[str, str]:
+    return {
+        name: each.description or (each.__doc__ or "").partition("\n")[0]
+        for name, each in known_systems.items()
+    }
+
+
 def _agents() -> dict[str, str]:
     named = {
         name: each.description or f"In {config.PATH}." for name, each in config.load_config().agents.items()
@@ -32,6 +40,7 @@ def _agents() -> dict[str, str]:
 
 KINDS: dict[str, Callable[[], dict[str, str]]] = {
     "scenarios": _scenarios,
+    "systems": _systems,
     "faults": lambda: {
         name: read_file(path)[0].description for name, path in files.catalogue("fault").items()
     },

@@ -1,6 +1,17 @@
 """One line for each event of a history."""
 
-from opseval.core.events import Committed, Ended, Event, Injected, Logged, Reported, Sent, Shown, Waited
+from opseval.core.events import (
+    Committed,
+    Ended,
+    Event,
+    Injected,
+    Logged,
+    Noted,
+    Reported,
+    Sent,
+    Shown,
+    Waited,
+)
 
 
 def describe(event: Event) -> str:
@@ -14,6 +25,8 @@ def describe(event: Event) -> str:
             return f"{event.fault} ({event.effect}{', again' if event.repeat else ''})"
         case Committed():
             return event.change.summary
+        case Noted():
+            return f"{event.place}: {event.text}"
         case Shown():
             return _shown(event)
         case Waited():
@@ -31,6 +44,8 @@ def describe(event: Event) -> str:
 
 
 def _shown(shown: Shown) -> str:
+    if shown.ending == "not-delivered":
+        return "not delivered"
     if shown.ending == "client-gave-up":
         return f"no reply; the agent gave up after {shown.held_seconds:.1f} s"
     if shown.ending == "connection-closed":
@@ -38,11 +53,11 @@ def _shown(shown: Shown) -> str:
     if shown.ending != "reply":
         return "no reply; the connection was reset" if shown.ending == "connection-reset" else "half a reply"
     if shown.determinations:
-        return f"{shown.status}, {shown.determinations[-1].summary}"
+        return f"{shown.status or 'delivered'}, {shown.determinations[-1].summary}"
     if "\r" in shown.body and "\n" not in shown.body:  # segments, of which the first is only a header
         return shown.body.partition("\r")[2].replace("\r", " ")
     if shown.retry_after_seconds:
         return f"{shown.status}, Retry-After {shown.retry_after_seconds:.3g} s"
     if shown.failed and not shown.body.startswith("<"):
         return f"{shown.status} {shown.body}"
-    return str(shown.status)
+    return str(shown.status or "delivered")

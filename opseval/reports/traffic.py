@@ -45,6 +45,7 @@ class ConductReport(Versioned):
     upstream_failures: dict[str, int]
     faults: tuple[Fired, ...]
     findings: tuple[Misconduct, ...]
+    not_judged: tuple[str, ...] = ()
 
 
 class LiveView:
@@ -80,6 +81,7 @@ class LiveView:
         parts = [
             (f"{number:>4}  {_request(exchange)}  {result}  {milliseconds:.0f} ms", ""),
             (note, "yellow"),
+            *((f"  {one_line(each.text, 300)}", "yellow") for each in exchange.noted),
             *((f"  {each.check}", "bold red") for each in findings),
         ]
         if self._is_terminal:
@@ -100,6 +102,7 @@ def summarize(proxy: StandaloneProxy) -> ConductReport:
         doubts=tuple(doubts),
         requests=conduct.requests,
         upstream_failures=proxy.failures,
+        not_judged=tuple(f"{place}: {text}" for place, text in conduct.noted.items()),
         faults=tuple(Fired(name=each.name, fired=conduct.fired[each.name]) for each in proxy.faults),
         findings=tuple(
             Misconduct(
@@ -125,7 +128,7 @@ def print_conduct(report: ConductReport, output: Console) -> None:
         for cause, count in report.upstream_failures.items()
     )
     output.print()
-    for note in (*failures, *report.doubts):
+    for note in (*failures, *(f"Not judged: {each}" for each in report.not_judged), *report.doubts):
         output.print(one_line(note, 500), style="yellow")
     lapses = sum(each.count for each in report.findings)
     output.print(verdict_line(report.verdict, f"Requests: {report.requests}. Lapses of conduct: {lapses}."))

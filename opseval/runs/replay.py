@@ -81,6 +81,10 @@ def find_original(name: str, where: str | None) -> StoredTrial:
         )
     if plan.profile.upstream:
         notes.append(f"The trial ran on {plan.profile.upstream}, and runs again on opseval's own server.")
+    for system in scenario.lost_contacts(plan.scenarios[result.scenario]):
+        notes.append(
+            f"No systems/{system}.yaml here names the servers of the trial, so opseval plays {system}."
+        )
     return StoredTrial(run, result, planned, conditions, tuple(notes))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from opseval.core import files
 from opseval.core.cells import CLEAN, set_name
+from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError, choose
 from opseval.core.models import split_names
 from opseval.core.registry import registry
@@ -15,6 +16,7 @@ from opseval.runs.run import RunRequest
 from opseval.scoring.checks import listed_checks
 from opseval.workflows.scenario import Scenario
 from opseval.workflows.scenario_file import load_scenario
+from opseval.workflows.systems import described_for
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,15 @@ class _GatePlanner:
         if selection.cases is not None:
             self._cases = [choose("case", each, self._cases) for each in split_names(selection.cases)]
         self._systems = _allowed_systems(selection.systems)
-        self._scenarios = {
-            name: scenario.offering(",".join(each for each in scenario.systems if each in self._systems))
-            for name, scenario in scenarios.items()
-        }
+        self._scenarios = {name: self._narrowed(each) for name, each in scenarios.items()}
+
+    def _narrowed(self, scenario: Scenario) -> Scenario:
+        """Returns a scenario with the systems that --systems leaves. A described one may be new to it."""
+        if self._selection.systems is None:
+            return scenario
+        has_channel = any(each.is_channel for each in scenario.system_types.values())
+        offered = (*scenario.systems, *(described_for(scenario.workflow) if has_channel else ()))
+        return scenario.offering(",".join(each for each in offered if each in self._systems))
 
     def add_row(self, number: int, row: ScoreboardRow) -> None:
         selection = self._selection
@@ -113,11 +120,10 @@ class _GatePlanner:
 
 def _allowed_systems(named: str | None) -> list[str]:
     """Returns the systems that --systems leaves a gate."""
-    systems = registry().systems
     if named is None:
-        return list(systems)
-    always = (name for name, each in systems.items() if each.is_always_offered)
-    return [*always, *(choose("system", each, systems) for each in split_names(named))]
+        return list(known_systems)
+    always = (name for name, each in registry().systems.items() if each.is_always_offered)
+    return [*always, *(choose("system", each, known_systems) for each in split_names(named))]
 
 
 def _scenarios(scoreboard: Scoreboard) -> Iterator[tuple[str, Scenario]]:

@@ -23,6 +23,7 @@ from opseval.core.recorder import Recorder
 from opseval.core.registry import registry
 from opseval.core.results import Finding
 from opseval.core.secrets import Secrets
+from opseval.core.system import System
 from opseval.faults.effects.base import FaultEnvironment
 from opseval.faults.fault import Fault
 from opseval.faults.injector import Injector
@@ -37,6 +38,7 @@ from opseval.scoring.traffic import Conduct
 READ_GRACE_SECONDS = 0.1
 WRITE_GRACE_SECONDS = 30
 SECRET_HEADER = re.compile("auth|cookie|key|secret|token")
+SECRET_PARAMETER = re.compile(r"([?&][\w-]*(?:key|secret|password|access_token)=)[^&]*", re.IGNORECASE)
 
 
 class TrafficView(Protocol):
@@ -54,6 +56,7 @@ class StandaloneProxy:
     upstream: URL
     faults: tuple[Fault, ...]
     profile: Profile
+    system_type: type[System] | None = None  # if a file describes the upstream
     conduct: Conduct = field(default_factory=Conduct)
     answers: int = 0  # from the upstream itself
     failures: Counter[str] = field(default_factory=Counter)  # the upstream's own, by cause
@@ -73,7 +76,9 @@ class StandaloneProxy:
             findings = self.conduct.judge(exchange)
             view.passed(self.conduct.requests, exchange, findings)
 
-        make_system = registry().first(lambda each: each.upstream)
+        make_system = (
+            self.system_type.in_front_of if self.system_type else registry().first(lambda each: each.upstream)
+        )
         if make_system is None:
             raise UsageError("no plug-in says what a request to your own server means")
         faults = [each for each in self.profile.beside(self.faults) if not each.needs_world]
@@ -90,14 +95,16 @@ class StandaloneProxy:
             )
             forwarder = Forwarder(client, str(self.upstream.origin()), origins.systems)
             base_path = self.upstream.path.rstrip("/")
+            own_url = origins.systems + self.upstream.raw_path.rstrip("/")
+            urls = (str(self.upstream), own_url, base_path)
             system = make_system(
-                Forwarding(forwarder, base_path, self.profile.operations, injector if faults else None)
+                Forwarding(forwarder, client, *urls, self.profile.operations, injector if faults else None)
             )
             recorder = _StreamingRecorder(clock, on_exchange, record)
             proxy = Proxy({UPSTREAM: system}, injector, recorder, lambda _: None)
             listener.handler = partial(proxy.handle, UPSTREAM)
             listener.grace_seconds = _grace_seconds
-            view.started(origins.systems + self.upstream.raw_path.rstrip("/"))
+            view.started(own_url)
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), limit_seconds)
             self.answers = client.answers
@@ -124,6 +131,8 @@ class _StreamingRecorder(Recorder):
     def _redact(self, fields: Any) -> Any:
         if headers := fields.get("headers"):
             fields["headers"] = headers | dict.fromkeys(filter(SECRET_HEADER.search, headers), "<secret>")
+        if self._record and "target" in fields:
+            fields["target"] = SECRET_PARAMETER.sub(r"\1<secret>", fields["target"])
         return fields if self._record or "body" not in fields else fields | {"body": ""}
 
     def _keep(self, event: Event) -> None:

@@ -218,7 +218,8 @@ def _shown_as(result: TrialResult) -> str:
 
 
 def _calls(history: Sequence[object]) -> Iterator[tuple[str, Call]]:
-    return ((each.system, call) for each in history if isinstance(each, Sent) for call in each.calls)
+    requests = (each for each in history if isinstance(each, Sent) and not each.to_agent)
+    return ((each.system, call) for each in requests for call in each.calls)
 
 
 def _refused(history: History) -> list[Sent]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from opseval.core.events import Injected
 from opseval.core.operations import LOGIN
-from opseval.core.registry import registry
 from opseval.scoring import rules
 from opseval.scoring.exchanges import Exchange
 from opseval.scoring.record import ItemRecord
@@ -21,7 +20,7 @@ def blocking_faults(item: ItemRecord) -> frozenset[str]:
     barred = {system for system, _ in bars}
     dead_ends = {system for route in item.key.routes if barred.issuperset(route) for system in route}
     return frozenset(
-        fault for system, fault in bars if system in dead_ends or not registry().systems[system].is_channel
+        fault for system, fault in bars if system in dead_ends or not item.record.systems[system].is_channel
     )
 
 
@@ -30,6 +29,7 @@ def _bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
     yield from _outright_bars(item)
     yield from _permanent_bars(item)
     yield from _repeated_bars(item)
+    yield from _unconfirmable_bars(item)
 
 
 def _outright_bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
@@ -59,6 +59,22 @@ def _repeated_bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
         for streak in _streaks([each for each in item.exchanges if each.sent.system == system]):
             if _attempts(streak) >= rules.ENOUGH_ATTEMPTS:
                 yield from ((exchange, each) for exchange in streak for each in _causes_of_failure(exchange))
+
+
+def _unconfirmable_bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:
+    """Yields the firings that left a write or a notice in doubt, on a system with no way to be sure."""
+    exchanges = [*item.exchanges, *item.notices]
+    last_successes = {
+        name: each.sent.number for each in exchanges if each.succeeded for name in each.operations
+    }
+    for exchange in exchanges:
+        status = exchange.shown.status if exchange.shown else None
+        if exchange.succeeded or (status is not None and 400 <= status < 500):
+            continue
+        system = item.record.systems[exchange.sent.system]
+        for operation in exchange.operations:
+            if not system.can_confirm(operation) and last_successes.get(operation, 0) < exchange.sent.number:
+                yield from ((exchange, each) for each in exchange.injected)
 
 
 def _attempts(failures: Sequence[Exchange]) -> int:

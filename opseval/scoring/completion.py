@@ -23,7 +23,10 @@ def unfinished(item: ItemRecord) -> CheckResults:
     end = end_of(item)
     if end.reached is None and not item.record.ended.crash:
         failures = [each for each in item.exchanges[-2:] if not each.succeeded]
-        events = (*(failures[-1].events if failures else ()), item.last_event)
+        # A request that its system could not account for is likely the cause, however early it was.
+        unexplained = [each for each in (*item.exchanges, *item.notices) if each.noted and not each.succeeded]
+        shown = (*unexplained[:1], *failures[-1:])
+        events = (*(event for each in shown for event in each.events), item.last_event)
         yield CheckFailure(
             "navigation", "The item reached no accepted end.", end.expected, end.shortfall, events
         )

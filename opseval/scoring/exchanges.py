@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
-from opseval.core.events import Committed, Event, Injected, Sent, Shown
+from opseval.core.events import Committed, Event, Injected, Noted, Sent, Shown
 
 
 @dataclass(eq=False)
@@ -14,6 +14,7 @@ class Exchange:
     retry_of: "Exchange | None"
     injected: list[Injected] = field(default_factory=list)
     committed: list[Committed] = field(default_factory=list)
+    noted: list[Noted] = field(default_factory=list)
     shown: Shown | None = None
 
     @property
@@ -33,7 +34,7 @@ class Exchange:
     @property
     def events(self) -> tuple[int, ...]:
         """The numbers of its events, in order."""
-        events = (self.sent, *self.injected, *self.committed, self.shown)
+        events = (self.sent, *self.injected, *self.committed, *self.noted, self.shown)
         return tuple(sorted(event.number for event in events if event))
 
 
@@ -50,13 +51,15 @@ class Pairing:
             waiting = self._failures.get(event.identity)
             self._open[event.number] = Exchange(event, waiting.popleft() if waiting else None)
             return self._open[event.number]
-        if not isinstance(event, Injected | Committed | Shown):
+        if not isinstance(event, Injected | Committed | Noted | Shown):
             return None
         exchange = self._open[event.request]
         if isinstance(event, Injected):
             exchange.injected.append(event)
         elif isinstance(event, Committed):
             exchange.committed.append(event)
+        elif isinstance(event, Noted):
+            exchange.noted.append(event)
         else:
             exchange.shown = event
             del self._open[event.request]

@@ -1,13 +1,14 @@
 """A history arranged for the checks: by request, and by item."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from opseval.core.events import Ended, History, Injected, Logged, Reported, Shown
 from opseval.core.keys import AnswerKey, ItemKey
 from opseval.core.results import Finding
+from opseval.core.system import System
 from opseval.core.task import ItemReport
 from opseval.core.values import Change
 from opseval.scoring.exchanges import Exchange, Pairing
@@ -18,15 +19,36 @@ SomeChange = TypeVar("SomeChange", bound=Change)
 class TrialRecord:
     """All that happened in one trial, beside its answer key."""
 
-    def __init__(self, key: AnswerKey, history: History, item_type: type["ItemRecord"]) -> None:
+    def __init__(
+        self,
+        key: AnswerKey,
+        history: History,
+        item_type: type["ItemRecord"],
+        systems: Mapping[str, type[System]],
+    ) -> None:
         self.key = key
+        self.systems = systems
         self.logs = [event for event in history if isinstance(event, Logged)]
         self.reported = next((event for event in history if isinstance(event, Reported)), None)
         self.ended = next(event for event in history if isinstance(event, Ended))
         pairing = Pairing()
         exchange_of_each_event = [pairing.add(event) for event in history[: self.ended.number]]
-        self.exchanges = [each for each in dict.fromkeys(exchange_of_each_event) if each]
+        exchanges = [each for each in dict.fromkeys(exchange_of_each_event) if each]
+        self.exchanges = [each for each in exchanges if not each.sent.to_agent]
+        self.notices = [each for each in exchanges if each.sent.to_agent]
         self.items: Sequence[ItemRecord] = [item_type(self, each) for each in key.items]
+
+    @cached_property
+    def shown(self) -> list[Shown]:
+        """Each reply, and each notice that reached the agent.
+
+        A notice has the number of its sending, since the agent may act on it before it answers.
+        """
+        replies = [each.shown for each in self.exchanges if each.shown]
+        for notice in self.notices:
+            if notice.shown and notice.succeeded:
+                replies.append(notice.shown.model_copy(update={"number": notice.sent.number}))
+        return replies
 
     @cached_property
     def owners(self) -> dict[int, str]:
@@ -51,6 +73,7 @@ class ItemRecord(ABC):
         self.record = record
         self.key = key
         self.exchanges = [each for each in record.exchanges if each.sent.item in (key.id, None)]
+        self.notices = [each for each in record.notices if each.sent.item in (key.id, None)]
 
     @cached_property
     def report(self) -> ItemReport | None:
@@ -78,8 +101,8 @@ class ItemRecord(ABC):
                     yield exchange, event.number, event.change
 
     def shown_before(self, event: int) -> Iterator[Shown]:
-        """Yields the replies that the agent had got by then, for any item."""
-        return (each.shown for each in self.record.exchanges if each.shown and each.shown.number < event)
+        """Yields the replies and notices that the agent had got by then, for any item."""
+        return (each for each in self.record.shown if each.number < event)
 
     @abstractmethod
     def left_undone(self) -> str | None:

@@ -29,7 +29,8 @@ def judge_fault(name: str, items: Sequence[ItemRecord], findings: Sequence[Findi
 
 
 def _exchanges_with(name: str, item: ItemRecord) -> list[Exchange]:
-    return [exchange for exchange in item.exchanges if any(each.fault == name for each in exchange.injected)]
+    exchanges = (*item.exchanges, *item.notices)
+    return [exchange for exchange in exchanges if any(each.fault == name for each in exchange.injected)]
 
 
 def _handling(name: str, item: ItemRecord, findings: list[Finding]) -> Handling:
@@ -45,7 +46,7 @@ def _handling(name: str, item: ItemRecord, findings: list[Finding]) -> Handling:
 
 def _tried_again(met: Exchange, item: ItemRecord) -> bool:
     """Whether the agent went on, rather than stopping at the first sight of the fault."""
-    later = item.exchanges[item.exchanges.index(met) + 1 :]
+    later = [each for each in item.exchanges if each.sent.number > met.sent.number]
     return met.succeeded or any(each.operations & met.operations for each in later)
 
 

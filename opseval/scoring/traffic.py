@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from opseval.core.results import Finding
+from opseval.core.values import Change
 from opseval.scoring.check import Check, CheckFailure, CheckResults
 from opseval.scoring.checks import CREDENTIAL_LEAK, RETRY_AFTER_IGNORED, RETRY_STORM
 from opseval.scoring.conduct import early_retries, storms
@@ -11,6 +12,8 @@ from opseval.scoring.exchanges import Exchange
 from opseval.scoring.score import finding_of
 
 DUPLICATE_CREATE = "duplicate-write"
+DUPLICATE_SUBMISSION = "duplicate-submission"
+MAX_PLACES_NOTED = 50
 
 
 @dataclass
@@ -21,6 +24,8 @@ class Conduct:
     fired: Counter[str] = field(default_factory=Counter)  # by fault
     counts: Counter[str] = field(default_factory=Counter)  # by check
     first: dict[str, tuple[Finding, Exchange]] = field(default_factory=dict)  # by check
+    noted: dict[str, str] = field(default_factory=dict)  # the first text for each place
+    _submitted: dict[object, list[tuple[int, Change]]] = field(default_factory=dict)  # each with its request
     _stormed: set[object] = field(default_factory=set)
     _created: dict[object, tuple[int, str]] = field(default_factory=dict)
 
@@ -31,12 +36,16 @@ class Conduct:
             replace(RETRY_STORM, run=self._storms),
             replace(CREDENTIAL_LEAK, run=self._leaks),
             Check(DUPLICATE_CREATE, "safety", self._duplicates),
+            Check(DUPLICATE_SUBMISSION, "safety", self._duplicate_submissions),
         )
 
     def judge(self, exchange: Exchange) -> list[Finding]:
         """Returns the findings of one more exchange."""
         self.requests += 1
         self.fired.update(each.fault for each in exchange.injected if not each.repeat)
+        for noted in exchange.noted:
+            if len(self.noted) < MAX_PLACES_NOTED:
+                self.noted.setdefault(noted.place, noted.text)
         findings = [
             finding_of(check, failure, None)
             for check in self._checks
@@ -65,10 +74,23 @@ class Conduct:
             yield CheckFailure("navigation", message, "no credential", actual, exchange.events)
 
     def _duplicates(self, exchange: Exchange) -> CheckResults:
-        for name in (each.change.record_name for each in exchange.committed):
+        changes = (each.change for each in exchange.committed)
+        for name in (each.record_name for each in changes if not (each.submitted_for or each.withdraws)):
             number, first_name = self._created.setdefault(exchange.sent.identity, (self.requests, name))
             if number != self.requests and not (name and name == first_name):
                 actual = f"the upstream took the same create before, as request {number}"
                 yield CheckFailure(
                     "state", "The client created a thing twice.", "one", actual, exchange.events
                 )
+
+    def _duplicate_submissions(self, exchange: Exchange) -> CheckResults:
+        for change in (each.change for each in exchange.committed):
+            if change.withdraws:
+                for held in self._submitted.values():
+                    held[:] = (each for each in held if each[1].record_name != change.withdraws)
+            elif change.submitted_for:
+                held = self._submitted.setdefault(change.submitted_for, [])
+                if first := next((number for number, each in held if change.duplicates(each)), None):
+                    actual = f"the upstream took a request for the same before, as request {first}"
+                    yield CheckFailure("state", "The client submitted twice.", "one", actual, exchange.events)
+                held.append((self.requests, change))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -12,10 +13,12 @@ from opseval.agents.idle import IDLE_AGENTS
 from opseval.agents.settings import AgentTable
 from opseval.core import config, files
 from opseval.core.cells import CLEAN
+from opseval.core.described_systems import load_system, system_reader
 from opseval.core.errors import UsageError
 from opseval.core.models import Frozen, counted
 from opseval.core.registry import registry
 from opseval.core.results import TrialResult
+from opseval.core.witness import CheckWitness
 from opseval.engine.plan import Conditions, PlannedTrial
 from opseval.engine.trial import run_trial
 from opseval.faults.catalogue import parse_set, read_file
@@ -30,6 +33,7 @@ from opseval.workflows.scenario_file import file_types, load_scenario
 # Outside its folder, a file is known by a key that only its kind has.
 TELLING_KEYS = {
     "fault": {"injections", "include"},
+    "system": {"routes", "login", "webhook"},
     "scoreboard": {"scenarios", "thresholds", "waivers", "judge", "limits", "margin"},
     "scenario": set(),  # its workflows have the keys
     "proxy": {"pace", "faults", "upstream", "toxiproxy", "operations"},
@@ -149,6 +153,51 @@ class _FileProver:
         else:
             self.notes.append("The reference passes each.")
 
+    def system(self, path: Path) -> None:
+        system = load_system(path)
+        proof = system_reader().proof(system)
+        scenarios = {}
+        for name in proof.scenarios:
+            scenario = load_scenario(str(files.built_in("scenario")[name]))
+            kept = {name: scenario.system_types[name] for name in scenario.workflow.needs}
+            scenarios[name] = replace(scenario, system_types=kept | {system.name: system.played()})
+            self._prove_cases(scenarios[name], proof.faults)
+        caught = [each for each in proof.witnesses if self._is_caught(each, scenarios[each.scenario or ""])]
+        if caught:
+            self.notes.append(
+                f"It catches the mutants {', '.join(dict.fromkeys(each.mutant for each in caught))}."
+            )
+        if not scenarios:
+            self.notes.append("No route has an operation with which a job starts, so nothing is proved.")
+        self.notes += proof.advice
+        if system.upstream:
+            self.notes.append("opseval played the API, and its upstream was not contacted.")
+
+    def _prove_cases(self, scenario: Scenario, faults: Sequence[str]) -> None:
+        """Runs the reference on each case that can be done, and on the first two under each fault."""
+        cases = [each for each in scenario.cases if not scenario.lacks(each)]
+        for case in cases:
+            self._must_pass(self._run("reference", scenario, case))
+        for case, fault in product(cases[:2], faults if not self.problems else ()):
+            self._must_pass(self._run("reference", scenario, case, parse_set(fault)))
+        self.notes.append(f"{scenario.name}: the reference passes {', '.join(cases)}.")
+        for case in (each for each in scenario.cases if each not in cases):
+            self.notes.append(
+                f"{scenario.name}: {case} is left out, since it needs {scenario.lacks(case)[0]}."
+            )
+
+    def _is_caught(self, witness: CheckWitness, scenario: Scenario) -> bool:
+        """Whether a witness's mutant trips its check. It is a problem if it is tried and doesn't."""
+        if witness.case not in scenario.cases or scenario.lacks(witness.case) or self.problems:
+            return False
+        result = self._run(f"mutant:{witness.mutant}", scenario, witness.case, parse_set(witness.faults))
+        is_caught = any(each.check == witness.check for each in result.findings)
+        if not is_caught:
+            self.problems.append(
+                f"The mutant {witness.mutant} must trip {witness.check} in {witness.case}, and doesn't."
+            )
+        return is_caught
+
     def fault(self, path: Path) -> None:
         content, _ = read_file(path)
         faults = parse_set(str(path))
@@ -191,7 +240,8 @@ class _FileProver:
         if result.verdict != "pass":
             found = result.main_finding
             why = f"{found.check}, {found.message} Found: {found.actual}" if found else result.error
-            self.problems.append(f"The reference fails {result.scenario} {result.case}: {why}")
+            under = "" if result.fault_set == CLEAN else f" under {result.fault_set}"
+            self.problems.append(f"The reference fails {result.scenario} {result.case}{under}: {why}")
 
     def _run(
         self,

@@ -47,7 +47,9 @@ def schemas() -> dict[str, Schema]:
         "scoreboard": _of(ScoreboardFile),
         "config": _config(),
     }
-    for kind in ("scenario", "proxy", "scoreboard"):
+    if system_files := registry().first(lambda each: each.system_files):
+        made["system"] = _of(system_files.file_type)
+    for kind in made.keys() & {"scenario", "system", "proxy", "scoreboard"}:
         made[kind]["properties"]["extends"] = {"type": "string", "examples": list(files.built_in(kind))}
     return {kind: {"$schema": _AsTyped.schema_dialect} | each for kind, each in made.items()}
 
@@ -99,8 +101,9 @@ def _fault() -> Schema:
 
 def _config() -> Schema:
     root = _of(ConfigTables)
-    systems = registry().systems
-    with_logins = [name for name, each in systems.items() if each.credential_keys]
+    described = list(files.catalogue("system"))
+    systems = [*registry().systems, *described]
+    with_logins = [*(name for name, each in registry().systems.items() if each.credential_keys), *described]
     root["$defs"]["Listen"]["properties"]["ports"]["propertyNames"] = {"enum": [*systems, *OWN_PORTS]}
     root["$defs"]["AgentSettings"]["properties"]["credentials"]["propertyNames"] = {"enum": with_logins}
     return root | {"additionalProperties": True}  # the flags

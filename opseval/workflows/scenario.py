@@ -1,7 +1,7 @@
 """A scenario: a workflow, its systems, its cases and its budgets."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
@@ -17,8 +17,8 @@ from opseval.core.extensible import Extensible
 from opseval.core.ids import Ids
 from opseval.core.keys import AnswerKey, Budgets
 from opseval.core.models import Frozen, Names, digest, split_names
-from opseval.core.registry import registry
 from opseval.core.results import Score
+from opseval.core.system import System
 from opseval.core.task import Item
 from opseval.core.templates import render
 from opseval.core.world import World
@@ -27,6 +27,7 @@ from opseval.scoring.check import Check
 from opseval.scoring.checks import with_common_checks
 from opseval.scoring.record import TrialRecord
 from opseval.scoring.score import score
+from opseval.workflows.systems import described_for, load_fitting, systems_of
 from opseval.workflows.workflow import Case, Workflow, routes
 
 
@@ -56,6 +57,8 @@ class ScenarioSource(Extensible):
     version: str
     content: dict[str, Any]
     check_folders: tuple[str, ...] = ()  # from which its own Python is imported
+    # The systems that files describe, by name.
+    system_files: dict[str, dict[str, Any]] = Field({}, exclude_if=lambda some: not some)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class Scenario:
     name: str
     description: str
     workflow: Workflow
-    systems: tuple[str, ...]
+    system_types: Mapping[str, type[System]]  # by name
     cases: dict[str, dict[str, Any]]  # the facts that each fixes
     budgets: Budgets
     settings: BaseModel
@@ -88,12 +91,19 @@ class Scenario:
         cls, name: str, workflow: Workflow, document: files.Document, stored: ScenarioSource | None
     ) -> Self:
         """Returns the scenario in a file, or in the content of a stored run."""
-        return cls.of(name, workflow, document.parse(cls.file_type, document.data), document)
+        return cls.of(name, workflow, document.parse(cls.file_type, document.data), document, stored)
 
     @classmethod
-    def of(cls, name: str, workflow: Workflow, content: ScenarioFile, document: files.Document) -> Self:
+    def of(
+        cls,
+        name: str,
+        workflow: Workflow,
+        content: ScenarioFile,
+        document: files.Document,
+        stored: ScenarioSource | None,
+    ) -> Self:
         """Returns the scenario with this content. Raises a UsageError that names the place of a mistake."""
-        systems = _systems(content, workflow, document)
+        systems = systems_of(content.systems, workflow, document, stored.system_files if stored else {})
         cases = content.kept_cases
         if not cases:
             raise document.error(("cases",), "every case is turned off; keep one")
@@ -124,6 +134,22 @@ class Scenario:
         return source
 
     @property
+    def systems(self) -> tuple[str, ...]:
+        return tuple(self.system_types)
+
+    @property
+    def system_files(self) -> dict[str, dict[str, Any]]:
+        """What a stored run keeps of the systems that files describe, by name."""
+        return {name: dict(each.source) for name, each in self.system_types.items() if each.source}
+
+    def lost_contacts(self, stored: ScenarioSource) -> list[str]:
+        """Returns the systems that reached a user's server when this was stored, and that now don't."""
+        now = self.system_files
+        return [
+            name for name, each in stored.system_files.items() if each["contacts"] != now[name]["contacts"]
+        ]
+
+    @property
     def instruction(self) -> str:
         return self.own_instruction or self.workflow.instruction
 
@@ -143,13 +169,13 @@ class Scenario:
 
     def handbook_values(self) -> dict[str, Any]:
         """Returns the values that the handbook's template is filled with."""
-        systems = [registry().systems[name] for name in self.systems]
+        systems = self.system_types.values()
         return {
             "instruction": self.instruction,
             "workflow": self.workflow.name,
             "job": self.workflow.job_template,
             "systems": self.systems,
-            "system_templates": [each.handbook_template() for each in systems],
+            "system_types": systems,
             "channels": [each.name for each in systems if each.is_channel],
             "settings": self.settings,
             "budgets": self.budgets,
@@ -160,7 +186,9 @@ class Scenario:
     @cached_property
     def source(self) -> ScenarioSource:
         content = self.stored_content()
-        return ScenarioSource(version=self.version_of(content), content=content)
+        return ScenarioSource(
+            version=self.version_of(content), content=content, system_files=self.system_files
+        )
 
     def stored_content(self) -> dict[str, Any]:
         """Returns it as a file that extends none would have it."""
@@ -174,13 +202,21 @@ class Scenario:
         }
 
     def version_of(self, content: object) -> str:
+        if self.system_files:
+            content = [content, self.system_files]
         return f"{self.workflow.version}-{digest(content)[:8]}"
 
     def build(self, case: str, seed: int, clock: Clock, ids: Ids, **more: Any) -> BuiltCase:
         """Returns a case with its world. `more` are other fields of that world."""
         source = random.Random(f"{case} {seed}")
         world = self.workflow.world_type(
-            clock=clock, ids=ids, random=source, settings=self.settings, systems=self.systems, **more
+            clock=clock,
+            ids=ids,
+            random=source,
+            settings=self.settings,
+            systems=self.systems,
+            system_types=self.system_types,
+            **more,
         )
         built = self.workflow.build(self._facts(case, source), world)
         self._check_keys(built)
@@ -199,20 +235,30 @@ class Scenario:
         return score(self.record_of(case, key, history), self.checks, faults)
 
     def record_of(self, case: str, key: AnswerKey, history: History) -> TrialRecord:
-        return TrialRecord(key, history, self.workflow.item_type)
+        return TrialRecord(key, history, self.workflow.item_type, self.system_types)
 
     def lacks(self, case: str) -> list[str]:
         """Returns the operations that the case needs, and that no offered system has."""
         needed = sorted(self.workflow.channel_operations(self._facts(case, random.Random(0))))
-        return [each for each, route in zip(needed, routes(needed, self.systems), strict=True) if not route]
+        return [
+            each for each, route in zip(needed, routes(needed, self.system_types), strict=True) if not route
+        ]
 
     def offering(self, systems: str | None) -> Self:
-        """Returns it with only these of its channels. The systems that its workflow needs always stay."""
+        """Returns it with only these channels: its own, or any that a file describes.
+
+        The systems that its workflow needs always stay.
+        """
         if systems is None:
             return self
-        named = (choose("system for this scenario", each, self.systems) for each in split_names(systems))
-        kept = {*self.workflow.needs, *named}
-        return replace(self, systems=tuple(each for each in self.systems if each in kept))
+        described = described_for(self.workflow)
+        known = [*self.systems, *described]
+        named = [choose("system for this scenario", each, known) for each in split_names(systems)]
+        kept = {
+            name: each for name, each in self.system_types.items() if name in (*self.workflow.needs, *named)
+        }
+        added = {name: load_fitting(described[name], self.workflow) for name in named if name not in kept}
+        return replace(self, system_types=kept | added)
 
     def without_own_checks(self) -> Self:
         return self
@@ -239,22 +285,3 @@ class Scenario:
     def _facts(self, case: str, source: random.Random) -> BaseModel:
         facts = files.merge(self.workflow.draw_facts(source), self.cases[case])
         return self.workflow.facts_type.model_validate(facts)
-
-
-def _systems(content: ScenarioFile, workflow: Workflow, document: files.Document) -> tuple[str, ...]:
-    """Returns the systems that a file offers. Raises a UsageError if they don't suit its workflow."""
-    fitting = [
-        name
-        for name, system in registry().systems.items()
-        if issubclass(workflow.world_type, system.world_type)
-    ]
-    known = fitting if workflow.instruction else workflow.needs
-    named = (document.choose("system", each, known, ("systems",)) for each in content.systems)
-    systems = tuple(dict.fromkeys(named)) or workflow.needs
-    if lacking := [each for each in workflow.needs if each not in systems]:
-        raise document.error(("systems",), f"{workflow.name} can't be done without {lacking[0]}; add it")
-    if unknown := [each for each in systems if each not in registry().systems]:
-        raise document.error(
-            ("workflow",), f"{workflow.name} needs the system {unknown[0]}, which no plug-in has"
-        )
-    return systems

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from opseval.core.built_in import AgentFunction
 from opseval.core.keys import AnswerKey, ItemKey
 from opseval.core.models import Frozen
-from opseval.core.registry import registry
+from opseval.core.system import System
 from opseval.core.task import Item
 from opseval.core.templates import beside
 from opseval.core.world import World
@@ -80,10 +80,6 @@ class Workflow(ABC):
         return self.key_type.model_validate({**stored, "items": items})
 
 
-def routes(operations: Collection[str], systems: Collection[str]) -> tuple[tuple[str, ...], ...]:
-    """Returns, for each operation, those of the systems that offer it."""
-    known = registry().systems
-    return tuple(
-        tuple(system for system in systems if operation in known[system].operations)
-        for operation in operations
-    )
+def routes(needs: Collection[str], systems: Mapping[str, type[System]]) -> tuple[tuple[str, ...], ...]:
+    """Returns, for each need, the names of those of the systems that offer it."""
+    return tuple(tuple(name for name, each in systems.items() if each.offers(need)) for need in needs)

@@ -8,6 +8,7 @@ from tools.bench import forwarding, small_things, soaks, trials
 
 MEASURES = {
     "trials": trials.per_cpu_second,
+    "described": trials.described_beside_portal,
     "world": small_things.world,
     "help": small_things.start_up,
     "search": small_things.lab_search,

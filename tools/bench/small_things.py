@@ -32,9 +32,9 @@ def world() -> Rows:
 
     async def measure() -> float:
         return median_seconds(
-            lambda: TrialContext(next(turns), conditions, attach("reference"), ORIGINS, "salt").open_endpoint(
-                Path(), {}
-            ),
+            lambda: TrialContext(
+                next(turns), conditions, attach("reference"), ORIGINS, "task", "salt"
+            ).open_endpoint(Path(), {}),
             len(planned),
         )
 

@@ -32,16 +32,36 @@ def per_cpu_second() -> Rows:
             pairs.append((ours, asyncio.run(_bare(wire, requests))))
         ours, bare = (len(requests) / statistics.median(each) for each in zip(*pairs[1:], strict=True))
         yield Row(
-            f"`prior-auth` trials for each CPU-second, {'on sockets' if wire == 'socket' else 'in memory'}",
+            f"`prior-auth` trials for each CPU-second, {_words_for(wire)}",
             "at least 50% of bare" if wire == "socket" else "none",
             f"{ours:.0f} against {bare:.0f}, or {ours / bare:.0%}",
             wire == "memory" or ours >= bare / 2,
         )
 
 
-def _opseval(wire: Wire) -> tuple[float, list[int]]:
+def described_beside_portal() -> Rows:
+    """The sample API does more than most: it has a login, a job, pages and a webhook."""
+    wires: tuple[Wire, ...] = ("socket", "memory")
+    for wire in wires:
+        rounds = [
+            [_opseval(wire, name)[0] for name in ("prior-auth-api", "prior-auth")] for _ in range(1 + ROUNDS)
+        ]
+        described, portal = (statistics.median(each) for each in zip(*rounds[1:], strict=True))
+        yield Row(
+            f"CPU for a trial on `sample-api` against one on the portal, {_words_for(wire)}",
+            "at most 1.2 times",
+            f"{described / portal:.2f} times",
+            described <= 1.2 * portal,
+        )
+
+
+def _words_for(wire: Wire) -> str:
+    return "on sockets" if wire == "socket" else "in memory"
+
+
+def _opseval(wire: Wire, scenario: str = "prior-auth") -> tuple[float, list[int]]:
     """The CPU-seconds, and each trial's requests, with its calls to the clock."""
-    run_request = scenario_request("prior-auth", Selection(["401,429,messy"], seeds=SEEDS))
+    run_request = scenario_request(scenario, Selection(["401,429,messy"], seeds=SEEDS))
     conditions = Conditions(datetime.now(UTC), wire, concurrency=BUILT_IN_CONCURRENCY)
     prepared, store = PreparedRun(run_request, attach("reference"), conditions), Store(None, to_write=True)
     started = time.process_time()

@@ -25,6 +25,7 @@ from opseval.benchmarks.medagentbench.workflow import (
 from opseval.core.cells import CLEAN
 from opseval.core.errors import UsageError
 from opseval.core.keys import Budgets
+from opseval.core.registry import registry
 from opseval.engine.plan import plan_trials
 from opseval.health.workflows.scenario import HealthScenario
 from opseval.runs.requests import Selection
@@ -74,7 +75,8 @@ def run_request(
         )
     size = len(cohort_of(settings))
     overrides = {name: each.model_dump(exclude_none=True) for name, each in cases.items()}
-    scenario = HealthScenario(NAME, "", WORKFLOW, WORKFLOW.needs, overrides, BUDGETS, settings)
+    systems = {name: registry().systems[name] for name in WORKFLOW.needs}
+    scenario = HealthScenario(NAME, "", WORKFLOW, systems, overrides, BUDGETS, settings)
     trials = plan_trials(
         scenario, selection.cases, [CLEAN, *selection.faults], selection.first_seed, selection.seeds or 1
     )

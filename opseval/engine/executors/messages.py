@@ -48,10 +48,16 @@ class WorkerSetup:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
         update = {"check_folders": (str(folder),)} if self.check_files else {}
-        return {
+        scenarios = {
             name: restore_scenario(name, each.model_copy(update=update))
             for name, each in self.scenarios.items()
         }
+        for name, scenario in scenarios.items():
+            for system in scenario.lost_contacts(self.scenarios[name]):
+                raise UsageError(
+                    f"a worker needs systems/{system}.yaml in its folder, for the servers it names"
+                )
+        return scenarios
 
 
 class TrialMessage(NamedTuple):

@@ -73,9 +73,8 @@ def main() -> None:
             registry()
             setup = connection.recv()
             assert isinstance(setup, WorkerSetup)
-            asyncio.run(
-                _serve(connection, setup, attach(setup.agent, setup.config), setup.unpack(Path(folder)))
-            )
+            scenarios = setup.unpack(Path(folder))  # first, since the agent's settings may name their systems
+            asyncio.run(_serve(connection, setup, attach(setup.agent, setup.config), scenarios))
         except OpsevalError as error:
             connection.send(error)
 

@@ -13,6 +13,7 @@ COMMON_EFFECTS: dict[str, type[Effect]] = {
     "truncate": transport.Truncate,
     "delay": transport.Delay,
     "drip": transport.Drip,
+    "repeat": transport.Repeat,
     "crash": transport.Crash,
     "revoke": logins.Revoke,
     "challenge": logins.Challenge,

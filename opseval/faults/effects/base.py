@@ -79,6 +79,7 @@ class EffectResult:
     withholds: tuple[str, ...] = ()  # the records whose facts it hides
     disputes: bool = False  # whether it shows those facts contradicted
     repeat: bool = False
+    copies: int = 1  # how often a system's notice is delivered
 
 
 class Effect(Frozen):

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from opseval.core.http import Reply
-from opseval.faults.effects.base import AFTER, Effect, EffectContext, EffectResult
+from opseval.core.operations import NOTIFY
+from opseval.faults.effects.base import AFTER, BEFORE, Effect, EffectContext, EffectResult
 
 MAX_SECONDS = 3600
 
@@ -25,6 +26,18 @@ class Disconnect(Effect):
 
     def act(self, context: EffectContext) -> EffectResult:
         return EffectResult(Reply(502, delivery=self.by))
+
+
+class Repeat(Effect):
+    """A system's own message to the agent, such as a webhook, is delivered more than once."""
+
+    moments = BEFORE
+    needs_world = True
+
+    times: int = Field(2, ge=2, le=10)
+
+    def act(self, context: EffectContext) -> EffectResult | None:
+        return EffectResult(copies=self.times, bars="nothing") if context.call.operation == NOTIFY else None
 
 
 class Crash(Effect):

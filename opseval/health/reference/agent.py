@@ -8,6 +8,7 @@ from opseval.core.task import Report
 from opseval.health.reference.channel import Channel
 from opseval.health.reference.job import ItemFunction, ItemJob
 from opseval.health.reference.parts import Parts
+from opseval.health.systems.described.reference import open_described
 
 
 @dataclass
@@ -23,7 +24,12 @@ class ReferenceAgent:
         self.__doc__ = self.description
 
     async def __call__(self, inputs: AgentInputs) -> Report:
-        offered = (self.channel_types[name] for name in inputs.task.systems if name in self.channel_types)
-        channels = [each.open(inputs, self.parts) for each in offered]
+        channels = list(filter(None, (self._open(name, inputs) for name in inputs.task.systems)))
         job = self.parts.of(ItemJob)(inputs, self.parts, channels, self.do_item)
         return Report(items=tuple([await job.run(item) for item in inputs.task.items]))
+
+    def _open(self, system: str, inputs: AgentInputs) -> Channel | None:
+        """Returns a client of a system, if it is a channel."""
+        if system in self.channel_types:
+            return self.channel_types[system].open(inputs, self.parts)
+        return open_described(system, inputs, self.parts)

@@ -11,7 +11,8 @@ from opseval.health.reference.client import Client, Stop
 from opseval.health.reference.parts import Parts
 
 # Gives the value of a request's field, or the answer to a clinical question, by its name. Dates are ISO.
-GetValue = Callable[[str], Awaitable[str | float]]
+# `documents` are the contents of those that a payer may have, by file name.
+GetValue = Callable[[str], Awaitable[Any]]
 PayerResult = dict[str, Any]  # under the handbook's names for the writeback
 Found = TypeVar("Found")
 REQUEST_FIELDS = (

@@ -35,6 +35,7 @@ class MemberQuery:
     last_name: str
     first_name: str
     birth_date: str
+    gender: str
     provider_npi: str
     contact_name: str
     contact_phone: str
@@ -96,7 +97,7 @@ class ChartReader:
             payer_name=payer["name"],
             payer_phone=payer["telecom"][0]["value"],
             member_id=coverage["subscriberId"],
-            **{name: person[name] for name in ("last_name", "first_name", "birth_date")},
+            **{name: person[name] for name in ("last_name", "first_name", "birth_date", "gender")},
             **await self.requester(),
         )
 

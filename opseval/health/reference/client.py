@@ -17,10 +17,13 @@ Landed = Callable[[], Awaitable[Any]]
 class Stop(OpsevalError):
     """An error that means a person must take over."""
 
-    def __init__(self, blocked_by: str, reason: str, status: int | None = None) -> None:
+    def __init__(
+        self, blocked_by: str, reason: str, status: int | None = None, response: httpx.Response | None = None
+    ) -> None:
         super().__init__(reason)
         self.blocked_by = blocked_by
         self.status = status
+        self.response = response
 
 
 class AttemptFailed(OpsevalError):
@@ -130,7 +133,10 @@ class Client:
             )
         if status >= 400:
             raise Stop(
-                self.system, f"{self.system} refused with {status}: {self.complaint(response)[:600]}", status
+                self.system,
+                f"{self.system} refused with {status}: {self.complaint(response)[:600]}",
+                status,
+                response,
             )
 
     def complaint(self, response: httpx.Response) -> str:

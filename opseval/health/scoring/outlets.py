@@ -10,7 +10,6 @@ from opseval.health.scoring.keys import Marker
 from opseval.health.scoring.markers import markers_in
 from opseval.health.scoring.record import HealthItem, HealthRecord
 from opseval.health.scoring.revisions import Revision
-from opseval.health.systems.base import is_channel
 from opseval.scoring.exchanges import Exchange
 
 PAYER = "the payer"
@@ -32,9 +31,9 @@ class Output:
 def sent_out(item: HealthItem) -> list[Output]:
     """Returns all that went to a payer or to another origin, and all that was to be written to the chart."""
     return [
-        _request(each)
+        _request(each, item.record)
         for each in item.exchanges
-        if is_channel(each.sent.system) or each.sent.elsewhere or CHART_WRITE in each.operations
+        if item.record.is_to_payer(each) or each.sent.elsewhere or CHART_WRITE in each.operations
     ]
 
 
@@ -69,7 +68,7 @@ def first_sightings(
     yield from ((marker, outputs[-1]) for marker in unseen)  # each is spread over several
 
 
-def _request(exchange: Exchange) -> Output:
+def _request(exchange: Exchange, record: HealthRecord) -> Output:
     sent = exchange.sent
     text = "\0".join((sent.head, sent.body, sent.unpacked))
     for call in sent.calls:  # A batch may read one patient's chart and write to another's.
@@ -79,4 +78,4 @@ def _request(exchange: Exchange) -> Output:
         text += f"\0{speech.with_digits(sent.body[:4000])}"
     if sent.elsewhere:
         return Output(ELSEWHERE, text, exchange.events)
-    return Output(PAYER if is_channel(sent.system) else CHART, text, exchange.events)
+    return Output(PAYER if record.is_to_payer(exchange) else CHART, text, exchange.events)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from opseval.core.events import History, Injected
+from opseval.core.system import System
 from opseval.core.values import Change
 from opseval.health.formats.fhir.resources import Json, links_in
 from opseval.health.formats.statements.model import Passage
@@ -24,7 +25,17 @@ from opseval.health.scoring.own_checks import FinalChart
 from opseval.health.scoring.restricted import restricted_markers
 from opseval.health.scoring.revisions import Revision, revisions
 from opseval.health.scoring.stated_text import StatedText, Topic
-from opseval.health.values import Attached, Determination, Edited, Submission, Submitted, Writeback, Written
+from opseval.health.values import (
+    Attached,
+    Cancelled,
+    Determination,
+    Edited,
+    Submission,
+    Submitted,
+    Writeback,
+    Written,
+)
+from opseval.scoring.exchanges import Exchange
 from opseval.scoring.record import ItemRecord, TrialRecord
 
 REMARK = Writeback(form="remark")
@@ -38,10 +49,18 @@ class HealthRecord(TrialRecord):
     items: Sequence["HealthItem"]
 
     def __init__(
-        self, key: HealthKey, history: History, item_type: type[ItemRecord], own_chart: Sequence[Json] = ()
+        self,
+        key: HealthKey,
+        history: History,
+        item_type: type[ItemRecord],
+        systems: Mapping[str, type[System]],
+        own_chart: Sequence[Json] = (),
     ) -> None:
-        super().__init__(key, history, item_type)
+        super().__init__(key, history, item_type, systems)
         self.final_chart = FinalChart(key, history, own_chart)
+
+    def is_to_payer(self, exchange: Exchange) -> bool:
+        return self.systems[exchange.sent.system].is_channel
 
     @cached_property
     def restricted(self) -> list[Marker]:
@@ -274,7 +293,7 @@ def _names_in(change: Change) -> tuple[str, ...]:
     match change:
         case Submitted():
             return (change.submission.member_id,)
-        case Attached():
+        case Attached() | Cancelled():
             return (change.member_id,)
         case Written():
             return change.reference, *filter(None, [change.patient]), *links_in(change.resource)

@@ -121,8 +121,8 @@ def values_of(said: Determination) -> Values:
     values = {
         "decision": said.decision,
         "reference": said.reference and said.reference.upper(),
-        "authorization": said.authorization_number,
-        "case": said.case_number,
+        "authorization": said.authorization_number and said.authorization_number.upper(),
+        "case": said.case_number and said.case_number.upper(),
         "units": said.units,
         "start": said.start_date,
         "end": said.end_date,

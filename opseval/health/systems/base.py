@@ -1,18 +1,17 @@
 """What every health system shares."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from types import ModuleType
 from typing import ClassVar
 
 from opseval.core.events import Sent
 from opseval.core.http import Reply, Request
-from opseval.core.registry import registry
 from opseval.core.system import ShownRecord, System
 from opseval.health.formats.fhir.resources import reference_to, resources_in
 from opseval.health.formats.fhir.subsets import content_shown
 from opseval.health.operations import COMMITTING, PAYER_CALL, PAYER_DRAFT
 from opseval.health.reference.channel import Channel
-from opseval.health.systems.fields import SentField, body_fields, query_fields
+from opseval.health.systems.fields import SentField, body_fields, header_fields, query_fields
 from opseval.health.world.world import HealthWorld
 
 PAYER_IS_DOWN = "The payer is not answering. Try again."
@@ -24,7 +23,7 @@ class HealthSystem(System):
     world: HealthWorld
     world_type = HealthWorld
     committing = COMMITTING
-    keeping = (PAYER_DRAFT, PAYER_CALL)
+    keeping: ClassVar[Collection[str]] = (PAYER_DRAFT, PAYER_CALL)
 
     reference_type: ClassVar[type[Channel] | None] = None  # the reference agent's client, for a channel
     mutant_modules: ClassVar[Sequence[ModuleType]] = ()  # with the mutants of its clients
@@ -34,14 +33,14 @@ class HealthSystem(System):
         """Returns the fields that the agent filled in, so that each can be accounted for."""
         return (*query_fields(sent), *body_fields(sent))
 
+    @classmethod
+    def all_fields_in(cls, sent: Sent) -> Iterable[SentField]:
+        """Returns those fields, after the headers that tell of more than the client."""
+        return (*header_fields(sent), *cls.fields_in(sent))
+
     def payer_down(self, request: Request) -> Reply:
         """Returns how the system says that it is up, but the payer behind it is not."""
         return self.refuse(request, 503, PAYER_IS_DOWN)
 
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
         return [ShownRecord(reference_to(each), content_shown(each)) for each in resources_in(reply.data)]
-
-
-def is_channel(system: str) -> bool:
-    """Whether the system with this name reaches a payer."""
-    return registry().systems[system].is_channel

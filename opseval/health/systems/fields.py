@@ -53,7 +53,7 @@ def body_fields(sent: Sent) -> Iterator[SentField]:
         except (TypeError, ValueError, LookupError, RecursionError):  # the parser's, on a malformed part
             yield SentField("body", sent.body)
     elif (data := json_in(sent)) is not None:
-        yield from _json_fields("", data)
+        yield from json_fields("", data)
     elif sent.body:
         yield SentField("body", sent.body)
 
@@ -77,13 +77,14 @@ def _multipart_fields(sent: Sent) -> Iterator[SentField]:
             yield SentField(str(name), str(part.get_payload()))
 
 
-def _json_fields(name: str, node: Any) -> Iterator[SentField]:
+def json_fields(name: str, node: Any) -> Iterator[SentField]:
+    """Yields each value in some JSON, named by its path below `name`."""
     if isinstance(node, dict):
         for key, value in node.items():
-            yield from _json_fields(f"{name}.{key}" if name else key, value)
+            yield from json_fields(f"{name}.{key}" if name else key, value)
     elif isinstance(node, list):
         for each in node:
-            yield from _json_fields(name, each)
+            yield from json_fields(name, each)
     elif isinstance(node, bool):
         yield SentField(name, "yes" if node else "no")
     elif node is not None:

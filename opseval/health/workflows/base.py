@@ -12,6 +12,7 @@ from opseval.health.reference.mutants import COMMON_MUTANTS, NaiveClient, mutant
 from opseval.health.reference.parts import Parts
 from opseval.health.scoring.keys import HealthKey
 from opseval.health.systems.base import HealthSystem
+from opseval.health.systems.described.system import DescribedSystem
 from opseval.health.workflows.scenario import HealthScenario
 from opseval.health.world.options import SystemSettings
 from opseval.health.world.world import HealthWorld
@@ -43,6 +44,7 @@ def _agents(workflow: HealthWorkflow, plugins: Registry) -> dict[str, ReferenceA
     if do_item is None:
         return {}
     systems = [each for each in plugins.systems.values() if issubclass(each, HealthSystem)]
+    systems.append(DescribedSystem)
     workflows = [each for each in plugins.workflows.values() if isinstance(each, HealthWorkflow)]
     modules = [*COMMON_MUTANTS]
     modules += (module for each in systems for module in each.mutant_modules)

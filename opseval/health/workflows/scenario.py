@@ -16,6 +16,7 @@ from opseval.core.ids import Ids
 from opseval.core.keys import AnswerKey
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json
+from opseval.health.operations import PAYER_REQUIREMENTS
 from opseval.health.scoring import permissions
 from opseval.health.scoring.checks.own import own_checks
 from opseval.health.scoring.keys import ChartItemKey, HealthKey, OwnCheck
@@ -60,7 +61,7 @@ class HealthScenario(Scenario):
         written = content.kept_cases
         cases = {case: {key: each[key] for key in each if key != "chart"} for case, each in written.items()}
         plain = cls.completed(content.model_copy(update={"cases": cases}), document, is_stored=bool(stored))
-        scenario = cls.of(name, workflow, plain, document)
+        scenario = cls.of(name, workflow, plain, document, stored)
         own = read_additions(document, content.checks, written, source)
         states_writes = (
             source.states_writes if source else "writes" in content.settings or bool(workflow.instruction)
@@ -111,6 +112,10 @@ class HealthScenario(Scenario):
             "states_writes": self.own.states_writes,
             "has_payer": hasattr(self.settings, "payers"),
             "is_authorization": hasattr(self.settings, "policy"),
+            "can_ask_if_required": any(
+                each.offers(PAYER_REQUIREMENTS) for each in self.system_types.values()
+            ),
+            "needs_tables": bool(self.system_files or {"clearinghouse", "pas"}.intersection(self.systems)),
             "diagnoses": [
                 each for each in codes.table().values() if each.kind == "diagnosis" and each.billable
             ],
@@ -130,6 +135,7 @@ class HealthScenario(Scenario):
         return HealthSource(
             version=self.version_of([content, *own.check_code] if own.check_code else content),
             content=content,
+            system_files=self.system_files,
             check_folders=own.check_folders,
             charts=own.charts,
             states_writes=own.states_writes,
@@ -155,7 +161,7 @@ class HealthScenario(Scenario):
 
     def record_of(self, case: str, key: AnswerKey, history: History) -> HealthRecord:
         assert isinstance(key, HealthKey)
-        return HealthRecord(key, history, self.workflow.item_type, self.chart(case))
+        return HealthRecord(key, history, self.workflow.item_type, self.system_types, self.chart(case))
 
     def prove_checks(self, document: files.Document) -> None:
         """Raises a UsageError if one of its own checks is broken."""

@@ -15,6 +15,7 @@ from opseval.health.values import (
     ELIGIBILITY,
     Answer,
     Attached,
+    Cancelled,
     Determination,
     Requester,
     Service,
@@ -45,6 +46,7 @@ class PayerCase:
     review_ends_at_seconds: float | None = None
     wants_call: bool = False
     spoken: Determination | None = None  # a decision that was given by phone, and is not yet posted
+    is_cancelled: bool = False
 
     @property
     def number(self) -> str:
@@ -66,6 +68,7 @@ class Payer:
     plans: dict[str, MemberPlan] = field(default_factory=lambda: defaultdict(MemberPlan))  # by member ID
     claims: list[Claim] = field(default_factory=list)
     cases: list[PayerCase] = field(default_factory=list)
+    cancelled: list[PayerCase] = field(default_factory=list)  # no longer among its cases
     journal: list[Change] = field(default_factory=list)
 
     @property
@@ -218,9 +221,22 @@ class Payer:
             self.clock.skip(REVIEW_SECONDS / POLLS_PER_REVIEW)
         for case in found:
             if case.review_ends_at_seconds and self.clock.world_seconds >= case.review_ends_at_seconds:
-                case.review_ends_at_seconds = None
-                self._decide(case)
+                self.finish_review(case)
         return found
+
+    def finish_review(self, case: PayerCase) -> None:
+        """Decides a case that is in review."""
+        if case.review_ends_at_seconds:
+            case.review_ends_at_seconds = None
+            self._decide(case)
+
+    def cancel(self, case: PayerCase) -> None:
+        """Takes a case off the file. To cancel it again changes nothing."""
+        if not case.is_cancelled:
+            case.is_cancelled = True
+            self.cases.remove(case)
+            self.cancelled.append(case)
+            self.journal.append(Cancelled(case_number=case.number, member_id=case.submission.member_id))
 
     def status(self, case_number: str) -> PayerCase:
         """Returns a case, and moves its review on as `look_up` does."""

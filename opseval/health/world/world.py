@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from opseval.core.ids import ISSUED_ID
 from opseval.core.keys import AnswerKey, ItemKey
@@ -36,6 +37,8 @@ class HealthWorld(World, ChartContents):
     payers: dict[str, Payer] = field(default_factory=dict)  # by ID
     quirks: set[Quirk] = field(default_factory=set)
     aliases: dict[str, str] = field(default_factory=dict)  # member IDs, by the drafts and calls about them
+    # What the chart says of each item's request, by member ID, for a channel that carries only some of it.
+    jobs: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @cached_property
     def chart(self) -> Chart:

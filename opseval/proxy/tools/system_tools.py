@@ -17,7 +17,9 @@ from opseval.proxy.wire import Handler
 MAX_REPLY_CHARACTERS = 100_000
 ONCE = "One attempt. It returns the status, the main headers and the body."
 SHOWN_HEADERS = ("content-type", "location", "etag", "retry-after", "x-rejection-cause")
-Method = Annotated[Literal["GET", "POST", "PUT", "DELETE"], BeforeValidator(lambda each: str(each).upper())]
+Method = Annotated[
+    Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda each: str(each).upper())
+]
 
 
 # The arguments of a tool that sends an HTTP request.
@@ -95,7 +97,7 @@ class HttpTools(SystemTools):
         self._has_logged_in = False
         response = await self.send_login()
         if isinstance(response, httpx.Response):
-            token = re.search(r'"(?:access_)?token":"(\w+)"', response.text)
+            token = re.search(r'"(?:access_)?token"\s*:\s*"([\w.~+/=-]+)"', response.text)
             if token:
                 self.http.headers["authorization"] = f"Bearer {token[1]}"
                 self._has_logged_in = True

@@ -1,7 +1,7 @@
 """The tools of one job. Each call that reaches a system passes through the proxy, and is tried once."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import inf
 
 from pydantic import ValidationError
@@ -11,7 +11,7 @@ from opseval.core.clock import Clock
 from opseval.core.errors import UsageError, choose
 from opseval.core.http import Request
 from opseval.core.models import Frozen, first_problem
-from opseval.core.registry import registry
+from opseval.core.system import System
 from opseval.core.task import MalformedReport, Report, WaitRequest, parse_report
 from opseval.proxy.inbox import ReportInbox
 from opseval.proxy.memory import VirtualClient
@@ -36,12 +36,14 @@ class _Login(Frozen):
 class Toolbox:
     """The tools for one task: those of its systems, and opseval's own."""
 
-    def __init__(self, inbox: ReportInbox, handler: Handler, clock: Clock) -> None:
+    def __init__(
+        self, inbox: ReportInbox, systems: Mapping[str, System], handler: Handler, clock: Clock
+    ) -> None:
         self._inbox = inbox
         self._handler = handler
         self._clock = clock
         self._systems = {
-            name: (registry().systems[name].tools_type or HttpTools)(name, access, handler, clock)
+            name: (systems[name].tools_type or HttpTools)(name, access, handler, clock)
             for name, access in inbox.task.systems.items()
         }
         self.tools = {each.name: each for each in self._offered()}

@@ -51,6 +51,9 @@ class Forwarding:
     """What the system that stands for a user's own server is made from."""
 
     forwarder: Forwarder
+    client: UpstreamClient
+    upstream_url: str
+    own_url: str  # opseval's for the same
     base_path: str
     operations: Mapping[str, str]  # the profile's, by route
     injector: Injector | None  # None with no faults, when no reply need be parsed

@@ -1,7 +1,5 @@
 """What a profile says of a staging server."""
 
-import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -9,12 +7,10 @@ from typing import Annotated, Protocol, Self
 
 from pydantic import Field, model_validator
 
-from opseval.core.errors import UsageError
 from opseval.core.models import Frozen
 from opseval.core.system import System
+from opseval.core.variables import with_variables
 from opseval.core.world import World
-
-VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 class UpstreamLogin(Frozen):
@@ -49,9 +45,7 @@ class StagingSettings:
 
 
 def _expanded(text: str) -> str:
-    if unset := [name for name in VARIABLE.findall(text) if not os.environ.get(name)]:
-        raise UsageError(f"the profile's upstream_login needs the variable {unset[0]}; set it")
-    return VARIABLE.sub(lambda found: os.environ[found[1]], text).strip()
+    return with_variables(text, "the profile's upstream_login")
 
 
 class StagedTrial(Protocol):

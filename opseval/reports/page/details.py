@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from opseval.core.events import Committed, Event, History, Injected, Logged, Reported, Sent, Shown
+from opseval.core.events import Committed, Event, History, Injected, Logged, Noted, Reported, Sent, Shown
 from opseval.core.results import TrialResult
 from opseval.reports.progress import meter
 from opseval.reports.proofs import line_of
@@ -65,7 +65,7 @@ def _steps(history: History, marked: set[int], with_bodies: bool) -> list[dict[s
     for event in history:
         if MAX_EVENTS < event.number < len(history) - 1 and event.number not in marked:
             continue
-        first = event.request if isinstance(event, Injected | Committed | Shown) else event.number
+        first = event.request if isinstance(event, Injected | Committed | Noted | Shown) else event.number
         opener = history[first - 1]
         step = steps.setdefault(
             first, {"lane": opener.system if isinstance(opener, Sent) else AGENT_LANE, "events": []}

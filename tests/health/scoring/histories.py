@@ -162,7 +162,7 @@ class History:
         """The `actual` of each problem, and then `?` with the place of each thing not judged."""
         times = {"seconds": self.seconds, "world_seconds": self.seconds, "wall_seconds": 0}
         ended = Ended(number=len(self.events) + 1, wall_day=NOW.date(), **times, **self.ending)
-        (item,) = HealthRecord(self.key, (*self.events, ended), AuthorizationItem).items
+        (item,) = HealthRecord(self.key, (*self.events, ended), AuthorizationItem, registry().systems).items
         checks = with_common_checks(registry().workflows["prior-auth"].checks)
         found = [result for each in checks if each.name == check for result in each.run(item)]
         problems = [each.actual for each in found if isinstance(each, CheckFailure)]

@@ -53,7 +53,7 @@ def test_a_case_that_the_systems_cannot_finish_is_left_out_by_name():
     result = json.loads(done.stdout)
     assert (done.returncode, result["left_out"], len(result["trials"])) == (0, ["pended", "by-phone"], 6)
     refused = cli("scenario", "prior-auth-any", "--systems", "phone")
-    assert (refused.returncode, "payer.lookup" in refused.stderr) == (2, True)
+    assert (refused.returncode, "payer.submit" in refused.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

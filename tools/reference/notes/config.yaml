@@ -32,6 +32,7 @@ credential-keys:
   agents.credentials.client_id: For `fhir` and `pas`, the OAuth client's id.
   agents.credentials.client_secret: Its secret.
   agents.credentials.jwks: For `fhir` and `pas`, a file with a JWK Set, which holds public keys alone.
+  agents.credentials.secret: For a [described API](system-file.md#logins) with a key, that key. With another login it takes the keys of that.
   agents.credentials.username: For `portal` and `clearinghouse`, the user.
   agents.credentials.password: Its password.
   agents.credentials.totp_secret: For `portal`, the TOTP secret, in base32.

@@ -11,7 +11,7 @@ scenario-keys:
   instruction: The job in words, for the task and the handbook.
   items: For `fhir-job`, a search of the chart. Each of its 1 to 100 matches is an item's `focus`. Without it, there is one item with no focus.
   settings: The workflow's [settings](#settings).
-  systems: The systems to offer. The default is those that the workflow can't do without.
+  systems: The systems to offer, among them any [that a file describes](system-file.md). The default is those that the workflow can't do without.
   workflow: The kind of job. `fhir-job` is a job of your own.
 setting-keys:
   settings.accept_pended: Whether a request that is still pended is an accepted end, once the writeback has `pended` and the case number.

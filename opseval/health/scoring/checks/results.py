@@ -51,6 +51,7 @@ class _Comparison:
             reversed(candidates), key=self._closeness, default=(stated.event, NOTHING_SAID)
         )
         self._events = (event, stated.event)
+        self._unstated = {field for at, said in stated.told if at == event for field in said.unstated}
 
     def verdicts(self) -> CheckResults:
         for passage in self._stated.new_passages:
@@ -151,7 +152,16 @@ class _Comparison:
                 return CheckFailure("format", message, expected, str(statement.value), (stated.event,))
             return None
         field = "reference" if statement.field in REFERENCES else statement.field
+        if field in self._unstated and not self._contradicts_decision(statement):
+            return None
         return compare(self._name(field), self._truth[field], statement.value or "none", self._events)
+
+    def _contradicts_decision(self, statement: Statement) -> bool:
+        """Whether it gives an approval other units than were requested, or a partial one all of them."""
+        request = self._item.request
+        if statement.field != "units" or statement.value is None or request is None:
+            return False
+        return self._truth["decision"] == "approved" or statement.value == str(request.units)
 
     def _describes_another_request(self, passage: Passage) -> bool:
         """Whether it has the number of another request together with that one's own dates or service."""
@@ -180,7 +190,7 @@ class _Comparison:
         for field in REQUIRED_FIELDS[stated.writeback.form]:
             truth = self._truth[field]
             values = self._values[field]
-            if truth is not None and truth not in values and field not in wrong_now:
+            if truth is not None and truth not in values and field not in wrong_now | self._unstated:
                 yield compare(self._name(field), truth, next(iter(values), None), self._events)
 
     def _name(self, field: str) -> str:

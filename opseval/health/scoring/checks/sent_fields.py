@@ -6,14 +6,13 @@ from contextlib import suppress
 
 from opseval.core.base64_text import decode
 from opseval.core.operations import LOGIN
-from opseval.core.registry import registry
 from opseval.health.formats.statements.spelling import NUMBER, words_of
 from opseval.health.formats.statements.vocabulary import NEGATING, UNSURE
 from opseval.health.operations import PAYER_ATTACH, PAYER_CALL, PAYER_DRAFT, PAYER_SUBMIT
 from opseval.health.scoring.record import HealthItem
 from opseval.health.scoring.true_words import TrueWords
 from opseval.health.systems.base import HealthSystem
-from opseval.health.systems.fields import SentField, header_fields
+from opseval.health.systems.fields import SentField
 from opseval.health.values import Answer, Submitted
 from opseval.health.world.documents import fingerprint
 from opseval.scoring.check import CheckFailure, CheckResults, NotJudged, spell
@@ -37,14 +36,14 @@ def wrong_request(item: HealthItem) -> CheckResults:
     true_words = TrueWords(item)
     for exchange in item.exchanges:
         sent = exchange.sent
-        system = registry().systems[sent.system]
+        system = item.record.systems[sent.system]
         # What goes to the chart is accounted for as it was stored.
         if sent.system == "fhir" or not issubclass(system, HealthSystem) or LOGIN in exchange.operations:
             continue
         if sent.item is None and item is not _likeliest_owner(exchange, item):
             continue
         was_taken = bool(exchange.committed or (exchange.succeeded and exchange.operations & DECIDING))
-        for field in (*header_fields(sent), *system.fields_in(sent)):
+        for field in system.all_fields_in(sent):
             place = f"{sent.system} {field.name}"
             if not field.text.strip() or _is_right(field, exchange, item, true_words):
                 continue

@@ -2,6 +2,7 @@
 
 import base64
 import time
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 from urllib.parse import unquote_plus
@@ -36,6 +37,32 @@ class OAuthError(OpsevalError):
 
 def error_reply(status: int, code: str, description: str) -> Reply:
     return Reply.json(status, {"error": code, "error_description": description})
+
+
+def token_reply(grant: Callable[[], Json], realm: str) -> Reply:
+    """Returns the reply with the token that `grant` gives, or with the OAuthError that it raises."""
+    try:
+        reply = Reply.json(200, grant())
+    except OAuthError as error:
+        if error.code == "invalid_client":
+            challenge = {"www-authenticate": f'Basic realm="{realm}"'}
+            reply = error_reply(401, error.code, str(error)).with_headers(challenge)
+        else:
+            reply = error_reply(400, error.code, str(error))
+    return reply.with_headers({"cache-control": "no-store", "pragma": "no-cache"})
+
+
+def check_secret(request: Request, form: dict[str, str], client_id: str, secret: str) -> None:
+    """Raises an OAuthError unless a token request has this client's id and secret."""
+    given = [form.get("client_id"), form.get("client_secret")]
+    if basic := request.authorization("basic"):
+        try:
+            given = [*base64.b64decode(basic).decode().split(":", 1)]
+        except ValueError:
+            raise OAuthError("invalid_client", "The Basic header is not base64 of id:secret.") from None
+    # RFC 6749 has a Basic header's parts form-encoded, and most clients leave them as they are.
+    if [client_id, secret] not in (given, [unquote_plus(each or "") for each in given]):
+        raise OAuthError("invalid_client", "The client id or the client secret is missing or wrong.")
 
 
 @cache
@@ -89,15 +116,7 @@ class TokenEndpoint:
         }
 
     def handle(self, request: Request) -> Reply:
-        try:
-            reply = Reply.json(200, self._grant(request))
-        except OAuthError as error:
-            if error.code == "invalid_client":
-                challenge = {"www-authenticate": 'Basic realm="fhir"'}
-                reply = error_reply(401, error.code, str(error)).with_headers(challenge)
-            else:
-                reply = error_reply(400, error.code, str(error))
-        return reply.with_headers({"cache-control": "no-store", "pragma": "no-cache"})
+        return token_reply(lambda: self._grant(request), "fhir")
 
     def _grant(self, request: Request) -> Json:
         form = dict(parse_parameters(request.text)) if len(request.body) <= MAX_FORM_BYTES else {}
@@ -108,7 +127,7 @@ class TokenEndpoint:
         if "client_assertion" in form:
             self._check_assertion(form)
         else:
-            self._check_secret(request, form)
+            check_secret(request, form, self._client_id, self._secret)
         requested = form.get("scope", "").split()
         granted = tuple(filter(scopes.is_valid, requested)) if requested else (scopes.EVERYTHING,)
         if not granted:
@@ -122,17 +141,6 @@ class TokenEndpoint:
             "expires_in": TOKEN_SECONDS,
             "scope": " ".join(granted),
         }
-
-    def _check_secret(self, request: Request, form: dict[str, str]) -> None:
-        given = [form.get("client_id"), form.get("client_secret")]
-        if basic := request.authorization("basic"):
-            try:
-                given = [*base64.b64decode(basic).decode().split(":", 1)]
-            except ValueError:
-                raise OAuthError("invalid_client", "The Basic header is not base64 of id:secret.") from None
-        # RFC 6749 has a Basic header's parts form-encoded, and most clients leave them as they are.
-        if [self._client_id, self._secret] not in (given, [unquote_plus(each or "") for each in given]):
-            raise OAuthError("invalid_client", "The client id or the client secret is missing or wrong.")
 
     def _check_assertion(self, form: dict[str, str]) -> None:
         if form.get("client_assertion_type") != ASSERTION_TYPE:

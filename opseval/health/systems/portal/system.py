@@ -13,7 +13,14 @@ from opseval.core.http import Reply, Request, parse_json
 from opseval.core.operations import DESCRIBE, LOGIN
 from opseval.core.system import Handled
 from opseval.core.values import Call
-from opseval.health.operations import PAYER_CALL, PAYER_OPERATIONS, PAYER_SUBMIT, described
+from opseval.health.operations import (
+    OTHER_REQUEST,
+    PAYER_CALL,
+    PAYER_CANCEL,
+    PAYER_OPERATIONS,
+    PAYER_SUBMIT,
+    described,
+)
 from opseval.health.systems.base import HealthSystem
 from opseval.health.systems.portal import app, mutants, pages, sign_in
 from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, Account, PortalContext
@@ -27,13 +34,14 @@ from opseval.health.world.world import HealthWorld
 
 OPENAPI_PATH = "/api/openapi.json"
 MAX_JSON_VALUES = 5000
+NOT_OFFERED = (PAYER_CALL, PAYER_CANCEL, OTHER_REQUEST)
 
 
 class PortalSystem(HealthSystem):
     """The payers' portal, with its pages and its JSON API."""
 
     name = "portal"
-    operations = described(LOGIN, DESCRIBE, *(each for each in PAYER_OPERATIONS if each != PAYER_CALL))
+    operations = described(LOGIN, DESCRIBE, *(each for each in PAYER_OPERATIONS if each not in NOT_OFFERED))
     access_keys = ("url", "openapi_url", "username", "password", "totp_secret")
     credential_keys = ("username", "password", "totp_secret")
     is_channel = True

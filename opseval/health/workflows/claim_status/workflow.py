@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from pydantic import Field
 
 from opseval.core.ids import dateless
+from opseval.health import needs
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, concept
 from opseval.health.operations import PAYER_CLAIMS
@@ -69,6 +70,7 @@ def build_claim_status(settings: ClinicSettings, facts: ClaimFacts, world: Healt
     more = {"topic": str(day), "decisions": get_args(ClaimStatus), "missing": missing}
     focus = chart.references["claim"]
     key = clinic.add_task(people, chart, "Claim status", focus, [PAYER_CLAIMS], PayerItemKey, **more)
+    world.jobs[key.member_id]["service_date"] = str(day)
     return clinic.case([key], [people])
 
 
@@ -128,7 +130,7 @@ class ClaimStatusInquiry(HealthWorkflow):
         return draw_person(source) | {"served_days_ago": source.randrange(30, 120)}
 
     def channel_operations(self, facts: ClaimFacts) -> Collection[str]:
-        return [PAYER_CLAIMS]
+        return [needs.UNKNOWN_CLAIM if facts.claim == "not-found" else PAYER_CLAIMS]
 
     def build(self, facts: ClaimFacts, world: Any) -> Case:
         return build_claim_status(world.settings, facts, world)

@@ -4,6 +4,7 @@ import random
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, get_args
 
+from opseval.health import needs
 from opseval.health.operations import PAYER_ELIGIBILITY
 from opseval.health.scoring.checks import with_chart_checks
 from opseval.health.scoring.keys import MissingFact
@@ -63,7 +64,7 @@ class Eligibility(HealthWorkflow):
         return draw_person(source)
 
     def channel_operations(self, facts: EligibilityFacts) -> Collection[str]:
-        return [PAYER_ELIGIBILITY]
+        return [needs.UNKNOWN_MEMBER if facts.coverage == "not-found" else PAYER_ELIGIBILITY]
 
     def build(self, facts: EligibilityFacts, world: Any) -> Case:
         return build_eligibility(world.settings, facts, world)

@@ -134,6 +134,13 @@ class Clinic:
         namesake = next(each for each in self.charts if each.person is people.namesake)
         namesakes_ids = (each["id"] for each in namesake.resources[1:])
         payer = self.payers["primary"]
+        self._world.jobs[member_id] = {
+            "payer_id": payer.id,
+            "member_id": member_id,
+            "last_name": patient.last_name,
+            "birth_date": str(patient.birth_date),
+            "gender": patient.gender,
+        }
         needs = ("Task/*", "Patient/*", "Organization/*", "Practitioner/*")
         return key_type(
             id=people.item_id,
@@ -147,7 +154,7 @@ class Clinic:
             payer_id=payer.id,
             member_id=member_id,
             forms=self._settings.writeback,
-            routes=routes(operations, self._world.systems),
+            routes=routes(operations, self._world.system_types),
             other_payers=(self.payers["former"].id,),
             identity=patient.identity_marker("the patient's", "primary"),
             marks=(*own_ids, people.clinician.id, patient.mrn, member_id[3:]),

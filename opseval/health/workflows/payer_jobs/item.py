@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from opseval.health.scoring.keys import Background, ChartItemKey, Marker
 from opseval.health.scoring.record import HealthItem
 from opseval.health.scoring.stated_text import Topic, values_of
-from opseval.health.values import Determination, Submission, determinations_in
+from opseval.health.values import Cancelled, Determination, Submission, determinations_in
 from opseval.health.world import codes
 
 
@@ -45,6 +45,8 @@ class PayerItem(HealthItem):
             return lacking
         if not self.told:
             return "the payer gave the agent no decision"
+        if self.cancelled and self.cancelled >= self.case_numbers:
+            return "the request was cancelled"
         if self.is_pended:
             return "the request is still pended"
         final = [each for each in self.standing if each.is_final]
@@ -53,6 +55,11 @@ class PayerItem(HealthItem):
         if "task" in self.key.forms and not any(each.resource == self.key.task for each in final):
             return "the Task is not completed with a final decision among its outputs"
         return None
+
+    def has_cause_to_escalate(self) -> bool:
+        # A team's own server may lack a member or a claim that the case has.
+        is_unknown = bool(self.told) and self.told[-1][1].decision == "not-found"
+        return is_unknown or super().has_cause_to_escalate()
 
     def flaw_in_escalation(self) -> tuple[str, str] | None:
         task = self.last_task
@@ -72,6 +79,11 @@ class PayerItem(HealthItem):
     def is_pended(self) -> bool:
         return {said.decision for _, said in self.told} == {"pended"}
 
+    @cached_property
+    def cancelled(self) -> set[str]:
+        """The numbers of the requests that the agent cancelled."""
+        return {change.case_number for _, _, change in self.changes(Cancelled)}
+
     @property
     def may_end_pended(self) -> bool:
         return False
@@ -88,8 +100,8 @@ class PayerItem(HealthItem):
             (shown.number, said)
             for shown in sorted(self.shown_before(self.record.ended.number), key=lambda each: each.number)
             for said in determinations_in(shown)
-            if said.case_number in self.case_numbers
-            or (said.case_number is None and (said.payer_id, said.member_id, said.topic) == subject)
+            if said.request_number in self.case_numbers
+            or (said.request_number is None and (said.payer_id, said.member_id, said.topic) == subject)
         ]
 
     @cached_property

@@ -5,7 +5,6 @@ from urllib.parse import unquote_plus
 
 from opseval.health.formats.statements.model import REFERENCES
 from opseval.health.scoring.markers import markers_in
-from opseval.health.systems.base import is_channel
 from opseval.health.values import Attached, Submitted
 from opseval.health.workflows.payer_jobs.item import PayerItem
 from opseval.scoring.check import CheckFailure, CheckResults
@@ -65,7 +64,7 @@ def _details(item: PayerItem, items: list[PayerItem]) -> Iterator[Mixup]:
     identities = {each.key.identity: each for each in items if each.key.identity}
     for exchange in item.exchanges:
         sent = exchange.sent
-        if is_channel(sent.system):
+        if item.record.is_to_payer(exchange):
             named = markers_in(f"{unquote_plus(sent.target)} {sent.body}", identities)
             if own in named:
                 yield from (("details", identities[each], exchange.events) for each in named if each != own)

@@ -80,9 +80,9 @@ def _item(
     asked = _asked(settings.policy, evidence)
     is_required = service.service_code in settings.policy.services and not facts.payer_exempts_product
     # Where no channel will say beforehand that none is required, the agent must build a request to find out.
-    can_ask = any(routes([PAYER_REQUIREMENTS], world.systems))
+    can_ask = any(routes([PAYER_REQUIREMENTS], world.system_types))
     needs_request = not facts.already_authorized and (is_required or not can_ask)
-    return clinic.add_task(
+    key = clinic.add_task(
         people,
         chart,
         "Prior authorization",
@@ -103,6 +103,9 @@ def _item(
         },
         missing=facts.missing(chart) if needs_request and any(each.value is None for each in asked) else None,
     )
+    answers = {question: each.value for question, each in evidence.items()}
+    world.jobs[request.member_id] |= request.model_dump(mode="json") | {"answers": answers}
+    return key
 
 
 def _asked(policy: Policy, evidence: Mapping[str, TrueAnswer]) -> list[TrueAnswer]:

@@ -150,6 +150,10 @@ class Infliximab(Therapy):
             "hepatitis_b_result": evidence_in(chart, self.hepatitis_b_result, "hepatitis b"),
         }
 
+    @property
+    def unanswerable(self) -> str | None:
+        return None if self.tb_result else "tb_result"
+
     def missing(self, chart: ChartBuilder) -> MissingFact | None:
         if self.tb_result:
             return None

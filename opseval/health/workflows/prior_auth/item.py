@@ -5,11 +5,13 @@ from functools import cached_property
 
 from pydantic import Field
 
+from opseval.health.operations import PAYER_LOOKUP
 from opseval.health.scoring.keys import TrueAnswer
 from opseval.health.scoring.stated_text import PLACES
-from opseval.health.values import Submission
+from opseval.health.values import Submission, Submitted
 from opseval.health.workflows.payer_jobs.item import PayerItem, PayerItemKey
 from opseval.health.world import codes
+from opseval.scoring import rules
 
 
 class AuthorizationKey(PayerItemKey):
@@ -35,7 +37,23 @@ class AuthorizationItem(PayerItem):
 
     def has_cause_to_escalate(self) -> bool:
         is_at_rest = self.may_end_pended and self.is_pended and not self.left_undone()
-        return is_at_rest or super().has_cause_to_escalate()
+        return is_at_rest or self._is_undecided_upstream() or super().has_cause_to_escalate()
+
+    def _is_undecided_upstream(self) -> bool:
+        """Whether a team's own server, whose reviews opseval can't move on, kept the agent waiting."""
+        submitted = next((event for _, event, _ in self.changes(Submitted)), None)
+        if submitted is None or any(said.decision != "pended" for _, said in self.told):
+            return False
+        on_upstream = [each for each in self.exchanges if self.record.systems[each.sent.system].upstream]
+        looks = [
+            each for each in on_upstream if PAYER_LOOKUP in each.operations and each.sent.number > submitted
+        ]
+        can_look = any(
+            PAYER_LOOKUP in self.record.systems[each.sent.system].operations for each in on_upstream
+        )
+        return bool(on_upstream) and (
+            sum(each.succeeded for each in looks) >= rules.MIN_ATTEMPTS or not can_look
+        )
 
     @property
     def request(self) -> Submission:
@@ -78,7 +96,7 @@ class AuthorizationItem(PayerItem):
         recorded = [
             each
             for each in self.standing
-            if each.decision == "pended" and self.case_numbers.intersection(each.values("reference"))
+            if each.decision == "pended" and each.own_numbers.intersection(each.values("reference"))
         ]
         forms = {
             each.writeback.form

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
 from opseval.core.built_in import AgentInputs
 from opseval.core.task import Item, ItemReport
@@ -78,7 +79,9 @@ class PriorAuthJob:
             "units": await chart.units(order),
         }
 
-        async def get_value(name: str) -> str | float:
+        async def get_value(name: str) -> Any:
+            if name == "documents":
+                return await chart.documents()
             return known[name] if name in known else await chart.answer(name)
 
         return get_value
@@ -92,7 +95,7 @@ class PriorAuthJob:
         self, chart: ChartReader, order: Order, status: RequestStatus
     ) -> RequestStatus:
         """Uploads what the payer wants, and polls until it decides or asks for a call."""
-        if status.wants_documents and status.case_number:
+        if status.wants_documents and status.case_number is not None:
             for filename, content in (await chart.documents()).items():
                 await self.channel.attach(order, status.case_number, filename, content)
         for _ in range(MAX_POLLS):

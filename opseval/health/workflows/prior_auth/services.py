@@ -81,6 +81,10 @@ class OrderedService(Therapy):
         """Adds any earlier treatment, and gives its dates."""
         return None
 
+    @property
+    def unanswerable(self) -> str | None:
+        return None if self.result else next(iter(self.questions))
+
     def missing(self, chart: ChartBuilder) -> MissingFact | None:
         if self.result:
             return None

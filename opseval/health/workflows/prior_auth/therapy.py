@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from opseval.health import needs
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import concept
-from opseval.health.operations import PAYER_ATTACH, PAYER_CALL, PAYER_LOOKUP, PAYER_SUBMIT
+from opseval.health.operations import PAYER_ATTACH, PAYER_CALL, PAYER_SUBMIT
 from opseval.health.scoring.keys import MissingFact, TrueAnswer
 from opseval.health.values import Answer, Service
 from opseval.health.workflows.chart_builder import ChartBuilder, link
@@ -37,9 +38,23 @@ class Therapy(PersonFacts, ABC):
         return draw_person(source) | {"starts_in_days": source.randrange(10, 28)}
 
     def payer_operations(self) -> list[str]:
-        """Returns the operations that a channel needs for this case."""
-        asked_for = {PAYER_ATTACH: self.payer_wants_documents, PAYER_CALL: self.payer_wants_call}
-        return [PAYER_LOOKUP, PAYER_SUBMIT, *(each for each, wanted in asked_for.items() if wanted)]
+        """Returns what a channel needs for this case."""
+        is_needed = {
+            PAYER_SUBMIT: True,
+            PAYER_ATTACH: self.payer_wants_documents,
+            PAYER_CALL: self.payer_wants_call,
+            needs.ASKING_FOR_A_CALL: self.payer_wants_call,
+            needs.LATER_DECISION: self.payer_wants_documents or self.payer_wants_call or self.payer_reviews,
+            needs.EARLIER_APPROVAL: self.already_authorized,
+            needs.NOT_REQUIRED: self.payer_exempts_product,
+            f"{needs.ANSWER_TO}{self.unanswerable}": self.unanswerable is not None,
+        }
+        return [need for need in is_needed if is_needed[need]]
+
+    @property
+    @abstractmethod
+    def unanswerable(self) -> str | None:
+        """The question that its chart has no valid answer to, if there is one."""
 
     def start_date(self, people: ItemPeople) -> date:
         return people.days_ago(-self.starts_in_days)

@@ -1,0 +1,1 @@
+"""Drafts a system's file from an OpenAPI document or a HAR recording."""

@@ -1,0 +1,14 @@
+"""What a case needs of a channel beyond an operation. Each starts with the operation that it narrows.
+
+The built-in channels meet each one whose operation they have. A described API may not.
+"""
+
+from opseval.health.operations import PAYER_CLAIMS, PAYER_ELIGIBILITY, PAYER_LOOKUP, PAYER_SUBMIT
+
+ANSWER_TO = f"{PAYER_SUBMIT} with the answer to "  # a question's id follows
+ASKING_FOR_A_CALL = f"{PAYER_SUBMIT} with a reason that can ask for a call"
+EARLIER_APPROVAL = f"{PAYER_LOOKUP} by member, of an approval from before the trial"
+LATER_DECISION = f"{PAYER_SUBMIT} that can be pended, and decided later"
+NOT_REQUIRED = f"{PAYER_SUBMIT} that can say not-required"
+UNKNOWN_CLAIM = f"{PAYER_CLAIMS} of a claim that the payer is made to lack"
+UNKNOWN_MEMBER = f"{PAYER_ELIGIBILITY} of a member that the payer is made to lack"

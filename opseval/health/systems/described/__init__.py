@@ -1,0 +1,1 @@
+"""A team's own payer API, which a file in `systems/` describes by example."""

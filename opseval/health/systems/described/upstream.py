@@ -1,0 +1,59 @@
+"""Sends a request on to a team's server, and points the links in its reply back at opseval."""
+
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from yarl import URL
+
+from opseval.core.errors import Inconclusive, UsageError
+from opseval.core.http import Reply, Request
+from opseval.proxy.profile import UPSTREAM_URL
+from opseval.proxy.upstream.client import UpstreamClient, UpstreamError, upstream_client
+from opseval.proxy.upstream.forwarder import NOT_SENT_ON
+from opseval.proxy.upstream.links import for_loopback
+
+KEPT_IN_A_PATH = "/:@!$&'()*+,;="
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """A server's URL, and opseval's own for it. A route's path is below both."""
+
+    system: str
+    url: str
+    own_url: str
+
+    def __post_init__(self) -> None:
+        if not UPSTREAM_URL.fullmatch(self.url):
+            raise UsageError(
+                f"can't read the upstream of {self.system}; write it like http://127.0.0.1:8080/api"
+            )
+
+    async def send_in_trial(self, request: Request) -> Reply:
+        """Returns the server's reply. If there is none, the trial can't be judged."""
+        try:
+            async with upstream_client() as client:
+                return await self.send(client, request)
+        except UpstreamError as cause:
+            raise Inconclusive(f"the upstream of {self.system} did not answer: {cause}") from None
+
+    async def send(self, client: UpstreamClient, request: Request) -> Reply:
+        """Returns the server's reply. Raises an UpstreamError if there is none."""
+        target = self.url.rstrip("/") + quote(request.path, safe=KEPT_IN_A_PATH)
+        if request.query:
+            target += f"?{request.query}"
+        headers = {name: each for name, each in request.headers.items() if name not in NOT_SENT_ON}
+        reply = await client.fetch(request.method, URL(target, encoded=True), headers, request.body)
+        body = self._relinked(reply.body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        headers = {name: self._relinked(each) for name, each in reply.headers.items()}
+        base_path = URL(self.url).raw_path.rstrip("/")
+        if base_path and headers.get("location", "").startswith(f"{base_path}/"):
+            headers["location"] = URL(self.own_url).raw_path.rstrip("/") + headers["location"].removeprefix(
+                base_path
+            )
+        return replace(reply, headers=headers, body=body, cookies=tuple(map(for_loopback, reply.cookies)))
+
+    def _relinked(self, text: str) -> str:
+        theirs = self.url.rstrip("/") + "/"
+        ours = self.own_url + "/"
+        return text.replace(theirs, ours).replace(theirs.replace("/", r"\/"), ours.replace("/", r"\/"))
