@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from opseval.patterns.reading import Difference, NamedField, Reading, Values
@@ -23,7 +24,7 @@ class Pattern(ABC):
     def names(self) -> set[str]:
         return {each.name for each in self.placeholders}
 
-    @property
+    @cached_property
     def is_optional(self) -> bool:
         """Whether it may be absent, since all that it carries is optional."""
         return bool(self.placeholders) and all(each.is_optional for each in self.placeholders)

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 
 from opseval.core.http import Reply, Request
@@ -62,12 +63,9 @@ class Api:
 
     def match(self, request: Request) -> Match:
         """Returns the route that a request fits best, or else the nearest one."""
-        on_path = [(route, route.request.read_path(request.path)) for route in self.routes]
-        candidates = [
-            (route, reading)
-            for route, reading in on_path
-            if reading and route.request.method == request.method
-        ]
+        alike = (each for each in self.routes if each.request.method == request.method)
+        on_path = ((route, route.request.read_path(request.path)) for route in alike)
+        candidates = [(route, reading) for route, reading in on_path if reading]
         if not candidates:
             return Match(None, misfit=f"no route describes it; the nearest is {self._nearest(request).key}")
         # /auths/search is no /auths/{case_number}, even if the rest of the request is wrong for it.
@@ -126,7 +124,7 @@ class Api:
                     return route
         return None
 
-    @property
+    @cached_property
     def member_lookup(self) -> Route | None:
         """The route that lists a member's requests, for an agent that has none of their numbers."""
         lookups = (each for each in self.routes_for(PAYER_LOOKUP) if each.demands.isdisjoint(CASE_IDS))
@@ -152,7 +150,7 @@ class Api:
             has_own_word and replies.can_say(names.DOCUMENTS_WANTED)
         )
 
-    @property
+    @cached_property
     def tells_of_wanted_documents(self) -> bool:
         deciding = (each for each in self.case_replies if each.can_say("pended"))
         return all(map(self.says_what_it_wants, deciding))

@@ -31,7 +31,8 @@ class Answer:
     @property
     def results(self) -> list[Values]:
         """The values of each request, coverage or claim that it tells of."""
-        return [] if self.is_failure else [self.values | row for row in self.values.get(RESULTS, [{}])]
+        shared = {name: each for name, each in self.values.items() if name != RESULTS}
+        return [] if self.is_failure else [shared | row for row in self.values.get(RESULTS, [{}])]
 
 
 class Replies:
