@@ -221,8 +221,8 @@ class Live:
 
 
 @contextmanager
-def served(case="approved", faults="none", scenario="prior-auth", **options):
-    """Also asserts that nothing in the test made opseval itself fail."""
+def served(case="approved", faults="none", scenario="prior-auth", error=None, **options):
+    """Also asserts that nothing in the test made opseval itself fail, or that it ended with this error."""
     tasks = queue.Queue()
     visitor = ManualAgent(lambda task, _: nullcontext(tasks.put(task)))
     with ThreadPoolExecutor(1) as pool:
@@ -231,7 +231,7 @@ def served(case="approved", faults="none", scenario="prior-auth", **options):
         try:
             yield live
         finally:
-            result = live.finish().result
+            result = (finished.result(timeout=30) if error else live.finish()).result
             for client in (live.http, live.fhir, live.api):
                 client.close()
-    assert result.error is None
+    assert error in result.error if error else result.error is None

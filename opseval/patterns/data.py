@@ -11,6 +11,7 @@ from opseval.patterns.text import Placeholder, TextPattern, as_text
 from opseval.patterns.vocabulary import ANY, PatternError, Place, Vocabulary
 
 MAX_ELEMENTS = 1000
+OR_NULL = " or null"  # at the end of a key
 LEFT_OUT: Any = object()  # what an optional part with no value is filled with
 
 
@@ -130,6 +131,24 @@ class Object(Pattern):
         reading.others += ((f"{place}.{key}", each) for key, each in data.items() if key not in self.members)
 
 
+class OrNull(Pattern):
+    """A part that is null when none of its names has a value."""
+
+    is_optional = True
+
+    def __init__(self, part: Pattern) -> None:
+        self.part = part
+        self.placeholders = part.placeholders
+        self.groups = part.groups
+
+    def fill(self, values: Mapping[str, Any]) -> Any:
+        has_value = any(values.get(each) not in (None, []) for each in self.names | self.groups)
+        return self.part.fill(values) if has_value else None
+
+    def _read_present(self, data: Any, place: str, reading: Reading) -> None:
+        self.part.read(data, place, reading)
+
+
 class List(Pattern):
     """A list. An element with a group stands for each of that group's rows, and any other for one element."""
 
@@ -166,6 +185,9 @@ class List(Pattern):
                 reading.add(readings[index], is_row=group is not None)
             if group:
                 reading.values.setdefault(group, []).extend(readings[index].values for index in chosen)
+            for index in unread if chosen and not group else ():
+                if readings[index].fit == readings[chosen[0]].fit:
+                    reading.passed_over += readings[index].fields
             if not chosen and not element.is_optional:
                 reading.differences.append(Difference(f"{place}[{len(data)}]", "is missing", "missing"))
         reading.others += ((place, each) for each in unread.values())
@@ -191,8 +213,11 @@ def pattern_of(
         return Text(text) if text.placeholders else Literal(text.literals[0])
     if isinstance(example, Mapping):
         _refuse_unquoted(example, vocabulary, at)
-        members = example.items()
-        return Object({key: pattern_of(each, vocabulary, (*at, key), within) for key, each in members})
+        members = {}
+        for key, each in example.items():
+            member = pattern_of(each, vocabulary, (*at, key), within)
+            members[key.removesuffix(OR_NULL)] = OrNull(member) if key.endswith(OR_NULL) else member
+        return Object(members)
     if isinstance(example, list):
         return List([_element(each, vocabulary, (*at, index), within) for index, each in enumerate(example)])
     return Literal(example)

@@ -140,7 +140,7 @@ class RequestPattern(Message):
 
 def _split_target(target: str) -> tuple[str, str]:
     """Returns a target's path and its query. The `?` of an optional name starts no query."""
-    start = target.replace("?}", " }").find("?")
+    start = target.replace("?}", " }").replace("?:", " :").find("?")
     return (target, "") if start < 0 else (target[:start], target[start + 1 :])
 
 

@@ -33,6 +33,7 @@ class Reading:
     fields: list[NamedField] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
     others: list[tuple[str, Any]] = field(default_factory=list)  # each place, with its data
+    passed_over: list[NamedField] = field(default_factory=list)  # in elements as like as the one read
     literals_met: int = 0
 
     @property
@@ -64,4 +65,5 @@ class Reading:
             self.values = part.values | self.values
         self.differences += part.differences
         self.others += part.others
+        self.passed_over += part.passed_over
         self.literals_met += part.literals_met

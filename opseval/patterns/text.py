@@ -7,7 +7,9 @@ from typing import Any
 from opseval.patterns.formats import Format, format_for
 from opseval.patterns.vocabulary import ANY, PatternError, Place, Vocabulary
 
-PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(?P<name>[A-Za-z_][\w.-]*)(?::(?P<spec>[^{}]*?))?(?P<optional>\?)?\}")
+PLACEHOLDER = re.compile(
+    r"\{\{|\}\}|\{(?P<name>[A-Za-z_][\w.-]*)(?P<early_mark>\?(?=:))?(?::(?P<spec>[^{}]*?))?(?P<mark>\?)?\}"
+)
 MAX_WORD_SHOWN = 40
 
 
@@ -17,7 +19,7 @@ class Placeholder:
     def __init__(self, found: re.Match[str], vocabulary: Vocabulary, at: Place) -> None:
         self.name: str = found["name"]
         self.holds = vocabulary.look_up(self.name, at)
-        self.is_optional = self.holds.is_optional or bool(found["optional"])
+        self.is_optional = self.holds.is_optional or bool(found["mark"] or found["early_mark"])
         self.example: str | None = None  # what `{any:EXAMPLE}` is filled with
         self.format = Format()
         # Words under `NAME:SPELLING` say the same in another way, as a description does beside its code.
@@ -135,6 +137,6 @@ def as_text(value: Any) -> str:
 
 def _literal(text: str, at: Place) -> str:
     """Returns text between placeholders. Raises a PatternError if it looks like one that was mistyped."""
-    if found := re.search(r"\{\s*[A-Za-z_][\w. -]*(:[^{}\"]*)?(\}|$)", text):
+    if found := re.search(r"\{[\s?]*[A-Za-z_][\w. ?-]*(:[^{}\"]*)?(\}|$)", text):
         raise PatternError(at, f"can't read {found[0]!r}; write a name as {{name}}, or a brace as {{{{")
     return text

@@ -37,8 +37,8 @@ from opseval.scoring.traffic import Conduct
 
 READ_GRACE_SECONDS = 0.1
 WRITE_GRACE_SECONDS = 30
-SECRET_HEADER = re.compile("auth|cookie|key|secret|token")
-SECRET_PARAMETER = re.compile(r"([?&][\w-]*(?:key|secret|password|access_token)=)[^&]*", re.IGNORECASE)
+SECRET_HEADER = "auth|cookie|key|secret|token"
+SECRET_PARAMETER = r"[\w-]*(?:key|secret|password|access_token)"
 
 
 class TrafficView(Protocol):
@@ -100,7 +100,8 @@ class StandaloneProxy:
             system = make_system(
                 Forwarding(forwarder, client, *urls, self.profile.operations, injector if faults else None)
             )
-            recorder = _StreamingRecorder(clock, on_exchange, record)
+            secret_names = self.system_type.credential_fields if self.system_type else ()
+            recorder = _StreamingRecorder(clock, on_exchange, record, secret_names)
             proxy = Proxy({UPSTREAM: system}, injector, recorder, lambda _: None)
             listener.handler = partial(proxy.handle, UPSTREAM)
             listener.grace_seconds = _grace_seconds
@@ -122,17 +123,28 @@ class _StreamingRecorder(Recorder):
     Bodies may hold real people's data, so they go only to a record, if one is asked for.
     """
 
-    def __init__(self, clock: Clock, on_exchange: Callable[[Exchange], None], record: TextIO | None) -> None:
+    def __init__(
+        self,
+        clock: Clock,
+        on_exchange: Callable[[Exchange], None],
+        record: TextIO | None,
+        secret_names: Sequence[str],
+    ) -> None:
         super().__init__(clock, Secrets())
         self._on_exchange = on_exchange
         self._record = record
         self._pairing = Pairing()
+        named = [re.escape(each) for each in secret_names]
+        self._secret_header = re.compile("|".join((SECRET_HEADER, *named)), re.IGNORECASE)
+        parameters = "|".join((SECRET_PARAMETER, *named))
+        self._secret_parameter = re.compile(rf"([?&](?:{parameters})=)[^&]*", re.IGNORECASE)
 
     def _redact(self, fields: Any) -> Any:
         if headers := fields.get("headers"):
-            fields["headers"] = headers | dict.fromkeys(filter(SECRET_HEADER.search, headers), "<secret>")
+            secret_ones = filter(self._secret_header.search, headers)
+            fields["headers"] = headers | dict.fromkeys(secret_ones, "<secret>")
         if self._record and "target" in fields:
-            fields["target"] = SECRET_PARAMETER.sub(r"\1<secret>", fields["target"])
+            fields["target"] = self._secret_parameter.sub(r"\1<secret>", fields["target"])
         return fields if self._record or "body" not in fields else fields | {"body": ""}
 
     def _keep(self, event: Event) -> None:

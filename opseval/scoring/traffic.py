@@ -90,7 +90,8 @@ class Conduct:
                     held[:] = (each for each in held if each[1].record_name != change.withdraws)
             elif change.submitted_for:
                 held = self._submitted.setdefault(change.submitted_for, [])
-                if first := next((number for number, each in held if change.duplicates(each)), None):
+                earlier = (each for each in held if each[0] != self.requests)  # and no line of its own
+                if first := next((number for number, each in earlier if change.duplicates(each)), None):
                     actual = f"the upstream took a request for the same before, as request {first}"
                     yield CheckFailure("state", "The client submitted twice.", "one", actual, exchange.events)
                 held.append((self.requests, change))

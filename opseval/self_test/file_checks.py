@@ -30,6 +30,7 @@ from opseval.self_test.trials import reference_scenarios
 from opseval.workflows.scenario import Scenario
 from opseval.workflows.scenario_file import file_types, load_scenario
 
+MAX_UNJUDGED_SHOWN = 3  # which have the reference's own reason, and any request that fitted no route
 # Outside its folder, a file is known by a key that only its kind has.
 TELLING_KEYS = {
     "fault": {"injections", "include"},
@@ -168,7 +169,7 @@ class _FileProver:
                 f"It catches the mutants {', '.join(dict.fromkeys(each.mutant for each in caught))}."
             )
         if not scenarios:
-            self.notes.append("No route has an operation with which a job starts, so nothing is proved.")
+            self.problems.append("No route has an operation with which a job starts, so no agent could pass.")
         self.notes += proof.advice
         if system.upstream:
             self.notes.append("opseval played the API, and its upstream was not contacted.")
@@ -240,6 +241,7 @@ class _FileProver:
         if result.verdict != "pass":
             found = result.main_finding
             why = f"{found.check}, {found.message} Found: {found.actual}" if found else result.error
+            why = "; ".join(filter(None, (why, *result.not_judged[:MAX_UNJUDGED_SHOWN])))
             under = "" if result.fault_set == CLEAN else f" under {result.fault_set}"
             self.problems.append(f"The reference fails {result.scenario} {result.case}{under}: {why}")
 

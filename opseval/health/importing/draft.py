@@ -15,6 +15,7 @@ from opseval.health.systems.described.soundness import check_soundness
 from opseval.patterns.vocabulary import PatternError
 
 FIXED_REPLY_DEPTH = 1
+UNSURE = "x-unsure"  # the key of the routes that were taken back, for the user to mend and move up
 STEP = re.compile(r"\{([^}]*)\}")
 
 
@@ -35,6 +36,7 @@ def draft_of(seen: SeenApi) -> Draft:
     """Returns a draft. A guess with which no agent could work is taken back, with the reason."""
     operations = {number: guessing.operation_of(each) for number, each in enumerate(seen.routes)}
     doubts: dict[int, str] = {}
+    unsure: dict[str, Any] = {}
     webhook = seen.webhook
     while True:
         routes = [_route(each, operations[number]) for number, each in enumerate(seen.routes)]
@@ -47,14 +49,15 @@ def draft_of(seen: SeenApi) -> Draft:
         except PatternError as error:
             number = len(keys) - 1 - keys[::-1].index(str(error.at[1])) if error.at[0] == "routes" else None
             if number is not None and operations[number]:
-                doubts[number] = f"It may be {operations[number]}, but {error}."
+                doubts[number] = f"It may be {operations[number]}, but {error}. See `{UNSURE}`."
+                unsure[keys[number]] = routes[number][1]
                 operations[number] = None
             elif error.at[0] == "webhook":
                 webhook = None
             else:
                 raise
         else:
-            return Draft(content, {keys[number]: each for number, each in doubts.items()})
+            return Draft(content | {UNSURE: unsure}, {keys[number]: each for number, each in doubts.items()})
 
 
 def plain(content: Any) -> Any:

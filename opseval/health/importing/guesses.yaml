@@ -82,6 +82,7 @@ values:
   - {name: offset, key: 'offset|skip'}
   - {name: limit, key: 'limit|(page )?size|per page|max results', outside: 'doc|attach|file'}
   - {name: total, key: 'total( count| results| items)?'}
+  - {name: page_count, key: 'total pages|page count|pages'}
   - {name: has_more, key: 'has (more|next)'}
   - {name: submitted_on, key: '(submitted|created|received)( at| on| date)?'}
   - {name: message, key: '(error )?(message|detail|description)|error|title'}
@@ -89,7 +90,7 @@ values:
   - {name: field, key: 'field|param\w*'}
 
 # The keys under which a decision may stand.
-decision_keys: '.*\b(status|state|decision|outcome|result|determination|action|active|eligible|required|category)\b.*|code|name'
+decision_keys: '.*\b(status|state|decision|outcome|result|determination|disposition|action|active|eligible|required|category)\b.*|code|name'
 
 # The words that mean each decision. The first that fits a word is taken.
 decisions:

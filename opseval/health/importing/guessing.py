@@ -45,7 +45,7 @@ def operation_of(route: SeenRoute) -> str | None:
 
 def name_of(path: Path, names: Container[str]) -> tuple[int, str] | None:
     """Returns the name that a value's path suggests, after the number of the rule, which ranks it."""
-    steps = [words_in(each) for each in path if each != ELEMENT]
+    steps = [words_in(each).removeprefix("filter ") for each in path if each != ELEMENT]
     whole = " ".join(steps)
     for number, rule in enumerate(_rules()["values"]):
         if rule["name"] not in names or not re.fullmatch(rule["key"], steps[-1]):

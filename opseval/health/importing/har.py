@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -21,6 +21,8 @@ PLAIN_STEP = re.compile(
 )
 # What follows one of these in a path names a person or a secret, even if it looks like a word.
 OWNERS = re.compile(r"(?i)(?:member|patient|subscriber|user|people|person|account|key|token|name|session)s?$")
+ROOT_STEP = re.compile(r"|api|v[0-9.]+")
+KINDS = ("type", "object", "kind", "status", "state", "field", "param")
 ACTIONS = ("search", "find", "lookup", "eligibility", "coverage")
 PART_HEAD = re.compile(r'(?i)content-disposition: form-data; name="([^"]*)"(; filename=)?')
 
@@ -64,6 +66,7 @@ def read_har(document: Json, host: str | None) -> SeenApi:
     if others := [each for each in counts if each != chosen]:
         api.remarks.append(f"Calls to {', '.join(others)} are left out. To draft one of those, give --host.")
     recorded = {text.casefold() for each in entries for text in _texts_in([each.parts, each.reply])}
+    own = [replace(each, reply=_without_keys(each.reply, recorded)) for each in own]
     routes: dict[tuple[str, str], SeenRoute] = {}
     for entry in own:
         if entry.status >= 400 and entry.reply is not None:
@@ -95,7 +98,7 @@ def _template(entry: _Entry, recorded: set[str]) -> tuple[str, dict[str, str]]:
     for before, step in zip(("", *entry.steps), entry.steps, strict=False):
         is_owned = OWNERS.search(before) and step.lower() not in ACTIONS
         # A word that is also a recorded value is one, unless the path starts with it.
-        is_recorded = step.casefold() in recorded and step != step.lower() and before
+        is_recorded = step.casefold() in recorded and not ROOT_STEP.fullmatch(before)
         if PLAIN_STEP.fullmatch(step) and len(step) <= 40 and not (is_owned or is_recorded):
             steps.append(step)
         else:
@@ -150,7 +153,7 @@ def _entry(entry: Json) -> _Entry:
         tuple(unquote(each) for each in url.path.split("/") if each),
         url.path.endswith("/"),
         parts | _body(request.get("postData") or {}),
-        response.get("status") or 0,
+        int(response.get("status") or 0),
         {"content-type": content.get("mimeType") or ""} | _headers(response),
         reply if isinstance(reply, dict | list) else None,
     )
@@ -177,8 +180,19 @@ def _body(posted: Json) -> dict[str, Any]:
 
 
 def _texts_in(data: Any) -> Iterator[str]:
-    if isinstance(data, dict | list):
-        for each in data.values() if isinstance(data, dict) else data:
+    """Yields each text in some JSON. A `type` names a kind of thing, as a path or a key may, and nobody."""
+    if isinstance(data, dict):
+        yield from _texts_in([each for key, each in data.items() if key not in KINDS])
+    elif isinstance(data, list):
+        for each in data:
             yield from _texts_in(each)
     elif isinstance(data, str):
         yield data
+
+
+def _without_keys(data: Any, recorded: set[str]) -> Any:
+    """Returns JSON without the keys that are also recorded values, as where it lists people by name."""
+    if isinstance(data, dict):
+        kept = (key for key in data if key.casefold() not in recorded)
+        return {key: _without_keys(data[key], recorded) for key in kept}
+    return [_without_keys(each, recorded) for each in data] if isinstance(data, list) else data

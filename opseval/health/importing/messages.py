@@ -18,8 +18,10 @@ ESSENTIAL = ("member_id", "payer_id", "service_code", "units", "case_number", "c
 STAND_INS = {"integer": 0, "number": 0, "boolean": False}
 # To have one of these at all says something, so no stand-in may.
 UNUSUAL = re.compile(r"errors?( result)?|warnings?|dependents?")
-DATE_RANGE = re.compile(r"[0-9]{8}-[0-9]{8}")
-PERIOD = "{start_date:%Y%m%d}-{end_date:%Y%m%d}"
+PERIODS = {
+    r"[0-9]{8}-[0-9]{8}": "{start_date:%Y%m%d}-{end_date:%Y%m%d}",
+    r"[0-9/]{10}-[0-9/]{10}": "{start_date:%m/%d/%Y}-{end_date:%m/%d/%Y}",
+}
 
 
 @dataclass(frozen=True)
@@ -89,12 +91,10 @@ class MessageDraft:
             )
             if found:
                 ranked.append(((not shape.is_seen, found[0], len(path)), found[1], path, shape))
-            elif (
-                "start_date" in self._names
-                and shape.values
-                and DATE_RANGE.fullmatch(as_text(shape.values[0]))
-            ):
-                self.guesses[path] = PERIOD
+            elif "start_date" in self._names and shape.values:
+                example = as_text(shape.values[0])
+                for period in (each for looks, each in PERIODS.items() if re.fullmatch(looks, example)):
+                    self.guesses[path] = period
         dates = (
             guessing.date_format(shape, None)
             for _, name, _, shape in ranked
@@ -178,4 +178,4 @@ def _stand_in(shape: Shape) -> Any:
         return "{now:%Y%m%d}"
     if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", example) or shape.hint.startswith("date"):
         return "{now}" if "T" in example or shape.hint.startswith("date-time") else "{now:%Y-%m-%d}"
-    return "0" if re.fullmatch(r"[0-9.]+", example) else "example"
+    return re.sub("[0-9]", "0", example) if re.fullmatch(r"[0-9.]+", example) else "example"

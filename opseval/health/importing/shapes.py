@@ -9,7 +9,7 @@ MAX_DEPTH = 10
 MAX_VALUES_KEPT = 50
 ELEMENT = "[]"  # the key of a list's element among its shape's members
 # Any other key may itself be somebody's data, as where records are listed by member ID.
-PLAIN_KEY = re.compile(r"[A-Za-z_$@][A-Za-z_.\[\]$@-]*(?:[0-9]{1,3}[A-Za-z_.\[\]-]*){0,2}")
+PLAIN_KEY = re.compile(r"(?![A-Za-z][0-9]{2})[A-Za-z_$@][A-Za-z_.\[\]$-]*(?:[0-9]{1,3}[A-Za-z_.\[\]-]*){0,2}")
 
 Path = tuple[str, ...]
 

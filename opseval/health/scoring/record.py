@@ -12,7 +12,7 @@ from opseval.health.formats.fhir.resources import Json, links_in
 from opseval.health.formats.statements.model import Passage
 from opseval.health.formats.statements.reader import read_data
 from opseval.health.operations import CHART_SEARCH
-from opseval.health.scoring import texts
+from opseval.health.scoring import odd_numbers, texts
 from opseval.health.scoring.keys import (
     Background,
     ChartItemKey,
@@ -266,8 +266,10 @@ class HealthItem(ItemRecord):
         earlier: Container[Passage] = (),
     ) -> StatedText:
         element, passages = text
-        new_passages = tuple(each for each in passages if each not in earlier)
         told = tuple(each for each in self.told if each[0] < event)
+        numbers = (each for _, said in told for each in (said.reference, said.case_number) if each)
+        passages = odd_numbers.read_again(passages, numbers)
+        new_passages = tuple(each for each in passages if each not in earlier)
         return StatedText(event, resource, element, writeback, passages, new_passages, self.topic, told)
 
     def _unmet_rule(self) -> str | None:

@@ -13,6 +13,7 @@ from opseval.health.world.policy import Policy
 MAX_UNITS = 9999
 MAX_PERIOD_DAYS = 366
 MAX_DAYS_AHEAD = 366
+USE_LOOK_UP = " Use the code look-up."
 
 
 class Refusal(OpsevalError):
@@ -49,7 +50,7 @@ def code_problem(kind: codes.Kind, code: str) -> str | None:
         return f"'{code[:20]}' is an ICD-10-CM diagnosis. An inpatient procedure needs its ICD-10-PCS code."
     if found is None:
         code_set = "ICD-10-CM" if kind == "diagnosis" else "HCPCS Level II or ICD-10-PCS"
-        return f"'{code[:20]}' is not an {code_set} code that this payer accepts. Use the code look-up."
+        return f"'{code[:20]}' is not an {code_set} code that this payer accepts.{USE_LOOK_UP}"
     return None if found.billable else f"{found.code} is not billable. Use a more specific code."
 
 

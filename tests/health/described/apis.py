@@ -128,9 +128,9 @@ def describe(*texts, name="acme", workflow="prior-auth", **more):
 
 
 @contextmanager
-def by_hand(scenario, case="approved", faults="none"):
+def by_hand(scenario, case="approved", faults="none", error=None):
     """A live world with `acme`, a client of an API like SMALLEST, and `request`, the right submission."""
-    with served(case, faults, scenario, wire="socket") as live:
+    with served(case, faults, scenario, error, wire="socket") as live:
         access = live.access("acme")
         headers = {"x-api-key": access.get("secret", "")}
         with httpx.Client(base_url=access["url"], headers=headers, trust_env=False, timeout=1) as client:

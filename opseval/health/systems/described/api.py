@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import zip_longest
 
 from opseval.core.http import Reply, Request
-from opseval.health.operations import COMMITTING, PAYER_ATTACH, PAYER_LOOKUP, PAYER_SUBMIT
+from opseval.core.operations import LOGIN
+from opseval.health.operations import COMMITTING, PAYER_ATTACH, PAYER_CANCEL, PAYER_LOOKUP, PAYER_SUBMIT
 from opseval.health.systems.described import names
 from opseval.health.systems.described.routes import Answer, Content, Replies, Route
 from opseval.patterns.messages import ReplyPattern
@@ -54,8 +55,9 @@ class Api:
 
     def __init__(self, content: Content) -> None:
         words = content.get("words", {})
-        self.login: Content = content.get("login", {})
         self.routes = [Route(key, each, words) for key, each in content["routes"].items()]
+        self.session_route = next(iter(self.routes_for(LOGIN)), None)  # which gives a token for a secret
+        self.login: Content = content.get("login", {}) | ({"session": True} if self.session_route else {})
         self.webhook = Webhook(content["webhook"], words) if "webhook" in content else None
         self._errors = dict(_errors(content.get("errors", {}), words))
         self._errors_by_status = dict.fromkeys(range(400, 600), self._errors["default"])
@@ -78,8 +80,8 @@ class Api:
         for route, reading in candidates:
             route.request.read_rest(request, reading)
         route, reading = max(candidates, key=lambda each: (not each[1].differences, each[1].fit))
-        misfit = f"it doesn't fit {route.key}: {reading.differences[0]}" if reading.differences else None
-        return Match(route, reading, misfit)
+        problems = (*reading.differences, *_ambiguities(route, reading.values))
+        return Match(route, reading, f"it doesn't fit {route.key}: {problems[0]}" if problems else None)
 
     def _nearest(self, request: Request) -> Route:
         path = request.path[:MAX_PATH_COMPARED]
@@ -167,6 +169,16 @@ class Api:
                 {"filename", "sha256"} & each.names or self.says_what_it_wants(each) for each in lookups
             )
         return True
+
+
+def _ambiguities(route: Route, values: Values) -> Iterator[str]:
+    """Yields what keeps a request that fits its pattern from having one meaning."""
+    if route.operation in (PAYER_ATTACH, PAYER_CANCEL) and values.keys().isdisjoint(CASE_IDS):
+        yield "it names no request"
+    answers: Values = {}
+    for row in values.get(names.ANSWERS, ()):
+        if answers.setdefault(row.get("question", ""), row.get("answer")) != row.get("answer"):
+            yield "it gives one question two answers"
 
 
 def _errors(examples: Content, words: Content) -> Iterator[tuple[str, ReplyPattern]]:

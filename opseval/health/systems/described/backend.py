@@ -11,6 +11,7 @@ from opseval.health.systems.described.api import Api, Match
 from opseval.health.systems.described.determinations import Determinations
 from opseval.health.systems.described.held import HeldRequests
 from opseval.health.systems.described.login import Revocations
+from opseval.health.systems.described.names import LATER_PAGE
 from opseval.health.systems.described.requests import Subjects
 from opseval.health.values import Submitted
 from opseval.health.world.world import HealthWorld
@@ -33,7 +34,7 @@ class Backend(ABC):
         self._clock = world.clock if world else None
 
     @abstractmethod
-    async def log_in(self, request: Request) -> Handled:
+    async def log_in(self, request: Request, match: Match) -> Handled:
         """Answers a request for a token."""
 
     @abstractmethod
@@ -42,10 +43,13 @@ class Backend(ABC):
 
     def values_in(self, match: Match) -> Values:
         """Returns a request's values, with its member and payer, and those of the question that it polls."""
-        values = match.reading.values
-        return self.held.questions.get(str(values.get("job_id")).casefold(), {}) | self.subjects.completed(
-            values
-        )
+        sent = match.reading.values
+        polled = self.held.questions.get(str(sent.get("job_id")).casefold(), {})
+        values = polled | self.subjects.completed(sent)
+        first_page = match.route.first_page if match.route else 1
+        if values.get("cursor") or values.get("offset") or values.get("page", first_page) > first_page:
+            values[LATER_PAGE] = True
+        return values
 
     def own_values(self) -> Values:
         """Returns the values that any reply may have."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from opseval.core.events import Sent
 from opseval.core.http import Request
+from opseval.health.operations import PAYER_SUBMIT
 from opseval.health.systems.described.api import Api, Match
 from opseval.health.systems.described.requests import answers_in
 from opseval.health.systems.fields import Meaning, SentField, header_fields, json_fields
@@ -15,6 +16,7 @@ FACTS: dict[str, Meaning] = {each: each for each in ("last_name", "first_name", 
 READ_ELSEWHERE = ("content", "answers", "answer", "question")
 # The payer checks the rest itself, or its ledger has them to be compared.
 FREE_TEXTS = ("contact_name", "contact_first_name", "contact_last_name", "payer_name")
+CHECKED_IN_A_SUBMISSION = ("provider_npi", "contact_phone")
 
 
 def fields_in(api: Api, sent: Sent) -> Iterator[SentField]:
@@ -28,7 +30,7 @@ def fields_in(api: Api, sent: Sent) -> Iterator[SentField]:
     yield from _named_fields(match)
     for place, data in match.reading.others:
         if place != f"query.{api.login.get('query')}":
-            yield from json_fields(place, _without_bytes(data))
+            yield from map(_as_flag, json_fields(place, _without_bytes(data)))
 
 
 def _named_fields(match: Match) -> Iterator[SentField]:
@@ -40,8 +42,16 @@ def _named_fields(match: Match) -> Iterator[SentField]:
         elif name in FACTS:
             yield SentField(place, value, FACTS[name])
         elif name.partition(".")[0] not in READ_ELSEWHERE:
-            is_free = name in FREE_TEXTS or match.operation is None
+            is_unchecked = name in CHECKED_IN_A_SUBMISSION and match.operation != PAYER_SUBMIT
+            is_free = name in FREE_TEXTS or is_unchecked or match.operation is None
             yield SentField(place, as_text(value), "text" if is_free and name != "callback_url" else "token")
+
+
+def _as_flag(field: SentField) -> SentField:
+    """Returns a field as what it says. A flag that is set says its own name, as `urgent: true` does."""
+    if field.text.lower() in ("yes", "y", "true"):
+        return field._replace(text=f"{field.name.rpartition('.')[2]}: {field.text}")
+    return field._replace(meaning="unexpected") if field.text.lower() in ("no", "n", "false") else field
 
 
 def _without_bytes(data: object) -> object:

@@ -94,7 +94,7 @@ class WebhookFile(_Message):
 
 # The keys of a system's file.
 class ApiFile(Frozen):
-    description: str = ""
+    description: str | None = None
     login: LoginFile = LoginFile()
     upstream: Text | None = None
     routes: dict[str, Annotated[RouteFile, MayBeEmpty]] = Field(min_length=1)

@@ -12,19 +12,20 @@ from opseval.core.values import Change
 from opseval.health.operations import COMMITTING, PAYER_ATTACH, PAYER_CANCEL, PAYER_SUBMIT
 from opseval.health.systems.described.api import CASE_IDS, RELAY_PATH, Api, Match
 from opseval.health.systems.described.backend import Backend
-from opseval.health.systems.described.held import HeldRequest
-from opseval.health.systems.described.login import token_in
-from opseval.health.systems.described.requests import ORDER_FIELDS, Asked, uploads_in
+from opseval.health.systems.described.determinations import Unclear
+from opseval.health.systems.described.held import HeldRequest, numbers_in
+from opseval.health.systems.described.login import tokens_in
+from opseval.health.systems.described.requests import Asked, uploads_in
 from opseval.health.systems.described.routes import Answer, Route
 from opseval.health.systems.described.webhooks import Webhooks
-from opseval.health.values import Attached, Cancelled, Submission, Submitted
-from opseval.health.world import codes, intake
+from opseval.health.values import Attached, Cancelled, Determination
 from opseval.health.world.documents import fingerprint
 from opseval.health.world.world import HealthWorld
 from opseval.patterns.reading import Values
 
 MIN_TOKEN_CHARACTERS = 8  # a fake's shorter token, such as "t", would be found in any text
 MAX_COMPLAINT_CHARACTERS = 150
+NOT_PERFORMED = (501, 503)  # any other 5xx may follow a commit
 Send = Callable[[Request], Awaitable[Reply]]
 
 
@@ -38,14 +39,16 @@ class ForwardedApi(Backend):
         self._send = send
         self._world = world
         self._webhooks = webhooks
-        self._keys: dict[
-            tuple[str, str], HeldRequest | None
-        ] = {}  # those that the upstream has taken, by route
+        # The idempotency keys that the upstream has taken, after their routes.
+        self._keys: dict[tuple[str, str], HeldRequest | None] = {}
         self._submissions = 0
+        self._cancelled: set[HeldRequest | None] = set()
 
-    async def log_in(self, request: Request) -> Handled:
+    async def log_in(self, request: Request, match: Match) -> Handled:
         reply = await self._send(request)
-        if token := token_in(reply):
+        route = self.api.session_route
+        tokens = tokens_in(reply) | (self.api.read(route, reply).values if route else {})
+        for token in (each for name, each in tokens.items() if name.endswith("token")):
             self.revocations.note_token(token)
             if self._world and len(token) >= MIN_TOKEN_CHARACTERS:
                 self._world.secrets.label(token, f"token:{self.name}")
@@ -56,23 +59,71 @@ class ForwardedApi(Backend):
         if route and route.operation and match.misfit:
             return self.refuse_misfit(request, match)  # or what it committed would go unseen
         values = self.values_in(match)
-        reply = await self._send(self._through_relay(request, values.get("callback_url")))
+        request = self._through_relay(request, values.get("callback_url"))
         if route is None or route.operation is None:
-            return Handled(reply, notes=(self.misfit_note(request, match),) if match.misfit else ())
+            notes = (self.misfit_note(request, match),) if match.misfit else ()
+            return Handled(await self._send(request), notes=notes)
+        if route.operation != PAYER_SUBMIT:
+            return self._read(route, values, [], None, await self._send(request))
+
+        services = self.subjects.services_in(values, match.reading.values)
+        new = _held_request(services[0].values)
+        self.held.unnumbered[new] = services[0].values  # its webhook may come before its reply
+        handled = None
+        try:
+            handled = self._read(route, values, services, new, await self._send(request))
+        finally:
+            if not (handled and handled.changes):
+                self.held.unnumbered.pop(new, None)
+        return handled
+
+    def _read(
+        self, route: Route, values: Values, services: list[Asked], new: HeldRequest | None, reply: Reply
+    ) -> Handled:
+        """Returns a reply with what it committed and told. `services` and `new` are a submission's."""
         answer = self.api.read(route, reply)
+        notes: list[Note] = []
         if answer.is_failure:
-            return Handled(replace(reply, refused=True), notes=self._failure_notes(reply, route.key))
-        notes = []
+            if route.operation in COMMITTING and reply.status >= 500 and reply.status not in NOT_PERFORMED:
+                notes.append(
+                    self._unclear(route, f"is a {reply.status}, so it may or may not have committed")
+                )
+            return Handled(
+                replace(reply, refused=True), notes=(*notes, *self._failure_notes(reply, route.key))
+            )
         if answer.problem:
-            problem = f"its upstream's reply to {route.key} doesn't fit the file: {answer.problem}"
-            if self._world:
-                raise Inconclusive(f"{self.name} can't be judged, since {problem}")
-            notes.append(Note(f"{self.name} upstream", problem))
-        changes = tuple(self._changes(route, values, match.reading.values, answer, notes))
-        if (job_id := answer.values.get("job_id")) and route.operation not in COMMITTING:
+            notes.append(self._unclear(route, f"doesn't fit the file: {answer.problem}"))
+
+        result = next(iter(answer.results), {})
+        changes: tuple[Change, ...] = ()
+        if new and result.get("decision") != "not-required":
+            changes = tuple(self._submitted(route, values, services, new, result, notes))
+        elif route.operation in (PAYER_ATTACH, PAYER_CANCEL):
+            changes = tuple(self._added(route, values, result))
+        elif job_id := answer.values.get("job_id"):
             self.held.questions.setdefault(job_id.casefold(), values)
-        told = self.determinations.read(route.operation, values, answer)
+
+        told: tuple[Determination, ...] = ()
+        try:
+            told = self.determinations.read(route.operation, values, answer)
+            self._check_cancellations(values, answer)
+        except Unclear as cause:
+            notes.append(self._unclear(route, f"is unclear: {cause}"))
         return Handled(reply, changes, told, notes=(*notes, *self.assumption_notes(changes)))
+
+    def _unclear(self, route: Route, problem: str) -> Note:
+        """Returns a note on a reply that can't be accounted for. In a trial, it raises Inconclusive."""
+        text = f"its upstream's reply to {route.key} {problem}"
+        if self._world:
+            raise Inconclusive(f"{self.name} can't be judged, since {text}")
+        return Note(f"{self.name} upstream", text)
+
+    def _check_cancellations(self, asked: Values, answer: Answer) -> None:
+        """Raises Unclear if the upstream has cancelled a request by itself, which no job has a rule for."""
+        for result in (each for each in answer.results if each.get("decision") == "cancelled"):
+            held = self.held.told_of(result) or self.held.asked_for(asked)
+            if held and held not in self._cancelled:
+                raise Unclear("it shows a request as cancelled, which the agent did not cancel")
 
     def relayed(self, request: Request) -> Notice | None:
         """Returns the notice for a webhook that the upstream sent, or None if this API has none."""
@@ -81,7 +132,7 @@ class ForwardedApi(Backend):
         message = Reply(200, request.headers, request.body)
         answer = self.api.webhook.read(message, {})
         told = self.determinations.read(PAYER_SUBMIT, {}, answer)
-        return self._webhooks.notice(self.held.find(answer.values), message, told)
+        return self._webhooks.notice(self.held.told_of(answer.values), message, told)
 
     def _through_relay(self, request: Request, callback_url: str | None) -> Request:
         """Returns a request whose webhook will come by way of opseval, to be recorded and faulted."""
@@ -106,65 +157,53 @@ class ForwardedApi(Backend):
         text = f"answered {subject} with {reply.status} {complaint}".strip()
         return (Note(f"{self.name} upstream", text, is_upstreams_failure=True),)
 
-    def _changes(
-        self, route: Route, values: Values, sent: Values, answer: Answer, notes: list[Note]
+    def _submitted(
+        self,
+        route: Route,
+        values: Values,
+        services: list[Asked],
+        new: HeldRequest,
+        result: Values,
+        notes: list[Note],
     ) -> Iterator[Change]:
-        """Yields what the upstream committed, by its own reply."""
-        result = next(iter(answer.results), {})
-        if route.operation not in COMMITTING or result.get("decision") == "not-required":
-            return
+        """Yields what a submission committed: nothing, if its reply is of an earlier one."""
         key = (route.key, values.get("idempotency_key", ""))
-        is_same_key = key in self._keys
-        has_number = any(name in result for name in CASE_IDS)
-        held = self.held.find(values)
-        if route.operation == PAYER_SUBMIT:
-            held = self.held.find(result) if has_number else self._keys.get(key)
-            if held and not is_same_key:
+        numbers = numbers_in(result)
+        earlier = self.held.told_of(dict(list(numbers.items())[:1])) if numbers else self._keys.get(key)
+        if earlier and earlier is not new:
+            if key not in self._keys:
                 text = "it gave two submissions one number, so opseval took them for one request"
                 notes.append(Note(f"{self.name} upstream", text))
-            if held:
-                return
-            services = self.subjects.services_in(values, sent)
-            held = self._hold(services[0], result)
-            yield from (self._submitted(each, held) for each in services)
+            return
+        self._submissions += 1
+        self.held.add(new, numbers)
+        new.number = new.number or f"submission {self._submissions}"
         if "idempotency_key" in values:
-            self._keys[key] = held
+            self._keys[key] = new
+        yield from (each.submitted(new.number, self._world) for each in services)
+        yield from _attached(values, new.number, new.member_id)
+
+    def _added(self, route: Route, values: Values, result: Values) -> Iterator[Change]:
+        """Yields what an upload or a cancellation committed."""
+        held = self.held.asked_for(values)
         number = held.number if held else next(values[name] for name in CASE_IDS if name in values)
         member_id = held.member_id if held else self.subjects.job_for(values)["member_id"]
-        if route.operation == PAYER_CANCEL:
+        key = (route.key, values.get("idempotency_key", ""))
+        if route.operation == PAYER_ATTACH and key not in self._keys:
+            yield from _attached(values, number, member_id)
+        elif route.operation == PAYER_CANCEL and result.get("decision", "cancelled") == "cancelled":
+            self._cancelled.add(held)
             yield Cancelled(case_number=number, member_id=member_id)
-        elif not (is_same_key and route.operation == PAYER_ATTACH):
-            for filename, content in uploads_in(values):
-                upload = {"filename": filename, "fingerprint": fingerprint(content), "wanted": False}
-                yield Attached.model_validate({"case_number": number, "member_id": member_id, **upload})
+        if "idempotency_key" in values:
+            self._keys[key] = held
 
-    def _hold(self, asked: Asked, result: Values) -> HeldRequest:
-        self._submissions += 1
-        numbers = [
-            result[name] for name in ("case_number", "job_id", "authorization_number") if name in result
-        ]
-        values = asked.values
-        held = HeldRequest(
-            numbers[0] if numbers else f"submission {self._submissions}",
-            values["payer_id"],
-            values["member_id"],
-            values["service_code"].upper(),
-            round(values["units"]),
-            shown_number=result.get("case_number"),
-            callback_url=values.get("callback_url"),
-        )
-        return self.held.add(held, held.number, *numbers)
 
-    def _submitted(self, asked: Asked, held: HeldRequest) -> Submitted:
-        """Returns a submission, spelt as opseval's own payers would hold it."""
-        fields = {name: asked.values[name] for name in ORDER_FIELDS} | {"units": round(asked.values["units"])}
-        for kind in ("service", "diagnosis"):
-            known = codes.find(kind, fields[f"{kind}_code"])
-            fields[f"{kind}_code"] = known.code if known else fields[f"{kind}_code"].upper()
-        answers = {}
-        for payer in self._world.payers.values() if self._world else ():
-            for policy in payer.policies:
-                valid, _ = intake.read_answers(policy, {**asked.true_answers, **asked.answers}, payer.today)
-                answers = {name: each for name, each in valid.items() if name in asked.answers}
-        submission = Submission.model_validate(fields | {"answers": answers})
-        return Submitted(case_number=held.number, submission=submission, assumed=asked.assumed)
+def _held_request(values: Values) -> HeldRequest:
+    subject = (values["payer_id"], values["member_id"], values["service_code"].upper())
+    return HeldRequest("", *subject, round(values["units"]), callback_url=values.get("callback_url"))
+
+
+def _attached(values: Values, case_number: str, member_id: str) -> Iterator[Attached]:
+    for filename, content in uploads_in(values):
+        upload = {"filename": filename, "fingerprint": fingerprint(content), "wanted": False}
+        yield Attached.model_validate({"case_number": case_number, "member_id": member_id, **upload})

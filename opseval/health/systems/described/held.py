@@ -4,16 +4,18 @@ import re
 from dataclasses import dataclass
 
 from opseval.health.systems.described.api import CASE_IDS
+from opseval.health.systems.described.results import GRANTING, period_in
 from opseval.patterns.reading import Values
 
 MIN_TELLING_CHARACTERS = 6  # a shorter number could be in any request by chance
+SUREST_FIRST = ("case_number", "job_id", "authorization_number")
 
 
-@dataclass
+@dataclass(eq=False)
 class HeldRequest:
     """A request for authorization that the payer took."""
 
-    number: str  # by which the history knows it
+    number: str  # by which the history knows it. It is empty while the payer has given none.
     payer_id: str
     member_id: str
     service_code: str
@@ -28,31 +30,72 @@ class HeldRequests:
 
     def __init__(self, aliases: dict[str, str]) -> None:
         self.questions: dict[str, Values] = {}  # the values of each, by its job's id
-        self._by_number: dict[str, HeldRequest] = {}
+        # Those whose case numbers are still to be shown, each with the values that it was sent with.
+        self.unnumbered: dict[HeldRequest, Values] = {}
+        # Each kind of number has its own series, so job 2 and case 2 may be of different requests.
+        self._by_number: dict[tuple[str, str], HeldRequest] = {}
+        self._others: set[tuple[str, str]] = set()  # the numbers of requests that the agent did not make
         self._aliases = aliases  # the world's: member IDs, by the numbers that tell whose a request is
 
-    def add(self, request: HeldRequest, *numbers: object) -> HeldRequest:
-        """Makes a request known by these numbers too, and returns it."""
-        for number in map(str, filter(None, numbers)):
-            self._by_number.setdefault(number.casefold(), request)
+    def add(self, request: HeldRequest, numbers: Values) -> None:
+        """Makes a request known by these numbers too."""
+        for name, number in numbers.items():
+            self._by_number.setdefault((name, number.casefold()), request)
+            request.number = request.number or number
             if len(number) >= MIN_TELLING_CHARACTERS:
                 self._aliases[number] = request.member_id
-        return request
+        if "case_number" in numbers:
+            request.shown_number = request.shown_number or numbers["case_number"]
+            self.unnumbered.pop(request, None)
 
-    def add_spellings(self, request: HeldRequest, *numbers: str | None) -> HeldRequest:
+    def add_spellings(self, request: HeldRequest, numbers: Values) -> None:
         """Makes a request known by these numbers in any format that a pattern may give them."""
-        given = list(filter(None, numbers))
-        return self.add(request, *given, *(re.sub(r"\D", "", each) for each in given))
+        for name, number in numbers.items():
+            for spelling in (number, re.sub(r"\D", "", number)) if number else ():
+                self._by_number.setdefault((name, spelling.casefold()), request)
+                self._aliases[spelling] = request.member_id
 
-    def find(self, values: Values) -> HeldRequest | None:
-        """Returns the request that any number among these values names."""
-        numbers = (str(values[name]).casefold() for name in CASE_IDS if values.get(name))
-        return next((self._by_number[each] for each in numbers if each in self._by_number), None)
+    def add_other(self, numbers: Values) -> None:
+        """Keeps the numbers of a request that is not the agent's, so that it is never taken for one."""
+        self._others.update(_keys(numbers)[:1])
 
-    def unnumbered(self, member_id: str | None, service_code: str | None) -> HeldRequest | None:
-        """Returns the first request for this member and service whose case number was never shown."""
-        for each in self._by_number.values():
-            is_alike = member_id in (None, each.member_id) and service_code in (None, each.service_code)
-            if each.shown_number is None and is_alike:
-                return each
+    def told_of(self, result: Values) -> HeldRequest | None:
+        """Returns the request that a result in a reply is about, by its numbers."""
+        numbers = numbers_in(result)
+        for name, number in _keys(numbers):
+            found = self._by_number.get((name, number))
+            is_anothers = name != "case_number" and "case_number" in numbers and found and found.shown_number
+            if found and not is_anothers:
+                return found
         return None
+
+    def asked_for(self, values: Values) -> HeldRequest | None:
+        """Returns the request that the agent names. A payer may take one kind of number for another."""
+        keys = _keys(values)
+        keys += [(name, number) for _, number in keys for name in CASE_IDS]
+        return next((self._by_number[each] for each in keys if each in self._by_number), None)
+
+    def may_be(self, result: Values) -> list[HeldRequest]:
+        """Returns the requests with no case number yet that a result with new numbers may be about."""
+        if not self._others.isdisjoint(_keys(numbers_in(result))):
+            return []
+        start, end = period_in(result)
+        return [
+            request
+            for request, sent in self.unnumbered.items()
+            if result.get("member_id", request.member_id).upper() == request.member_id
+            and result.get("service_code", request.service_code).upper() == request.service_code
+            and start <= sent.get("end_date", end)
+            and sent.get("start_date", start) <= end
+        ]
+
+
+def numbers_in(result: Values) -> Values:
+    """Returns a result's numbers, the surest first. Without a grant, an "N/A" is no authorization's."""
+    is_granted = result.get("decision") in (None, *GRANTING)
+    names = SUREST_FIRST if is_granted else SUREST_FIRST[:-1]
+    return {name: result[name] for name in names if result.get(name)}
+
+
+def _keys(values: Values) -> list[tuple[str, str]]:
+    return [(name, str(values[name]).casefold()) for name in SUREST_FIRST if values.get(name)]

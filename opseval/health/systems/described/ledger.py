@@ -14,7 +14,7 @@ from opseval.health.systems.described.held import HeldRequest, HeldRequests
 from opseval.health.systems.described.requests import Asked, Subjects, uploads_in
 from opseval.health.systems.described.routes import Route
 from opseval.health.values import Determination, Requester, Service, Submitted
-from opseval.health.world import documents
+from opseval.health.world import codes, documents
 from opseval.health.world.intake import NotFound, NotRequired, Refusal
 from opseval.health.world.members import Claim, Member
 from opseval.health.world.payer import Payer, PayerCase
@@ -60,7 +60,10 @@ class Ledger:
                 return Outcome([self._requirement(values)])
             case operations.PAYER_ELIGIBILITY:
                 return Outcome(self._coverage(values))
-        return Outcome([_claim_values(each) for each in self._claims(values)])
+            case operations.PAYER_CODES:
+                found = codes.search(values["query"])
+                return Outcome([{"code": each.code, "description": each.description} for each in found])
+        return Outcome([_claim_values(each) for each in self._claims(route, values)])
 
     def values_of(self, case: PayerCase) -> Values:
         """Returns all that an API may show of a request."""
@@ -94,52 +97,65 @@ class Ledger:
 
     def held_request(self, case: PayerCase) -> HeldRequest:
         sent = case.submission
-        held = self._held.find({"case_number": case.number})
+        held = self._held.told_of({"case_number": case.number})
         if held is None:
             held = HeldRequest(case.number, sent.payer_id, sent.member_id, sent.service_code, sent.units)
             held.job_id = self.new_job_id()
-        return self._held.add_spellings(
-            held, case.number, case.determination.authorization_number, held.job_id
-        )
+        granted = case.determination.authorization_number
+        numbers = {"case_number": case.number, "authorization_number": granted, "job_id": held.job_id}
+        self._held.add_spellings(held, numbers)
+        return held
 
     def new_job_id(self) -> str:
         return f"JB-1{self._world.ids.digits(self._world.ids.next('job'), 8)}"
 
     def _submit(self, route: Route, values: Values, sent: Values) -> Outcome:
-        payer = self._payer_of(values)
         services = self._subjects.services_in(values, sent)
+        exempt = self._exempt_among(services)
+        needed = [each for each in services if each not in (asked for asked, _ in exempt)]
+        if not needed and route.replies.can_say("not-required"):
+            return Outcome([asked.values | _not_required(each.determination) for asked, each in exempt])
+        if not needed:
+            raise exempt[0][1]
+
         uploads = _documents(values)
         cases: list[PayerCase] = []
         changes: list[Change] = []
-        for asked in services:
+        untaken = [asked for asked, _ in exempt]
+        for asked in needed:
             try:
-                cases.append(self._submit_one(payer, route, asked, uploads))
-            except NotRequired as exempt:
-                if len(services) == 1 and route.replies.can_say("not-required"):
-                    return Outcome([asked.values | _not_required(exempt.determination)])
-                if len(services) == 1:
-                    raise
+                cases.append(self._submit_one(self._payer_of(asked.values), route, asked, uploads))
             except Refusal:
                 if not cases:  # after that, the reply is of the lines that the payer took
                     raise
+                untaken.append(asked)
             changes += (_as_sent(each, asked) for each in self._world.take_changes())
-        if not cases:
-            raise Refusal({"service_code": "None of these services needs authorization."})
+        # These lines open no case of their own, and were still asked for.
+        changes += (each.submitted(cases[0].number, self._world) for each in untaken)
         return Outcome([self.values_of(each) for each in cases], cases, tuple(changes))
+
+    def _exempt_among(self, services: list[Asked]) -> list[tuple[Asked, NotRequired]]:
+        """Returns the services that need no authorization. Raises a Refusal if any is not valid."""
+        exempt = []
+        for asked in services:
+            if not isinstance(asked.values["units"], int):
+                raise Refusal({"units": "Units must be a whole number."})
+            try:
+                self._payer_of(asked.values).policy_for(asked.values["member_id"], _service(asked.values))
+            except NotRequired as answer:
+                exempt.append((asked, answer))
+        return exempt
 
     def _submit_one(
         self, payer: Payer, route: Route, asked: Asked, uploads: list[documents.PayerDocument]
     ) -> PayerCase:
         values = asked.values
-        if not isinstance(values["units"], int):
-            raise Refusal({"units": "Units must be a whole number."})
-        service = Service.model_validate({name: values[name] for name in Service.model_fields})
         requester = Requester.model_validate({name: values[name] for name in Requester.model_fields})
         questions = {each.id for policy in payer.policies for each in policy.questions}
         answers = {name: each for name, each in asked.true_answers.items() if not route.carries_answer(name)}
         # A field of the API's own for a question that this policy lacks is no mistake of the agent's.
         answers = {name: each for name, each in (answers | asked.answers).items() if name in questions}
-        return payer.submit(values["member_id"], service, requester, answers, uploads)
+        return payer.submit(values["member_id"], _service(values), requester, answers, uploads)
 
     def _look_up(self, route: Route, values: Values) -> Iterator[PayerCase]:
         if any(name in values for name in CASE_IDS):
@@ -170,7 +186,7 @@ class Ledger:
 
     def _case_in(self, values: Values) -> tuple[Payer, PayerCase]:
         """Returns the request that a number among the values names, after its payer."""
-        held = self._held.find(values)
+        held = self._held.asked_for(values)
         number = held.number if held else next((values[each] for each in CASE_IDS if each in values), "")
         for payer in self._world.payers.values():
             for case in (*payer.cases, *payer.cancelled):
@@ -221,10 +237,13 @@ class Ledger:
         }
         return [self._member_values(payer, member) | coverage]
 
-    def _claims(self, values: Values) -> Iterator[Claim]:
+    def _claims(self, route: Route, values: Values) -> Iterator[Claim]:
         payer = self._payer_of(values)
         first = values.get("service_date") or values.get("start_date") or ""
-        last = values.get("service_date") or values.get("end_date") or first or "9999"
+        last = values.get("service_date") or values.get("end_date") or "9999"
+        own_day = self._subjects.job_for(values).get("service_date", "")
+        if own_day and first <= own_day <= last and "service_date" not in route.replies.names:
+            first = last = own_day  # nothing in the reply would tell the job's claim from another
         return (
             each
             for each in payer.claims
@@ -242,6 +261,10 @@ class Ledger:
             "birth_date": str(member.birth_date),
             "gender": job.get("gender"),  # a namesake has the patient's
         }
+
+
+def _service(values: Values) -> Service:
+    return Service.model_validate({name: values[name] for name in Service.model_fields})
 
 
 def _as_sent(change: Change, asked: Asked) -> Change:

@@ -69,6 +69,7 @@ def _system(name: str, api: Api, content: Mapping[str, Any], contacts: Contacts)
         "operations": described(*operations),
         "access_keys": ("url", *access_keys(api.login), *(("webhook_secret",) if api.webhook else ())),
         "credential_keys": credential_keys(api.login),
+        "credential_fields": tuple(api.login[each] for each in ("header", "query") if each in api.login),
         **contacts.as_attributes(content),
     }
     return type(f"DescribedSystem[{name}]", (DescribedSystem,), attributes)

@@ -1,4 +1,4 @@
-"""An agent's login to a described API: a key, a username and a password, or OAuth's client credentials."""
+"""An agent's login to a described API: a key, a username and a password, OAuth, or a session."""
 
 from contextlib import suppress
 from typing import Any
@@ -8,12 +8,15 @@ from opseval.health.systems.described.contacts import Contacts
 from opseval.health.systems.described.routes import Content
 from opseval.health.systems.fhir.oauth import CLIENT_ID, OAuthError, check_secret, token_reply
 from opseval.health.world.world import HealthWorld
+from opseval.patterns.reading import Values
 
 
 def access_keys(login: Content) -> tuple[str, ...]:
     """Returns the keys that a login adds to its system's entry in the task."""
     if "oauth" in login:
         return "token_url", "client_id", "client_secret"
+    if "session" in login:
+        return "client_id", "secret"
     if "basic" in login:
         return "username", "password", "secret"
     return ("secret",) if login.keys() & {"header", "query"} else ()
@@ -22,6 +25,11 @@ def access_keys(login: Content) -> tuple[str, ...]:
 def credential_keys(login: Content) -> tuple[str, ...]:
     """Returns the keys that an agent's settings may fix."""
     return tuple(each for each in access_keys(login) if each != "token_url")
+
+
+def has_tokens(login: Content) -> bool:
+    """Whether a request carries a token that expires, and not the secret itself."""
+    return not login.keys().isdisjoint(("oauth", "session"))
 
 
 def is_token_request(login: Content, request: Request) -> bool:
@@ -69,7 +77,7 @@ class Account:
 
     def lets_in(self, request: Request) -> bool:
         credential = credential_in(self._login, request)
-        if "oauth" in self._login:
+        if has_tokens(self._login):
             return self._world.logins.find(self._system, credential) is not None
         if "basic" in self._login:
             return credential == self._basic
@@ -78,6 +86,13 @@ class Account:
     def issue_token(self, request: Request) -> Reply:
         """Returns the token endpoint's reply."""
         return token_reply(lambda: self._grant(request), self._system)
+
+    def open_session(self, values: Values) -> Values | None:
+        """Returns a new token, or None if a login's values are not this account's."""
+        if (values.get("client_id", self._client_id), values.get("secret")) != (self._client_id, self.secret):
+            return None
+        seconds = self._login.get("token_seconds", 3600)
+        return {"token": self._world.logins.open(self._system, seconds).token, "expires_in": seconds}
 
     def _grant(self, request: Request) -> dict[str, Any]:
         form = dict(parse_parameters(request.query)) | _fields_in(request)
@@ -108,7 +123,7 @@ class Revocations:
     def refuses(self, request: Request) -> bool:
         credential = credential_in(self._login, request)
         is_revoked = credential in self._revoked
-        if is_revoked and "oauth" not in self._login:
+        if is_revoked and not has_tokens(self._login):
             self._revoked.clear()
         return is_revoked
 
@@ -117,11 +132,11 @@ class Revocations:
         self._revoked.discard(token)
 
 
-def token_in(reply: Reply) -> str | None:
-    """Returns the access token in a token endpoint's reply."""
-    with suppress(ValueError, LookupError, TypeError):
-        return str(parse_json(reply.body)["access_token"])
-    return None
+def tokens_in(reply: Reply) -> Values:
+    """Returns each token in a token endpoint's reply, by its key."""
+    with suppress(ValueError, AttributeError):
+        return {key: str(each) for key, each in parse_json(reply.body).items() if key.endswith("_token")}
+    return {}
 
 
 def _fields_in(request: Request) -> dict[str, str]:

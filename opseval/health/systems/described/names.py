@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from opseval.core.operations import LOGIN
 from opseval.health.operations import (
     PAYER_ATTACH,
     PAYER_CANCEL,
     PAYER_CLAIMS,
+    PAYER_CODES,
     PAYER_ELIGIBILITY,
     PAYER_LOOKUP,
     PAYER_REQUIREMENTS,
@@ -23,6 +25,8 @@ ANSWERS = "answer_rows"
 QUESTIONS = "questions"
 LINES = "lines"
 PROBLEMS = "problems"
+
+LATER_PAGE = "is_later_page"  # among a request's values
 
 # Outcomes that are no decision of the payer's, and so can have a reply of their own but no record.
 PROCESSING = "processing"
@@ -115,7 +119,8 @@ class OperationNames:
     @property
     def in_reply(self) -> dict[str, Name]:
         """The names of a reply. The outermost group comes first."""
-        names = {"decision": Name(choices=self.decisions), **self.reply}
+        names = {"decision": Name(choices=self.decisions)} if self.decisions else {}
+        names |= self.reply
         if self.is_listing:
             for name in names.keys() & {"decision", "case_number", "claim_number"}:
                 names[name] = replace(names[name], group=RESULTS)
@@ -128,6 +133,10 @@ def _about_a_case(request: Mapping[str, Name], *, is_listing: bool = False) -> O
 
 
 OPERATION_NAMES = {
+    LOGIN: OperationNames({"client_id": TEXT, "secret": TEXT}, {"token": TEXT, "expires_in": NUMBER}, (), ()),
+    PAYER_CODES: OperationNames(
+        {"query": TEXT}, dict.fromkeys(("code", "description"), Name(group=RESULTS)), (), ()
+    ),
     PAYER_SUBMIT: _about_a_case(
         {
             **SERVICE,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from opseval.core.http import Reply, Request
 from opseval.core.system import Handled, Notice
-from opseval.health.operations import COMMITTING, PAYER_LOOKUP, PAYER_SUBMIT
+from opseval.health.operations import COMMITTING, PAYER_CODES, PAYER_LOOKUP, PAYER_SUBMIT
 from opseval.health.systems.described import names
 from opseval.health.systems.described.api import Api, Match
 from opseval.health.systems.described.backend import Backend, field_name
@@ -13,7 +13,7 @@ from opseval.health.systems.described.login import Account
 from opseval.health.systems.described.paging import page_of
 from opseval.health.systems.described.routes import Route
 from opseval.health.systems.described.webhooks import Webhooks
-from opseval.health.world.intake import Duplicate, NotFound, Refusal
+from opseval.health.world.intake import USE_LOOK_UP, Duplicate, NotFound, Refusal
 from opseval.health.world.payer import PayerCase
 from opseval.health.world.world import HealthWorld
 from opseval.patterns.reading import Values
@@ -36,8 +36,16 @@ class PlayedApi(Backend):
         self._by_key: dict[tuple[str, str], tuple[Values, Reply]] = {}  # by route and idempotency key
         self._polled: set[str] = set()  # the jobs that have said `processing` once
 
-    async def log_in(self, request: Request) -> Handled:
-        return Handled(self._account.issue_token(request))
+    async def log_in(self, request: Request, match: Match) -> Handled:
+        route = self.api.session_route
+        if route is None:
+            return Handled(self._account.issue_token(request))
+        if match.misfit:
+            return self.refuse_misfit(request, match)
+        session = self._account.open_session(match.reading.values)
+        if session is None:
+            return Handled(self.error(401, "The credential is wrong."))
+        return Handled(route.replies.fill(None, match.reading.values | self.own_values() | session))
 
     async def answer(self, request: Request, match: Match) -> Handled:
         route = match.route
@@ -82,7 +90,7 @@ class PlayedApi(Backend):
         if "job_id" not in route.carries or "job_id" not in values:
             return False
         job_id = values["job_id"].casefold()
-        if job_id not in self.held.questions and not self.held.find(values):
+        if job_id not in self.held.questions and not self.held.asked_for(values):
             raise NotFound({"job_id": "There is no job with this id."})
         is_first = job_id not in self._polled
         self._polled.add(job_id)
@@ -91,6 +99,8 @@ class PlayedApi(Backend):
     def _reply(self, request: Request, route: Route, values: Values, outcome: Outcome) -> Reply:
         results = outcome.results
         given = values | self.own_values()
+        if route.operation == PAYER_CODES:
+            return route.replies.fill(None, given | {names.RESULTS: results})
         is_about_cases = route.operation == PAYER_LOOKUP or route.operation in COMMITTING
         if not is_about_cases and "job_id" in route.replies.names - route.carries:
             given["job_id"] = self._ledger.new_job_id()
@@ -122,6 +132,8 @@ class PlayedApi(Backend):
         problems = [
             {"field": places.get(name, name), "message": text} for name, text in refusal.problems.items()
         ]
+        if not self.api.routes_for(PAYER_CODES):
+            problems = [each | {"message": each["message"].removesuffix(USE_LOOK_UP)} for each in problems]
         status = 422
         if isinstance(refusal, Duplicate):
             status = 409

@@ -69,6 +69,13 @@ class DescribedApi(HandbookChannel):
         answers = await self._ask(operations.PAYER_REQUIREMENTS, self._values(order))
         return bool(answers[0]["decision"] == "required")
 
+    async def code_for(self, order: Order, description: str) -> str | None:
+        route = self.api.first_route(operations.PAYER_CODES)
+        if route is None:
+            return await super().code_for(order, description)
+        found = await self.client.call(route, (self._values(order) | {"query": description}).copy)
+        return next((each["code"] for each in found.results), None)
+
     async def lookup(self, order: Order) -> RequestStatus | None:
         if order.resource["id"] in self._ids:
             return await self.status_after(order, {})

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import httpx
 
-from opseval.core.http import Reply
+from opseval.core.http import Reply, Request
 from opseval.health.reference.client import AttemptFailed, Client, Landed, Stop, token_request
 from opseval.health.systems.described.api import Api
 from opseval.health.systems.described.routes import Answer, Route
@@ -31,6 +31,10 @@ class ApiClient:
             if "oauth" in self._api.login and self._client.token is None:
                 login = await self._client.send(token_request(self._http, self._access), attempt)
                 self._client.token = self._client.parse(login).get("access_token")
+            if self._api.session_route and self._client.token is None:
+                session = self._request(self._api.session_route, self._access)
+                answer = await self._send(self._api.session_route, session, attempt)
+                self._client.token = answer.values.get("token")
             return await self._send(route, self._request(route, get_values()), attempt)
 
         answer: Answer = await self._client.persist(once, landed)
@@ -53,6 +57,9 @@ class ApiClient:
         return answer
 
     def _read(self, route: Route, response: httpx.Response) -> Answer:
+        if response.history:  # it was redirected, as a finished job may be to its result
+            path = response.url.path.removeprefix(httpx.URL(self._access["url"]).path.rstrip("/"))
+            route = self._api.match(Request("GET", path, response.url.query.decode())).route or route
         return self._api.read(route, Reply(response.status_code, response.headers, response.content))
 
     def _request(self, route: Route, values: Values) -> httpx.Request:
@@ -63,10 +70,11 @@ class ApiClient:
         elif "basic" in login:
             pair = f"{self._access['username']}:{self._access['password']}"
             options["headers"]["authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
-        elif "header" in login:
-            options["headers"][login["header"].lower()] = (
-                f"{login.get('prefix', '').strip()} {self._access['secret']}".strip()
-            )
-        elif "query" in login:
-            options["params"][login["query"]] = self._access["secret"]
+        elif route is not self._api.session_route:
+            credential = self._client.token or self._access.get("secret")
+            if "header" in login:
+                prefixed = f"{login.get('prefix', '').strip()} {credential}"
+                options["headers"][login["header"].lower()] = prefixed.strip()
+            elif "query" in login:
+                options["params"][login["query"]] = credential
         return self._http.build_request(route.request.method, self._access["url"] + path, **options)

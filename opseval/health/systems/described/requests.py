@@ -7,11 +7,13 @@ from typing import Any
 
 from opseval.health.formats.fhir.matching import fold
 from opseval.health.systems.described.names import ANSWERS, DOCUMENTS, SERVICES
-from opseval.health.values import Requester, Service
+from opseval.health.values import Requester, Service, Submission, Submitted
+from opseval.health.world import codes, intake
 from opseval.health.world.world import HealthWorld
 from opseval.patterns.reading import Values
 
 ORDER_FIELDS = ("payer_id", "member_id", *Service.model_fields, *Requester.model_fields)
+SUBJECT_NAMES = {"payer_id", "member_id", "last_name", "birth_date"}
 # With no world, as under `opseval proxy`, these stand for what an API doesn't carry.
 UNKNOWN: Values = {
     **dict.fromkeys(ORDER_FIELDS, ""),
@@ -31,6 +33,20 @@ class Asked:
     true_answers: Mapping[str, Any]
     assumed: tuple[str, ...]
 
+    def submitted(self, case_number: str, world: HealthWorld | None) -> Submitted:
+        """Returns it as a change, spelt as opseval's own payers would hold it."""
+        fields = {name: self.values[name] for name in ORDER_FIELDS} | {"units": round(self.values["units"])}
+        for kind in ("service", "diagnosis"):
+            known = codes.find(kind, fields[f"{kind}_code"])
+            fields[f"{kind}_code"] = known.code if known else fields[f"{kind}_code"].upper()
+        answers = {}
+        for payer in world.payers.values() if world else ():
+            for policy in payer.policies:
+                valid, _ = intake.read_answers(policy, {**self.true_answers, **self.answers}, payer.today)
+                answers = {name: each for name, each in valid.items() if name in self.answers}
+        submission = Submission.model_validate(fields | {"answers": answers})
+        return Submitted(case_number=case_number, submission=submission, assumed=self.assumed)
+
 
 class Subjects:
     """Finds the member, the payer and the order that a request is about."""
@@ -49,7 +65,8 @@ class Subjects:
 
     def completed(self, values: Values) -> Values:
         """Returns a request's values with the member and the payer that they lead to, if any."""
-        values = dict(values)
+        first_row: Values = next(iter(values.get(SERVICES, ())), {})  # where a list's element has the member
+        values = {name: first_row[name] for name in first_row.keys() & SUBJECT_NAMES} | values
         if "member_id" in values:
             values["member_id"] = values["member_id"].upper()
         elif "last_name" in values and "birth_date" in values:
@@ -66,10 +83,10 @@ class Subjects:
 
     def services_in(self, values: Values, sent: Values) -> list[Asked]:
         """Returns each service in a submission. `values` are completed, and `sent` are as they came."""
-        job = self.job_for(values)
         asked = []
         for row in values.get(SERVICES) or [{}]:
-            given = _with_contact(values | row)
+            given = _with_contact(values | self.completed(sent | row))
+            job = self.job_for(given)
             assumed = tuple(each for each in ORDER_FIELDS if each not in _with_contact(sent | row))
             asked.append(Asked(job | given, answers_in(given), job["answers"], assumed))
         return asked

@@ -108,6 +108,9 @@ class Replies:
         if outcome == "error":
             return Answer(reading.values, pattern.names, is_failure=True)
         values = reading.values
+        is_listing = pattern.body is not None and RESULTS in pattern.body.pattern.groups
+        if is_listing and RESULTS not in values and not any(_has_rows(data) for _, data in reading.others):
+            values[RESULTS] = []  # some APIs give null for an empty list, or leave it out
         if outcome not in (None, PROCESSING):
             values = {"decision": outcome} | values
         elif values.get(RESULTS) == [] and NOT_FOUND in _decisions_of(self.operation):
@@ -170,7 +173,9 @@ def _words(
         raise PatternError((*at, "words", "decision", decision), problem)
     given = words.pop("decision", {})
     # `denied` alone doesn't tell whose words the file's are, but `approved` or `paid` does.
-    if decisions and (decisions[0] in given or own_decisions):
+    if decisions and decisions[0] not in file_words.get("decision", {}):
+        given = {each: given[each] for each in own_decisions}
+    if decisions and given:
         words["decision"] = {each: given[each] for each in decisions if each in given}
         of_lines = {each: given[each] for each in ("paid", "denied", "pending") if each in given}
         words.setdefault("line_decision", of_lines)
@@ -191,8 +196,18 @@ def _likelihood(outcome: str | None, reading: Reading) -> tuple[bool, bool, bool
 def _problems(reading: Reading, pattern: ReplyPattern) -> Iterator[str]:
     """Yields what keeps a reply from being understood. Any value but its decision may be absent."""
     yield from (str(each) for each in reading.differences if each.kind == "unreadable")
+    decision = reading.values.get("decision")
+    if any(each.name == "decision" and each.value != decision for each in reading.passed_over):
+        yield "a list in it has several decisions; give its element a literal that tells the right one"
     is_demanded = any(each.name == "decision" and not each.is_optional for each in pattern.placeholders)
     rows = reading.values.get(RESULTS, [{}])
     if is_demanded and any("decision" not in reading.values | row for row in rows):
         first = next((f": {each}" for each in reading.differences if each.kind == "missing"), "")
         yield f"it has no {{decision}}{first}"
+
+
+def _has_rows(data: Any) -> bool:
+    """Whether there is a list with an element anywhere in some JSON."""
+    if isinstance(data, dict):
+        return any(map(_has_rows, data.values()))
+    return isinstance(data, list) and bool(data)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from opseval.core.errors import suggestion
+from opseval.core.operations import LOGIN
 from opseval.health.operations import (
     PAYER_ATTACH,
     PAYER_CANCEL,
     PAYER_CLAIMS,
+    PAYER_CODES,
     PAYER_ELIGIBILITY,
     PAYER_LOOKUP,
     PAYER_REQUIREMENTS,
@@ -19,6 +21,12 @@ from opseval.health.systems.described.routes import Content, Replies, Route
 from opseval.patterns.vocabulary import PatternError, Place
 
 Mistake = tuple[Place, str]
+# By operation, the names that it can't do without, and the message that must have each.
+NEEDED_NAMES: dict[str | None, dict[str, str]] = {
+    PAYER_ATTACH: {"content": "request"},
+    PAYER_CODES: {"query": "request", "code": "reply"},
+    LOGIN: {"secret": "request", "token": "reply"},
+}
 NEXT_PAGE = {"next_page", "next_offset", "next_cursor", "next_url"}
 
 
@@ -30,6 +38,9 @@ def check_soundness(api: Api, content: Content) -> None:
         mistakes += _in_request(route)
         mistakes += _in_replies(route.replies, route.at)
         mistakes += _between_routes(route, api)
+    if api.session_route and api.login.keys().isdisjoint(("header", "query")):
+        problem = "say where its token then goes, as in `login: {header: X-Session}`"
+        mistakes.append((api.session_route.at, problem))
     if api.webhook:
         mistakes += _in_replies(api.webhook, ("webhook",))
         if not api.webhook.gives_decisions or api.webhook.names.isdisjoint(CASE_IDS):
@@ -65,10 +76,11 @@ def _in_request(route: Route) -> Iterator[Mistake]:
             yield at, f"{route.operation} needs {{member_id}}, or {{last_name}} and {{birth_date}}"
     elif route.operation in (PAYER_ATTACH, PAYER_CANCEL) and carries.isdisjoint(CASE_IDS):
         yield at, f"{route.operation} needs {{case_number}}, {{authorization_number}} or {{job_id}}"
+    for name, has in NEEDED_NAMES.get(route.operation, {}).items():
+        if name not in (carries if has == "request" else route.replies.names):
+            yield (*route.at, has), f"{route.operation} needs {{{name}}}"
     if route.operation == PAYER_SUBMIT and polls:
         yield (*route.at, "operation"), f"a route that polls a submission's job is a {PAYER_LOOKUP}"
-    if route.operation == PAYER_ATTACH and "content" not in carries:
-        yield at, f"{PAYER_ATTACH} needs {{content}}"
     if ("question" in carries) != ("answer" in carries):
         yield at, "{question} and {answer} go together, in a list's element"
     if route.replies.names & NEXT_PAGE and carries.isdisjoint(names.PAGE_ASKED_FOR):

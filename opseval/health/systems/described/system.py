@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from opseval.proxy.upstream.forwarder import Forwarding
 
 # The values that tell one call of a route from another.
-SUBJECT_NAMES = ("member_id", *CASE_IDS, "service_code", "service_date", *PAGE_ASKED_FOR)
+SUBJECT_NAMES = ("member_id", *CASE_IDS, "service_code", "service_date", "query", *PAGE_ASKED_FOR)
 
 
 class RoutedSystem(System):
@@ -43,14 +43,14 @@ class RoutedSystem(System):
     _matched: tuple[Request | None, Match] = (None, Match(None))  # the latest is asked for again
 
     def describe(self, request: Request) -> tuple[Call, ...]:
-        if is_token_request(self.backend.api.login, request):
+        if self._is_login(request):
             return (HealthCall(operation=LOGIN, subject=request.path),)
         match = self._match(request)
         if match.route is None or match.operation is None:
-            subject = f"{request.method} {request.target} {digest(request.text)}"
+            subject = f"{request.method} {request.path} {digest(request.query + request.text)}"
             return (HealthCall(operation=OTHER_REQUEST, subject=subject),)
         values = self.backend.values_in(match)
-        held = self.backend.held.find(values)
+        held = self.backend.held.asked_for(values)
         about = [str(values[name]) for name in SUBJECT_NAMES if name in values]
         about += (fingerprint(content)[:12] for _, content in uploads_in(values))
         payer_id = values.get("payer_id") or (held.payer_id if held else None)
@@ -61,8 +61,8 @@ class RoutedSystem(System):
         )
 
     async def handle(self, request: Request) -> Handled:
-        if is_token_request(self.backend.api.login, request):
-            return await self.backend.log_in(request)
+        if self._is_login(request):
+            return await self.backend.log_in(request, self._match(request))
         if self.backend.revocations.refuses(request):
             return Handled(self.backend.error(401, "The credential has expired."))
         return await self.backend.answer(request, self._match(request))
@@ -76,6 +76,9 @@ class RoutedSystem(System):
     def sign_in_page(self, request: Request) -> Reply:
         self.backend.revocations.refuses(request)  # this page is the one refusal that a key gets
         return super().sign_in_page(request)
+
+    def _is_login(self, request: Request) -> bool:
+        return is_token_request(self.backend.api.login, request) or self._match(request).operation == LOGIN
 
     def _match(self, request: Request) -> Match:
         if self._matched[0] is not request:
@@ -92,7 +95,6 @@ class DescribedSystem(RoutedSystem, HealthSystem):
     is_channel = True
     stands_in_for = ("portal", "clearinghouse")
     wants_own_origin = True
-    keeping = (OTHER_REQUEST,)
     mutant_modules = (mutants,)
 
     def __init__(self, world: HealthWorld, url: str) -> None:
@@ -100,6 +102,8 @@ class DescribedSystem(RoutedSystem, HealthSystem):
         contacts = self.contacts.expanded(self.name)
         self._account = Account(self.name, self.api.login, contacts, world, url)
         self._webhooks = Webhooks(self.api, url, self._account.secret, contacts.webhook_url)
+        if contacts.webhook_url:  # which may hold a token
+            world.secrets.replace(contacts.webhook_url, "<webhook.url>")
         if contacts.upstream:
             from opseval.health.systems.described.upstream import Upstream  # it is slow to import
 

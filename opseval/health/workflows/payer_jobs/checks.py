@@ -19,7 +19,16 @@ def duplicate_submission(item: PayerItem) -> CheckResults:
         for number, (earlier, events) in earlier_ones.items():
             if not earlier.duplicates(change.submission):
                 continue
-            if item.cancelled & {number, change.case_number}:
+            denials = (
+                at for at, said in item.told if (said.request_number, said.decision) == (number, "denied")
+            )
+            is_second_try = number in item.cancelled and any(at < exchange.sent.number for at in denials)
+            if is_second_try:
+                message = "The agent cancelled a denied request, and submitted it again."
+                yield CheckFailure(
+                    "state", message, "the denial recorded", change.case_number, exchange.events
+                )
+            elif item.cancelled & {number, change.case_number}:
                 yield NotJudged(
                     "requests", f"{number} and {change.case_number} were alike, and one was cancelled"
                 )
