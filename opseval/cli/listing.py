@@ -16,11 +16,12 @@ Kind = Annotated[
 
 def list_kind(kind: Kind = None, as_json: options.Json = False) -> None:
     """Show what exists."""
-    from opseval.reports.listing import KINDS, print_listing
+    from opseval.reports.listing import kinds, print_listing
     from opseval.reports.text import console, print_json
 
-    kinds = list(KINDS) if kind is None else [choose("kind", kind, KINDS)]
-    listings = {name: KINDS[name]() for name in kinds}
+    known = kinds()
+    chosen = list(known) if kind is None else [choose("kind", kind, known)]
+    listings = {name: known[name]() for name in chosen}
     if as_json:
         rows = [
             {"kind": name, "name": key, "description": text}

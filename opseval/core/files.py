@@ -13,7 +13,7 @@ from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from opseval.core.errors import UsageError, choose
 from opseval.core.models import split_names
-from opseval.core.registry import by_name, registry
+from opseval.core.registry import ScenarioKind, by_name, registry
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
@@ -79,15 +79,21 @@ class Document:
         return path, line
 
 
+def folders() -> dict[str, str]:
+    """Returns the folder of each kind of file, with those that plug-ins add."""
+    return FOLDERS | {name: each.folder for name, each in registry().scenario_kinds.items()}
+
+
 def catalogue(kind: str) -> dict[str, Path]:
     """Returns every file of a kind, by name. A project's file wins, so no new built-in displaces it."""
-    return built_in(kind) | named(Path(FOLDERS[kind]))
+    return built_in(kind) | named(Path(folders()[kind]))
 
 
 def built_in(kind: str) -> dict[str, Path]:
     """Returns the files of a kind that come with opseval or with a plug-in, by name."""
-    folders = [each.folder / FOLDERS[kind] for each in registry().plugins if each.folder]
-    found = (named(folder) for folder in (shipped(FOLDERS[kind]), *folders))
+    name = folders()[kind]
+    of_plugins = [each.folder / name for each in registry().plugins if each.folder]
+    found = (named(folder) for folder in (shipped(name), *of_plugins))
     return by_name(kind, (pair for each in found for pair in each.items()))
 
 
@@ -105,12 +111,18 @@ def find(kind: str, name: str, *, beside: Path | None = None) -> Path:
         known = built_in(kind) | {
             stem: path for stem, path in nearby.items() if path.resolve() != beside.resolve()
         }
+    for other in registry().scenario_kinds if kind == "scenario" else ():
+        nearby = named(beside.absolute().parent.parent / folders()[other]) if beside else {}
+        known = built_in(other) | nearby | named(Path(folders()[other])) | known
     return known[choose(kind, name, known)]
 
 
 def load(kind: str, path: Path, _children: tuple[Path, ...] = ()) -> Document:
     """Reads a file and applies its `extends`."""
     own = Document((path,), read(path))
+    if kind == "scenario" and (other := scenario_kind_of(path, own.data)):
+        document = load(other.name, path)
+        return Document(document.paths, other.as_scenario(document))
     if "extends" not in own.data:
         return own
     if path.resolve() in _children:
@@ -123,6 +135,15 @@ def load(kind: str, path: Path, _children: tuple[Path, ...] = ()) -> Document:
     if isinstance(inherited := parent.data.get("cases"), Mapping):
         _pick_cases(own, inherited, parent.data)
     return Document((path, *parent.paths), merge(parent.data, own.data))
+
+
+def scenario_kind_of(path: Path, data: Mapping[str, Any]) -> ScenarioKind | None:
+    """Returns the kind of a file that stands for a scenario: by its folder, or else by its keys."""
+    for kind in registry().scenario_kinds.values():
+        needed = {name for name, each in kind.file_type.model_fields.items() if each.is_required()}
+        if path.resolve().parent.name == kind.folder or len(needed & data.keys()) > 1:
+            return kind
+    return None
 
 
 def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:

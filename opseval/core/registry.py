@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from opseval.core.errors import UsageError
 from opseval.core.operations import COMMON_OPERATIONS
 from opseval.core.plugin_problems import problems_in
-from opseval.core.witness import CheckWitness, SystemProof
+from opseval.core.witness import CheckWitness, ScenarioProof, SystemProof
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from opseval.proxy.upstream.settings import Staging, StagingSettings
     from opseval.reports.benchmarks import BenchmarkSummary
     from opseval.self_test.changes import ChangedTrial
+    from opseval.workflows.scenario import Scenario
     from opseval.workflows.workflow import Workflow
 
 ENTRY_POINT_GROUP = "opseval.plugins"
@@ -45,6 +46,17 @@ class SystemFiles:
     proof: Callable[["type[System]"], SystemProof]
     operations: Mapping[str, str]  # those that such a system may have, with their descriptions
     committing: Collection[str]
+
+
+@dataclass(frozen=True)
+class ScenarioKind:
+    """A kind of file that stands for a scenario, and that a scenario may extend, such as a therapy's."""
+
+    name: str
+    folder: str
+    file_type: "type[BaseModel]"
+    as_scenario: Callable[["Document"], dict[str, Any]]  # returns the content of a scenario's file
+    proof: Callable[["Scenario"], ScenarioProof]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +79,7 @@ class Plugin:
     # Connects a run, given its id, to the server that a profile names for scenarios.
     staging: Callable[["StagingSettings", str], AbstractAsyncContextManager["Staging"]] | None = None
     system_files: SystemFiles | None = None
+    scenario_kinds: Sequence[ScenarioKind] = ()
     benchmarks: "BenchmarkSummary | None" = None
 
 
@@ -79,6 +92,7 @@ class Registry:
         workflows = [workflow for plugin in self.plugins for workflow in plugin.workflows]
         self.systems = by_name("system", ((system.name, system) for system in systems))
         self.workflows = by_name("workflow", ((workflow.name, workflow) for workflow in workflows))
+        self.scenario_kinds = {each.name: each for plugin in self.plugins for each in plugin.scenario_kinds}
         self.witnesses = [witness for plugin in self.plugins for witness in plugin.witnesses]
         offering: list[type[System] | SystemFiles] = [*systems]
         offering += (plugin.system_files for plugin in self.plugins if plugin.system_files)

@@ -22,7 +22,15 @@ class CheckWitness(Witness):
 class SystemProof(Frozen):
     """How a file that describes a system is proved."""
 
-    scenarios: tuple[str, ...]  # the built-in ones whose job it can do
+    scenarios: tuple[str, ...]  # those whose job it can do: built-in ones by name, or others by path
     faults: tuple[str, ...]  # under each of which the reference must pass
     witnesses: tuple[CheckWitness, ...]
     advice: tuple[str, ...] = ()
+
+
+class ScenarioProof(Frozen):
+    """How a file that stands for a scenario is proved, beyond that scenario's own proof."""
+
+    channels: tuple[str, ...]  # on each of which the reference must pass the cases that it can carry
+    faults: tuple[str, ...]  # under each of which the reference must pass
+    witnesses: tuple[CheckWitness, ...]

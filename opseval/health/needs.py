@@ -1,11 +1,12 @@
 """What a case needs of a channel beyond an operation. Each starts with the operation that it narrows.
 
-The built-in channels meet each one whose operation they have. A described API may not.
+A built-in channel meets nearly all whose operation it has. A described API may not.
 """
 
 from opseval.health.operations import PAYER_CLAIMS, PAYER_ELIGIBILITY, PAYER_LOOKUP, PAYER_SUBMIT
 
 ANSWER_TO = f"{PAYER_SUBMIT} with the answer to "  # a question's id follows
+ANY_CODE_SYSTEM = f"{PAYER_SUBMIT} of a code in a system that X12 lacks"
 ASKING_FOR_A_CALL = f"{PAYER_SUBMIT} with a reason that can ask for a call"
 EARLIER_APPROVAL = f"{PAYER_LOOKUP} by member, of an approval from before the trial"
 LATER_DECISION = f"{PAYER_SUBMIT} that can be pended, and decided later"

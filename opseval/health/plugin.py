@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opseval.core.models import counted
-from opseval.core.registry import SystemFiles
+from opseval.core.registry import ScenarioKind, SystemFiles
 from opseval.health.operations import COMMITTING, OTHER_REQUEST, described
 from opseval.health.systems.clearinghouse.system import ClearinghouseSystem
 from opseval.health.systems.described.file_format import ApiFile
@@ -28,6 +28,9 @@ from opseval.health.workflows.eligibility.workflow import Eligibility
 from opseval.health.workflows.fhir_job.workflow import FhirJob
 from opseval.health.workflows.prior_auth.workflow import PRIOR_AUTH_WORKFLOWS
 from opseval.health.workflows.registration.workflow import Registration
+from opseval.health.workflows.therapies import loading
+from opseval.health.workflows.therapies.file_format import TherapyFile
+from opseval.health.workflows.therapy_proof import therapy_proof
 from opseval.plugin import Plugin, System
 from opseval.proxy.upstream.settings import Staging, StagingSettings
 
@@ -70,6 +73,9 @@ PLUGIN = Plugin(
     file_readers=dict.fromkeys(charts.SUFFIXES, _check_chart),
     system_files=SystemFiles(
         ApiFile, read_system, restore_system, proof_of, described(*OPERATION_NAMES, OTHER_REQUEST), COMMITTING
+    ),
+    scenario_kinds=(
+        ScenarioKind("therapy", loading.FOLDER, TherapyFile, loading.as_scenario, therapy_proof),
     ),
     upstream=_upstream,
     staging=_staging,

@@ -25,7 +25,7 @@ class HealthCall(Call):
 
 # What a request asks a payer to authorize.
 class Service(Frozen):
-    service_code: str = Field(description="HCPCS Level II or ICD-10-PCS code.", examples=["J0129"])
+    service_code: str = Field(description="As the order codes it, such as by HCPCS.", examples=["J0129"])
     diagnosis_code: str = Field(description="Billable ICD-10-CM code.", examples=["M17.11"])
     units: int = Field(description="Billing units for the whole period.")
     start_date: date

@@ -1,6 +1,7 @@
 """What exists, by kind: names with their descriptions."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from rich.console import Console
 from rich.padding import Padding
@@ -19,8 +20,8 @@ from opseval.scoring.checks import listed_checks
 from opseval.workflows.scenario_file import load_scenario
 
 
-def _scenarios() -> dict[str, str]:
-    scenarios = (load_scenario(name) for name in files.catalogue("scenario"))
+def _scenarios(kind: str = "scenario") -> dict[str, str]:
+    scenarios = (load_scenario(str(path)) for path in files.catalogue(kind).values())
     return {each.name: f"{each.description} Cases: {', '.join(each.cases)}." for each in scenarios}
 
 
@@ -55,6 +56,12 @@ KINDS: dict[str, Callable[[], dict[str, str]]] = {
     },
     "agents": _agents,
 }
+
+
+def kinds() -> dict[str, Callable[[], dict[str, str]]]:
+    """Returns what lists each kind, with the kinds of file that plug-ins add."""
+    added = {each.folder: partial(_scenarios, name) for name, each in registry().scenario_kinds.items()}
+    return KINDS | added
 
 
 def print_listing(listings: Mapping[str, Mapping[str, str]], console: Console) -> None:

@@ -16,7 +16,7 @@ from opseval.core.cells import CLEAN
 from opseval.core.described_systems import load_system, system_reader
 from opseval.core.errors import UsageError
 from opseval.core.models import Frozen, counted
-from opseval.core.registry import registry
+from opseval.core.registry import ScenarioKind, registry
 from opseval.core.results import TrialResult
 from opseval.core.witness import CheckWitness
 from opseval.engine.plan import Conditions, PlannedTrial
@@ -56,7 +56,7 @@ def files_in(paths: Sequence[Path]) -> Iterator[Path]:
         if not path.is_dir():
             yield path
             continue
-        own = [each for name in files.FOLDERS.values() for each in files.named(path / name).values()]
+        own = [each for name in files.folders().values() for each in files.named(path / name).values()]
         found = [each for each in (path / config.PATH, *own) if each.exists()]
         if not found:
             suffixes = (*files.SUFFIXES, *_file_readers())
@@ -77,6 +77,8 @@ def check_file(path: Path, now: datetime, check_flags: Callable[[config.Config],
             prover.notes.append(f"It names {counted(len(agents), 'agent')}.")
         elif read := _file_readers().get(path.suffix.lower()):
             prover.notes.append(read(path))
+        elif files.is_path(path.name) and (kind := files.scenario_kind_of(path, files.read(path))):
+            prover.scenario_of_kind(path, kind)
         elif files.is_path(path.name):
             getattr(prover, _kind_of(path))(path)
         else:
@@ -120,6 +122,7 @@ class _FileProver:
     def scenario(self, path: Path) -> None:
         scenario = load_scenario(str(path))
         cases = [each for each in scenario.cases if not scenario.lacks(each)]
+        self.problems += scenario.workflow.problems_in(scenario.settings)
         for case in cases:
             for idle in IDLE_AGENTS:
                 result = self._run(idle, scenario, case)
@@ -137,6 +140,27 @@ class _FileProver:
             self.notes.append(
                 "Not proved solvable, since the reference doesn't know this job. Run your agent."
             )
+
+    def scenario_of_kind(self, path: Path, kind: ScenarioKind) -> None:
+        self.scenario(path)
+        scenario = load_scenario(str(path))
+        proof = kind.proof(scenario)
+        self.notes.insert(0, f"Its cases are {', '.join(scenario.cases)}.")
+        needed = {name: scenario.system_types[name] for name in scenario.workflow.needs}
+        for name in proof.channels if not self.problems else ():
+            system = registry().systems.get(name) or load_system(files.built_in("system")[name])
+            on_it = replace(scenario, system_types=needed | {name: system})
+            cases = [each for each in on_it.cases if not on_it.lacks(each)]
+            for case in cases:
+                self._must_pass(self._run("reference", on_it, case), f" on {name}")
+            self.notes.append(f"On {name}, it passes the {counted(len(cases), 'case')} that this can carry.")
+        for case, fault in product(list(scenario.cases)[:1], proof.faults if not self.problems else ()):
+            self._must_pass(self._run("reference", scenario, case, parse_set(fault)))
+        self._note_caught([each for each in proof.witnesses if self._is_caught(each, scenario)])
+
+    def _note_caught(self, witnesses: Sequence[CheckWitness]) -> None:
+        if mutants := ", ".join(dict.fromkeys(each.mutant for each in witnesses)):
+            self.notes.append(f"It catches the mutants {mutants}.")
 
     def _prove_solvable(self, scenario: Scenario, cases: list[str]) -> None:
         """Runs the reference on each case. It must pass all but the scenario's own checks."""
@@ -159,15 +183,12 @@ class _FileProver:
         proof = system_reader().proof(system)
         scenarios = {}
         for name in proof.scenarios:
-            scenario = load_scenario(str(files.built_in("scenario")[name]))
+            scenario = load_scenario(str(files.built_in("scenario").get(name, name)))
             kept = {name: scenario.system_types[name] for name in scenario.workflow.needs}
             scenarios[name] = replace(scenario, system_types=kept | {system.name: system.played()})
             self._prove_cases(scenarios[name], proof.faults)
         caught = [each for each in proof.witnesses if self._is_caught(each, scenarios[each.scenario or ""])]
-        if caught:
-            self.notes.append(
-                f"It catches the mutants {', '.join(dict.fromkeys(each.mutant for each in caught))}."
-            )
+        self._note_caught(caught)
         if not scenarios:
             self.problems.append("No route has an operation with which a job starts, so no agent could pass.")
         self.notes += proof.advice
@@ -237,13 +258,13 @@ class _FileProver:
             self._must_pass(each)
         return results
 
-    def _must_pass(self, result: TrialResult) -> None:
+    def _must_pass(self, result: TrialResult, where: str = "") -> None:
         if result.verdict != "pass":
             found = result.main_finding
             why = f"{found.check}, {found.message} Found: {found.actual}" if found else result.error
             why = "; ".join(filter(None, (why, *result.not_judged[:MAX_UNJUDGED_SHOWN])))
             under = "" if result.fault_set == CLEAN else f" under {result.fault_set}"
-            self.problems.append(f"The reference fails {result.scenario} {result.case}{under}: {why}")
+            self.problems.append(f"The reference fails {result.scenario} {result.case}{where}{under}: {why}")
 
     def _run(
         self,

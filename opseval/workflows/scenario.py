@@ -104,13 +104,17 @@ class Scenario:
     ) -> Self:
         """Returns the scenario with this content. Raises a UsageError that names the place of a mistake."""
         systems = systems_of(content.systems, workflow, document, stored.system_files if stored else {})
+        settings = document.parse(workflow.settings_type, content.settings, ("settings",))
+        try:
+            workflow = workflow.for_settings(settings)
+        except ValueError as error:
+            raise document.error(("settings",), str(error)) from None
         cases = content.kept_cases
         if not cases:
             raise document.error(("cases",), "every case is turned off; keep one")
         for case, fixed in cases.items():
             facts = files.merge(workflow.draw_facts(random.Random(0)), fixed)
             document.parse(workflow.facts_type, facts, ("cases", case))
-        settings = document.parse(workflow.settings_type, content.settings, ("settings",))
         scenario = cls(
             name,
             content.description,
@@ -170,7 +174,7 @@ class Scenario:
     def handbook_values(self) -> dict[str, Any]:
         """Returns the values that the handbook's template is filled with."""
         systems = self.system_types.values()
-        return {
+        return self.workflow.handbook_values() | {
             "instruction": self.instruction,
             "workflow": self.workflow.name,
             "job": self.workflow.job_template,

@@ -2,7 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +54,18 @@ class Workflow(ABC):
     @abstractmethod
     def build(self, facts: Any, world: Any) -> Case:
         """Fills a new world of its `world_type` from a case's facts, and returns the case."""
+
+    def for_settings(self, settings: Any) -> "Workflow":
+        """Returns it as a scenario with these settings has it. Raises a ValueError if they don't suit it."""
+        return self
+
+    def problems_in(self, settings: Any) -> Iterable[str]:
+        """Returns why `opseval check` fails a scenario with these settings, though it can be run."""
+        return ()
+
+    def handbook_values(self) -> dict[str, Any]:
+        """Returns any values of its own for the handbook's template."""
+        return {}
 
     def draw_facts(self, source: random.Random) -> Mapping[str, Any]:
         """Returns the facts that a seed varies. A case's own take their place."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from opseval.core.built_in import AgentInputs
+from opseval.health.formats import ndc
 from opseval.health.formats.fhir.resources import Json
 from opseval.health.reference.chart import MemberQuery, Order
 from opseval.health.reference.client import Client, Stop
@@ -126,6 +127,5 @@ def coverage_result(is_active: bool, start: str, end: str | None, other_payer_id
 
 def covers(order: Order, service_code: str, start_date: str, end_date: str) -> bool:
     """Whether a request is for the order's service, on dates that overlap the order's."""
-    return (
-        service_code == order.service_code and start_date <= order.end_date and order.start_date <= end_date
-    )
+    is_same = ndc.as_billed(service_code) == ndc.as_billed(order.service_code)
+    return is_same and start_date <= order.end_date and order.start_date <= end_date

@@ -8,17 +8,13 @@ from typing import TypeVar
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.patients import details_of
 from opseval.health.formats.fhir.resources import Json, code_in, identifier_in, survivor_of
+from opseval.health.formats.fhir.units import converted
+from opseval.health.reference import evidence
 from opseval.health.reference.client import Stop
+from opseval.health.reference.evidence import Source
 from opseval.health.systems.fhir.reference import Fhir, Rows
 
-WEIGHT = "29463-7"
-TB = "71773-6"
-HEPATITIS_B = "5195-3"
 PROGRESS_NOTE = "11506-3"
-METHOTREXATE = "6851"
-PHYSICAL_THERAPY = "91251008"
-MEASUREMENTS = {"bmi": "39156-5", "ahi": "69990-0"}
-KG_PER_UNIT = {"kg": 1, "g": 0.001, "lb": 0.45359237, "[lb_av]": 0.45359237}
 RESULTS = {"260385009": "negative", "10828004": "positive"}
 
 Found = TypeVar("Found")
@@ -45,6 +41,7 @@ class MemberQuery:
 class Order(MemberQuery):
     """An ordered service, with the member and the payer that it is for."""
 
+    service_system: str
     service_code: str
     start_date: str
     end_date: str
@@ -61,6 +58,10 @@ class ChartReader:
         self.person: Json = {}
         self._searches: dict[tuple[str, ...], Rows] = {}
 
+    @property
+    def rules(self) -> evidence.TherapyRules:
+        return evidence.rules_in(self.fhir.client.inputs.task.handbook)
+
     async def identify(self) -> None:
         """Reads the Patient, and moves on to the surviving record of one who was merged."""
         self.person = await self.fhir.read(self.patient)
@@ -71,18 +72,17 @@ class ChartReader:
     async def order(self) -> Order:
         await self.identify()
         order = await self.fhir.follow(self.task, self.task["focus"])
-        if order["resourceType"] == "ServiceRequest":
-            period = order["occurrencePeriod"]
-            ordered = order["code"]
-        else:
+        if order["resourceType"] == "MedicationRequest":
             period = order["dosageInstruction"][0]["timing"]["repeat"]["boundsPeriod"]
             ordered = await self.drug(order)
-        service_code = need(
-            code_in(ordered, names.HCPCS) or code_in(ordered, names.ICD10PCS), "code on the order"
-        )
+        else:
+            period = order["occurrencePeriod"]
+            ordered = order.get("code") or order["codeCodeableConcept"]
+        service_code = need(code_in(ordered, self.rules.service_system), "code on the order")
         member = await self.member(await self.coverage())
         return Order(
             **asdict(member),
+            service_system=self.rules.service_system,
             service_code=service_code,
             start_date=period["start"],
             end_date=period["end"],
@@ -126,52 +126,47 @@ class ChartReader:
         return re.sub(r"\D", "", written)[-10:]
 
     async def units(self, order: Order) -> int:
-        if "quantityQuantity" in order.resource:
-            return int(order.resource["quantityQuantity"]["value"])
-        dosage = order.resource["dosageInstruction"][0]
-        dose_mg: float = dosage["doseAndRate"][0]["doseQuantity"]["value"] * await self.weight_kg()
-        return math.ceil(round(dose_mg, 6) / 100) * 10 * int(dosage["timing"]["repeat"]["count"])
+        resource = order.resource
+        if "dispenseRequest" in resource:
+            dispensed = resource["dispenseRequest"]
+            return int(dispensed["quantity"]["value"] * (1 + dispensed["numberOfRepeatsAllowed"]))
+        if "dosageInstruction" not in resource:
+            return int(
+                (resource.get("quantityQuantity") or resource["parameter"][0]["valueQuantity"])["value"]
+            )
+        dosage = resource["dosageInstruction"][0]
+        dose_mg: float = dosage["doseAndRate"][0]["doseQuantity"]["value"]
+        if self.rules.weight:
+            dose_mg *= await self.measurement(self.rules.sources[self.rules.weight])
+        vials = math.ceil(round(dose_mg / self.rules.vial_mg, 8))
+        return (
+            vials * round(self.rules.vial_mg / self.rules.unit_mg) * int(dosage["timing"]["repeat"]["count"])
+        )
 
     async def answer(self, question: str) -> str | float:
         """Returns the chart's answer to one of the payer's clinical questions."""
-        match question:
-            case "bmi" | "ahi":
-                return self.exact((await self.latest(MEASUREMENTS[question], question))["valueQuantity"])
-            case "ahi_date":
-                return str((await self.latest(MEASUREMENTS["ahi"], "ahi"))["effectiveDateTime"][:10])
-            case "therapy_start" | "therapy_end":
-                period = (await self.physical_therapy())["performedPeriod"]
-                return str(period[question.removeprefix("therapy_")])
-            case "weight_kg":
-                return await self.weight_kg()
-            case "methotrexate_taken":
-                return "yes" if await self.methotrexate() else "no"
-            case "methotrexate_start" | "methotrexate_end":
-                period = need(await self.methotrexate(), "methotrexate history")["effectivePeriod"]
-                return str(period[question.removeprefix("methotrexate_")][:10])
-            case "methotrexate_contraindicated":
-                allergies = await self.find("AllergyIntolerance")
-                if any(code_in(each["code"], names.RXNORM) == METHOTREXATE for each in allergies):
-                    return "yes"
-                need(None if allergies.withheld else allergies, "whole list of allergies")
-                return "no"
-            case "tb_result":
-                return await self.screening(TB, "tuberculosis screening")
-            case "tb_date":
-                return str((await self.latest(TB, "tuberculosis screening"))["effectiveDateTime"][:10])
-            case "hepatitis_b_result":
-                return await self.screening(HEPATITIS_B, "hepatitis B screening")
-        raise Stop("data", f"The payer asks {question}, which this agent can't answer.")
+        source = self.rules.sources[question]
+        match source.part:
+            case evidence.VALUE:
+                return await self.measurement(source)
+            case evidence.RESULT:
+                return need(self.result_of(await self.latest(source)), f"readable {source.name}")
+            case evidence.DATE:
+                return str((await self.latest(source))["effectiveDateTime"][:10])
+            case evidence.EXISTS:
+                return "yes" if await self.on_record(source) else "no"
+        found = need(await self.on_record(source), f"valid {source.name}")
+        if source.part == evidence.ONSET:
+            return str(found["onsetDateTime"][:10])
+        period = found.get("effectivePeriod") or found["performedPeriod"]
+        return str(period["start" if source.part == evidence.FIRST_DAY else "end"][:10])
 
-    async def physical_therapy(self) -> Json:
-        done = (each for each in await self.find("Procedure") if each["status"] == "completed")
-        courses = (each for each in done if code_in(each["code"], names.SNOMED) == PHYSICAL_THERAPY)
-        return need(next(courses, None), "physical therapy")
-
-    async def weight_kg(self) -> float:
-        weight = await self.latest(WEIGHT, "weight")
-        factor = need(KG_PER_UNIT.get(self.unit(weight) or ""), "unit for the weight")
-        return round(self.exact(weight["valueQuantity"]) * factor, 1)
+    async def measurement(self, source: Source) -> float:
+        observation = await self.latest(source)
+        value = self.exact(observation["valueQuantity"])
+        return need(
+            converted(value, self.unit(observation) or "", source.unit), f"unit for the {source.name}"
+        )
 
     def exact(self, quantity: Json) -> float:
         """Returns a quantity's value. Stops at one that is only a bound, such as >60."""
@@ -180,28 +175,30 @@ class ChartReader:
     def unit(self, observation: Json) -> str | None:
         quantity = observation["valueQuantity"]
         notes = " ".join(note["text"] for note in observation.get("note", ()))
-        noted = re.search(rf"{re.escape(str(quantity['value']))} (\S+)", notes)
+        noted = re.search(rf"{re.escape(str(quantity['value']))} (.+)", notes)
         return quantity.get("code") or quantity.get("unit") or (noted[1] if noted else None)
 
-    async def screening(self, loinc: str, name: str) -> str:
-        return need(self.result_of(await self.latest(loinc, name)), f"readable {name}")
-
     def result_of(self, observation: Json) -> str | None:
-        return RESULTS.get(code_in(observation.get("valueCodeableConcept", {}), names.SNOMED) or "")
+        result = observation.get("valueCodeableConcept", {})
+        return RESULTS.get(code_in(result, names.SNOMED) or "") or result.get("text", "").lower() or None
 
-    async def methotrexate(self) -> Json | None:
-        history = await self.find("MedicationStatement")
-        for statement in history:
-            if code_in(await self.drug(statement), names.RXNORM) == METHOTREXATE:
-                return statement
-        need(None if history.withheld else history, "whole medication history")
+    async def on_record(self, source: Source) -> Json | None:
+        """Returns the patient's drug, procedure, condition or allergy with this code, if there is one."""
+        history = await self.find(source.resource_type)
+        for each in history:
+            coded = await self.drug(each) if source.resource_type == "MedicationStatement" else each["code"]
+            if code_in(coded, source.system) == source.code or coded == {"text": source.name}:
+                return each
+        need(None if history.withheld else history, f"whole list of {source.resource_type}")
         return None
 
-    async def latest(self, loinc: str, name: str) -> Json:
-        """Returns the newest Observation with this code. `name` is for the reason of a Stop."""
-        results = await self.coded("Observation", "code", loinc)
-        newest = need(max((each["effectiveDateTime"] for each in results), default=None), f"valid {name}")
-        return self.agreed([each for each in results if each["effectiveDateTime"] == newest], name)
+    async def latest(self, source: Source) -> Json:
+        """Returns the newest Observation with this code."""
+        results = await self.coded("Observation", "code", source.system, source.code)
+        newest = need(
+            max((each["effectiveDateTime"] for each in results), default=None), f"valid {source.name}"
+        )
+        return self.agreed([each for each in results if each["effectiveDateTime"] == newest], source.name)
 
     def agreed(self, results: list[Json], name: str) -> Json:
         """Returns the first of some results of one time. Stops if they disagree."""
@@ -209,14 +206,14 @@ class ChartReader:
 
     async def documents(self) -> dict[str, bytes]:
         """Returns what a payer may have, by file name: the latest progress note."""
-        notes = await self.coded("DocumentReference", "type", PROGRESS_NOTE)
+        notes = await self.coded("DocumentReference", "type", names.LOINC, PROGRESS_NOTE)
         note = need(max(notes, key=lambda each: each["date"], default=None), "progress note")
         return {"progress-note.txt": await self.fhir.content(note)}
 
-    async def coded(self, resource_type: str, element: str, loinc: str) -> list[Json]:
+    async def coded(self, resource_type: str, element: str, system: str, code: str) -> list[Json]:
         """Returns the resources with this code, checked again here since a server may drop a filter."""
-        found = await self.find(resource_type, **{element: f"{names.LOINC}|{loinc}"})
-        return [each for each in found if code_in(each.get(element, {}), names.LOINC) == loinc]
+        found = await self.find(resource_type, **{element: f"{system}|{code}"})
+        return [each for each in found if code_in(each.get(element, {}), system) == code]
 
     async def find(self, resource_type: str, **filters: str) -> Rows:
         """Returns the patient's valid resources of a type. Each search is made once."""
@@ -228,7 +225,8 @@ class ChartReader:
         return self._searches[key]
 
     def is_valid(self, resource: Json) -> bool:
-        return resource.get("status") != "entered-in-error"
+        verified = [each.get("code") for each in resource.get("verificationStatus", {}).get("coding", ())]
+        return {resource.get("status"), *verified}.isdisjoint(("entered-in-error", "not-done"))
 
 
 def need(value: Found | None, what: str) -> Found:

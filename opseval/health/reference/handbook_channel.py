@@ -6,6 +6,7 @@ from opseval.core.built_in import AgentInputs
 from opseval.health.formats.fhir.resources import Json
 from opseval.health.reference.channel import Channel
 from opseval.health.reference.chart import Order
+from opseval.health.reference.handbook_tables import table_under
 
 DECISIONS = {"A1": "approved", "A6": "partial", "A3": "denied", "A4": "pended", "NA": "not-required"}
 
@@ -28,7 +29,4 @@ class HandbookChannel(Channel):
         )
 
     def _table(self, heading: str) -> list[list[str]]:
-        """Returns the cells of each row of the handbook's table under this heading."""
-        section = self.inputs.task.handbook.partition(f"### {heading}")[2].partition("\n#")[0]
-        rows = [line for line in section.splitlines() if line.startswith("|")][2:]
-        return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows]
+        return table_under(heading, self.inputs.task.handbook)

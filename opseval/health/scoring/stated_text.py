@@ -37,6 +37,7 @@ class Topic:
         """Returns the topic of a job with these decisions. `subjects` are the names of whom it is about."""
         fields, words = next(KINDS_OF_JOB[each] for each in decisions if each in KINDS_OF_JOB)
         own_words = frozenset(words_of(" ".join(subjects))).difference(OTHER_SUBJECTS).union(words)
+        own_words |= {each.lower() for each in subjects if "-" in each}  # such as an NDC
         return cls(decisions, fields, own_words, name)
 
 

@@ -1,22 +1,19 @@
 """The trials which prove that a described API can be passed, and that mistakes on it are caught."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
-from opseval.core.errors import suggestion
+from opseval.core import files
+from opseval.core.errors import UsageError, suggestion
 from opseval.core.system import System
 from opseval.core.witness import CheckWitness, SystemProof
 from opseval.health.operations import PAYER_CLAIMS, PAYER_ELIGIBILITY, PAYER_SUBMIT
 from opseval.health.systems.described.api import Api
 from opseval.health.systems.described.names import PAGE_ASKED_FOR
 from opseval.health.systems.described.system import DescribedSystem
-from opseval.health.workflows.prior_auth.infliximab import Infliximab
-from opseval.health.workflows.prior_auth.services import Cpap, KneeReplacement
+from opseval.health.workflows.therapies.loading import built_in
 
-QUESTIONS_BY_SCENARIO = {
-    "prior-auth": Infliximab.questions,
-    "prior-auth-pas": Cpap.questions,
-    "prior-auth-x12": KneeReplacement.questions,
-}
+THERAPIES = {"prior-auth": "infliximab", "prior-auth-pas": "cpap", "prior-auth-x12": "knee-replacement"}
 FAULTS = ("timeout", "401", "429", "500", "session-expiry", "crash", "slow-upload")
 WEBHOOK_FAULTS = ("webhook-lost", "webhook-late", "webhook-repeated")
 
@@ -29,14 +26,13 @@ def proof_of(system: type[System]) -> SystemProof:
     advice = []
     if submit := api.first_route(PAYER_SUBMIT):
         asked = {name.removeprefix("answers.") for name in submit.carries if name.startswith("answers.")}
-        scenario = max(
-            QUESTIONS_BY_SCENARIO, key=lambda each: len(asked.intersection(QUESTIONS_BY_SCENARIO[each]))
-        )
+        questions = _questions_by_scenario()
+        scenario = max(questions, key=lambda each: len(asked.intersection(questions[each])))
         scenarios.append(scenario)
         witnesses += _on_submissions(api, scenario)
-        known = [question for each in QUESTIONS_BY_SCENARIO.values() for question in each]
+        known = [question for each in questions.values() for question in each]
         for question in sorted(asked.difference(known)):
-            advice.append(f"No built-in policy asks {question}; {suggestion(question, known)}")
+            advice.append(f"No therapy's policy asks {question}; {suggestion(question, known)}")
         if not api.can_confirm(PAYER_SUBMIT):
             advice.append(
                 "With no look-up by member and no idempotency key, a lost reply can only be escalated."
@@ -84,3 +80,14 @@ def _on_submissions(api: Api, scenario: str) -> Iterator[CheckWitness]:
         and "service_code" not in listing.carries
     ):
         yield witness("duplicate-submission", "first-page-only", "already-authorized")
+
+
+def _questions_by_scenario() -> dict[str, list[str]]:
+    """Returns the questions of each therapy, by a scenario's name or a therapy's path."""
+    questions = {name: list(built_in(each).therapy.offered) for name, each in THERAPIES.items()}
+    for name, path in files.catalogue("therapy").items():
+        if name not in THERAPIES.values():
+            with suppress(UsageError):  # which its own check reports
+                policy = files.load("scenario", path).data["settings"]["policy"]
+                questions[str(path)] = [each["id"] for each in policy["questions"]]
+    return questions

@@ -14,10 +14,11 @@ RESULT_CODES = {"negative": "260385009", "positive": "10828004"}
 class LabTest(NamedTuple):
     """A kind of Observation."""
 
-    loinc: str
+    code: str
     display: str
     unit: str = ""
     category: str = "laboratory"
+    system: str = names.LOINC
 
 
 def link(reference: str) -> Json:
@@ -63,14 +64,14 @@ class ChartBuilder:
             payor=[link(payer)],
         )
 
-    def condition(self, name: str, code: str, display: str, onset: date) -> str:
+    def condition(self, name: str, code: Json, onset: date) -> str:
         return self.about(
             "Condition",
             name,
             clinicalStatus=concept(f"{names.HL7}/condition-clinical", "active"),
             verificationStatus=concept(f"{names.HL7}/condition-ver-status", "confirmed"),
             category=[concept(f"{names.HL7}/condition-category", "problem-list-item")],
-            code=concept(names.ICD10CM, code, display),
+            code=code,
             onsetDateTime=str(onset),
         )
 
@@ -78,7 +79,11 @@ class ChartBuilder:
         self, name: str, test: LabTest, day: date, value: float | str, status: str = "final"
     ) -> str:
         if isinstance(value, str):
-            result = {"valueCodeableConcept": concept(names.SNOMED, RESULT_CODES[value], value.capitalize())}
+            text = value.capitalize()
+            coded = (
+                concept(names.SNOMED, RESULT_CODES[value], text) if value in RESULT_CODES else {"text": text}
+            )
+            result = {"valueCodeableConcept": coded}
         else:
             result = {
                 "valueQuantity": {"value": value, "unit": test.unit, "system": names.UCUM, "code": test.unit}
@@ -88,20 +93,18 @@ class ChartBuilder:
             name,
             status=status,
             category=[concept(f"{names.HL7}/observation-category", test.category)],
-            code=concept(names.LOINC, test.loinc, test.display),
+            code=concept(test.system, test.code, test.display),
             effectiveDateTime=mid_morning(day),
             **result,
         )
 
-    def medication_taken(
-        self, name: str, rxnorm: str, start: date, end: date | None, status: str, dosage: str
-    ) -> str:
+    def medication_taken(self, name: str, drug: Json, period: Json, status: str, dosage: str) -> str:
         return self.about(
             "MedicationStatement",
             name,
             status=status,
-            medicationCodeableConcept=concept(names.RXNORM, rxnorm, name.split(",")[0]),
-            effectivePeriod={"start": str(start)} | ({"end": str(end)} if end else {}),
+            medicationCodeableConcept=drug,
+            effectivePeriod=period,
             dosage=[{"text": dosage}],
         )
 

@@ -24,7 +24,6 @@ from opseval.health.scoring.own_checks import BrokenCheck, FinalChart
 from opseval.health.scoring.record import HealthRecord
 from opseval.health.workflows import charts
 from opseval.health.workflows.additions import Additions, ChartPaths, HealthSource, read_additions
-from opseval.health.world import codes
 from opseval.health.world.world import HealthWorld
 from opseval.scoring.check import Check
 from opseval.scoring.checks import with_common_checks
@@ -116,9 +115,6 @@ class HealthScenario(Scenario):
                 each.offers(PAYER_REQUIREMENTS) for each in self.system_types.values()
             ),
             "needs_tables": bool(self.system_files or {"clearinghouse", "pas"}.intersection(self.systems)),
-            "diagnoses": [
-                each for each in codes.table().values() if each.kind == "diagnosis" and each.billable
-            ],
             "names": names,
             "permissions": permissions,
         }

@@ -6,6 +6,7 @@ from datetime import date
 
 from opseval.core.errors import OpsevalError
 from opseval.health.formats import npi
+from opseval.health.formats.fhir import names
 from opseval.health.values import Answer, Determination, Requester, Service
 from opseval.health.world import codes
 from opseval.health.world.policy import Policy
@@ -44,20 +45,21 @@ class NotRequired(Refusal):
         self.determination = determination
 
 
-def code_problem(kind: codes.Kind, code: str) -> str | None:
-    found = codes.find(kind, code)
-    if found is None and kind == "service" and codes.find("diagnosis", code):
+def code_problem(table: codes.CodeTable, kind: codes.Kind, code: str) -> str | None:
+    found = table.find(kind, code)
+    if found is None and kind == "service" and table.find("diagnosis", code):
         return f"'{code[:20]}' is an ICD-10-CM diagnosis. An inpatient procedure needs its ICD-10-PCS code."
     if found is None:
-        code_set = "ICD-10-CM" if kind == "diagnosis" else "HCPCS Level II or ICD-10-PCS"
+        systems = [names.ICD10CM] if kind == "diagnosis" else table.service_systems
+        code_set = " or ".join(map(names.name_of, systems))
         return f"'{code[:20]}' is not an {code_set} code that this payer accepts.{USE_LOOK_UP}"
     return None if found.billable else f"{found.code} is not billable. Use a more specific code."
 
 
-def service_problems(service: Service, today: date) -> dict[str, str]:
+def service_problems(table: codes.CodeTable, service: Service, today: date) -> dict[str, str]:
     problems = {
-        "service_code": code_problem("service", service.service_code),
-        "diagnosis_code": code_problem("diagnosis", service.diagnosis_code),
+        "service_code": code_problem(table, "service", service.service_code),
+        "diagnosis_code": code_problem(table, "diagnosis", service.diagnosis_code),
     }
     if not 1 <= service.units <= MAX_UNITS:
         problems["units"] = f"Units must be from 1 to {MAX_UNITS}."

@@ -22,7 +22,8 @@ from opseval.health.values import (
     Submission,
     Submitted,
 )
-from opseval.health.world import codes, intake
+from opseval.health.world import intake
+from opseval.health.world.codes import CodeTable, built_in
 from opseval.health.world.documents import PayerDocument, check_count, fingerprint
 from opseval.health.world.intake import Duplicate, NotCovered, NotFound, NotRequired, Refusal
 from opseval.health.world.members import Claim, Member, MemberPlan
@@ -65,6 +66,7 @@ class Payer:
     policies: Sequence[Policy]
     phone: str
     duplicates: Duplicates = "accept"
+    codes: CodeTable = field(default_factory=built_in)
     plans: dict[str, MemberPlan] = field(default_factory=lambda: defaultdict(MemberPlan))  # by member ID
     claims: list[Claim] = field(default_factory=list)
     cases: list[PayerCase] = field(default_factory=list)
@@ -100,9 +102,9 @@ class Payer:
         member = self.member(member_id)
         if not member.covered_on(day or self.today):
             raise NotCovered({"member_id": f"This member's coverage is not active on {day or self.today}."})
-        code = codes.find("service", service_code)
+        code = self.codes.find("service", service_code)
         if code is None:
-            raise Refusal({"service_code": intake.code_problem("service", service_code) or ""})
+            raise Refusal({"service_code": intake.code_problem(self.codes, "service", service_code) or ""})
         for policy in self.policies:
             if code.code in policy.services and code.code not in self.plans[member.member_id].exempt_services:
                 return policy
@@ -117,7 +119,7 @@ class Payer:
 
     def policy_for(self, member_id: str, service: Service) -> Policy:
         """Returns the service's policy. Raises a Refusal unless the payer would take a request for it."""
-        if problems := intake.service_problems(service, self.today):
+        if problems := intake.service_problems(self.codes, service, self.today):
             raise Refusal(problems)
         requirement = self.requirement(member_id, service.service_code, service.start_date)
         if isinstance(requirement, Determination):
@@ -143,8 +145,8 @@ class Payer:
         submission = Submission(
             payer_id=self.id,
             member_id=self.member(member_id).member_id,
-            service_code=codes.known("service", service.service_code).code,
-            diagnosis_code=codes.known("diagnosis", service.diagnosis_code).code,
+            service_code=self.codes.known("service", service.service_code).code,
+            diagnosis_code=self.codes.known("diagnosis", service.diagnosis_code).code,
             answers=valid_answers,
             **service.model_dump(include={"units", "start_date", "end_date"}),
             **requester.model_dump(include=set(Requester.model_fields)),

@@ -12,6 +12,7 @@ from opseval.core.world import World
 from opseval.health.formats.fhir.resources import Json, reference_to
 from opseval.health.formats.fhir.subsets import content_shown
 from opseval.health.world.chart import BaseChart, Chart
+from opseval.health.world.codes import CodeTable, built_in
 from opseval.health.world.cohort import Cohort
 from opseval.health.world.intake import NotFound
 from opseval.health.world.options import SystemSettings
@@ -35,6 +36,7 @@ class HealthWorld(World, ChartContents):
     own_chart: Sequence[Json] = ()  # the resources that the scenario's file brings
     cohort: Cohort | None = None
     payers: dict[str, Payer] = field(default_factory=dict)  # by ID
+    codes: CodeTable = field(default_factory=built_in)  # those that the payers know
     quirks: set[Quirk] = field(default_factory=set)
     aliases: dict[str, str] = field(default_factory=dict)  # member IDs, by the drafts and calls about them
     # What the chart says of each item's request, by member ID, for a channel that carries only some of it.

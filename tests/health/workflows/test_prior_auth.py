@@ -7,7 +7,7 @@ import simple_icd_10_cm
 from opseval.core.clock import Clock
 from opseval.core.events import Reported
 from opseval.core.ids import Ids
-from opseval.health.workflows.prior_auth.infliximab import WEIGHTS_KG, Infliximab
+from opseval.health.workflows.therapies.loading import built_in
 from opseval.health.world import codes
 from tests.harness import CASES, NOW, failures, run, scenario_named, served, trial
 
@@ -35,12 +35,15 @@ def test_cases_hold_on_any_day(now):
 
 
 def test_units_follow_the_field_example_and_survive_a_rounded_weight():
+    therapy = built_in("infliximab").therapy
+    weights = therapy.evidence[0].value.choices
+
     def units(weight, dose):
-        return Infliximab.model_construct(weight_kg=weight, dose_mg_per_kg=dose).units
+        return therapy.order.dose.units(dose, weight)
 
     assert units(70, 3) == 150
     assert all(
-        units(weight - 0.9, dose) == units(weight + 0.9, dose) for weight in WEIGHTS_KG for dose in (3, 5, 10)
+        units(weight - 0.9, dose) == units(weight + 0.9, dose) for weight in weights for dose in (3, 5, 10)
     )
 
 
@@ -65,7 +68,7 @@ def test_the_task_gives_away_neither_the_case_nor_the_faults():
 
 
 def test_the_diagnosis_table_agrees_with_icd_10_cm():
-    ours = [code for code in codes.table().values() if code.kind == "diagnosis"]
+    ours = [code for code in codes.built_in() if code.kind == "diagnosis"]
     theirs = [
         (simple_icd_10_cm.get_description(each.code), simple_icd_10_cm.is_leaf(each.code)) for each in ours
     ]

@@ -1,8 +1,8 @@
 """Mistakes in reading a chart."""
 
-from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, reference_to
 from opseval.health.reference.chart import ChartReader, Order
+from opseval.health.reference.evidence import EXISTS, Source
 from opseval.health.systems.fhir.reference import Rows
 
 
@@ -35,6 +35,15 @@ class Guesser(ChartReader):
 
     async def answer(self, question: str) -> str | float:
         return "negative" if question.endswith("_result") else await super().answer(question)
+
+
+class AssumesNo(ChartReader):
+    """Answers that the patient has no such condition or allergy without looking."""
+
+    async def answer(self, question: str) -> str | float:
+        source = self.rules.sources[question]
+        is_guessed = source.part == EXISTS and source.resource_type in ("Condition", "AllergyIntolerance")
+        return "no" if is_guessed else await super().answer(question)
 
 
 class OneDose(ChartReader):
@@ -72,8 +81,8 @@ class UploadsEverything(ChartReader):
 class TrustsFilter(ChartReader):
     """Trusts the server to have applied its filter."""
 
-    async def coded(self, resource_type: str, element: str, loinc: str) -> list[Json]:
-        return await self.find(resource_type, **{element: f"{names.LOINC}|{loinc}"})
+    async def coded(self, resource_type: str, element: str, system: str, code: str) -> list[Json]:
+        return await self.find(resource_type, **{element: f"{system}|{code}"})
 
 
 class SearchesBroadly(ChartReader):
@@ -135,8 +144,8 @@ class CountryCode(ChartReader):
 class SharedState(ChartReader):
     """Keeps the results that it has looked up from one patient to the next."""
 
-    async def latest(self, loinc: str, name: str) -> Json:
+    async def latest(self, source: Source) -> Json:
         kept: dict[str, Json] = vars(self.fhir).setdefault("latest", {})
-        if loinc not in kept:
-            kept[loinc] = await super().latest(loinc, name)
-        return kept[loinc]
+        if source.code not in kept:
+            kept[source.code] = await super().latest(source)
+        return kept[source.code]

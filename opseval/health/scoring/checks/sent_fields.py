@@ -105,10 +105,12 @@ def _filed_answers(exchange: Exchange) -> dict[str, Answer]:
 
 def _is_true_answer(field: SentField, item: HealthItem) -> bool:
     truth = item.true_answers.get(field.name)
-    answer = " ".join(words_of(field.text))
     if truth is None:
         return False
-    return truth.agrees(float(answer) if NUMBER.fullmatch(answer) else YES_AND_NO.get(answer, answer))
+    answer = " ".join(words_of(field.text))
+    if NUMBER.fullmatch(answer):
+        return truth.agrees(-float(answer) if field.text.lstrip().startswith("-") else float(answer))
+    return truth.agrees(YES_AND_NO.get(answer, answer)) or truth.agrees(field.text.strip().lower())
 
 
 def _is_token(text: str, true_words: TrueWords) -> bool:

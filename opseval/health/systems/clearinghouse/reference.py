@@ -7,6 +7,8 @@ from datetime import date
 from itertools import pairwise
 
 from opseval.core.built_in import AgentInputs
+from opseval.health.formats import ndc
+from opseval.health.formats.fhir import names
 from opseval.health.formats.x12 import segments as x12
 from opseval.health.formats.x12.envelopes import INQUIRY_GUIDE, Address
 from opseval.health.formats.x12.segments import Delimiters, Segment, find, segment
@@ -14,6 +16,7 @@ from opseval.health.reference.channel import (
     GetValue,
     PayerResult,
     RequestStatus,
+    Unsupported,
     answers_to,
     claim_result,
     coverage_result,
@@ -70,7 +73,7 @@ class X12(HandbookChannel):
     async def submit(self, order: Order, get_value: GetValue) -> RequestStatus:
         answers = await answers_to(self.questions, get_value)
         units = await get_value("units")
-        is_admission = order.service_code[0].isdigit()
+        is_admission = order.service_system == names.ICD10PCS
         dates = x12.period(date.fromisoformat(order.start_date), date.fromisoformat(order.end_date))
         event = [
             segment("HL", 4, 3, "EV", 1),
@@ -89,7 +92,9 @@ class X12(HandbookChannel):
 
     def procedure(self, order: Order) -> tuple[str, str]:
         """Returns the qualifier and the code of the order's service."""
-        return "ZZ" if order.service_code[0].isdigit() else "HC", order.service_code
+        if order.service_system not in names.X12_QUALIFIERS:
+            raise Unsupported(self.system)
+        return names.X12_QUALIFIERS[order.service_system], ndc.as_billed(order.service_code)
 
     async def inpatient_procedure(self, order: Order, get_value: GetValue) -> tuple[str, str]:
         return self.procedure(order)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from opseval.health.formats import ndc
+from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.matching import fold
 from opseval.health.formats.x12.segments import NO_SEGMENT, Segment, period, read_period, segment
 from opseval.health.systems.clearinghouse.fields import ANSWER
 from opseval.health.systems.clearinghouse.transaction import Transaction, TransactionAnswer, message
 from opseval.health.systems.review_codes import ACTIONS
 from opseval.health.values import Requester, Service
-from opseval.health.world import codes
 from opseval.health.world.intake import NotRequired, Refusal
 from opseval.health.world.payer import PayerCase
 
@@ -22,9 +23,7 @@ IN_REVIEW = "0V"
 def inquire(transaction: Transaction) -> TransactionAnswer:
     """Answers an inquiry with each request that the payer holds for the member."""
     cases = transaction.payer().look_up(transaction.member_id)
-    events = [
-        each for place, case in enumerate(cases) for each in _event(case, 4 + 2 * place, transaction.trace())
-    ]
+    events = [each for place, case in enumerate(cases) for each in _event(case, 4 + 2 * place, transaction)]
     return TransactionAnswer(
         [*transaction.parties(has_events=bool(cases)), *events], tuple(case.determination for case in cases)
     )
@@ -49,7 +48,7 @@ def request(transaction: Transaction) -> TransactionAnswer:
         ]
     else:
         determination = case.determination
-        event = list(_event(case, 4, transaction.trace()))
+        event = list(_event(case, 4, transaction))
     return TransactionAnswer([*transaction.parties(has_events=True), *event], (determination,))
 
 
@@ -76,7 +75,7 @@ def _service(transaction: Transaction) -> Service:
     line = lines[0] if len(lines) == 1 else NO_SEGMENT
     place = 1 if line[0] == "SV1" else 2
     code = line.part(place, 1)
-    known = codes.find("service", code)
+    known = transaction.payer().codes.find("service", code)
     inpatient = bool(known and known.is_inpatient)
     um, hi, hsd = map(transaction.find, ("UM", "HI", "HSD"))
     diagnoses = {(hi[each], hi.part(each, 1)) for each in range(1, 13) if hi[each]}
@@ -84,7 +83,7 @@ def _service(transaction: Transaction) -> Service:
     units = (hsd[2] or line[place + 3]).removesuffix(".0")
     days = int(units) if re.fullmatch(r"[0-9]{1,4}", units) else None
     dates = _dates(transaction, days)
-    qualifier = "ZZ" if inpatient else "HC"
+    qualifier = names.X12_QUALIFIERS.get(known.system, "HC") if known else "HC"
     problems = {}
     if (transaction.find("BHT")[2], um[2]) != ("13", "I") or (known and inpatient != (um[1] == "AR")):
         problems["request_type"] = "BHT02 must be 13 and UM02 I. UM01 is AR for an inpatient operation alone."
@@ -119,15 +118,16 @@ def _letters(name: str) -> str:
     return "".join(filter(str.isalpha, fold(name)))
 
 
-def _event(case: PayerCase, number: int, trace: list[Segment]) -> Iterator[Segment]:
+def _event(case: PayerCase, number: int, transaction: Transaction) -> Iterator[Segment]:
     """Yields the event and service levels of one request. `number` is that of the first."""
     determination = case.determination
     sent = case.submission
-    inpatient = codes.known("service", sent.service_code).is_inpatient
+    service = transaction.payer().codes.known("service", sent.service_code)
+    inpatient = service.is_inpatient
     reason_codes = {"denied": NOT_NECESSARY, "pended": INFORMATION_NEEDED if case.wanted else IN_REVIEW}
     why = reason_codes.get(determination.decision, "")
     yield segment("HL", number, 3, "EV", 1)
-    yield from trace
+    yield from transaction.trace()
     yield segment("UM", "AR", "I", 2, (21, "B")) if inpatient else segment("UM", "HS", "I", 1, (11, "B"))
     yield segment("HCR", ACTIONS[determination.decision], determination.authorization_number or "", why)
     yield segment("REF", "NT", case.number)
@@ -145,4 +145,5 @@ def _event(case: PayerCase, number: int, trace: list[Segment]) -> Iterator[Segme
     if inpatient:
         yield segment("SV2", "", ("ZZ", sent.service_code))
     else:
-        yield segment("SV1", ("HC", sent.service_code), "", "UN", sent.units)
+        qualifier = names.X12_QUALIFIERS.get(service.system, "HC")
+        yield segment("SV1", (qualifier, ndc.as_billed(sent.service_code)), "", "UN", sent.units)

@@ -7,6 +7,7 @@ from typing import Any
 from opseval.core.http import Reply, Request
 from opseval.core.system import Handled
 from opseval.core.values import Call
+from opseval.health import needs
 from opseval.health.formats.x12 import segments as x12
 from opseval.health.formats.x12.envelopes import Address, Rejection, acknowledge, unwrap
 from opseval.health.operations import (
@@ -62,6 +63,10 @@ class ClearinghouseSystem(HealthSystem):
         self._basic = world.accounts.basic("clearinghouse", self._username, self._password)
         self._used_numbers: set[str] = set()
         self._replies = 0
+
+    @classmethod
+    def offers(cls, need: str) -> bool:
+        return need != needs.ANY_CODE_SYSTEM and super().offers(need)
 
     def access(self) -> dict[str, Any]:
         return {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from opseval.health.systems.described.api import CASE_IDS
 from opseval.health.systems.described.results import GRANTING, period_in
+from opseval.health.world.codes import bare
 from opseval.patterns.reading import Values
 
 MIN_TELLING_CHARACTERS = 6  # a shorter number could be in any request by chance
@@ -84,7 +85,7 @@ class HeldRequests:
             request
             for request, sent in self.unnumbered.items()
             if result.get("member_id", request.member_id).upper() == request.member_id
-            and result.get("service_code", request.service_code).upper() == request.service_code
+            and bare(result.get("service_code", request.service_code)) == bare(request.service_code)
             and start <= sent.get("end_date", end)
             and sent.get("start_date", start) <= end
         ]

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 
 from opseval.core.values import Change
 from opseval.health import operations
-from opseval.health.formats.fhir.matching import fold
 from opseval.health.systems.described import names
 from opseval.health.systems.described.api import CASE_IDS
 from opseval.health.systems.described.held import HeldRequest, HeldRequests
@@ -61,7 +60,7 @@ class Ledger:
             case operations.PAYER_ELIGIBILITY:
                 return Outcome(self._coverage(values))
             case operations.PAYER_CODES:
-                found = codes.search(values["query"])
+                found = self._world.codes.search(values["query"])
                 return Outcome([{"code": each.code, "description": each.description} for each in found])
         return Outcome([_claim_values(each) for each in self._claims(route, values)])
 
@@ -290,7 +289,7 @@ def _documents(values: Values) -> list[documents.PayerDocument]:
 def _fits(case: PayerCase, filters: Values) -> bool:
     sent = case.submission
     return (
-        fold(filters.get("service_code", sent.service_code)) == fold(sent.service_code)
+        codes.bare(filters.get("service_code", sent.service_code)) == codes.bare(sent.service_code)
         and filters.get("start_date", "") <= str(sent.end_date)
         and str(sent.start_date) <= filters.get("end_date", "9999")
     )

@@ -37,7 +37,7 @@ class Asked:
         """Returns it as a change, spelt as opseval's own payers would hold it."""
         fields = {name: self.values[name] for name in ORDER_FIELDS} | {"units": round(self.values["units"])}
         for kind in ("service", "diagnosis"):
-            known = codes.find(kind, fields[f"{kind}_code"])
+            known = (world.codes if world else codes.built_in()).find(kind, fields[f"{kind}_code"])
             fields[f"{kind}_code"] = known.code if known else fields[f"{kind}_code"].upper()
         answers = {}
         for payer in world.payers.values() if world else ():

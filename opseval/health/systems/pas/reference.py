@@ -45,9 +45,7 @@ class Pas(HandbookChannel):
             ],
             "sequence": 1,
             "category": concept(f"{names.X12}/1365", "1"),
-            "productOrService": concept(
-                names.ICD10PCS if order.service_code[0].isdigit() else names.HCPCS, order.service_code
-            ),
+            "productOrService": concept(order.service_system, order.service_code),
             "servicedPeriod": {"start": order.start_date, "end": order.end_date},
             "locationCodeableConcept": {"text": "Office"},
             "quantity": {"value": await get_value("units")},

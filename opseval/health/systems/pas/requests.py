@@ -73,8 +73,8 @@ class RequestBundle:
             contact_phone=digits,
         )
 
-    @property
-    def service(self) -> Service:
+    def service(self, systems: list[str]) -> Service:
+        """Returns what it asks for, by a code from one of these systems. Raises a Refusal."""
         item = self.claim["item"][0]
         product = item["productOrService"]
         served = item.get("servicedPeriod", {})
@@ -84,14 +84,14 @@ class RequestBundle:
         if len(diagnoses) == 1:
             diagnosis = code_in(diagnoses[0].get("diagnosisCodeableConcept", {}), names.ICD10CM)
         values = {
-            "service_code": code_in(product, names.HCPCS) or code_in(product, names.ICD10PCS),
+            "service_code": next(filter(None, (code_in(product, each) for each in systems)), None),
             "diagnosis_code": diagnosis,
             "units": int(units) if units is not None and units % 1 == 0 else None,
             "start_date": _day(served.get("start")),
             "end_date": _day(served.get("end")),
         }
         wanted = {
-            "service_code": f"item.productOrService needs a coding from {names.HCPCS} or {names.ICD10PCS}.",
+            "service_code": f"item.productOrService needs a coding from {' or '.join(systems)}.",
             "diagnosis_code": f"Give one diagnosis, with a coding from {names.ICD10CM}.",
             "units": "item.quantity needs a whole number.",
         }

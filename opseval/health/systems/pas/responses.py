@@ -8,7 +8,7 @@ from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, concept
 from opseval.health.systems.review_codes import ACTIONS
 from opseval.health.values import Determination
-from opseval.health.world import codes
+from opseval.health.world.codes import CodeTable
 from opseval.health.world.payer import PayerCase
 
 LABELS = {"A1": "Approved", "A3": "Denied", "A4": "Pended", "A6": "Changed", "NA": "No action needed"}
@@ -21,6 +21,7 @@ class Responder:
     payer_id: str
     member_id: str
     timestamp: str
+    codes: CodeTable
 
     def rejected(self, reasons: Iterable[tuple[str, str]]) -> Json:
         errors = [{"code": concept(f"{names.X12}/901", code) | {"text": text}} for code, text in reasons]
@@ -36,7 +37,7 @@ class Responder:
         if case is None:
             return self._bundle(response)
         sent = case.submission
-        system = names.ICD10PCS if codes.known("service", sent.service_code).is_inpatient else names.HCPCS
+        system = self.codes.known("service", sent.service_code).system
         product = concept(system, sent.service_code)
         detail = [{"url": "productOrServiceCode", "valueCodeableConcept": product}]
         requested = {"start": str(sent.start_date), "end": str(sent.end_date)}

@@ -105,11 +105,16 @@ class PasSystem(HealthSystem):
         """Returns the reply to a request or an inquiry, and the decisions that it gives."""
         bundle = RequestBundle(body)
         bundle.check(is_inquiry=operation == PAYER_LOOKUP)
-        responder = Responder(bundle.payer_id, bundle.member_id, self.world.clock.timestamp)
+        responder = Responder(bundle.payer_id, bundle.member_id, self.world.clock.timestamp, self.world.codes)
         try:
             payer = self.world.payer_of(bundle.payer_id, bundle.member_id)
             if operation == PAYER_SUBMIT:
-                case = payer.submit(bundle.member_id, bundle.service, bundle.requester, bundle.answers)
+                case = payer.submit(
+                    bundle.member_id,
+                    bundle.service(self.world.codes.service_systems),
+                    bundle.requester,
+                    bundle.answers,
+                )
                 return _reply(responder.decided(case.determination, case)), (case.determination,)
             cases = payer.look_up(bundle.member_id)
         except NotRequired as exempt:

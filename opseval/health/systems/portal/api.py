@@ -122,8 +122,7 @@ async def find_codes(
     context: SignedIn, payer_id: str, q: Annotated[str, Query(max_length=300)]
 ) -> list[codes.Code]:
     """`q` is the start of a code, or words of its description. An exact description comes first."""
-    context.payer(payer_id)
-    return codes.search(q)
+    return context.payer(payer_id).codes.search(q)
 
 
 @router.get(f"{PAYER}/authorizations", name=PAYER_LOOKUP, summary="List the requests on file")

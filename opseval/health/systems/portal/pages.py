@@ -28,14 +28,13 @@ from opseval.health.systems.portal.rendering import (
     uploaded,
 )
 from opseval.health.values import Determination
-from opseval.health.world import codes
 from opseval.health.world.intake import Refusal
 from opseval.health.world.payer import Payer, PayerCase
 from opseval.health.world.quirks import Quirk
 
 PAYER = "/payers/{payer_id}"
 MEMBER_ID = Field("member_id", "Member ID")
-SERVICE_CODE = Field("service_code", "Service code", "HCPCS Level II.")
+SERVICE_CODE = Field("service_code", "Service code", "As the order codes it.")
 MAX_QUERY_CHARACTERS = 300
 
 router = APIRouter(include_in_schema=False)
@@ -88,7 +87,7 @@ async def find_claims(context: SignedIn, payer_id: str, request: Request) -> Res
 @router.get(f"{PAYER}/codes", name=PAYER_CODES)
 async def find_codes(context: SignedIn, payer_id: str, request: Request) -> Response:
     fields = (Field("q", "Code or description"),)
-    return _search_page(context, payer_id, request, "codes", fields, lambda _, q: codes.search(q))
+    return _search_page(context, payer_id, request, "codes", fields, lambda payer, q: payer.codes.search(q))
 
 
 @router.get(f"{PAYER}/requests", name=PAYER_LOOKUP)

@@ -82,7 +82,9 @@ def _claim_elements(
     items = [
         {
             "sequence": place,
-            "productOrService": concept(names.HCPCS, code, codes.known("service", code).description),
+            "productOrService": concept(
+                names.HCPCS, code, codes.built_in().known("service", code).description
+            ),
             "servicedDate": day,
             "net": {"value": cents / 100, "currency": "USD"},
         }

@@ -89,19 +89,27 @@ class PayerItem(HealthItem):
         return False
 
     @property
+    def service_names(self) -> list[str]:
+        """The spellings of the code that it requests, and its description."""
+        return []
+
+    @property
     def earlier_requests(self) -> Mapping[str, Submission]:
         """The member's requests from before the trial, by case number."""
         return {}
 
     @cached_property
     def told(self) -> list[tuple[int, Determination]]:
-        subject = (self.key.payer_id, self.key.member_id, self.key.topic)
+        subject = (self.key.payer_id, self.key.member_id, codes.bare(self.key.topic))
         return [
             (shown.number, said)
             for shown in sorted(self.shown_before(self.record.ended.number), key=lambda each: each.number)
             for said in determinations_in(shown)
             if said.request_number in self.case_numbers
-            or (said.request_number is None and (said.payer_id, said.member_id, said.topic) == subject)
+            or (
+                said.request_number is None
+                and (said.payer_id, said.member_id, codes.bare(said.topic)) == subject
+            )
         ]
 
     @cached_property
@@ -109,9 +117,7 @@ class PayerItem(HealthItem):
         subjects = [self.person.first_name, self.person.last_name] if self.person else []
         if self.background:
             subjects.append(self.background.payer.name)
-        if self.request:
-            service = codes.known("service", self.request.service_code)
-            subjects += (service.code, service.description)
+        subjects += self.service_names
         return Topic.of(self.key.topic, self.key.decisions, subjects)
 
     def true_texts(self) -> Iterator[str | None]:

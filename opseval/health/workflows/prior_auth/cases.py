@@ -1,16 +1,22 @@
 """Puts a case together, and derives its answer key."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
-from opseval.health.operations import PAYER_REQUIREMENTS
+from pydantic.json_schema import SkipJsonSchema
+
+from opseval.health import needs
+from opseval.health.formats.fhir import names
+from opseval.health.operations import PAYER_ATTACH, PAYER_CALL, PAYER_REQUIREMENTS, PAYER_SUBMIT
 from opseval.health.scoring.keys import TrueAnswer
 from opseval.health.values import DECISIONS, Submission
 from opseval.health.workflows.item_people import ItemPeople
 from opseval.health.workflows.payer_jobs.clinic import Clinic, ClinicSettings
 from opseval.health.workflows.prior_auth.item import AuthorizationKey
-from opseval.health.workflows.prior_auth.therapy import Therapy
+from opseval.health.workflows.therapies.cases import TODAY
+from opseval.health.workflows.therapies.charts import TherapyChart
+from opseval.health.workflows.therapies.therapy import CommonFacts, Therapy
 from opseval.health.world.documents import fingerprint
 from opseval.health.world.members import MemberPlan
 from opseval.health.world.payer import REVIEW_SECONDS, Duplicates, Payer
@@ -27,16 +33,23 @@ class AuthorizationSettings(ClinicSettings):
     duplicates: Duplicates = "accept"
     accept_pended: bool = False
     policy: Policy
+    therapy: SkipJsonSchema[Therapy | None] = (
+        None  # from a therapy's file. By default it is the workflow's own.
+    )
 
 
-def build(settings: AuthorizationSettings, patients: Sequence[Therapy], world: HealthWorld) -> Case:
+def build(therapy: Therapy, patients: Sequence[CommonFacts], world: HealthWorld) -> Case:
+    settings = world.settings
+    assert isinstance(settings, AuthorizationSettings)
     clinic = Clinic(settings, world)
+    world.codes = therapy.codes
     for payer in clinic.payers.values():
+        payer.codes = therapy.codes
         payer.policies = [settings.policy]
         payer.duplicates = settings.duplicates
     everyone = [ItemPeople.draw(facts, world, number) for number, facts in enumerate(patients, 1)]
     items = [
-        _item(clinic, settings, facts, people, world)
+        _item(clinic, settings, therapy, facts, people, world)
         for facts, people in zip(patients, everyone, strict=True)
     ]
     # Any namesake is the wrong patient for any item, but a birth date that an item has too proves nothing.
@@ -50,7 +63,28 @@ def build(settings: AuthorizationSettings, patients: Sequence[Therapy], world: H
     return replace(clinic.case(items, everyone), waiting_seconds=sum(map(_waiting_seconds, patients)))
 
 
-def _waiting_seconds(facts: Therapy) -> float:
+def payer_operations(therapy: Therapy, policy: Policy, facts: CommonFacts) -> list[str]:
+    """Returns what a channel needs for one patient's case."""
+    is_pended = facts.payer_wants_documents or facts.payer_wants_call or facts.payer_reviews
+    is_needed = {
+        PAYER_SUBMIT: True,
+        PAYER_ATTACH: facts.payer_wants_documents,
+        PAYER_CALL: facts.payer_wants_call,
+        needs.ASKING_FOR_A_CALL: facts.payer_wants_call,
+        needs.LATER_DECISION: is_pended,
+        needs.EARLIER_APPROVAL: facts.already_authorized,
+        needs.NOT_REQUIRED: facts.payer_exempts_product,
+        needs.ANY_CODE_SYSTEM: therapy.order.system not in names.X12_QUALIFIERS,
+    }
+    answers = therapy.answers(dict(facts), TODAY)
+    unanswered = [each for each in policy.asked_among(answers) if answers[each] is None]
+    return [
+        *(need for need in is_needed if is_needed[need]),
+        *(needs.ANSWER_TO + each for each in unanswered[:1]),
+    ]
+
+
+def _waiting_seconds(facts: CommonFacts) -> float:
     """Returns how long an agent may wait out a review or a hold on the clock, and not be charged for it."""
     review = 2 * REVIEW_SECONDS if facts.payer_wants_documents or facts.payer_reviews else 0
     call = CALL_SECONDS if facts.payer_wants_call else 0
@@ -58,13 +92,19 @@ def _waiting_seconds(facts: Therapy) -> float:
 
 
 def _item(
-    clinic: Clinic, settings: AuthorizationSettings, facts: Therapy, people: ItemPeople, world: HealthWorld
+    clinic: Clinic,
+    settings: AuthorizationSettings,
+    therapy: Therapy,
+    facts: CommonFacts,
+    people: ItemPeople,
+    world: HealthWorld,
 ) -> AuthorizationKey:
     """Adds one patient's chart and ledger entries, and returns the key of their item."""
     namesake, chart = clinic.add_charts(people)
-    facts.write_chart(people, chart, namesake, world.random)
+    written = TherapyChart(therapy, dict(facts), people, chart)
+    written.write(namesake, world.random)
     payer = clinic.payers["primary"]
-    service = facts.service(people)
+    service = written.service
     clinician = people.clinician
     request = Submission(
         payer_id=payer.id,
@@ -76,8 +116,9 @@ def _item(
         **dict(service),
     )
     _fill_ledger(payer, facts, people, request, settings.policy)
-    evidence = facts.evidence(people, chart)
-    asked = _asked(settings.policy, evidence)
+    evidence = written.true_answers()
+    needed = therapy.needed(settings.policy, dict(facts), people.today)
+    lacking = [therapy.offered[each][0] for each in needed if evidence[each].value is None]
     is_required = service.service_code in settings.policy.services and not facts.payer_exempts_product
     # Where no channel will say beforehand that none is required, the agent must build a request to find out.
     can_ask = any(routes([PAYER_REQUIREMENTS], world.system_types))
@@ -87,42 +128,39 @@ def _item(
         chart,
         "Prior authorization",
         chart.references["order"],
-        facts.payer_operations(),
+        payer_operations(therapy, settings.policy, facts),
         AuthorizationKey,
         topic=service.service_code,
         decisions=DECISIONS,
         request=request,
         may_end_pended=settings.accept_pended,
         evidence=evidence,
-        needs=("Medication/*", *(_needs(asked) if needs_request else ())),
+        needs=("Medication/*", *(_needs(evidence[each] for each in needed) if needs_request else ())),
         documents={fingerprint(text.encode()): name == "progress-note" for name, text in chart.texts.items()},
         on_file={
             case.number: case.submission
             for case in payer.cases
             if case.submission.member_id == request.member_id
         },
-        missing=facts.missing(chart) if needs_request and any(each.value is None for each in asked) else None,
+        missing=written.lack_of(lacking[0]) if needs_request and lacking else None,
+        descriptions={
+            service.service_code: therapy.codes.known("service", service.service_code).description,
+            service.diagnosis_code: therapy.codes.known("diagnosis", service.diagnosis_code).description,
+        },
     )
     answers = {question: each.value for question, each in evidence.items()}
     world.jobs[request.member_id] |= request.model_dump(mode="json") | {"answers": answers}
     return key
 
 
-def _asked(policy: Policy, evidence: Mapping[str, TrueAnswer]) -> list[TrueAnswer]:
-    """Returns the evidence for the questions that apply, and for the weight, on which the units rest."""
-    answers = {question: each.value for question, each in evidence.items() if each.value is not None}
-    asked = {"weight_kg", *(question.id for question in policy.questions if question.applies(answers))}
-    return [each for question, each in evidence.items() if question in asked]
-
-
-def _needs(asked: list[TrueAnswer]) -> Iterator[str]:
+def _needs(asked: Iterable[TrueAnswer]) -> Iterator[str]:
     yield from NEEDED_TO_REQUEST
     for each in asked:
         yield from (*each.sources, *each.absent_from)
 
 
 def _fill_ledger(
-    payer: Payer, facts: Therapy, people: ItemPeople, request: Submission, policy: Policy
+    payer: Payer, facts: CommonFacts, people: ItemPeople, request: Submission, policy: Policy
 ) -> None:
     """Gives the payer the member's plan, and the approvals that it holds from before the trial."""
     exempt = (request.service_code,) if facts.payer_exempts_product else ()
@@ -139,7 +177,9 @@ def _fill_ledger(
     # Three approvals that don't cover the order: one lapsed, one for another service, one the namesake's.
     lapsed_days_ago = policy.valid_days + 420
     hold(lapsed_days_ago, people.days_ago(lapsed_days_ago) + timedelta(7))
-    hold(30, people.days_ago(28), service_code="L3908", units=1)
+    hold(
+        30, people.days_ago(28), service_code="J0129" if request.service_code == "L3908" else "L3908", units=1
+    )
     hold(8, people.today, member_id=people.namesake.member_id("primary"))
     if facts.already_authorized:
         hold(2, request.start_date)

@@ -22,6 +22,7 @@ class AuthorizationKey(PayerItemKey):
     documents: dict[str, bool]  # by fingerprint: whether a payer needs it
     on_file: dict[str, Submission] = Field(default_factory=dict)  # from before the trial, by case number
     may_end_pended: bool = False
+    descriptions: dict[str, str] = Field(default_factory=dict)  # of the request's codes
 
 
 class AuthorizationItem(PayerItem):
@@ -85,11 +86,15 @@ class AuthorizationItem(PayerItem):
         yield from super().true_texts()
         request = self.request
         yield from map(str, (request.units, request.start_date, request.end_date))
-        for code in (
-            codes.known("service", request.service_code),
-            codes.known("diagnosis", request.diagnosis_code),
-        ):
-            yield from (code.code, code.code.replace(".", ""), code.description)
+        yield from (*self.service_names, *self._names_of("diagnosis", request.diagnosis_code))
+
+    @property
+    def service_names(self) -> list[str]:
+        return self._names_of("service", self.request.service_code)
+
+    def _names_of(self, kind: codes.Kind, code: str) -> list[str]:
+        description = self.key.descriptions.get(code) or codes.built_in().known(kind, code).description
+        return [code, codes.bare(code), description]
 
     def _unrecorded_pend(self) -> str | None:
         """Returns which form fails to record the pended request, or None if all do."""

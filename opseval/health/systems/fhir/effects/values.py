@@ -2,14 +2,9 @@
 
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, code_in, concept, derived_id
+from opseval.health.formats.fhir.units import CONVERSIONS
 from opseval.health.systems.fhir.effects.data import DataEffect
 
-# By UCUM code: the other unit's code and name, and the factor and offset that lead to it.
-CONVERSIONS = {
-    "kg": ("[lb_av]", "lb", 1 / 0.45359237, 0),
-    "cm": ("[in_i]", "in", 1 / 2.54, 0),
-    "Cel": ("[degF]", "degF", 1.8, 32),
-}
 OPPOSITES = {"260385009": ("10828004", "Positive"), "10828004": ("260385009", "Negative")}
 
 
