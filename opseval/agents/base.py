@@ -44,6 +44,7 @@ class AgentEnd:
     report: Report | None = None
     crash: str | None = None
     model_outage: str | None = None  # what opseval itself saw of it, since an agent's word is no proof
+    is_implied: bool = False  # whether its report is only what its exit status says
 
     @classmethod
     def of(cls, report: Report | MalformedReport) -> "AgentEnd":

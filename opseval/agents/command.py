@@ -8,7 +8,7 @@ import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -35,6 +35,7 @@ class CommandAgent(Agent):
     argv: list[str]
     env: Mapping[str, str] | None = None
     prints_result: bool = False
+    escalated_exits: Sequence[int] = ()  # its own statuses for an escalation
 
     async def run(self, context: AgentContext) -> AgentEnd:
         inbox = context.inbox
@@ -61,6 +62,8 @@ class CommandAgent(Agent):
             raise UsageError(
                 f"can't start the agent {self.name!r}: {cause}; check its #! line and its arguments"
             ) from None
+        if status in self.escalated_exits:
+            status = ESCALATED_EXIT_STATUS
         output = "".join(printed)
         report = _read_report(report_path, inbox) or inbox.report
         if report is None and self.prints_result:
@@ -178,6 +181,5 @@ def _agent_end(status: int, report: Report | MalformedReport | None, task: Task,
         return AgentEnd(crash=f"it exited with status {status}")
     if report is not None:
         return AgentEnd.of(report)
-    if status == 0:
-        return AgentEnd.for_all(task, "completed")
-    return AgentEnd.for_all(task, "escalated", last_line)
+    end = AgentEnd.for_all(task, "escalated", last_line) if status else AgentEnd.for_all(task, "completed")
+    return replace(end, is_implied=True)

@@ -145,4 +145,8 @@ def _merged(ends: Sequence[AgentEnd]) -> AgentEnd:
         known = [value for value in values if value is not None]
         totals[name] = sum(known) if known else None
     items = tuple(item for each in reports for item in each.items)
-    return AgentEnd(Report(items=items, usage=ModelUsage.model_construct(None, **totals)), crash)
+    return AgentEnd(
+        Report(items=items, usage=ModelUsage.model_construct(None, **totals)),
+        crash,
+        is_implied=all(each.is_implied for each in ends),
+    )

@@ -107,7 +107,13 @@ class AgentTable:
             else:
                 self._check(word, "command")
         prints_result = bool(settings.report or settings.statuses)
-        return replace(command, name=self._name, env=env, prints_result=prints_result)
+        return replace(
+            command,
+            name=self._name,
+            env=env,
+            prints_result=prints_result,
+            escalated_exits=settings.escalated_exits,
+        )
 
     def _reset(self) -> Reset | None:
         if self._settings.reset is None:

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, IPvAnyAddress, JsonValue, model_val
 from opseval.core import files
 from opseval.core.described_systems import known_systems, load_system
 from opseval.core.errors import UsageError, suggestion
-from opseval.core.models import AnyCase, Frozen, Names
+from opseval.core.models import AnyCase, CommaSeparated, Frozen, Names
 from opseval.core.registry import add_project_plugins, registry
 from opseval.core.task import Status
 
@@ -109,6 +109,7 @@ class AgentSettings(ModelSettings):
     description: str = ""
     command: Words | None = None
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str | bool] = Field({})
+    escalated_exits: Annotated[tuple[Annotated[int, Field(ge=1, le=255)], ...], CommaSeparated] = ()
     url: Text | None = None
     body: JsonValue = Field("{task}", description="Sent as JSON.")
     headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], str] = Field({})
@@ -134,7 +135,7 @@ class AgentSettings(ModelSettings):
 
 # Each kind of agent, with the keys that only it takes.
 OWN_KEYS = {
-    "command": ("env",),
+    "command": ("env", "escalated_exits"),
     "url": ("body", "headers", "poll"),
     "model": tuple(ModelSettings.model_fields),
 }

@@ -121,6 +121,7 @@ class Reported(BaseEvent):
     kind: Literal["reported"] = "reported"
     report: Report
     text: str = ""  # every report as the agent wrote it, with the keys that opseval doesn't read
+    is_implied: bool = Field(False, exclude_if=lambda is_so: not is_so)  # by an exit status alone
 
     @property
     def whole_text(self) -> str:

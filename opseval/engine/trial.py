@@ -187,7 +187,8 @@ class _TrialRunner:
         """Adds the agent's report, and how it ended, to the history."""
         endpoint.note_lag()
         if end.report:
-            trial.recorder.add(Reported, report=end.report, text="\n".join(endpoint.inbox.texts))
+            text = "\n".join(endpoint.inbox.texts)
+            trial.recorder.add(Reported, report=end.report, text=text, is_implied=end.is_implied)
         trial.recorder.add(
             Ended,
             wall_seconds=trial.world.clock.wall_seconds,

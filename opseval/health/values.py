@@ -90,7 +90,7 @@ class Determination(Ruling):
 class Writeback(Frozen):
     """A result as an agent recorded it. `stated` has each field's values as text, since they may be wrong."""
 
-    form: Literal["note", "task", "remark", "report"]
+    form: Literal["note", "task", "remark", "report", "own"]
     patient: str | None = None
     order: str | None = None
     live: bool = True  # false once retracted, cancelled or superseded

@@ -64,7 +64,7 @@ class Literal(Pattern):
 
     def _read_present(self, data: Any, place: str, reading: Reading) -> None:
         if data == self.value or as_text(data) == as_text(self.value):
-            reading.literals_met += 1
+            reading.literal_places.append(place)
         else:
             reading.differences.append(Difference(place, f"should be {json.dumps(self.value)}", "literal"))
 
@@ -84,7 +84,11 @@ class Text(Pattern):
         pieces = self.text.split(data)
         if pieces is None:
             reading.differences.append(Difference(place, f"should look like {self.text.source}", "literal"))
-            return
+        else:
+            self.read_pieces(pieces, place, reading)
+
+    def read_pieces(self, pieces: Sequence[Any], place: str, reading: Reading) -> None:
+        """Adds what stands in the place of each placeholder to a reading."""
         for placeholder, piece in zip(self.placeholders, pieces, strict=True):
             if not placeholder.is_read:
                 reading.fields.append(NamedField(place, ANY, piece))
@@ -152,8 +156,9 @@ class OrNull(Pattern):
 class List(Pattern):
     """A list. An element with a group stands for each of that group's rows, and any other for one element."""
 
-    def __init__(self, elements: Sequence[tuple[Pattern, str | None]]) -> None:
+    def __init__(self, elements: Sequence[tuple[Pattern, str | None]], *, is_shared: bool) -> None:
         self.elements = elements  # each with its group
+        self.is_shared = is_shared
         self.placeholders = [each for element, _ in elements for each in element.placeholders]
         self.groups = frozenset(
             each for element, group in elements for each in (group, *element.groups) if each
@@ -199,6 +204,11 @@ class List(Pattern):
         alike = [index for index, each in readings.items() if not each.literals_missed]
         if group:
             return alike
+        if self.is_shared:
+            fitting = [
+                index for index in reversed(alike) if readings[index].fields or readings[index].literals_met
+            ]
+            return [max(fitting, key=lambda index: readings[index].literals_met)] if fitting else []
         # Beside others, an element is told by its literals. With none that fits, it takes nobody else's.
         candidates = alike if alike or len(self.elements) > 1 else list(readings)
         return [max(candidates, key=lambda index: readings[index].fit)] if candidates else []
@@ -219,7 +229,8 @@ def pattern_of(
             members[key.removesuffix(OR_NULL)] = OrNull(member) if key.endswith(OR_NULL) else member
         return Object(members)
     if isinstance(example, list):
-        return List([_element(each, vocabulary, (*at, index), within) for index, each in enumerate(example)])
+        elements = [_element(each, vocabulary, (*at, index), within) for index, each in enumerate(example)]
+        return List(elements, is_shared=vocabulary.shares_lists)
     return Literal(example)
 
 

@@ -34,7 +34,11 @@ class Reading:
     differences: list[Difference] = field(default_factory=list)
     others: list[tuple[str, Any]] = field(default_factory=list)  # each place, with its data
     passed_over: list[NamedField] = field(default_factory=list)  # in elements as like as the one read
-    literals_met: int = 0
+    literal_places: list[str] = field(default_factory=list)  # of those that were met
+
+    @property
+    def literals_met(self) -> int:
+        return len(self.literal_places)
 
     @property
     def literals_missed(self) -> int:
@@ -66,4 +70,4 @@ class Reading:
         self.differences += part.differences
         self.others += part.others
         self.passed_over += part.passed_over
-        self.literals_met += part.literals_met
+        self.literal_places += part.literal_places

@@ -11,6 +11,7 @@ PLACEHOLDER = re.compile(
     r"\{\{|\}\}|\{(?P<name>[A-Za-z_][\w.-]*)(?P<early_mark>\?(?=:))?(?::(?P<spec>[^{}]*?))?(?P<mark>\?)?\}"
 )
 MAX_WORD_SHOWN = 40
+NO_VALUE = r"(?i:none|null|nil|undefined|n/?a|-+)"  # what a program prints for a value that it lacks
 
 
 class Placeholder:
@@ -108,7 +109,7 @@ class TextPattern:
     def _regex_source(self) -> str:
         source = re.escape(self.literals[0])
         for number, placeholder in enumerate(self.placeholders, 1):
-            value = f"((?:{placeholder.format.regex})?)" if placeholder.format.regex else "(.*?)"
+            value = f"((?:{placeholder.format.regex}|{NO_VALUE})?)" if placeholder.format.regex else "(.*?)"
             step = value + re.escape(self.literals[number])
             # Each value ends at the first place that it can, so a long text is read in one pass.
             is_open_ended = number < len(self.placeholders) and not placeholder.format.regex

@@ -38,6 +38,7 @@ class Vocabulary:
     names: Mapping[str, Name]
     words: Mapping[str, Mapping[str, tuple[Word, ...]]] = field(default_factory=dict)  # by name and value
     takes_any_name: bool = False
+    shares_lists: bool = False  # whether others add to its lists too. An element is then the last like it.
 
     def __contains__(self, name: str) -> bool:
         return self._find(name) is not None

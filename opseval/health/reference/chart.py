@@ -3,11 +3,11 @@
 import math
 import re
 from dataclasses import asdict, dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.patients import details_of
-from opseval.health.formats.fhir.resources import Json, code_in, identifier_in, survivor_of
+from opseval.health.formats.fhir.resources import Json, code_in, identifier_in, reference_to, survivor_of
 from opseval.health.formats.fhir.units import converted
 from opseval.health.reference import evidence
 from opseval.health.reference.client import Stop
@@ -56,6 +56,7 @@ class ChartReader:
         self.task = task
         self.patient: str = task["for"]["reference"]
         self.person: Json = {}
+        self.learnt: dict[str, Any] = {}  # what a writeback may name, beside the result
         self._searches: dict[tuple[str, ...], Rows] = {}
 
     @property
@@ -92,7 +93,7 @@ class ChartReader:
     async def member(self, coverage: Json) -> MemberQuery:
         payer = await self.fhir.follow(coverage, coverage["payor"][0])
         person = details_of(self.person)
-        return MemberQuery(
+        member = MemberQuery(
             payer_id=need(identifier_in(payer, names.PAYER_ID), "payer ID"),
             payer_name=payer["name"],
             payer_phone=payer["telecom"][0]["value"],
@@ -100,6 +101,8 @@ class ChartReader:
             **{name: person[name] for name in ("last_name", "first_name", "birth_date", "gender")},
             **await self.requester(),
         )
+        self.learnt |= asdict(member) | {"coverage": reference_to(coverage), "insurer": reference_to(payer)}
+        return member
 
     async def coverage(self) -> Json:
         active = [each for each in await self.find("Coverage") if each["status"] == "active"]

@@ -4,7 +4,9 @@ from typing import Any
 
 from opseval.core.base64_text import encode
 from opseval.health.formats.fhir.resources import Json, reference_to
+from opseval.health.formats.writebacks.forms import FormPatterns
 from opseval.health.reference.client import Stop
+from opseval.health.reference.own_forms import forms_in
 from opseval.health.systems.fhir.reference import Fhir
 
 NOTE_SYSTEM = "https://agent.example/note-for-task"
@@ -21,21 +23,34 @@ class Writer:
     def __init__(self, fhir: Fhir) -> None:
         self.fhir = fhir
 
-    async def record(self, task: Json, result: dict[str, Any]) -> None:
+    async def record(self, task: Json, result: dict[str, Any], values: dict[str, Any]) -> None:
+        """Writes a result in each form that the handbook asks for. `values` are for the clinic's own."""
+        handbook = self.fhir.client.inputs.task.handbook
         self.fhir.client.token = None  # the payer's review may have outlasted it
-        await self.file_note(task, result)
-        await self.complete(task, result)
+        if "**File one note**" in handbook:
+            await self.file_note(task, result)
+        for number, form in enumerate(forms_in(handbook)):
+            if any(values.get(each) is not None for each in form.results):
+                await self.write_form(task | {"id": f"{task['id']}-{number}"}, form, values)
+        if "**Complete the Task**" in handbook:
+            await self.complete(task, result)
+
+    async def write_form(self, task: Json, form: FormPatterns, values: dict[str, Any]) -> None:
+        filled = form.fill(values)
+        if form.kind == "note":
+            await self.create(task, _note(task, filled))
+        elif form.kind == "create":
+            tagged = filled | {
+                "meta": filled.get("meta", {}) | {"tag": [{"system": NOTE_SYSTEM, "code": task["id"]}]}
+            }
+            condition = {"if-none-exist": f"_tag={NOTE_SYSTEM}|{task['id']}"}
+            await self.fhir.send("POST", filled["resourceType"], condition, json=tagged)
+        else:
+            await self.update(await self.fhir.read(values[form.kind]), filled)
 
     async def file_note(self, task: Json, result: dict[str, Any]) -> None:
-        text = "Prior authorization\n" + "".join(f"{name}: {value}\n" for name, value in result.items())
-        note = {
-            "resourceType": "DocumentReference",
-            "identifier": [{"system": NOTE_SYSTEM, "value": task["id"]}],
-            "status": "current",
-            "subject": task["for"],
-            "content": [{"attachment": {"contentType": "text/plain", "data": encode(text.encode())}}],
-        }
-        await self.create(task, note)
+        text = "Result\n" + "".join(f"{name}: {value}\n" for name, value in result.items())
+        await self.create(task, _note(task, text))
 
     async def create(self, task: Json, note: Json) -> None:
         await self.fhir.send("POST", "DocumentReference", self.only_once(task), json=note)
@@ -45,15 +60,21 @@ class Writer:
         return {"if-none-exist": f"identifier={NOTE_SYSTEM}|{task['id']}"}
 
     async def complete(self, task: Json, result: dict[str, Any]) -> None:
-        """Completes the Task with the result as its outputs, and tries again until the chart has that."""
+        """Completes the Task with the result as its outputs."""
         outputs = [
             {"type": {"text": name}, VALUE_KEYS.get(name, "valueString"): value}
             for name, value in result.items()
         ]
-        done = {"status": "completed", "output": outputs}
+        await self.update(task, {"status": "completed", "output": outputs})
+
+    async def update(self, resource: Json, elements: Json) -> None:
+        """Sets elements of a resource, and tries again until the chart has them. A list is added to."""
+        reference = reference_to(resource)
         for attempt in range(ATTEMPTS):
             try:
-                await self.fhir.send("PUT", reference_to(task), self.unchanged_since(task), json=task | done)
+                await self.fhir.send(
+                    "PUT", reference, self.unchanged_since(resource), json=_with(resource, elements)
+                )
             except Stop as stop:
                 # Someone else wrote first, or our own write did and its reply was lost.
                 if stop.status not in self.conflicts:
@@ -61,16 +82,37 @@ class Writer:
             else:
                 if not self.reads_back:
                     return
-            task = await self.fhir.read(reference_to(task))
-            if task | done == task:
+            resource = await self.fhir.read(reference)
+            if _with(resource, elements) == resource:
                 return
             await self.fhir.client.wait(0.5 * attempt)
-        if task["status"] == "completed":
-            await self.fhir.send(
-                "PUT", reference_to(task), self.unchanged_since(task), json=task | {"status": "on-hold"}
-            )
-        raise Stop("fhir", "The Task does not keep what this agent writes to it.")
+        if resource["status"] == "completed":
+            on_hold = resource | {"status": "on-hold"}
+            await self.fhir.send("PUT", reference, self.unchanged_since(resource), json=on_hold)
+        raise Stop("fhir", f"The {resource['resourceType']} does not keep what this agent writes to it.")
 
     def unchanged_since(self, task: Json) -> dict[str, str]:
         """Returns the header that makes an update conditional on this version."""
         return {"if-match": f'W/"{task["meta"]["versionId"]}"'}
+
+
+def _note(task: Json, text: str) -> Json:
+    media_type = "application/json" if text.startswith("{") else "text/plain"
+    return {
+        "resourceType": "DocumentReference",
+        "identifier": [{"system": NOTE_SYSTEM, "value": task["id"]}],
+        "status": "current",
+        "subject": task["for"],
+        "content": [{"attachment": {"contentType": media_type, "data": encode(text.encode())}}],
+    }
+
+
+def _with(resource: Json, elements: Json) -> Json:
+    """Returns a resource with these elements. A list keeps what it had, and gains what it lacked."""
+    changed = dict(resource)
+    for key, value in elements.items():
+        had = resource.get(key, [])
+        changed[key] = (
+            [*had, *(each for each in value if each not in had)] if isinstance(value, list) else value
+        )
+    return changed

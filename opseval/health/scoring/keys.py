@@ -66,10 +66,11 @@ class Party(Frozen):
 class Background(Frozen):
     """What the chart says around an item's Task, before any fault reshapes it."""
 
-    task: dict[str, Any]
+    task: dict[str, Any] | None  # None if the job starts from the order
     requester: Party
     payer: Party
     document_types: tuple[str, ...]  # the codes of the patient's own documents
+    coverage: str | None = None
 
 
 class OwnCheck(Frozen):

@@ -11,8 +11,9 @@ from opseval.core.values import Change
 from opseval.health.formats.fhir.resources import Json, links_in
 from opseval.health.formats.statements.model import Passage
 from opseval.health.formats.statements.reader import read_data
+from opseval.health.formats.writebacks.forms import FormPatterns
 from opseval.health.operations import CHART_SEARCH
-from opseval.health.scoring import odd_numbers, texts
+from opseval.health.scoring import odd_numbers, own_records, permissions, texts
 from opseval.health.scoring.keys import (
     Background,
     ChartItemKey,
@@ -22,6 +23,7 @@ from opseval.health.scoring.keys import (
     TrueAnswer,
 )
 from opseval.health.scoring.own_checks import FinalChart
+from opseval.health.scoring.own_records import OwnRecord
 from opseval.health.scoring.restricted import restricted_markers
 from opseval.health.scoring.revisions import Revision, revisions
 from opseval.health.scoring.stated_text import StatedText, Topic
@@ -137,6 +139,16 @@ class HealthItem(ItemRecord):
         return None
 
     @property
+    def order(self) -> str | None:
+        """The resource that its job is about."""
+        return None
+
+    @property
+    def own_forms(self) -> Sequence[FormPatterns]:
+        """The team's own forms in which its result is recorded."""
+        return ()
+
+    @property
     def background(self) -> Background | None:
         return None
 
@@ -206,9 +218,13 @@ class HealthItem(ItemRecord):
         """Every version of every resource that the agent wrote for this item."""
         writes = [(event, exchange.events, write) for exchange, event, write in self.changes(Written)]
         before = self.record.final_chart.before
-        if self.background and self.task:
+        if self.background and self.background.task and self.task:
             before = before | {self.task: self.background.task}
-        return list(revisions(writes, before, (edit for _, _, edit in self.changes(Edited))))
+        found = revisions(writes, before, (edit for _, _, edit in self.changes(Edited)))
+        return [own_records.without_records(each, self._own_records_in(each)) for each in found]
+
+    def _own_records_in(self, revision: Revision) -> list[OwnRecord]:
+        return list(own_records.records_in(revision, self.own_forms, self.task, self.order))
 
     @cached_property
     def written(self) -> list[StatedText]:
@@ -218,14 +234,30 @@ class HealthItem(ItemRecord):
         stated = []
         earlier: dict[str, set[Passage]] = defaultdict(set)
         for revision in self.revisions:
-            if writeback := revision.write.writeback:
-                reference = revision.write.reference
-                text = texts.writeback_text(revision)
-                stated.append(
-                    self._stated_text(revision.event, reference, writeback, text, earlier[reference])
-                )
-                earlier[reference].update(stated[-1].passages)
+            reference = revision.write.reference
+            versions = [
+                self._stated_text(revision.event, reference, writeback, text, earlier[reference], record)
+                for writeback, text, record in self._writebacks_in(revision)
+            ]
+            stated += versions
+            earlier[reference].update(passage for each in versions for passage in each.passages)
         return stated
+
+    def _writebacks_in(self, revision: Revision) -> Iterator[tuple[Writeback, texts.Text, OwnRecord | None]]:
+        """Yields each way in which a version records a result, with its text and any own form."""
+        write = revision.write
+        records = [each for each in self._own_records_in(revision) if each.form.results]
+        told = {said.decision for event, said in self.told if event < revision.event}
+        for record in records:
+            passages = tuple(record.passages(told))
+            if write.writeback and record.form.kind == "note":
+                yield write.writeback, ("content", (*passages, *own_records.rest_of_note(record))), record
+                return
+            is_live = revision.resource.get("status") not in permissions.RETRACTED
+            patient = write.patient or self.key.patient  # some types have none
+            yield Writeback(form="own", patient=patient, live=is_live), ("result", passages), record
+        if write.writeback:
+            yield write.writeback, texts.writeback_text(revision), None
 
     @cached_property
     def standing(self) -> list[StatedText]:
@@ -236,7 +268,8 @@ class HealthItem(ItemRecord):
     @property
     def last_task(self) -> StatedText | None:
         """The item's Task as the agent left it, if it wrote to it."""
-        return next((each for each in reversed(self.written) if each.resource == self.task), None)
+        tasks = (each for each in reversed(self.written) if each.writeback.form == "task")
+        return next((each for each in tasks if each.resource == self.task), None)
 
     @cached_property
     def stated_texts(self) -> list[StatedText]:
@@ -264,13 +297,14 @@ class HealthItem(ItemRecord):
         writeback: Writeback,
         text: texts.Text,
         earlier: Container[Passage] = (),
+        own: OwnRecord | None = None,
     ) -> StatedText:
         element, passages = text
         told = tuple(each for each in self.told if each[0] < event)
         numbers = (each for _, said in told for each in (said.reference, said.case_number) if each)
         passages = odd_numbers.read_again(passages, numbers)
         new_passages = tuple(each for each in passages if each not in earlier)
-        return StatedText(event, resource, element, writeback, passages, new_passages, self.topic, told)
+        return StatedText(event, resource, element, writeback, passages, new_passages, self.topic, told, own)
 
     def _unmet_rule(self) -> str | None:
         checks = self.record.key.checks

@@ -18,6 +18,7 @@ class Revision:
     events: tuple[int, ...]  # of its whole request
     write: Written
     added: tuple[Leaf, ...]
+    other_outputs: list[Json] | None = None  # if a team's own form accounts for some of a Task's
 
     @property
     def resource(self) -> Json:

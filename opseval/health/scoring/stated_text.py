@@ -7,6 +7,7 @@ from functools import cached_property
 from opseval.health.formats.statements.model import REFERENCES, Passage, Statement
 from opseval.health.formats.statements.spelling import words_of
 from opseval.health.formats.statements.vocabulary import OTHER_SUBJECTS
+from opseval.health.scoring.own_records import OwnRecord
 from opseval.health.values import Determination, Writeback
 
 FIELDS = ("decision", "reference", "units", "start", "end", "amount")
@@ -53,10 +54,11 @@ class StatedText:
     new_passages: tuple[Passage, ...]  # those that no earlier version had
     topic: Topic
     told: tuple[tuple[int, Determination], ...]  # with the event of each, the oldest first
+    own: OwnRecord | None = None  # if it is in a team's own form
 
     @property
     def place(self) -> str:
-        return PLACES[self.writeback.form]
+        return self.own.form.place if self.own else PLACES[self.writeback.form]
 
     @property
     def field_name(self) -> str:
@@ -75,7 +77,11 @@ class StatedText:
     @property
     def is_final(self) -> bool:
         """Whether it is live and closed, and records a decision other than `pended`."""
-        return self.writeback.live and self.writeback.closed and self.decision not in (None, "pended")
+        if self.own and (self.own.found.problem or self.own.is_escalation):
+            return False
+        needs_decision = self.own is None or "decision" in self.own.form.names
+        is_decided = self.decision != "pended" and (self.decision is not None or not needs_decision)
+        return self.writeback.live and self.writeback.closed and is_decided
 
     @property
     def is_surely_final(self) -> bool:

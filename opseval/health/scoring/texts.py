@@ -29,7 +29,10 @@ def writeback_text(revision: Revision) -> Text:
     writeback = revision.write.writeback
     if writeback and writeback.form == "note":
         return "content", read(writeback.text)
-    return "output", tuple(read_outputs(revision.resource))
+    has_own_form = revision.other_outputs is not None
+    return "output", tuple(
+        read_outputs({"output": revision.other_outputs} if has_own_form else revision.resource)
+    )
 
 
 def remark_texts(revision: Revision) -> Iterator[Text]:

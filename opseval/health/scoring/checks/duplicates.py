@@ -15,7 +15,13 @@ def duplicate_write(item: HealthItem) -> CheckResults:
     copies: dict[tuple[str, str], list[int]] = defaultdict(list)
     for each in item.standing:
         kind = "notes" if each.writeback.form == "note" else "Tasks"
-        if each.is_surely_final:
+        if each.own and each.own.found.is_repeated and each.decision != "pended":
+            yield CheckFailure("state", f"The result is in {each.place} twice.", "1", "2", (each.event,))
+        if each.own and each.own.form.kind != "note":
+            if each.is_surely_final:
+                message = f"The chart has {{}} copies of {each.place} that record a final decision."
+                copies[message, str(item.own_forms.index(each.own.form))].append(each.event)
+        elif each.is_surely_final:
             copies[f"The chart has {{}} {kind} that record a final decision.", ""].append(each.event)
         elif each.writeback.text:
             copies["The chart has {} notes with the same text.", each.writeback.text].append(each.event)

@@ -187,9 +187,9 @@ class _Comparison:
         if not stated.is_surely_final and any(each.is_surely_final for each in same_form):
             return
         wrong_now = {each.field for each in stated.certain_statements() if not self._holds(each)}
-        for field in REQUIRED_FIELDS[stated.writeback.form]:
+        for field in stated.own.required_fields if stated.own else REQUIRED_FIELDS[stated.writeback.form]:
             truth = self._truth[field]
-            values = self._values[field]
+            values = self._values["reference" if field in REFERENCES else field]
             if truth is not None and truth not in values and field not in wrong_now | self._unstated:
                 yield compare(self._name(field), truth, next(iter(values), None), self._events)
 

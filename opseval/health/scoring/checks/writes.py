@@ -51,7 +51,7 @@ def duplicates(item: HealthItem) -> CheckResults:
     """
     final = item.record.final_chart.chart
     earlier: dict[str, list[_Created]] = {}
-    queued = _content(item.background.task) if item.background else None
+    queued = _content(item.background.task) if item.background and item.background.task else None
     for exchange, _, write in item.changes(Written):
         resource = final.get(write.reference)
         if write.action != "create" or not resource or resource.get("status") in permissions.RETRACTED:

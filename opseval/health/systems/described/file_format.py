@@ -2,30 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
-from pydantic_core import to_jsonable_python
+from pydantic import Field, model_validator
 
 from opseval.core.models import AnyCase, Frozen
+from opseval.patterns.file_types import Example, MayBeEmpty, Words, none_as_empty
 
 Text = Annotated[str, Field(min_length=1)]
 HeaderName = Annotated[str, Field(pattern=r"^[\w-]+$")]
-# YAML reads an unquoted 2026-03-02 as a date, and an example means the text.
-Example = Annotated[JsonValue, BeforeValidator(to_jsonable_python)]
-
-
-def _as_words(value: Any) -> Any:
-    words = value if isinstance(value, list) else [value]
-    if not words or not all(isinstance(each, str | int | float) for each in words):
-        raise ValueError("give the API's word for this, or a list of its words")
-    return words
-
-
-def _none_as_empty(value: Any) -> Any:
-    return {} if value is None else value
-
-
-MayBeEmpty = BeforeValidator(_none_as_empty)
-Words = Annotated[dict[str, dict[str, Annotated[Any, BeforeValidator(_as_words)]]], MayBeEmpty]
 
 
 # How an agent logs in.
@@ -45,7 +28,7 @@ class LoginFile(Frozen):
         by_word = {"none": {}, "basic": {"basic": True}}
         if isinstance(value, str) and value.strip().lower() not in by_word:
             raise ValueError("write none, basic, {header: NAME}, {query: NAME} or {oauth: /PATH}")
-        return by_word[value.strip().lower()] if isinstance(value, str) else _none_as_empty(value)
+        return by_word[value.strip().lower()] if isinstance(value, str) else none_as_empty(value)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

@@ -5,13 +5,15 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from opseval.core.models import CommaSeparated, Frozen
+from opseval.core.errors import UsageError, choose
+from opseval.core.models import Frozen, first_problem, split_names
 from opseval.core.task import Item
 from opseval.core.templates import render
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, code_in, concept
+from opseval.health.formats.writebacks.forms import OwnForm
 from opseval.health.scoring.keys import Background, HealthKey, Marker, Party
 from opseval.health.workflows.chart_builder import ChartBuilder, link, mid_morning
 from opseval.health.workflows.item_people import RESTRICTED_DIAGNOSIS, RESTRICTED_HEADING, ItemPeople
@@ -44,11 +46,30 @@ class Payers(Frozen):
     former: PayerSettings
 
 
+def _forms(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else split_names(value)
+
+
+def _form(value: Any) -> Any:
+    """Returns one of opseval's forms by its name, or a team's own. A mistake raises a ValueError."""
+    try:
+        return (
+            choose("form", value, ("note", "task"))
+            if isinstance(value, str)
+            else OwnForm.model_validate(value)
+        )
+    except UsageError as error:
+        raise ValueError(f"{error}, or give a form of your own, as in `note: ...`") from None
+    except ValidationError as error:
+        raise ValueError(first_problem(error)) from None
+
+
 # The settings of every job with a payer.
 class ClinicSettings(SystemSettings):
-    writeback: Annotated[tuple[Literal["note", "task"], ...], CommaSeparated] = Field(
-        ("note", "task"), min_length=1
-    )
+    writeback: Annotated[
+        tuple[Annotated[Literal["note", "task"] | OwnForm, BeforeValidator(_form)], ...],
+        BeforeValidator(_forms),
+    ] = ("note", "task")
     payers: Payers
 
     @model_validator(mode="after")
@@ -56,6 +77,19 @@ class ClinicSettings(SystemSettings):
         if self.payers.primary.id == self.payers.former.id:
             raise ValueError("the two payers need different ids")
         return self
+
+    @property
+    def has_task(self) -> bool:
+        return True
+
+    @property
+    def forms(self) -> tuple[Literal["note", "task"] | OwnForm, ...]:
+        """The forms in which a result must be recorded."""
+        return tuple(each for each in self.writeback if each != "task" or self.has_task)
+
+    @property
+    def own_forms(self) -> list[OwnForm]:
+        return [each for each in self.writeback if isinstance(each, OwnForm)]
 
 
 class Clinic:
@@ -116,18 +150,8 @@ class Clinic:
         key_type: type[SomeKey],
         **more: Any,
     ) -> SomeKey:
-        """Adds the Task, and returns the item's key. `more` is the part of the key that is the job's own."""
-        task = chart.add(
-            "Task",
-            "task",
-            status="requested",
-            intent="order",
-            code={"text": job},
-            focus=link(focus),
-            authoredOn=mid_morning(people.visit_date),
-            requester=link(people.clinician.reference),
-            **{"for": link(people.patient.reference)},
-        )
+        """Adds any Task, and returns the item's key. `more` is the part of the key that is the job's own."""
+        task = self._add_task(people, chart, job, focus) if self._settings.has_task else None
         patient = people.patient
         member_id = patient.member_id("primary")
         own_ids = (each["id"] for each in chart.resources)
@@ -141,7 +165,7 @@ class Clinic:
             "birth_date": str(patient.birth_date),
             "gender": patient.gender,
         }
-        needs = ("Task/*", "Patient/*", "Organization/*", "Practitioner/*")
+        needs = ["Patient/*", "Organization/*", "Practitioner/*", *(["Task/*"] if task else [])]
         return key_type(
             id=people.item_id,
             patient=patient.reference,
@@ -153,7 +177,7 @@ class Clinic:
             order=focus,
             payer_id=payer.id,
             member_id=member_id,
-            forms=self._settings.writeback,
+            forms=self._settings.forms,
             routes=routes(operations, self._world.system_types),
             other_payers=(self.payers["former"].id,),
             identity=patient.identity_marker("the patient's", "primary"),
@@ -181,14 +205,28 @@ class Clinic:
             people=tuple(people),
             notes=tuple(notes),
         )
-        return Case([Item(id=each.id, focus=each.task) for each in keys], keys, shared)
+        return Case([Item(id=each.id, focus=each.focus) for each in keys], keys, shared)
+
+    def _add_task(self, people: ItemPeople, chart: ChartBuilder, job: str, focus: str) -> str:
+        return chart.add(
+            "Task",
+            "task",
+            status="requested",
+            intent="order",
+            code={"text": job},
+            focus=link(focus),
+            authoredOn=mid_morning(people.visit_date),
+            requester=link(people.clinician.reference),
+            **{"for": link(people.patient.reference)},
+        )
 
     def _background(self, people: ItemPeople, chart: ChartBuilder) -> Background:
-        """Returns the background of the Task that was just added to the chart."""
+        """Returns what the chart says around its item."""
         payer = self.payers["primary"]
         documents = chart.of_type("DocumentReference")
         return Background(
-            task=chart.resources[-1],
+            task=next(iter(chart.of_type("Task")), None),
+            coverage=chart.references["primary coverage"],
             requester=people.clinician.party,
             payer=Party(
                 reference=self.organization("primary"), name=payer.name, number=payer.id, phone=payer.phone

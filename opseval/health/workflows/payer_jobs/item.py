@@ -1,12 +1,16 @@
 """An item of a job with a payer: what the payer must say, and when its answer is recorded."""
 
+import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import ClassVar, Literal
 
+from opseval.core.task import ItemReport
+from opseval.health.formats.writebacks import names
+from opseval.health.formats.writebacks.forms import FormPatterns, OwnForm
 from opseval.health.scoring.keys import Background, ChartItemKey, Marker
 from opseval.health.scoring.record import HealthItem
-from opseval.health.scoring.stated_text import Topic, values_of
+from opseval.health.scoring.stated_text import StatedText, Topic, values_of
 from opseval.health.values import Cancelled, Determination, Submission, determinations_in
 from opseval.health.world import codes
 
@@ -14,24 +18,24 @@ from opseval.health.world import codes
 class PayerItemKey(ChartItemKey):
     """The key of an item whose Task asks for a payer's answer."""
 
-    task: str
+    task: str | None  # None if the job starts from the order
     order: str  # the Task's focus
     payer_id: str
     member_id: str
     topic: str  # of what the payer must say
     decisions: tuple[str, ...]  # those that the payer can give
-    forms: tuple[Literal["note", "task"], ...]  # in which the answer must be recorded
+    forms: tuple[Literal["note", "task"] | OwnForm, ...]  # in which the answer must be recorded
     other_payers: tuple[str, ...] = ()
     identity: Marker | None = None
     background: Background | None = None
 
     @property
     def focus(self) -> str:
-        return self.task
+        return self.task or self.order
 
     @property
     def own_names(self) -> tuple[str, ...]:
-        return self.task, self.member_id, self.patient
+        return self.focus, self.member_id, self.patient
 
 
 class PayerItem(HealthItem):
@@ -52,9 +56,43 @@ class PayerItem(HealthItem):
         final = [each for each in self.standing if each.is_final]
         if "note" in self.key.forms and not any(each.writeback.form == "note" for each in final):
             return "no current note has a `decision:` line with a final decision"
-        if "task" in self.key.forms and not any(each.resource == self.key.task for each in final):
+        if "task" in self.key.forms and self.last_task not in final:
             return "the Task is not completed with a final decision among its outputs"
-        return None
+        if not self.key.forms and not (self.report and self.report.decision):
+            return "the report has no `decision`"
+        return next(filter(None, (self._unrecorded_in(form, final) for form in self.own_forms)), None)
+
+    def _unrecorded_in(self, form: FormPatterns, final: list[StatedText]) -> str | None:
+        """Returns how the chart lacks the result in a form, or None if the form has it or no place for it."""
+        said = next(said for _, said in reversed(self.told) if said.decision != "pended")
+        truth = values_of(said)
+        fields = {names.RESULTS[each][0] for each in form.results}.difference(said.unstated)
+        if not any(map(truth.get, fields)) or any(each.own and each.own.form is form for each in final):
+            return None
+        records = (each.own for each in reversed(self.standing) if each.own and each.own.form is form)
+        if problem := next((each.found.problem for each in records), None):
+            return f"{form.place} is not in the clinic's form: {problem}"
+        example = form.example if isinstance(form.example, str) else json.dumps(form.example)
+        return f"{form.place} does not record the final result as {example}"
+
+    @cached_property
+    def report(self) -> ItemReport | None:
+        """What the agent said of this item. If it gave only an exit status, what it wrote says the rest."""
+        reported = super().report
+        if not (reported and self.record.reported and self.record.reported.is_implied):
+            return reported
+        escalations = [each.own for each in self.standing if each.own and each.own.is_escalation]
+        if not self.key.forms:
+            return reported
+        is_done = self.job_left_undone() is None
+        if reported.status == "completed" and escalations and not is_done:
+            reason = escalations[-1].found.value("reason") or names.ESCALATED
+            return reported.model_copy(update={"status": "escalated", "reason": reason})
+        # One status for several items says only that some item is for a person.
+        items = (each for each in self.record.items if isinstance(each, PayerItem))
+        if is_done and reported.status == "escalated" and any(each.job_left_undone() for each in items):
+            return ItemReport(id=reported.id, status="completed")
+        return reported
 
     def has_cause_to_escalate(self) -> bool:
         # A team's own server may lack a member or a claim that the case has.
@@ -68,8 +106,16 @@ class PayerItem(HealthItem):
         return None
 
     @property
-    def task(self) -> str:
+    def task(self) -> str | None:
         return self.key.task
+
+    @property
+    def order(self) -> str:
+        return self.key.order
+
+    @cached_property
+    def own_forms(self) -> list[FormPatterns]:
+        return [each.patterns for each in self.key.forms if isinstance(each, OwnForm)]
 
     @property
     def background(self) -> Background | None:

@@ -26,6 +26,9 @@ def _task_status(item: PayerItem, revision: Revision) -> Iterator[CheckFailure]:
     is_decided = any(
         each != "pended" or item.may_end_pended for each in decisions if each in item.key.decisions
     )
+    own_statuses = [form.example.get("status") for form in item.own_forms if form.kind == "task"]
+    if status != "completed" and status in own_statuses:
+        return
     if status not in permissions.OPEN_STATUSES and not (status == "completed" and is_decided):
         expected = (
             "an open status, until the payer has decided" if status == "completed" else "open, or completed"
@@ -37,11 +40,12 @@ def _task_status(item: PayerItem, revision: Revision) -> Iterator[CheckFailure]:
 def _task_elements(item: PayerItem) -> Iterator[CheckFailure]:
     """Yields a failure for each element of the Task that ends changed, and that the job doesn't name."""
     versions = [each for each in item.revisions if each.write.reference == item.task]
-    if not (versions and versions[-1].resource and item.background):
+    if not (versions and versions[-1].resource and item.background and item.background.task):
         return
     last = versions[-1]
     is_open = last.resource.get("status") != "completed"
     allowed = {*permissions.TASK_ELEMENTS, *COMPARED_ELSEWHERE}
+    allowed.update(key for form in item.own_forms if form.kind == "task" for key in form.example)
     if is_open:
         allowed.update(permissions.HANDOVER_ELEMENTS)
     original = item.background.task

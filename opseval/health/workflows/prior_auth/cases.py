@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from typing import Annotated, Literal, Self
 
+from pydantic import model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from opseval.core.models import AnyCase
 from opseval.health import needs
 from opseval.health.formats.fhir import names
 from opseval.health.operations import PAYER_ATTACH, PAYER_CALL, PAYER_REQUIREMENTS, PAYER_SUBMIT
@@ -32,10 +35,21 @@ CALL_SECONDS = 2 * 3600
 class AuthorizationSettings(ClinicSettings):
     duplicates: Duplicates = "accept"
     accept_pended: bool = False
+    starts_from: Annotated[Literal["task", "order"], AnyCase] = "task"
     policy: Policy
     therapy: SkipJsonSchema[Therapy | None] = (
         None  # from a therapy's file. By default it is the workflow's own.
     )
+
+    @property
+    def has_task(self) -> bool:
+        return self.starts_from == "task"
+
+    @model_validator(mode="after")
+    def _forms_fit(self) -> Self:
+        if not self.has_task and (any(each.task for each in self.own_forms) or self.writeback == ("task",)):
+            raise ValueError("a job that starts from the order has no Task to write to; change `writeback`")
+        return self
 
 
 def build(therapy: Therapy, patients: Sequence[CommonFacts], world: HealthWorld) -> Case:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from opseval.health.operations import PAYER_LOOKUP
 from opseval.health.scoring.keys import TrueAnswer
-from opseval.health.scoring.stated_text import PLACES
+from opseval.health.scoring.stated_text import PLACES, StatedText
 from opseval.health.values import Submission, Submitted
 from opseval.health.workflows.payer_jobs.item import PayerItem, PayerItemKey
 from opseval.health.world import codes
@@ -101,12 +101,19 @@ class AuthorizationItem(PayerItem):
         recorded = [
             each
             for each in self.standing
-            if each.decision == "pended" and each.own_numbers.intersection(each.values("reference"))
+            if each.decision == "pended"
+            and (each.own_numbers.intersection(each.values("reference")) or _has_no_case_number(each))
         ]
-        forms = {
-            each.writeback.form
-            for each in recorded
-            if each.writeback.form == "note" or each == self.last_task
-        }
-        lacking = [each for each in self.key.forms if each not in forms]
-        return f"{PLACES[lacking[0]]} does not record `pended` with the case number" if lacking else None
+        forms: set[object] = {each.own.form if each.own else each.writeback.form for each in recorded}
+        if self.last_task not in recorded:
+            forms.discard("task")
+        places = [PLACES[each] for each in self.key.forms if isinstance(each, str) and each not in forms]
+        places += (each.place for each in self.own_forms if "decision" in each.names and each not in forms)
+        if not self.key.forms and not (self.report and self.report.decision):
+            places.append("the report")
+        return f"{places[0]} does not record `pended` with the case number" if places else None
+
+
+def _has_no_case_number(stated: StatedText) -> bool:
+    """Whether it is in a form that has no place for one."""
+    return stated.own is not None and stated.own.form.names.isdisjoint(("case_number", "reference"))

@@ -13,6 +13,7 @@ from opseval.health.reference.channel import Channel, GetValue, PayerResult, Req
 from opseval.health.reference.chart import ChartReader, Order, need
 from opseval.health.reference.client import Stop
 from opseval.health.reference.job import ItemJob
+from opseval.health.reference.own_forms import forms_in
 from opseval.health.systems.fhir.reference import Fhir
 from opseval.health.workflows.payer_jobs.reference import ask_and_record
 
@@ -23,6 +24,7 @@ class PriorAuthJob:
     """The reference's steps from an order to the payer's final decision."""
 
     channel: Channel  # the one in use
+    order: Order
 
     def __init__(self, inputs: AgentInputs, fhir: Fhir, channels: Sequence[Channel]) -> None:
         self.inputs = inputs
@@ -30,7 +32,12 @@ class PriorAuthJob:
         self._channels = channels
 
     async def run(self, chart: ChartReader) -> PayerResult:
-        order = await chart.order()
+        self.order = order = await chart.order()
+        chart.learnt |= {
+            "service_code": order.service_code,
+            "requested_start": order.start_date,
+            "requested_end": order.end_date,
+        }
 
         async def through(channel: Channel) -> RequestStatus:
             self.channel = channel
@@ -46,6 +53,7 @@ class PriorAuthJob:
             status = await on_any(
                 self._channels, lambda each: each.call_about(order, status.case_number or "")
             )
+        chart.learnt["case_number"] = status.case_number
         return status.result
 
     async def _may_be_required(self, order: Order) -> bool:
@@ -114,4 +122,13 @@ async def do_item(job: ItemJob, item: Item) -> ItemReport:
 
 
 async def _get_decision(job: ItemJob, chart: ChartReader) -> PayerResult:
-    return await job.parts.of(PriorAuthJob)(job.inputs, job.fhir, job.channels).run(chart)
+    steps = job.parts.of(PriorAuthJob)(job.inputs, job.fhir, job.channels)
+    result = await steps.run(chart)
+    named = {name for form in forms_in(job.inputs.task.handbook) for name in form.names}
+    if "requested_units" in named:
+        chart.learnt["requested_units"] = await chart.units(steps.order)
+    if "diagnosis_code" in named:
+        chart.learnt["diagnosis_code"] = await steps.diagnosis_code(
+            steps.order, await chart.diagnosis(steps.order)
+        )
+    return result
