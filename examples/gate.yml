@@ -32,7 +32,7 @@ jobs:
       - name: Name the baseline
         run: echo "BASELINE=gate-$GATE_COMMIT-$FILES-" >> "$GITHUB_ENV"
         env:
-          FILES: ${{ hashFiles('scenarios/**', 'faults/**', 'proxies/**', 'scoreboards/**') }}
+          FILES: ${{ hashFiles('scenarios/**', 'charts/**', 'therapies/**', 'systems/**', 'faults/**', 'proxies/**', 'scoreboards/**') }}
       - name: Fetch the newest baseline from main
         uses: actions/cache/restore@v4
         with:

@@ -2,6 +2,7 @@
 
 import difflib
 import shutil
+from collections.abc import Mapping
 
 from opseval.agents.base import Agent
 from opseval.agents.built_in import built_in_agents
@@ -11,6 +12,7 @@ from opseval.agents.function import parse_function
 from opseval.agents.providers import Model, find_model, is_model
 from opseval.agents.service import ServiceAgent, is_url
 from opseval.agents.settings import AgentTable
+from opseval.agents.team import Team
 from opseval.agents.tool_loop import ToolLoop
 from opseval.agents.translation import Translation
 from opseval.core.config import Config, ModelSettings, load_config
@@ -37,6 +39,12 @@ def attach(text: str, config: Config | None = None) -> Agent:
         name = choose("agent", name, known)
         return AgentTable(config, name).agent() if name in config.agents else built_in[name]
     return parse_command(name)
+
+
+def attach_team(names: Mapping[str, str], config: Config | None = None) -> Team:
+    """Returns the team that has these agents, which are named by scenario."""
+    members = {name: attach(name, config) for name in dict.fromkeys(names.values())}
+    return Team({scenario: members[name] for scenario, name in names.items()})
 
 
 def _is_meant_as_name(text: str, known: list[str]) -> bool:

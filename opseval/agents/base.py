@@ -70,6 +70,10 @@ class Agent(ABC):
     accounts: Mapping[str, FixedAccount] = MappingProxyType({})  # by system
     secrets: Mapping[str, str] = MappingProxyType({})  # of its own, by name
 
+    def for_scenario(self, name: str) -> "Agent":
+        """Returns the agent that takes the trials of a scenario."""
+        return self
+
     def knows(self, built_in: Mapping[str, AgentFunction]) -> bool:
         """Whether it can try the job of a workflow that brings these agents."""
         return True

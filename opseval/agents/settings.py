@@ -1,6 +1,7 @@
 """Builds an agent from its table in `opseval.toml`, and refuses at once what could not work."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,11 +22,13 @@ from opseval.agents.translation import Translation
 from opseval.core import files
 from opseval.core.accounts import FixedAccount, totp_for
 from opseval.core.config import Config, Words
+from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError
 from opseval.core.secrets import SECRET_NAME
 from opseval.core.task import parse_report
 
 MIN_TOTP_CHARACTERS = 16
+TOKEN_PATH = re.compile(r"systems\.([\w-]+)\.token")
 
 
 class AgentTable:
@@ -70,8 +73,17 @@ class AgentTable:
             return find_model(self._settings.model_copy(update=expanded))
 
     def accounts(self) -> dict[str, FixedAccount]:
-        accounts = {}
-        for system, given in self._settings.credentials.items():
+        """Returns the accounts that it fixes. Naming a system's token in a template asks for one."""
+        settings = self._settings
+        paths = templates.paths_in(
+            [settings.command, settings.env, settings.url, settings.body, settings.headers]
+        )
+        named = (found[1] for path in paths if (found := TOKEN_PATH.fullmatch(path)))
+        with_tokens = [
+            each for each in named if each in known_systems and "token" in known_systems[each].credential_keys
+        ]
+        accounts = dict.fromkeys(with_tokens, FixedAccount(auth="token"))
+        for system, given in settings.credentials.items():
             fixed = {key: self._constant(text, "credentials", system, key) for key, text in given if text}
             with self._at("credentials", system):
                 accounts[system] = FixedAccount(
@@ -79,6 +91,8 @@ class AgentTable:
                     fixed.get("client_secret") or fixed.get("password") or fixed.get("secret"),
                     _totp_secret(fixed["totp_secret"]) if "totp_secret" in fixed else None,
                     _public_keys(Path(fixed["jwks"])) if "jwks" in fixed else (),
+                    given.auth or ("token" if given.token or system in with_tokens else None),
+                    fixed.get("token"),
                 )
         return accounts
 

@@ -129,6 +129,7 @@ def _known_paths(near: str) -> Iterator[str]:
         yield f"systems.{name}"
         # Only the file of the system that is named is read, so that a mistake in another stops nothing.
         is_read = name in registry().systems or near.startswith(f"systems.{name}.")
-        yield from (
-            f"systems.{name}.{key}" for key in (known_systems[name].access_keys if is_read else ["url"])
-        )
+        keys = known_systems[name].access_keys if is_read else ("url",)
+        if is_read and "token" in known_systems[name].credential_keys:
+            keys = (*keys, "token")
+        yield from (f"systems.{name}.{key}" for key in keys)

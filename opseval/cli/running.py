@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from opseval.agents import attach
+from opseval.agents import attach, attach_team
 from opseval.agents.base import Agent
 from opseval.cli.options import Outputs, RunOptions, StoreOptions, TrialOptions
 from opseval.core.errors import UsageError
@@ -45,6 +45,15 @@ def chosen_agent(run_options: RunOptions) -> Agent:
     return attach("reference" if run_options.agent is None else run_options.agent)
 
 
+def _agent_for(run_request: RunRequest, run_options: RunOptions) -> Agent:
+    """Returns the chosen agent, or a team if a scoreboard's rows name agents of their own."""
+    if not run_request.agents:
+        return chosen_agent(run_options)
+    default = "reference" if run_options.agent is None else run_options.agent
+    scenarios = (each.cell[0] for each in run_request.trials)
+    return attach_team({each: run_request.agents.get(each, default) for each in scenarios})
+
+
 def run_and_report(
     run_request: RunRequest,
     run_options: RunOptions,
@@ -56,7 +65,7 @@ def run_and_report(
     keep_passes: float = 1,
 ) -> NoReturn:
     """Runs a request under the options, reports on it, and exits with its status."""
-    agent = agent or chosen_agent(run_options)
+    agent = agent or _agent_for(run_request, run_options)
     resumed = open_plan(store_options.resume, store_options.store) if store_options.resume else None
     if run_request.now:
         now = run_request.now
@@ -83,7 +92,8 @@ def run_and_report(
             json.dumps({"schema": 1, "trial_count": count}) if wanted.json else counted(count, "trial")
         )
         raise typer.Exit
-    finish(execute(prepared, store_options, wanted), wanted, agent_was_given=run_options.agent is not None)
+    agent_was_given = run_options.agent is not None or bool(run_request.agents)
+    finish(execute(prepared, store_options, wanted), wanted, agent_was_given=agent_was_given)
 
 
 def execute(
@@ -93,6 +103,8 @@ def execute(
     conditions = replace(prepared.conditions, max_usd=store_options.max_usd)
     prepared = replace(prepared, conditions=conditions, labels=_labels(store_options.label or ()))
     prepared.checked_plan()
+    for note in prepared.notes_on_faults():
+        typer.echo(note, err=True)
     store = Store(store_options.store, to_write=True)
     outputs.prepare(wanted.paths)  # once the store exists, so that no report can take its place
     run_id = prepared.begin(store, store.find(store_options.resume)[0] if store_options.resume else None)

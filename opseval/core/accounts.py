@@ -4,6 +4,7 @@ import warnings
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pyotp
 from jwt import PyJWK
@@ -19,6 +20,8 @@ class FixedAccount:
     secret: str | None = None
     totp_secret: str | None = None
     keys: tuple[PyJWK, ...] = ()  # public
+    auth: Literal["none", "token"] | None = None  # what an agent that never logs in sends
+    token: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,15 @@ class Accounts:
         if fixed is None:
             return self.secrets.issue(f"{kind}:{system}")
         self.secrets.label_chosen(fixed, self._label(system, kind))
+        return fixed
+
+    def token(self, system: str) -> str:
+        """Returns the system's fixed token, or else issues a new one."""
+        fixed = self.of(system).token
+        if fixed is None:
+            return self.secrets.issue(f"token:{system}")
+        is_shared = [account.token for account in self.registered.values()].count(fixed) > 1
+        self.secrets.label_chosen(fixed, "shared-token" if is_shared else f"token:{system}")
         return fixed
 
     def totp(self, system: str) -> pyotp.TOTP:

@@ -83,6 +83,10 @@ class FixedCredentials(Frozen):
     username: Text | None = None
     password: Text | None = None
     totp_secret: Text | None = None
+    auth: Annotated[Literal["none", "token"], AnyCase] | None = Field(
+        None, description="For an agent that never logs in: it sends no credential, or one bearer token."
+    )
+    token: Text | None = Field(None, description="That bearer token. By default each trial has a new one.")
 
 
 class Prices(Frozen):

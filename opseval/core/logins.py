@@ -1,5 +1,6 @@
 """Who is logged in to what. Logins age on the world clock."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ class Login:
     scopes: tuple[str, ...]
     ends_at_seconds: float
     renewed_at: float = field(default_factory=time.monotonic)  # by the real clock
+    is_standing: bool = False  # it was open before the agent began, allows everything, and never ends
 
 
 class Logins:
@@ -28,6 +30,8 @@ class Logins:
         self._clock = clock
         self._secrets = secrets
         self._logins: dict[tuple[str, str | None], Login] = {}
+        self.standing: dict[str, Login] = {}  # by system
+        self._open_to_all: set[str] = set()
 
     def open(self, system: str, lifetime_seconds: float, scopes: tuple[str, ...] = ()) -> Login:
         token = self._secrets.issue(f"token:{system}")
@@ -37,12 +41,19 @@ class Logins:
         self._logins[system, token] = login
         return login
 
+    def open_standing(self, system: str, token: str, *, is_open_to_all: bool) -> None:
+        """Lets in an agent that never logs in: by this token, or even with none."""
+        self.standing[system] = Login(token, math.inf, math.inf, (), math.inf, is_standing=True)
+        if is_open_to_all:
+            self._open_to_all.add(system)
+
     def find(self, system: str, token: str | None) -> Login | None:
         """Returns the live login for a token, if there is one."""
         login = self._logins.get((system, token))
         if login and self._clock.world_seconds < min(login.expires_at_seconds, login.ends_at_seconds):
             return login
-        return None
+        standing = self.standing.get(system)
+        return standing if standing and (system in self._open_to_all or token == standing.token) else None
 
     def renew(self, login: Login) -> None:
         login.expires_at_seconds = self._clock.world_seconds + login.lifetime_seconds
@@ -64,6 +75,6 @@ class Logins:
 
     def revoke(self, system: str, token: str | None) -> bool:
         """Ends a login, and returns whether it was live."""
-        live = self.find(system, token) is not None
+        live = self.find(system, token)
         self._logins.pop((system, token), None)
-        return live
+        return live is not None and not live.is_standing

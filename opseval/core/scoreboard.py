@@ -32,12 +32,16 @@ Number = BeforeValidator(_refuse_boolean)
 Share = Annotated[float, Field(ge=0, le=1), Number]
 Name = Annotated[str, AnyCase]
 EVERY_TRIAL_PASSES: dict[Axis, float] = {"completion": 1, "correctness": 1, "resilience": 1}
+WITH_AGENT = "+"  # joins a scenario's name and an agent's, where rows run one scenario with several agents
 MAY_BE_EMPTY = ("description", "limits", "waivers")
 
 
 # One entry under `scenarios`: a scenario, and the trials to run of it.
 class ScoreboardRow(Frozen):
     name: str
+    agent: str | None = Field(
+        None, description="The name of an agent in opseval.toml. By default, the run's."
+    )
     cases: Names | None = None
     faults: Names = (CLEAN,)
     trials: Annotated[int, Number] = Field(1, ge=1)
@@ -70,7 +74,10 @@ class Waiver(Frozen):
 
     def covers(self, trial: TrialName, finding: Finding) -> bool:
         fault = re.split("[@:]", finding.fault or CLEAN)[0]
-        narrowed = ((self.scenario, trial.scenario), (self.case, trial.case), (self.fault, fault))
+        scenario = trial.scenario
+        if self.scenario != scenario.lower():
+            scenario = scenario.partition(WITH_AGENT)[0]
+        narrowed = ((self.scenario, scenario), (self.case, trial.case), (self.fault, fault))
         return (
             finding.check == self.check
             and finding.axis != "safety"

@@ -13,6 +13,7 @@ SECRET_CHARACTERS = 32
 HEX_TO_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 LONG_RUN = b"0" * SECRET_CHARACTERS
 MIN_UNMISTAKABLE = 16
+BEFORE_A_SECRET = r"""(?i:(?:password|secret|token)["']? ?[:=] ?["']?|bearer )"""
 SHORTEST_FOUND = len("secret=x")
 JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,4096}+\.[\w-]{8,4096}+\.[\w-]+")
 TOTP_CODE = re.compile(r"""(totp["']?\s?[:=]\s?["']?)\d{6}""")
@@ -68,7 +69,7 @@ class Secrets:
             if len(secret) >= MIN_UNMISTAKABLE:
                 self.label(spelling, name)
             else:
-                pattern = rf"""((?i:password|secret)["']? ?[:=] ?["']?){re.escape(spelling)}(?![\w-])"""
+                pattern = rf"({BEFORE_A_SECRET}){re.escape(spelling)}(?![\w-])"
                 self._words.append((re.compile(pattern), rf"\1<{name}>"))
 
     def redact(self, text: str) -> str:

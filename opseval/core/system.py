@@ -71,7 +71,8 @@ class System(ABC):
     keeping: ClassVar[Collection[str]] = ()  # the other operations whose bodies it keeps
     # The keys of `access`, which an agent's settings may name. `key.*` stands for any path below one.
     access_keys: ClassVar[tuple[str, ...]] = ("url",)
-    credential_keys: ClassVar[tuple[str, ...]] = ()  # those that an agent's settings may fix
+    # The keys that an agent's settings may fix. `auth` and `token` work if it asks `world.logins.find`.
+    credential_keys: ClassVar[tuple[str, ...]] = ()
     credential_fields: ClassVar[tuple[str, ...]] = ()  # the headers or parameters that carry its credential
     is_channel: ClassVar[bool] = False  # whether it is one of several ways to the same party
     is_always_offered: ClassVar[bool] = False  # whether a gate's --systems need not name it

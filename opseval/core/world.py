@@ -35,6 +35,10 @@ class World:
     def __post_init__(self) -> None:
         self.accounts = Accounts(self.secrets, self.fixed_accounts)
         self.logins = Logins(self.clock, self.secrets, self.longest_login_seconds)
+        for system, account in self.fixed_accounts.items():
+            if account.auth:
+                token = self.accounts.token(system)
+                self.logins.open_standing(system, token, is_open_to_all=account.auth == "none")
 
     @property
     def longest_login_seconds(self) -> Mapping[str, float]:

@@ -71,7 +71,9 @@ async def run_trial(
 
     A bug in opseval makes it an `error` trial.
     """
-    runner = _TrialRunner(planned, agent, conditions, listener, staging, lag)
+    runner = _TrialRunner(
+        planned, agent.for_scenario(planned.scenario.name), conditions, listener, staging, lag
+    )
     try:
         score = await runner.run(salt or secrets.token_hex(8))
     except UsageError:

@@ -86,7 +86,7 @@ class TrialContext:
             instruction=self._case.instruction,
             handbook=self._scenario.handbook,
             items=self._case.items,
-            systems={name: system.access() for name, system in systems.items()},
+            systems={name: self._access_to(name, system) for name, system in systems.items()},
             state_dir=str(state_folder),
             clock_url=f"{origins.direct}/{self.task_id}/clock",
             report_url=f"{origins.direct}/{self.task_id}/report",
@@ -95,6 +95,10 @@ class TrialContext:
         attribute = partial(item_of, keys=self.key.items, world=self.world)
         proxy = Proxy(systems, self._injector, self.recorder, attribute, self.notifier)
         return TrialEndpoint(task, proxy, self.recorder, self.world.clock)
+
+    def _access_to(self, name: str, system: System) -> dict[str, Any]:
+        standing = self.world.logins.standing.get(name)
+        return system.access() | ({"token": standing.token} if standing else {})
 
     def _label_urls(self) -> None:
         """Keeps ports and the task's id out of the history, so that one seed gives one history."""

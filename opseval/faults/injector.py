@@ -134,6 +134,7 @@ class Injector:
         sent = in_flight.sent
         offered = self.environment.world.systems if self.environment.world else ()
         absent = [each for each in in_flight.system.stands_in_for if each not in offered]
+        never_logs_in = self.environment.world and sent.system in self.environment.world.logins.standing
         for injection in self._active:
             trigger = injection.trigger
             effect = injection.effect
@@ -141,6 +142,7 @@ class Injector:
                 trigger.when != when
                 or effect.reshapes != reshaping
                 or (in_flight.reply.failed and not effect.on_refusals)
+                or (effect.needs_login and never_logs_in)
             ):
                 continue
             calls = (call for call in sent.calls if trigger.matches(sent.system, call, absent))

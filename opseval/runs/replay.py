@@ -37,7 +37,7 @@ class StoredTrial:
 
     def agent(self, given: str | None) -> Agent:
         """Returns the given agent, or else the trial's own if that can be started again."""
-        stored = self.run.plan.agent
+        stored = self.run.plan.agents.get(self.result.scenario, self.run.plan.agent)
         if given is None and self.run.plan.benchmark and self.run.plan.benchmark.has_own_protocol:
             raise UsageError(
                 f"replay would give the model tools; run the benchmark with --case {self.result.case}"

@@ -1,15 +1,18 @@
 """Turns a scenario or a scoreboard, with the options that narrow it, into the trials to run."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from opseval.agents.built_in import built_in_agents
 from opseval.core import files
 from opseval.core.cells import CLEAN, set_name
+from opseval.core.config import load_config
 from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError, choose
 from opseval.core.models import split_names
 from opseval.core.registry import registry
-from opseval.core.scoreboard import FaultedRow, Scoreboard, ScoreboardRow, load_scoreboard
+from opseval.core.scoreboard import WITH_AGENT, FaultedRow, Scoreboard, ScoreboardRow, load_scoreboard
 from opseval.engine.plan import MAX_TRIALS, PlannedTrial, plan_trials
 from opseval.faults.catalogue import parse_set
 from opseval.runs.run import RunRequest
@@ -44,8 +47,9 @@ def gate_request(name: str, selection: Selection) -> RunRequest:
     --faults and --trials take the place of each row's, and --case and --systems narrow the rows.
     """
     scoreboard = load_scoreboard(name)
-    scenarios = dict(_scenarios(scoreboard))
-    _check_waivers(scoreboard, list(scenarios.values()), list(_fault_names(scoreboard)))
+    agents = list(_agents(scoreboard))
+    scenarios = _named_apart(list(_scenarios(scoreboard)), agents)
+    _check_waivers(scoreboard, scenarios, list(_fault_names(scoreboard)))
     planner = _GatePlanner(scoreboard, scenarios, selection)
     for number, row in enumerate(scoreboard.rows):
         planner.add_row(number, row)
@@ -58,6 +62,7 @@ def gate_request(name: str, selection: Selection) -> RunRequest:
         standard=scoreboard.standard,
         faults_must_fire=bool(selection.faults),
         faulted_rows=tuple(planner.faulted_rows),
+        agents={each.name: agent for each, agent in zip(scenarios, agents, strict=True) if agent},
         left_out=tuple(dict.fromkeys(planner.left_out)),
     )
 
@@ -65,17 +70,19 @@ def gate_request(name: str, selection: Selection) -> RunRequest:
 class _GatePlanner:
     """The trials of a scoreboard's rows so far, each once, and the cases that had to be left out."""
 
-    def __init__(self, scoreboard: Scoreboard, scenarios: dict[str, Scenario], selection: Selection) -> None:
+    def __init__(self, scoreboard: Scoreboard, scenarios: list[Scenario], selection: Selection) -> None:
         self.trials: dict[object, PlannedTrial] = {}
         self.left_out: list[str] = []
         self.faulted_rows: list[FaultedRow] = []
         self._scoreboard = scoreboard
         self._selection = selection
-        self._cases = list(dict.fromkeys(case for each in scenarios.values() for case in each.cases))
+        self._cases = list(dict.fromkeys(case for each in scenarios for case in each.cases))
         if selection.cases is not None:
             self._cases = [choose("case", each, self._cases) for each in split_names(selection.cases)]
         self._systems = _allowed_systems(selection.systems)
-        self._scenarios = {name: self._narrowed(each) for name, each in scenarios.items()}
+        distinct = {each.name: each for each in scenarios}
+        narrowed = {name: self._narrowed(each) for name, each in distinct.items()}
+        self._scenarios = [narrowed[each.name] for each in scenarios]  # by row
 
     def _narrowed(self, scenario: Scenario) -> Scenario:
         """Returns a scenario with the systems that --systems leaves. A described one may be new to it."""
@@ -87,7 +94,7 @@ class _GatePlanner:
 
     def add_row(self, number: int, row: ScoreboardRow) -> None:
         selection = self._selection
-        scenario = self._scenarios[row.name]
+        scenario = self._scenarios[number]
         wanted = self._wanted_cases(number, row)
         can_start = all(each in self._systems for each in scenario.workflow.needs)
         cases = [each for each in wanted if can_start and not scenario.lacks(each)]
@@ -112,7 +119,7 @@ class _GatePlanner:
 
     def _wanted_cases(self, number: int, row: ScoreboardRow) -> list[str]:
         """Returns those of a row's cases that --case leaves."""
-        known = self._scenarios[row.name].cases
+        known = self._scenarios[number].cases
         at = ("scenarios", number, "cases")
         cases = [self._scoreboard.document.choose("case", each, known, at) for each in row.cases or known]
         return [each for each in cases if each in self._cases]
@@ -126,8 +133,8 @@ def _allowed_systems(named: str | None) -> list[str]:
     return [*always, *(choose("system", each, known_systems) for each in split_names(named))]
 
 
-def _scenarios(scoreboard: Scoreboard) -> Iterator[tuple[str, Scenario]]:
-    """Yields each row's scenario, with the name that the row gives it."""
+def _scenarios(scoreboard: Scoreboard) -> Iterator[Scenario]:
+    """Yields each row's scenario."""
     by_path: dict[object, Scenario] = {}
     for number, row in enumerate(scoreboard.rows):
         try:
@@ -139,7 +146,28 @@ def _scenarios(scoreboard: Scoreboard) -> Iterator[tuple[str, Scenario]]:
                 by_path[path] = load_scenario(name)
         except UsageError as error:
             raise scoreboard.document.error(("scenarios", number, "name"), str(error)) from None
-        yield row.name, by_path[path]
+        yield by_path[path]
+
+
+def _agents(scoreboard: Scoreboard) -> Iterator[str | None]:
+    """Yields the agent that each row names. It is only ever a name, so no scoreboard can start a command."""
+    has_names = any(row.agent is not None for row in scoreboard.rows)
+    known = [*load_config().agents, *built_in_agents()] if has_names else []
+    for number, row in enumerate(scoreboard.rows):
+        at = ("scenarios", number, "agent")
+        yield None if row.agent is None else scoreboard.document.choose("agent", row.agent, known, at)
+
+
+def _named_apart(scenarios: list[Scenario], agents: list[str | None]) -> list[Scenario]:
+    """Returns each row's scenario. One that several agents take is named for each, so that results differ."""
+    rows = list(zip(scenarios, agents, strict=True))
+    takers = Counter(name for name, _ in {(each.name, agent) for each, agent in rows})
+    return [
+        replace(each, name=f"{each.name}{WITH_AGENT}{agent.lower()}")
+        if agent and takers[each.name] > 1
+        else each
+        for each, agent in rows
+    ]
 
 
 def _fault_set(row: ScoreboardRow) -> str:
@@ -165,7 +193,7 @@ def _check_waivers(scoreboard: Scoreboard, scenarios: list[Scenario], faults: li
     axes = [(each.name, each.axis) for each in checks]
     known = {
         "check": [name for name, _ in axes],
-        "scenario": [each.name for each in scenarios],
+        "scenario": [name for each in scenarios for name in (each.name, each.name.partition(WITH_AGENT)[0])],
         "case": [case for each in scenarios for case in each.cases],
         "fault": [CLEAN, *files.catalogue("fault"), *faults],
     }

@@ -8,6 +8,7 @@ from typing import Any
 
 from opseval import __version__
 from opseval.agents.base import Agent
+from opseval.agents.team import names_by_scenario
 from opseval.analysis.verdict import conclude
 from opseval.core.cells import set_name
 from opseval.core.errors import Inconclusive, UsageError
@@ -18,6 +19,7 @@ from opseval.engine.plan import Conditions, Planned, PlannedTrial
 from opseval.engine.redaction import Redactor
 from opseval.engine.runner import CapReached, ProgressListener, Runner
 from opseval.runs.pairing import check_pairs, differences
+from opseval.runs.spared import spared_faults
 from opseval.runs.stored import Run, previous_soak, with_replay_commands
 from opseval.store.database import StoreError
 from opseval.store.plans import BenchmarkPlan, SoakPlan
@@ -36,6 +38,7 @@ class RunRequest:
     standard: GateRules | None = None
     faults_must_fire: bool = True
     faulted_rows: tuple[FaultedRow, ...] = ()
+    agents: Mapping[str, str] = field(default_factory=dict)  # by scenario, those that rows name
     subject: str | None = None
     left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -60,13 +63,14 @@ class PreparedRun:
         conditions = self.conditions
         trials = run_request.trials
         self._check_agent_knows_workflows()
-        notes = (*run_request.notes, *self._notes_on_conditions())
+        notes = (*run_request.notes, *self._notes_on_conditions(), *self.notes_on_faults())
         sets = {each.fault_set: each.faults for each in trials}
         redactor = Redactor(self.agent.name, self.agent.secrets)
         plan = RunPlan(
             verb=run_request.verb,
             name=well_formed(run_request.name),
             agent=redactor.command,
+            agents={name: Redactor(each).command for name, each in names_by_scenario(self.agent).items()},
             labels={well_formed(key): redactor.text(value) for key, value in self.labels.items()},
             version=__version__,
             now=conditions.now,
@@ -145,6 +149,14 @@ class PreparedRun:
                 f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"
             ) from None
 
+    def notes_on_faults(self) -> list[str]:
+        """Returns a note on each fault that can't act everywhere. It refuses one that must fire, and can't."""
+        spared = list(spared_faults(self.run_request.trials, self.agent))
+        for each in spared:
+            if each.is_whole and self.run_request.faults_must_fire and not self.run_request.script:
+                raise UsageError(f"{each.message}; leave the fault out, or let the agent log in")
+        return list(dict.fromkeys(f"{each.message}." for each in spared))
+
     def _notes_on_conditions(self) -> Iterator[str]:
         profile = self.conditions.profile
         sets = {each.fault_set: each.faults for each in self.run_request.trials}
@@ -159,8 +171,9 @@ class PreparedRun:
         trials = self.run_request.trials
         scenarios = {each.cell[0]: each.scenario for each in trials if isinstance(each, PlannedTrial)}
         for name, scenario in scenarios.items():
-            if not self.agent.knows(scenario.workflow.agents()):
-                raise UsageError(f"{self.agent.name} doesn't know the job of {name}; give your --agent")
+            agent = self.agent.for_scenario(name)
+            if not agent.knows(scenario.workflow.agents()):
+                raise UsageError(f"{agent.name} doesn't know the job of {name}; give your --agent")
 
     def _differences(self, plan: RunPlan) -> list[str]:
         return list(differences(self.baseline.plan, plan)) if self.baseline else []

@@ -23,6 +23,7 @@ class RunPlan(Frozen):
     verb: str
     name: str = Field(title="scenario or scoreboard")
     agent: str
+    agents: dict[str, str] = Field({}, exclude_if=lambda some: not some)  # by scenario, if rows name them
     labels: dict[str, str]
     version: str = Field(title="version of opseval")
     now: datetime = Field(title="--now")

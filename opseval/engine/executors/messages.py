@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import opseval
+from opseval.agents import attach, attach_team
 from opseval.agents.base import Agent
+from opseval.agents.team import names_by_scenario
 from opseval.core.config import Config, load_config
 from opseval.core.errors import UsageError
 from opseval.core.results import TrialResult
@@ -26,6 +28,7 @@ class WorkerSetup:
 
     run_id: str
     agent: str  # attached on the worker, where its command and its variables are
+    agents: dict[str, str]  # by scenario, in its place
     config: Config
     conditions: Conditions
     scenarios: dict[str, ScenarioSource]
@@ -40,7 +43,11 @@ class WorkerSetup:
         check_files = {}
         if folders and conditions.cluster:
             check_files = _files_of_checks([*folders, Path.cwd().resolve()])
-        return cls(run_id, agent.name, load_config(), conditions, plan.scenarios, check_files)
+        members = names_by_scenario(agent)
+        return cls(run_id, agent.name, members, load_config(), conditions, plan.scenarios, check_files)
+
+    def attached(self) -> Agent:
+        return attach_team(self.agents, self.config) if self.agents else attach(self.agent, self.config)
 
     def unpack(self, folder: Path) -> dict[str, Scenario]:
         """Writes the checks' files into the folder, and returns the scenarios by name."""

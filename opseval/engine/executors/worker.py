@@ -17,7 +17,6 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from opseval.agents import attach
 from opseval.agents.base import Agent
 from opseval.agents.process import kill_all
 from opseval.core.errors import OpsevalError
@@ -74,7 +73,7 @@ def main() -> None:
             setup = connection.recv()
             assert isinstance(setup, WorkerSetup)
             scenarios = setup.unpack(Path(folder))  # first, since the agent's settings may name their systems
-            asyncio.run(_serve(connection, setup, attach(setup.agent, setup.config), scenarios))
+            asyncio.run(_serve(connection, setup, setup.attached(), scenarios))
         except OpsevalError as error:
             connection.send(error)
 

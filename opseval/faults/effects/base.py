@@ -91,6 +91,7 @@ class Effect(Frozen):
 
     moments: ClassVar[tuple[When, ...]] = (*BEFORE, *AFTER)  # the first is the default
     needs_world: ClassVar[bool] = False  # if so, it can't stand in front of a user's own server
+    needs_login: ClassVar[bool] = False  # if so, it spares a system that the agent never logs in to
     needs_mistake: ClassVar[bool] = False  # whether a careful agent never meets it
     innermost: ClassVar[bool] = False  # whether it must have the system's reply before another reshapes it
     on_refusals: ClassVar[bool] = False  # whether it is also offered the replies that failed

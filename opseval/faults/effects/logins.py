@@ -11,6 +11,7 @@ class Revoke(Effect):
     """The token or session dies just before the request arrives."""
 
     moments = BEFORE
+    needs_login = True
     as_page: bool = Field(False, description="Answer with a sign-in page whose status is 200.")
 
     def act(self, context: EffectContext) -> EffectResult | None:
@@ -25,6 +26,7 @@ class Challenge(Effect):
     """The session is good for nothing more until a new one-time code is given."""
 
     moments = BEFORE
+    needs_login = True
     needs_world = True
 
     def act(self, context: EffectContext) -> EffectResult | None:

@@ -24,7 +24,8 @@ def access_keys(login: Content) -> tuple[str, ...]:
 
 def credential_keys(login: Content) -> tuple[str, ...]:
     """Returns the keys that an agent's settings may fix."""
-    return tuple(each for each in access_keys(login) if each != "token_url")
+    own = tuple(each for each in access_keys(login) if each != "token_url")
+    return (*own, "auth", "token") if own else ()
 
 
 def has_tokens(login: Content) -> bool:
@@ -77,8 +78,10 @@ class Account:
 
     def lets_in(self, request: Request) -> bool:
         credential = credential_in(self._login, request)
+        if self._world.logins.find(self._system, credential):
+            return True
         if has_tokens(self._login):
-            return self._world.logins.find(self._system, credential) is not None
+            return False
         if "basic" in self._login:
             return credential == self._basic
         return credential == self.secret or not access_keys(self._login)

@@ -60,7 +60,7 @@ class Rest:
         self._world = world
         self._chart = world.chart
         self._pager = pager
-        self._login = login
+        self._scopes = (scopes.EVERYTHING,) if login.is_standing else login.scopes
         self._unchecked: list[Link] = []
 
     @contextmanager
@@ -156,11 +156,11 @@ class Rest:
         return self._chart.of_type(resource_type, scope) if self._may_see(resource_type) else iter(())
 
     def _may_see(self, resource_type: str) -> bool:
-        return any(scopes.allows(self._login.scopes, resource_type, letter) for letter in "rs")
+        return any(scopes.allows(self._scopes, resource_type, letter) for letter in "rs")
 
     def authorize(self, interaction: Interaction) -> None:
         letter = MEANINGS[interaction.kind][1]
-        if not scopes.allows(self._login.scopes, interaction.resource_type, letter):
+        if not scopes.allows(self._scopes, interaction.resource_type, letter):
             raise refusal(
                 403, "forbidden", f"This token lacks the scope system/{interaction.resource_type}.{letter}."
             )

@@ -49,7 +49,7 @@ class FhirSystem(HealthSystem):
     name = "fhir"
     operations = described(LOGIN, DESCRIBE, *CHART_OPERATIONS)
     access_keys = ("url", "token_url", "client_id", "client_secret", "private_jwk", "private_jwk.*")
-    credential_keys = ("client_id", "client_secret", "jwks")
+    credential_keys = ("client_id", "client_secret", "jwks", "auth", "token")
     is_always_offered = True
     tools_type = FhirTools
     mutant_modules = (mutants,)

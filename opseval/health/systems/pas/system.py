@@ -42,7 +42,7 @@ class PasSystem(HealthSystem):
     name = "pas"
     operations = described(LOGIN, DESCRIBE, PAYER_LOOKUP, PAYER_SUBMIT, PAYER_ATTACH)
     access_keys = ("url", "token_url", "client_id", "client_secret")
-    credential_keys = ("client_id", "client_secret", "jwks")
+    credential_keys = ("client_id", "client_secret", "jwks", "auth", "token")
     is_channel = True
     tools_type = FhirTools
     reference_type = Pas

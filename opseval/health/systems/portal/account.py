@@ -94,7 +94,9 @@ class PortalContext:
             raise Refusal({"member_birth_date": "This is not the date of birth that we have for the member."})
 
     def has_scope(self, scope: str) -> bool:
-        return self.login is not None and scope in self.login.scopes
+        if self.login is None:
+            return False
+        return scope == SIGNED_IN if self.login.is_standing else scope in self.login.scopes
 
     def payer(self, payer_id: str) -> Payer:
         if payer_id not in self.account.world.payers:

@@ -43,7 +43,7 @@ class PortalSystem(HealthSystem):
     name = "portal"
     operations = described(LOGIN, DESCRIBE, *(each for each in PAYER_OPERATIONS if each not in NOT_OFFERED))
     access_keys = ("url", "openapi_url", "username", "password", "totp_secret")
-    credential_keys = ("username", "password", "totp_secret")
+    credential_keys = ("username", "password", "totp_secret", "auth", "token")
     is_channel = True
     tools_type = PortalTools
     reference_type = Portal
