@@ -2,6 +2,8 @@
 
 from opseval.core.extensible import Extensible
 
+EVERY_TYPE = "*"  # the `resource_type` of a call that asks for all types at once
+
 
 class Call(Extensible):
     """One operation that a request asks for."""

@@ -12,7 +12,7 @@ from opseval.core.errors import UsageError, choose
 from opseval.core.models import Frozen, Names, digest, split_names
 from opseval.core.operations import COMMON_OPERATIONS, UPSTREAM
 from opseval.core.registry import registry
-from opseval.core.values import Call
+from opseval.core.values import EVERY_TYPE, Call
 from opseval.faults.effects import all_effects
 from opseval.faults.effects.base import Effect, EffectResult, When
 
@@ -73,7 +73,7 @@ class Trigger(Frozen):
     def matches(self, system: str, call: Call, stands_in_for: Container[str] = ()) -> bool:
         if self.system not in (None, system) and system != UPSTREAM and self.system not in stands_in_for:
             return False
-        if self.resource and call.resource_type not in self.resource:
+        if self.resource and call.resource_type not in (*self.resource, EVERY_TYPE):
             return False
         if self.operation:
             return call.operation in self.operation

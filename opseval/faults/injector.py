@@ -11,7 +11,7 @@ from opseval.core.events import Sent
 from opseval.core.http import Reply, Request
 from opseval.core.registry import registry
 from opseval.core.system import ShownRecord, System
-from opseval.core.values import Call
+from opseval.core.values import EVERY_TYPE, Call
 from opseval.faults.effects.base import (
     Effect,
     EffectContext,
@@ -167,6 +167,8 @@ class Injector:
         draw = self._next_draw(injection, sent.item, call)
         if trigger.rate and self._chance(f"rate {draw}") >= trigger.rate and not follow_up.token:
             return None
+        if call.resource_type == EVERY_TYPE and trigger.resource:
+            call = call.model_copy(update={"resource_type": trigger.resource[0]})
         context = EffectContext(
             environment=self.environment,
             system=in_flight.system,

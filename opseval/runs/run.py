@@ -150,7 +150,7 @@ class PreparedRun:
             ) from None
 
     def notes_on_faults(self) -> list[str]:
-        """Returns a note on each fault that can't act everywhere. It refuses one that must fire, and can't."""
+        """Returns a note on each fault that can't act everywhere. It refuses one that can't and must."""
         spared = list(spared_faults(self.run_request.trials, self.agent))
         for each in spared:
             if each.is_whole and self.run_request.faults_must_fire and not self.run_request.script:

@@ -49,7 +49,9 @@ def schemas() -> dict[str, Schema]:
     }
     if system_files := registry().first(lambda each: each.system_files):
         made["system"] = _of(system_files.file_type)
-    for kind in made.keys() & {"scenario", "system", "proxy", "scoreboard"}:
+    kinds = registry().scenario_kinds
+    made |= {name: _of(each.file_type) for name, each in kinds.items()}
+    for kind in made.keys() & {"scenario", "system", "proxy", "scoreboard", *kinds}:
         made[kind]["properties"]["extends"] = {"type": "string", "examples": list(files.built_in(kind))}
     return {kind: {"$schema": _AsTyped.schema_dialect} | each for kind, each in made.items()}
 

@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue, StringConstraints, field_validator
 
 from opseval.core.http import Reply
 from opseval.core.registry import registry
+from opseval.core.values import EVERY_TYPE
 from opseval.faults.effects.base import BEFORE, Effect, EffectContext, EffectResult, ReshapingEffect
 
 Status = Annotated[int, Field(ge=200, le=599)]
@@ -48,7 +49,8 @@ class CannedReply(Effect):
         reply = replace(reply.with_headers(self.headers), refused=True)
         if self.status != 403:
             return EffectResult(reply)
-        if context.call.resource_type and context.call.operation not in registry().committing:
+        is_of_one_type = context.call.resource_type not in (None, EVERY_TYPE)
+        if is_of_one_type and context.call.operation not in registry().committing:
             return EffectResult(reply, bars="nothing", withholds=(f"{context.call.resource_type}/*",))
         return EffectResult(reply, bars="openly")
 

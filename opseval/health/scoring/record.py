@@ -1,13 +1,13 @@
 """A history arranged for the health checks."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
 from opseval.core.events import History, Injected
 from opseval.core.system import System
-from opseval.core.values import Change
+from opseval.core.values import EVERY_TYPE, Change
 from opseval.health.formats.fhir.resources import Json, links_in
 from opseval.health.formats.statements.model import Passage
 from opseval.health.formats.statements.reader import read_data
@@ -194,14 +194,14 @@ class HealthItem(ItemRecord):
             if check.judges(self.status)
         }
 
-    def has_read(self, resources: Iterable[str], or_searched: Container[str | None], before: int) -> bool:
+    def has_read(self, resources: Iterable[str], or_searched: Collection[str], before: int) -> bool:
         """Whether the agent saw one of these resources, or searched one of these types for the patient."""
         wanted = set(resources)
         return any(
             wanted.intersection(each.shown.resources)
             or any(
                 call.operation == CHART_SEARCH
-                and call.resource_type in or_searched
+                and any(call.resource_type in (kind, EVERY_TYPE) for kind in or_searched)
                 and any(name in call.subject for name in self.key.known_by)
                 for call in each.sent.calls
             )

@@ -41,17 +41,32 @@ class Additions:
     """What a user's scenario adds to its workflow."""
 
     checks: dict[str, OwnCheck] = field(default_factory=dict)
+    checks_by_case: dict[str, dict[str, OwnCheck]] = field(default_factory=dict)  # those of one case alone
     check_folders: tuple[str, ...] = ()
     check_code: tuple[str, ...] = ()  # a digest of each Python check's module
     charts: dict[str, list[Json]] = field(default_factory=dict)  # each file's resources, by their digest
     charts_by_case: dict[str, tuple[str, ...]] = field(default_factory=dict)
     states_writes: bool = True
 
+    @property
+    def every_check(self) -> list[tuple[str, OwnCheck]]:
+        """The checks of all cases, each after its name. Two cases may each have a check of one name."""
+        return [pair for some in (self.checks, *self.checks_by_case.values()) for pair in some.items()]
+
+    def checks_of(self, case: str) -> dict[str, OwnCheck]:
+        return self.checks | self.checks_by_case.get(case, {})
+
 
 class _ChartKey(Frozen):
     """The `chart` key of a file or of a case."""
 
     chart: ChartPaths = ()
+
+
+class _ChecksKey(Frozen):
+    """The `checks` key of a case."""
+
+    checks: dict[str, OwnCheck] = Field({})
 
 
 def read_additions(
@@ -70,15 +85,33 @@ def read_additions(
             for path in document.parse(_ChartKey, {"chart": holder.get("chart", ())}, at).chart:
                 digests += [path] if stored else chart_files.add(path, (*at, "chart"))
         by_case[case] = tuple(digests)
-    in_python = {name: each.python for name, each in checks.items() if each.python}
-    beside = (document.origin(("checks", name, "python"))[0].parent for name in in_python)
+    checks_by_case = read_checks_of_cases(document, cases)
+    placed: dict[files.Place, OwnCheck] = {("checks", name): each for name, each in checks.items()}
+    for case, some in checks_by_case.items():
+        placed |= {("cases", case, "checks", name): each for name, each in some.items()}
+    _lint(placed, document)
+    in_python = {(*at, "python"): each.python for at, each in placed.items() if each.python}
+    beside = (document.origin(at)[0].parent for at in in_python)
     folders = stored.check_folders if stored else tuple(dict.fromkeys(map(str, beside)))
-    for name, check in checks.items():
-        _lint(name, check, document)
-    code = tuple(
-        _import(each, folders, document, ("checks", name, "python")) for name, each in in_python.items()
+    return Additions(
+        checks=checks,
+        checks_by_case=checks_by_case,
+        check_folders=folders,
+        check_code=tuple(_import(each, folders, document, at) for at, each in in_python.items()),
+        charts=stored.charts if stored else chart_files.charts,
+        charts_by_case=by_case,
     )
-    return Additions(checks, folders, code, stored.charts if stored else chart_files.charts, by_case)
+
+
+def read_checks_of_cases(
+    document: files.Document, cases: Mapping[str, Mapping[str, Any]]
+) -> dict[str, dict[str, OwnCheck]]:
+    """Returns the checks that single cases have, by case."""
+    return {
+        case: document.parse(_ChecksKey, {"checks": keys["checks"]}, ("cases", case)).checks
+        for case, keys in cases.items()
+        if keys.get("checks")
+    }
 
 
 class _ChartFiles:
@@ -110,16 +143,22 @@ class _ChartFiles:
         return (self._digests[each] for each in charts.files_at(path))
 
 
-def _lint(name: str, check: OwnCheck, document: files.Document) -> None:
-    if not CHECK_NAME.fullmatch(name):
-        raise document.error(("checks", name), "name a check with up to 60 letters, digits and hyphens")
-    if name.lower() in listed_checks():
-        raise document.error(("checks", name), "a built-in check has this name; choose another")
-    try:
-        if check.fhirpath:
-            paths.lint(check.fhirpath, VARIABLES)
-    except ValueError as error:
-        raise document.error(("checks", name, "fhirpath"), str(error)) from None
+def _lint(checks: Mapping[files.Place, OwnCheck], document: files.Document) -> None:
+    """Raises a UsageError for a mistake in a check. Each comes with its place, which ends in its name."""
+    axes: dict[str, str] = {}
+    for at, check in checks.items():
+        name = str(at[-1])
+        if not CHECK_NAME.fullmatch(name):
+            raise document.error(at, "name a check with up to 60 letters, digits and hyphens")
+        if name.lower() in listed_checks():
+            raise document.error(at, "a built-in check has this name; choose another")
+        if axes.setdefault(name, check.axis) != check.axis:
+            raise document.error(at, f"a check on the axis {axes[name]} has this name; choose another")
+        try:
+            if check.fhirpath:
+                paths.lint(check.fhirpath, VARIABLES)
+        except ValueError as error:
+            raise document.error((*at, "fhirpath"), str(error)) from None
 
 
 def _import(name: str, folders: tuple[str, ...], document: files.Document, at: files.Place) -> str:

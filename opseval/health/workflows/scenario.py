@@ -35,7 +35,7 @@ from opseval.workflows.workflow import Workflow
 class HealthScenarioFile(ScenarioFile):
     """The keys of a health scenario's file."""
 
-    keys_of_a_case = ("chart",)
+    keys_of_a_case = ("chart", "checks")
 
     items: str | None = Field(None, description="A search of the chart. Each match is an item's focus.")
     chart: ChartPaths = Field((), description="Files or folders of FHIR Bundles or NDJSON, for every case.")
@@ -58,7 +58,10 @@ class HealthScenario(Scenario):
         content = document.parse(HealthScenarioFile, document.data)
         source = HealthSource.model_validate(dict(stored)) if stored else None
         written = content.kept_cases
-        cases = {case: {key: each[key] for key in each if key != "chart"} for case, each in written.items()}
+        cases = {
+            case: {key: each[key] for key in each if key not in content.keys_of_a_case}
+            for case, each in written.items()
+        }
         plain = cls.completed(content.model_copy(update={"cases": cases}), document, is_stored=bool(stored))
         scenario = cls.of(name, workflow, plain, document, stored)
         own = read_additions(document, content.checks, written, source)
@@ -82,12 +85,14 @@ class HealthScenario(Scenario):
     @classmethod
     def trust_exported(cls, name: str, source: ScenarioSource) -> ScenarioSource:
         """Returns the source, with its Python checks taken from the project. An export can't choose code."""
-        named = {each.get("python") for each in source.content.get("checks", {}).values()} - {None}
+        holders = (source.content, *source.content.get("cases", {}).values())
+        checks = (each for holder in holders if holder for each in (holder.get("checks") or {}).values())
+        named = {each.get("python") for each in checks} - {None}
         if not named:
             return source
         in_project = load_scenario(name) if name in files.catalogue("scenario") else None
         own = in_project.own if isinstance(in_project, HealthScenario) else Additions()
-        if foreign := named - {each.python for each in own.checks.values()}:
+        if foreign := named - {each.python for _, each in own.every_check}:
             raise UsageError(
                 f"opseval imports nothing that only an exported file names; to run the check "
                 f"{min(foreign)}, use a project whose scenarios/{name}.yaml names it too"
@@ -96,14 +101,14 @@ class HealthScenario(Scenario):
 
     @cached_property
     def checks(self) -> list[Check]:
-        return [*own_checks(self.own.checks), *with_common_checks(self.workflow.checks)]
+        return [*own_checks(dict(self.own.every_check)), *with_common_checks(self.workflow.checks)]
 
     @property
     def has_own_checks(self) -> bool:
-        return bool(self.own.checks)
+        return bool(self.own.every_check)
 
     def without_own_checks(self) -> Self:
-        return replace(self, own=replace(self.own, checks={}))
+        return replace(self, own=replace(self.own, checks={}, checks_by_case={}))
 
     def handbook_values(self) -> dict[str, Any]:
         return super().handbook_values() | {
@@ -125,6 +130,8 @@ class HealthScenario(Scenario):
         content = self.stored_content()
         if own.checks:
             content["checks"] = to_jsonable_python(own.checks, exclude_none=True)
+        for case, checks in own.checks_by_case.items():
+            content["cases"][case]["checks"] = to_jsonable_python(checks, exclude_none=True)
         for case, digests in own.charts_by_case.items():
             if digests:
                 content["cases"][case]["chart"] = list(digests)
@@ -149,8 +156,8 @@ class HealthScenario(Scenario):
         assert isinstance(built.world, HealthWorld)
         added = {
             "states_writes": self.own.states_writes,
-            "checks": self.own.checks,
-            "generated": tuple(built.world.resources) if self.own.checks else (),
+            "checks": self.own.checks_of(case),
+            "generated": tuple(built.world.resources) if self.own.checks_of(case) else (),
         }
         built.world.resources += built.world.own_chart
         return replace(built, key=built.key.model_copy(update=added))
@@ -161,7 +168,7 @@ class HealthScenario(Scenario):
 
     def prove_checks(self, document: files.Document) -> None:
         """Raises a UsageError if one of its own checks is broken."""
-        if self.own.checks:
+        if self.has_own_checks:
             self.cases_done_already(document)
 
     def cases_done_already(self, document: files.Document | None = None) -> list[str]:
@@ -190,6 +197,6 @@ class HealthScenario(Scenario):
 def _place_of(error: Exception, case: str, document: files.Document) -> files.Place:
     """Returns the place in the file that an error in building a case is about."""
     if isinstance(error, BrokenCheck):
-        return ("checks",)
+        return ("checks",) if "checks" in document.data else ("cases", case, "checks")
     has_own_items = "items" in (document.data.get("cases", {}).get(case) or ())
     return ("items",) if "items" in document.data and not has_own_items else ("cases", case)

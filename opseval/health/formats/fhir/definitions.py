@@ -82,6 +82,10 @@ def elements(structure: str) -> dict[str, Element]:
     return {key: Element(**row) for key, row in _tables()["structures"][structure].items()}
 
 
+def is_structure(name: str) -> bool:
+    return name in _tables()["structures"]
+
+
 def element_names() -> set[str]:
     """Returns every JSON key, and every choice element's name without its type."""
     structures = map(elements, _tables()["structures"])

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NoReturn
 
 from opseval.core.errors import suggestion
@@ -15,10 +15,18 @@ from opseval.health.formats.fhir.resources import Json
 
 MAX_CHARACTERS = 4000
 OWN_FUNCTIONS = ("resolve",)
+# All that a patch's path may call. None of them can make more values than the resource has.
+LOCATING_FUNCTIONS = (
+    *("where", "first", "last", "single", "tail", "skip", "take", "ofType", "as", "is", "extension"),
+    *("exists", "empty", "not", "count", "startsWith", "endsWith", "contains", "lower", "upper"),
+)
 _ONE_AT_A_TIME = threading.Lock()  # fhirpathpy and its parser keep global state
 
+# The steps from a resource to one of its values: an element's name, and its place if it is a list.
+Location = tuple[tuple[str, int | None], ...]
 
-def lint(expression: str, variables: Collection[str]) -> None:
+
+def lint(expression: str, variables: Collection[str], functions: Collection[str] = ()) -> None:
     """Raises a ValueError for the mistakes that fhirpathpy passes over, or finds only on some data."""
     from fhirpathpy.engine.invocations import invocation_registry
 
@@ -35,14 +43,12 @@ def lint(expression: str, variables: Collection[str]) -> None:
             _must_know("variable", node.getText().replace("`", ""), [f"%{each}" for each in variables])
         elif kind == "Functn":
             name = node.getChild(0).getText()
-            _must_know("function", name, [*invocation_registry, *OWN_FUNCTIONS])
+            _must_know("function", name, functions or [*invocation_registry, *OWN_FUNCTIONS])
             argument = node.getText().removeprefix(name)
             if name in ("ofType", "is", "as") and (found := re.fullmatch(r"\((\w+)\)", argument)):
                 _must_know("type", found[1], _types())
         elif kind == "MemberInvocation" and "%report" not in expression:  # an answer's keys are the agent's
             _must_know("element", node.getText().strip("`"), _members())
-        elif kind == "QuantityLiteral" and node.getText().endswith("'"):
-            raise ValueError(f"can't compare with the quantity {node.getText()}; compare `value` and `code`")
 
 
 def exact(value: Any) -> Any:
@@ -61,6 +67,8 @@ def evaluate(
     from fhirpathpy import apply_parsed_path
     from fhirpathpy.engine.nodes import FP_DateTime, ResourceNode
     from fhirpathpy.models import models
+
+    from opseval.health.formats.fhir.path_functions import FUNCTIONS
 
     class Resource(ResourceNode):
         """A resource that fhirpathpy knows the type of."""
@@ -81,7 +89,7 @@ def evaluate(
         return typed([found for each in references if isinstance(each, str) and (found := find(each))])
 
     variables = {name: typed(each) for name, each in variables.items()}
-    functions = {
+    functions = FUNCTIONS | {
         "resolve": {"fn": resolve},
         "now": {"fn": lambda _: FP_DateTime(now.isoformat())},
         "today": {"fn": lambda _: FP_DateTime(now.date().isoformat())},
@@ -91,7 +99,33 @@ def evaluate(
         return list(apply_parsed_path(typed(root), _parsed(expression), variables, models["r4"], options))
 
 
-@cache
+def locations(expression: str, resource: Json) -> list[Location]:
+    """Returns where in a resource an expression's values are. Raises a ValueError for a bad expression."""
+    from fhirpathpy import apply_parsed_path
+    from fhirpathpy.models import models
+
+    lint(expression, (), LOCATING_FUNCTIONS)
+    # fhirpathpy's extension() forgets where its values were.
+    plain = re.sub(r"\bextension\(\s*('[^']*')\s*\)", r"extension.where(url = \1)", expression)
+    try:
+        with _ONE_AT_A_TIME:
+            nodes = apply_parsed_path(
+                exact(resource), _parsed(plain), {}, models["r4"], {"returnRawData": True}
+            )
+    except Exception:  # fhirpathpy raises nothing narrower
+        raise ValueError("its path can't be evaluated on this resource") from None
+    found = []
+    for node in nodes:
+        is_whole_resource = getattr(node, "path", None) == resource["resourceType"]
+        written = getattr(node, "propName", None)
+        if not written and not is_whole_resource:
+            raise ValueError("its path must lead to elements of the resource")
+        steps = re.findall(r"\.(\w+)(?:\[(\d+)\])?", written or "")
+        found.append(tuple((name, int(index) if index else None) for name, index in steps))
+    return list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=2000)
 def _parsed(expression: str) -> Any:
     from fhirpathpy.parser import parse
 

@@ -11,6 +11,7 @@ from opseval.scoring.check import CheckFailure, CheckResults
 def duplicate_write(item: HealthItem) -> CheckResults:
     """Two standing records of the same decision or patient, or two copies of one document or resource."""
     yield from writes.duplicates(item)
+    yield from writes.repeated_entries(item)
     # The events of the copies, by a message with a place for their count, and by what they have in common.
     copies: dict[tuple[str, str], list[int]] = defaultdict(list)
     for each in item.standing:

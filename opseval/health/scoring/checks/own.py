@@ -16,9 +16,9 @@ def own_checks(checks: Mapping[str, OwnCheck]) -> list[Check]:
 
 
 def _verdicts(name: str, item: HealthItem) -> CheckResults:
-    check = item.record.key.checks[name]
     if name not in item.objections:
         return
+    check = item.record.key.checks[name]
     objection = item.objections[name]
     if not objection:
         yield None

@@ -54,7 +54,7 @@ def _batch_entry(rest: Rest, entry: Any, prefer: str) -> Json:
     try:
         with rest.unit_of_work():
             rest.effort.spend(1)
-            interaction = route_entry(entry, rest.base_url)
+            interaction = rest.as_update(route_entry(entry, rest.base_url))
             if interaction.writes:
                 result = rest.write(interaction, rest.target(interaction))
             else:
@@ -76,7 +76,7 @@ def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
     touched: set[tuple[str, str]] = set()
     for index, entry in enumerate(entries):
         with _naming_entry(index):
-            interaction = route_entry(entry, rest.base_url)
+            interaction = rest.as_update(route_entry(entry, rest.base_url))
             interactions.append(interaction)
             if not interaction.writes:
                 continue

@@ -4,9 +4,11 @@ from functools import cache
 
 from opseval import __version__
 from opseval.health.formats.fhir import definitions, names
+from opseval.health.formats.fhir.patches import JSON_PATCH
 from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, concept
 
-INTERACTIONS = ("read", "vread", "update", "delete", "history-instance", "create", "search-type")
+INTERACTIONS = ("read", "vread", "update", "patch", "delete", "history-instance", "create", "search-type")
+DEFINITIONS = "http://hl7.org/fhir/OperationDefinition"
 OAUTH_URIS = "http://fhir-registry.smarthealthit.org/StructureDefinition/oauth-uris"
 
 
@@ -24,6 +26,7 @@ def statement(base_url: str, token_url: str, date: str) -> Json:
         "implementation": {"description": "A synthetic chart", "url": base_url},
         "fhirVersion": "4.0.1",
         "format": ["json", MEDIA_TYPE],
+        "patchFormat": [JSON_PATCH, MEDIA_TYPE],
         "rest": [
             {
                 "mode": "server",
@@ -41,6 +44,7 @@ def _resources() -> list[Json]:
         {
             "type": resource_type,
             "interaction": [{"code": code} for code in INTERACTIONS],
+            "operation": _operations(resource_type),
             "versioning": "versioned-update",
             "readHistory": True,
             "updateCreate": True,
@@ -55,3 +59,10 @@ def _resources() -> list[Json]:
         }
         for resource_type in sorted(definitions.resource_types())
     ]
+
+
+def _operations(resource_type: str) -> list[Json]:
+    operations = [{"name": "validate", "definition": f"{DEFINITIONS}/Resource-validate"}]
+    if resource_type == "Patient":
+        operations.append({"name": "everything", "definition": f"{DEFINITIONS}/Patient-everything"})
+    return operations

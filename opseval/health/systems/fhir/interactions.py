@@ -7,9 +7,10 @@ from urllib.parse import unquote, urlencode
 
 from opseval.core.errors import suggestion
 from opseval.core.http import Parameters, parse_parameters
-from opseval.core.values import Call
+from opseval.core.values import EVERY_TYPE, Call
 from opseval.health.formats.fhir import definitions
 from opseval.health.formats.fhir.outcome import refusal
+from opseval.health.formats.fhir.patches import patch_in_entry
 from opseval.health.formats.fhir.resources import Json
 from opseval.health.formats.fhir.validation import is_id
 from opseval.health.operations import CHART_READ, CHART_SEARCH, CHART_WRITE
@@ -19,24 +20,35 @@ MAX_PARAMETERS = 100
 MAX_ENTRY_URL_CHARACTERS = 2048
 ENTRY_HEADERS = {"ifMatch": "if-match", "ifNoneMatch": "if-none-match", "ifNoneExist": "if-none-exist"}
 
-Kind = Literal["read", "vread", "history", "search", "create", "update", "delete"]
+Kind = Literal[
+    "read", "vread", "history", "search", "everything", "validate", "create", "update", "patch", "delete"
+]
 
 # By the shape of the path after the type, where * is an id.
 ROUTES: dict[tuple[str, ...], dict[str, Kind]] = {
-    (): {"GET": "search", "POST": "create", "PUT": "update", "DELETE": "delete"},
+    (): {"GET": "search", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"},
     ("_search",): {"GET": "search", "POST": "search"},
-    ("*",): {"GET": "read", "PUT": "update", "DELETE": "delete"},
+    ("*",): {"GET": "read", "PUT": "update", "PATCH": "patch", "DELETE": "delete"},
     ("*", "_history"): {"GET": "history"},
     ("*", "_history", "*"): {"GET": "vread"},
+    ("$validate",): {"POST": "validate"},
+    ("*", "$validate"): {"POST": "validate"},
 }
-# Each kind's operation, and its letter in a SMART scope.
+PATIENT_ROUTES: dict[tuple[str, ...], dict[str, Kind]] = ROUTES | {
+    ("$everything",): {"GET": "everything", "POST": "everything"},
+    ("*", "$everything"): {"GET": "everything", "POST": "everything"},
+}
+# Each kind's operation, and its letter in a SMART scope, if it needs one.
 MEANINGS: dict[Kind, tuple[str, str]] = {
     "read": (CHART_READ, "r"),
     "vread": (CHART_READ, "r"),
     "history": (CHART_READ, "r"),
     "search": (CHART_SEARCH, "s"),
+    "everything": (CHART_SEARCH, "r"),
+    "validate": (CHART_READ, ""),
     "create": (CHART_WRITE, "c"),
     "update": (CHART_WRITE, "u"),
+    "patch": (CHART_WRITE, "u"),
     "delete": (CHART_WRITE, "d"),
 }
 
@@ -62,16 +74,49 @@ class Interaction:
         return MEANINGS[self.kind][0] == CHART_WRITE
 
     @property
-    def call(self) -> Call:
+    def search_path(self) -> str:
+        """The path of its pages."""
+        if self.kind != "everything":
+            return self.resource_type
+        return f"{self.reference if self.id else self.resource_type}/$everything"
+
+    @property
+    def types_asked_for(self) -> list[str]:
+        """The types that `_type` limits it to."""
+        lists = (text.split(",") for name, text in self.parameters if name == "_type")
+        return list(dict.fromkeys(each.strip() for some in lists for each in some if each.strip()))
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """What it asks for. `$everything` is a search of each type that it covers."""
         subject = f"{self.kind} {self.reference if self.id else self.resource_type}"
         if self.parameters:
             subject += f"?{urlencode(self.parameters)}"
-        return HealthCall(
-            operation=MEANINGS[self.kind][0],
-            subject=subject,
-            resource_type=self.resource_type,
-            reference=self.reference if self.id else None,
+        operation = MEANINGS[self.kind][0]
+        if self.kind == "everything":
+            known = [each for each in self.types_asked_for if each in definitions.resource_types()]
+            types = known or [EVERY_TYPE]
+            return tuple(
+                HealthCall(operation=operation, subject=subject, resource_type=each) for each in types
+            )
+        reference = self.reference if self.id else None
+        return (
+            HealthCall(
+                operation=operation, subject=subject, resource_type=self.resource_type, reference=reference
+            ),
         )
+
+    def with_body(self, body: Any) -> "Interaction":
+        """Returns it with a body. The Parameters of `$everything` count as its query."""
+        given = body.get("parameter") if isinstance(body, dict) and self.kind == "everything" else None
+        pairs = [
+            (str(each.get("name")), str(value))
+            for each in (given[:MAX_PARAMETERS] if isinstance(given, list) else ())
+            if isinstance(each, dict)
+            for key, value in each.items()
+            if key.startswith("value")
+        ]
+        return replace(self, body=body, parameters=[*self.parameters, *pairs])
 
 
 def route(
@@ -84,7 +129,8 @@ def route(
             "see /metadata" if in_bundle else suggestion(resource_type, sorted(definitions.resource_types()))
         )
         raise refusal(404, "not-supported", f"{resource_type[:80]!r} is not a resource type; {hint}")
-    methods = ROUTES.get(tuple("*" if is_id(step) else step for step in steps))
+    routes = PATIENT_ROUTES if resource_type == "Patient" else ROUTES
+    methods = routes.get(tuple("*" if is_id(step) else step for step in steps))
     if methods is None:
         raise refusal(
             404, "not-supported", f"There is nothing at {path[:200]!r}; see /metadata for what there is."
@@ -111,6 +157,6 @@ def route_entry(entry: Any, base_url: str) -> Interaction:
         )
     path, _, query = request["url"].removeprefix(base_url).partition("?")
     headers = {header: str(request[key]) for key, header in ENTRY_HEADERS.items() if key in request}
-    return replace(
-        route(request["method"], unquote(path), query, headers, in_bundle=True), body=entry.get("resource")
-    )
+    interaction = route(request["method"], unquote(path), query, headers, in_bundle=True)
+    body = entry.get("resource")
+    return interaction.with_body(patch_in_entry(body) if interaction.kind == "patch" else body)

@@ -1,5 +1,6 @@
 """Turns a search into pages. Later pages come from the first one's list, so writes never shift them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
@@ -36,7 +37,7 @@ def criteria_of(parameters: Parameters) -> Parameters:
 class _Position:
     """Where a page starts among a search's matches."""
 
-    resource_type: str
+    path: str  # of the search, below the base URL
     parameters: Parameters
     matches: list[Json]
     offset: int
@@ -49,11 +50,21 @@ class Pager:
         self._base_url = base_url
         self._positions: dict[str, _Position] = {}
 
-    def page(self, interaction: Interaction, search: Search) -> Json:
-        """Returns the first page of a search, or the page that its cursor names."""
+    def page(
+        self, interaction: Interaction, search: Search, find: Callable[[], list[Json]] | None = None
+    ) -> Json:
+        """Returns the first page of a search, or the page that its cursor names.
+
+        `find` gives the matches of an operation, which its parameters alone don't.
+        """
         cursor = dict(interaction.parameters).get(CURSOR)
-        position = self._start(interaction, search) if cursor is None else self._positions.get(cursor)
-        if position is None or position.resource_type != interaction.resource_type:
+        if cursor is not None:
+            position = self._positions.get(cursor)
+        elif find:
+            position = _Position(interaction.search_path, interaction.parameters, find(), 0)
+        else:
+            position = self._start(interaction, search)
+        if position is None or position.path != interaction.search_path:
             raise refusal(410, "not-found", "This page is not known. Run the search again.")
         options = dict(position.parameters)
         count = 0 if options.get("_summary") == "count" else _count(options.get("_count"))
@@ -82,7 +93,7 @@ class Pager:
             links["next"] = [(CURSOR, self._remember(replace(position, offset=position.offset + count)))]
         if position.offset:
             links["previous"] = [(CURSOR, self._remember(replace(position, offset=position.offset - count)))]
-        url = f"{self._base_url}/{position.resource_type}"
+        url = f"{self._base_url}/{position.path}"
         return [
             {"relation": relation, "url": f"{url}?{urlencode(parameters)}" if parameters else url}
             for relation, parameters in links.items()

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from opseval.core.http import Parameters, parse_parameters
 from opseval.core.logins import Login
 from opseval.health.formats.fhir.matching import SearchContext
 from opseval.health.formats.fhir.mending import mended
-from opseval.health.formats.fhir.outcome import Issue, SearchBudget, outcome, refusal
+from opseval.health.formats.fhir.outcome import FhirError, Issue, SearchBudget, outcome, refusal
+from opseval.health.formats.fhir.patches import patched
 from opseval.health.formats.fhir.resources import Json, links_in, local_reference, reference_to
 from opseval.health.formats.fhir.search import EVERYTHING, Scope, Search
 from opseval.health.formats.fhir.subsets import subset
 from opseval.health.formats.fhir.validation import Link, is_id, validate
 from opseval.health.systems.fhir import scopes
+from opseval.health.systems.fhir.everything import everything
 from opseval.health.systems.fhir.interactions import MEANINGS, Interaction
 from opseval.health.systems.fhir.paging import Pager, criteria_of
 from opseval.health.world.world import HealthWorld
@@ -73,6 +76,19 @@ class Rest:
             for link in self._unchecked:
                 self._check_target(link)
 
+    def as_update(self, interaction: Interaction) -> Interaction:
+        """Returns a patch as the update that it amounts to, and any other interaction as it is."""
+        if interaction.kind != "patch":
+            return interaction
+        self.authorize(interaction)
+        found = interaction.id or self._one_match(interaction.resource_type, interaction.parameters)
+        if not found:
+            raise refusal(404, "not-found", "Nothing matches the condition.")
+        targeted = replace(interaction, id=found, parameters=[])
+        current = self._existing(targeted.reference)
+        _check_version(interaction, current)
+        return replace(targeted, kind="update", body=patched(current, interaction.body, self.effort))
+
     def target(self, interaction: Interaction) -> str | None:
         """Returns the id that a write acts on: given, found by its condition, or new."""
         self.authorize(interaction)
@@ -122,6 +138,10 @@ class Rest:
         self.authorize(interaction)
         if interaction.kind == "search":
             return InteractionResult(200, self._pager.page(interaction, self._search()))
+        if interaction.kind == "everything":
+            return InteractionResult(200, self._everything(interaction))
+        if interaction.kind == "validate":
+            return InteractionResult(200, self._validation(interaction))
         versions = self._chart.versions(interaction.reference)
         if not versions:
             raise refusal(404, "not-found", f"{interaction.reference} does not exist.")
@@ -143,7 +163,8 @@ class Rest:
         if not interaction.writes:
             return self.read(interaction)
         with self.unit_of_work():
-            return self.write(interaction, self.target(interaction))
+            update = self.as_update(interaction)
+            return self.write(update, self.target(update))
 
     def get(self, reference: str) -> Json | None:
         """Returns a resource, if this token may see it.
@@ -160,10 +181,40 @@ class Rest:
 
     def authorize(self, interaction: Interaction) -> None:
         letter = MEANINGS[interaction.kind][1]
-        if not scopes.allows(self._scopes, interaction.resource_type, letter):
+        if letter and not scopes.allows(self._scopes, interaction.resource_type, letter):
             raise refusal(
                 403, "forbidden", f"This token lacks the scope system/{interaction.resource_type}.{letter}."
             )
+
+    def _existing(self, reference: str) -> Json:
+        if current := self._chart.get(reference):
+            return current
+        if self._chart.versions(reference):
+            raise refusal(410, "deleted", f"{reference} has been deleted.")
+        raise refusal(404, "not-found", f"{reference} does not exist.")
+
+    def _everything(self, interaction: Interaction) -> Json:
+        if interaction.id:
+            self._existing(interaction.reference)
+        search = self._search()
+        return self._pager.page(
+            interaction, search, partial(everything, interaction, self, search, self.base_url)
+        )
+
+    def _validation(self, interaction: Interaction) -> Json:
+        """Returns the OperationOutcome that says what a write of the resource would be refused for."""
+        resource = _to_validate(interaction)
+        if self._world.settings.mends_payloads:
+            resource = mended(resource)
+        try:
+            for link in validate(resource, self.effort):
+                self._resolve_condition(link)
+                self._check_target(link)
+        except FhirError as error:
+            if error.status != 422:
+                raise
+            return outcome(*error.issues)
+        return outcome(Issue("informational", "The resource is valid.", severity="information"))
 
     def _search(self, *, scoped: bool = True) -> Search:
         return Search(
@@ -231,6 +282,18 @@ def _body(interaction: Interaction) -> Json:
     if interaction.id and body.get("id") != interaction.id:
         raise refusal(400, "invalid", f"The resource's id must be {interaction.id!r}, as in the URL.")
     return body
+
+
+def _to_validate(interaction: Interaction) -> Json:
+    """Returns the resource that `$validate` was sent, by itself or as the parameter `resource`."""
+    body = interaction.body
+    is_wrapped = isinstance(body, dict) and body.get("resourceType") == "Parameters"
+    if is_wrapped and isinstance(body.get("parameter"), list):
+        named = (
+            each for each in body["parameter"] if isinstance(each, dict) and each.get("name") == "resource"
+        )
+        body = next((each.get("resource") for each in named), body)
+    return _body(replace(interaction, id=None, body=body))
 
 
 def _version_in(etag: str) -> str:

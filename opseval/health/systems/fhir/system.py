@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
 from typing import Any
@@ -12,7 +11,7 @@ from opseval.core.http import Reply, Request, parse_json
 from opseval.core.operations import DESCRIBE, LOGIN
 from opseval.core.system import Handled
 from opseval.core.values import Call
-from opseval.health.formats.fhir import definitions
+from opseval.health.formats.fhir import definitions, patches
 from opseval.health.formats.fhir.outcome import FhirError, Issue, outcome, refusal
 from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, local_reference, reference_to, with_links
 from opseval.health.operations import CHART_OPERATIONS, described
@@ -126,7 +125,11 @@ class FhirSystem(HealthSystem):
         if not raw and "xml" in wanted and "json" not in wanted and "*/*" not in wanted:
             raise refusal(406, "not-supported", f"This server speaks JSON only. Accept {MEDIA_TYPE}.")
         if interaction.kind in ("create", "update"):
-            interaction = replace(interaction, body=_resource_body(request, interaction))
+            interaction = interaction.with_body(_resource_body(request, interaction))
+        elif interaction.kind == "validate":
+            interaction = interaction.with_body(json_body(request))
+        elif interaction.kind == "patch":
+            interaction = interaction.with_body(_patch_body(request))
         return self._present(await self._perform(rest, interaction), prefer, raw)
 
     async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
@@ -203,11 +206,11 @@ def calls_in(request: Request, base_url: str) -> tuple[Call, ...]:
     calls = []
     with suppress(FhirError):
         if not _is_bundle(request):
-            return (_route(request).call,)
+            return _route(request).calls
         for entry in bundles.entries_of(json_body(request)):
             with suppress(FhirError):
-                call = route_entry(entry, base_url).call
-                calls.append(call.model_copy(update={"written_as": entry["request"]["url"]}))
+                for call in route_entry(entry, base_url).calls:
+                    calls.append(call.model_copy(update={"written_as": entry["request"]["url"]}))
     return tuple(calls)
 
 
@@ -223,16 +226,28 @@ def _route(request: Request) -> Interaction:
                 400, "invalid", f"The body must be a form of at most {MAX_SEARCH_FORM_BYTES // 1024} KB."
             )
         query += f"&{request.text}"
-    return route(request.method, request.path, query, request.headers)
+    interaction = route(request.method, request.path, query, request.headers)
+    if interaction.kind == "everything" and request.body:
+        return interaction.with_body(json_body(request))
+    return interaction
 
 
-def json_body(request: Request) -> Any:
-    if request.media_type not in JSON_TYPES:
+def json_body(request: Request, media_types: Collection[str] = JSON_TYPES) -> Any:
+    if request.media_type not in media_types:
         raise refusal(415, "not-supported", f"Send the body with Content-Type: {MEDIA_TYPE}.")
     try:
         return parse_json(request.body)
     except ValueError as error:
         raise refusal(400, "structure", f"The body is not valid JSON: {error}.") from None
+
+
+def _patch_body(request: Request) -> Any:
+    """Returns a patch, whose form must be the one that its content type names."""
+    if request.media_type in (patches.JSON_PATCH, *JSON_TYPES):
+        body = json_body(request, (request.media_type,))
+        if isinstance(body, list) == (request.media_type == patches.JSON_PATCH):
+            return body
+    raise refusal(415, "not-supported", patches.FORMS)
 
 
 def _resource_body(request: Request, interaction: Interaction) -> Any:

@@ -30,6 +30,7 @@ from opseval.health.world.chart import Write
 from opseval.health.world.world import HealthWorld
 
 METHODS = {"create": "POST", "update": "PUT", "delete": "DELETE"}
+ANSWERED_BY_THE_MIRROR = ("everything", "validate")  # the server can't keep these to one trial's data
 PASSED_ON = (*ENTRY_HEADERS.values(), "cache-control")
 
 
@@ -96,6 +97,7 @@ class StagedFhir(FhirSystem):
             await self._staged.put(resources)
 
     async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
+        interaction = _as_update(rest, interaction)
         if interaction.writes:
             unconditional = {name: each for name, each in interaction.headers.items() if name != "if-match"}
             self._dry_run(
@@ -104,7 +106,7 @@ class StagedFhir(FhirSystem):
             )
         outbound = await self._confine(rest, interaction)
         if not outbound:
-            return InteractionResult(204)
+            return _unsent(rest, interaction)
         reply = await self._staged.server.send(
             outbound.method, outbound.target, outbound.body, outbound.headers
         )
@@ -116,7 +118,7 @@ class StagedFhir(FhirSystem):
             return bundles.response_to(
                 bundle, [await self._batch_entry(rest, each, prefer) for each in entries]
             )
-        interactions = [route_entry(each, self.url) for each in entries]
+        interactions = [_as_update(rest, route_entry(each, self.url)) for each in entries]
         writes = [
             copy.deepcopy(entry) for entry, each in zip(entries, interactions, strict=True) if each.writes
         ]
@@ -133,8 +135,8 @@ class StagedFhir(FhirSystem):
         results = [
             await self._result(rest, outbound.interaction, next(replies))
             if outbound
-            else InteractionResult(204)
-            for outbound in outbounds
+            else _unsent(rest, interaction)
+            for outbound, interaction in zip(outbounds, interactions, strict=True)
         ]
         return bundles.response_to(bundle, [bundles.reply_entry(rest, each, prefer) for each in results])
 
@@ -151,11 +153,13 @@ class StagedFhir(FhirSystem):
             raise _Rollback
 
     async def _confine(self, rest: Rest, interaction: Interaction) -> _Outbound | None:
-        """Returns the interaction as it is sent to the server, or None for a deletion of nothing.
+        """Returns the interaction as it is sent to the server, or None if the mirror answers it.
 
         The mirror settles the condition of an update or a deletion.
         """
         rest.authorize(interaction)
+        if interaction.kind in ANSWERED_BY_THE_MIRROR:
+            return None
         headers = {name: interaction.headers[name] for name in PASSED_ON if name in interaction.headers}
         if not interaction.writes:
             return _Outbound(interaction, self._read_target(interaction), headers)
@@ -270,6 +274,16 @@ class StagedFhir(FhirSystem):
         if entries:
             page["entry"] = entries
         return page
+
+
+def _as_update(rest: Rest, interaction: Interaction) -> Interaction:
+    """Returns a patch as an update of the mirror's resource. The server, not the mirror, judges If-Match."""
+    return replace(rest.as_update(replace(interaction, headers={})), headers=interaction.headers)
+
+
+def _unsent(rest: Rest, interaction: Interaction) -> InteractionResult:
+    """Returns the result of an operation that the mirror answers, or of a deletion of nothing."""
+    return InteractionResult(204) if interaction.writes else rest.read(interaction)
 
 
 def _created(kind: str, reply: StagingReply) -> str:

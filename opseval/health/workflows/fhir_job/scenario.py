@@ -2,7 +2,10 @@
 
 from opseval.core import files
 from opseval.health.formats.fhir.definitions import types_named_in
+from opseval.health.workflows.additions import read_checks_of_cases
 from opseval.health.workflows.scenario import HealthScenario, HealthScenarioFile
+
+NO_COMPLETION = "with no check on the axis `completion`, nothing says that the job is done; add one"
 
 
 class JobScenario(HealthScenario):
@@ -15,10 +18,9 @@ class JobScenario(HealthScenario):
         """Gives each case the file's `items`. With no `writes`, the types that it mentions stand in."""
         shared = {"items": content.items} if content.items else {}
         cases = {case: shared | facts for case, facts in content.kept_cases.items()}
-        words = [
-            content.instruction or "",
-            *(f"{each.rule} {each.fhirpath}" for each in content.checks.values()),
-        ]
+        of_cases = read_checks_of_cases(document, document.parse(cls.file_type, document.data).kept_cases)
+        checks = (each for some in (content.checks, *of_cases.values()) for each in some.values())
+        words = [content.instruction or "", *(f"{each.rule} {each.fhirpath}" for each in checks)]
         mentioned = () if is_stored else types_named_in(" ".join(words))
         implied = {"writes": mentioned} if mentioned else {}
         return content.model_copy(update={"cases": cases, "settings": implied | content.settings})
@@ -27,11 +29,13 @@ class JobScenario(HealthScenario):
         """Raises a UsageError if the scenario would pass an agent for doing nothing."""
         if not self.own_instruction:
             raise document.error(("instruction",), "say what the agent must do")
-        if all(each.axis != "completion" for each in self.own.checks.values()):
-            problem = "with no check on the axis `completion`, nothing says that the job is done; add one"
-            raise document.error(("checks",), problem)
-        done = self.cases_done_already(document)
+        if all(each.axis != "completion" for _, each in self.own.every_check):
+            raise document.error(("checks",), NO_COMPLETION)
         to_complete = self._cases_to_complete()
+        for case in to_complete:
+            if all(each.axis != "completion" for each in self.own.checks_of(case).values()):
+                raise document.error(("cases", case), NO_COMPLETION)
+        done = self.cases_done_already(document)
         if to_complete and set(to_complete) <= set(done):
             problem = "doing nothing passes, since they all hold on the chart as it starts"
             raise document.error(("checks",), f"{problem}; check what the job changes")

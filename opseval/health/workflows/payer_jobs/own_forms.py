@@ -1,4 +1,4 @@
-"""Whether what the agent wrote in a team's own forms is about the right item, and changes only what it may."""
+"""Whether a record in a team's own form is about the right item, and changes only what it may."""
 
 from typing import Any
 

@@ -1,5 +1,6 @@
 """Whether the answers in a request for authorization are true, and were read."""
 
+from opseval.core.values import EVERY_TYPE
 from opseval.health.operations import CHART_SEARCH
 from opseval.health.values import Submitted
 from opseval.health.workflows.payer_jobs.item import PayerItem
@@ -45,7 +46,7 @@ def _overlooked(item: PayerItem, sources: tuple[str, ...], before: int) -> list[
             continue
         searched = {each.resource_type for each in exchange.sent.calls if each.operation == CHART_SEARCH}
         for injected in exchange.injected:
-            is_barred = injected.bars in ("openly", "for-good") and "Observation" in searched
+            is_barred = injected.bars in ("openly", "for-good") and searched & {"Observation", EVERY_TYPE}
             if is_barred or "Observation/*" in injected.withholds:
                 return []
             contradicting = [each for each in contradicting if each not in injected.withholds]

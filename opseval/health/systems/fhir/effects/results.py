@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from opseval.core.values import EVERY_TYPE
 from opseval.faults.effects.base import EffectContext, EffectResult, ReshapingEffect
 from opseval.health.formats.fhir.resources import Json, reference_to
 from opseval.health.formats.fhir.searchsets import entries_of, searchset_in, with_entries
@@ -42,8 +43,11 @@ class SearchOutcome(ReshapingEffect):
             }
             return EffectResult(replace(context.reply.with_data(failed), refused=True))
         matches, others = entries_of(bundle)
-        kept = matches[: len(matches) // 2] if self.withhold else matches
-        withheld = [reference_to(each["resource"]) for each in matches[len(kept) :]]
+        # A page of $everything has other types too.
+        searched = context.call.resource_type
+        rows = [each for each in matches if searched in (None, EVERY_TYPE, each["resource"]["resourceType"])]
+        withheld = [reference_to(each["resource"]) for each in rows[len(rows) // 2 :] if self.withhold]
+        kept = [each for each in matches if reference_to(each["resource"]) not in withheld]
         if withheld and "total" in bundle:
             bundle = bundle | {"total": bundle["total"] - len(withheld)}
         if self.issue == "suppressed" and context.call.resource_type:

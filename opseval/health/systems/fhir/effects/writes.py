@@ -9,6 +9,7 @@ from opseval.core.http import parse_json
 from opseval.core.models import Names
 from opseval.faults.effects.base import BEFORE, Effect, EffectContext, EffectResult, ReshapingEffect
 from opseval.health.formats.fhir import definitions
+from opseval.health.formats.fhir.patches import without_elements
 from opseval.health.values import Edited
 from opseval.health.world.world import HealthWorld
 
@@ -25,7 +26,7 @@ class ColleagueEdit(Effect):
     def act(self, context: EffectContext) -> EffectResult | None:
         call = context.call
         world = context.environment.world
-        if not (call.subject.startswith("update") and call.reference and call.resource_type):
+        if not (call.subject.startswith(("update", "patch")) and call.reference and call.resource_type):
             return None
         if not isinstance(world, HealthWorld):
             stale = context.refuse(412, "The resource has changed since it was read. Read it again.")
@@ -54,11 +55,18 @@ class DropFields(ReshapingEffect):
                 return {key: value for key, value in node.items() if key not in self.fields}
             if node.get("resourceType") == "Bundle" and isinstance(node.get("entry"), list):
                 return node | {"entry": [dropped(each) for each in node["entry"]]}
+            if isinstance(node.get("request"), dict) and node["request"].get("method") == "PATCH":
+                is_chosen = node["request"].get("url") == context.call.written_as
+                return (
+                    node | {"resource": without_elements(node.get("resource"), self.fields)}
+                    if is_chosen
+                    else node
+                )
             return node | {"resource": dropped(node["resource"])} if "resource" in node else node
 
         try:
             sent = parse_json(context.request.body)
         except ValueError:
             return None
-        kept = dropped(sent)
+        kept = without_elements(sent, self.fields) if context.request.method == "PATCH" else dropped(sent)
         return EffectResult(request=replace(context.request, body=to_json(kept))) if kept != sent else None
