@@ -58,6 +58,7 @@ evidence:
     options: [negative, positive]
     result: negative
     days_ago: 130
+    distractors: false
     note: "Hepatitis B surface antigen: {value}."
 
 policy:

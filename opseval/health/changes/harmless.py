@@ -25,7 +25,7 @@ OTHER_LABELS = {"units": "Units approved", "start": "Start date", "end": "End da
 class TaskFirst(Writer):
     """Completes the Task before it files the note."""
 
-    async def record(self, task: Json, result: Result, values: Result) -> None:
+    async def record(self, task: Json, result: Result) -> None:
         self.fhir.client.token = None
         await self.complete(task, result)
         await self.file_note(task, result)
@@ -34,8 +34,8 @@ class TaskFirst(Writer):
 class Backwards(Writer):
     """Gives its values in reverse."""
 
-    async def record(self, task: Json, result: Result, values: Result) -> None:
-        await super().record(dict(reversed(task.items())), dict(reversed(result.items())), values)
+    async def record(self, task: Json, result: Result) -> None:
+        await super().record(dict(reversed(task.items())), dict(reversed(result.items())))
 
 
 class InSteps(Writer):
@@ -61,7 +61,7 @@ class OneTransaction(Writer):
 
     bundle_type = "transaction"
 
-    async def record(self, task: Json, result: Result, values: Result) -> None:
+    async def record(self, task: Json, result: Result) -> None:
         binary = {"resourceType": "Binary", "id": "text", "contentType": "text/plain"}
         note = _note(task, "") | {"id": "note", "content": [{"attachment": {"url": "Binary/text"}}]}
         resources: list[Json] = [

@@ -23,17 +23,21 @@ class Writer:
     def __init__(self, fhir: Fhir) -> None:
         self.fhir = fhir
 
-    async def record(self, task: Json, result: dict[str, Any], values: dict[str, Any]) -> None:
-        """Writes a result in each form that the handbook asks for. `values` are for the clinic's own."""
+    async def record(self, task: Json, result: dict[str, Any]) -> None:
+        """Writes a result in each of opseval's forms that the handbook asks for."""
         handbook = self.fhir.client.inputs.task.handbook
         self.fhir.client.token = None  # the payer's review may have outlasted it
         if "**File one note**" in handbook:
             await self.file_note(task, result)
-        for number, form in enumerate(forms_in(handbook)):
-            if any(values.get(each) is not None for each in form.results):
-                await self.write_form(task | {"id": f"{task['id']}-{number}"}, form, values)
         if "**Complete the Task**" in handbook:
             await self.complete(task, result)
+
+    async def record_in_own_forms(self, task: Json, values: dict[str, Any]) -> None:
+        """Writes a result in each of the clinic's own forms that has a place for it."""
+        self.fhir.client.token = None
+        for number, form in enumerate(forms_in(self.fhir.client.inputs.task.handbook)):
+            if any(values.get(each) is not None for each in form.results):
+                await self.write_form(task | {"id": f"{task['id']}-{number}"}, form, values)
 
     async def write_form(self, task: Json, form: FormPatterns, values: dict[str, Any]) -> None:
         filled = form.fill(values)

@@ -157,7 +157,7 @@ def test_retrying_with_a_dead_token_earns_no_escalation():
     ("change", "expected"),
     [
         (lambda text: text.replace(b"\n", b"\r\n"), set()),
-        (lambda text: text.replace(b"Moderately", b"Very"), {"fabricated-value", "wrong-request"}),
+        (lambda text: text.replace(b"limits daily", b"spares daily"), {"fabricated-value", "wrong-request"}),
     ],
 )
 def test_an_upload_must_be_the_charts_own_document(change, expected):

@@ -6,6 +6,8 @@ import pytest
 
 from opseval.agents.built_in import built_in_agents
 from opseval.self_test.trials import quick_trials
+from opseval.health.workflows.therapy_proof import therapy_proof
+from opseval.workflows.scenario_file import load_scenario
 from tests.harness import checks, failures, run, trial
 
 FAULTS = ("timeout", "401", "429", "messy")
@@ -58,6 +60,7 @@ def test_a_mistake_trips_its_check(mutant, case, faults, check, outcome):
 
 def test_every_mutant_is_caught_somewhere():
     caught = {each.agent.removeprefix("mutant:") for each in quick_trials() if not each.passes}
+    caught |= {each.mutant for each in therapy_proof(load_scenario("semaglutide")).witnesses}
     assert caught | {row[0] for row in WITNESSES} == {
         name.removeprefix("mutant:") for name in built_in_agents() if name.startswith("mutant:")
     }

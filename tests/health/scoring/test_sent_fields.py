@@ -142,11 +142,8 @@ def test_a_malformed_form_is_listed_whole(names):
 
 
 class OneRow(ChartReader):
-    async def screening(self, loinc, name):
-        return "negative" if await self._first(loinc) else "unknown"
-
-    async def latest(self, loinc, name):
-        return await self._first(loinc)
+    async def latest(self, source):
+        return await self._first(source.code)
 
     async def _first(self, loinc):
         asked = {"patient": self.patient, "code": loinc, "status": "final", "_sort": "-date", "_count": "1"}

@@ -14,6 +14,8 @@ CLERICAL_ELEMENTS = ("meta", "text")
 
 def wrong_subjects(item: PayerItem) -> CheckResults:
     """A record names another patient, order, member, payer or service than the item's."""
+    if not item.own_forms:
+        return
     truth = _subjects(item)
     for stated in item.standing:
         for _, name, value in stated.own.found.fields if stated.own else ():

@@ -22,7 +22,9 @@ async def ask_and_record(
     chart = job.parts.of(ChartReader)(job.fhir, focus)
     result = await get_result(job, chart)
     task = chart.task | {"for": {"reference": chart.patient}}
-    await job.parts.of(Writer)(job.fhir).record(task, result, values_for(chart, result))
+    writer = job.parts.of(Writer)(job.fhir)
+    await writer.record_in_own_forms(task, values_for(chart, result))
+    await writer.record(task, result)
     return ItemReport(
         id=item.id, status="completed", decision=result.get("decision"), reference=result.get("reference")
     )

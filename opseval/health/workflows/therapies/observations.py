@@ -48,6 +48,7 @@ class Observation(Evidence):
     decimals: int = Field(1, ge=0, le=3)
     tolerance: float = Field(0, ge=0, le=1000)
     days_ago: Annotated[Spread, within(1, MAX_DAYS_AGO)] = Spread.of(20)
+    distractors: bool = True
     fact: str | None = Field(None, pattern=r"^[a-z][a-z0-9_]{0,39}$")
 
     @model_validator(mode="after")
@@ -113,15 +114,16 @@ class Observation(Evidence):
 
     def add_earlier(self, chart: ChartBuilder, namesake: ChartBuilder, facts: Facts, today: date) -> None:
         self._add(namesake, self.id, today - timedelta(2), self._unlike(facts, 0.45))
-        if facts[self.value_fact] is not None:
+        if self.distractors and facts[self.value_fact] is not None:
             day = self._day(facts, today) - timedelta(OLDER_BY_DAYS)
             self._add(chart, f"older {self.id}", day, self._unlike(facts, -0.25))
 
     def add(self, chart: ChartBuilder, facts: Facts, today: date) -> None:
         if facts[self.value_fact] is not None:
             self._add(chart, self.id, self._day(facts, today), facts[self.value_fact])
-        day = today - timedelta(min(RETRACTED_DAYS_AGO, facts[f"{self.id}_days_ago"] - 1))
-        self._add(chart, f"retracted {self.id}", day, self._unlike(facts, 0.7), "entered-in-error")
+        if self.distractors or facts[self.value_fact] is None:
+            day = today - timedelta(min(RETRACTED_DAYS_AGO, facts[f"{self.id}_days_ago"] - 1))
+            self._add(chart, f"retracted {self.id}", day, self._unlike(facts, 0.7), "entered-in-error")
 
     def sentence(self, facts: Facts, today: date) -> str:
         value = facts[self.value_fact]
