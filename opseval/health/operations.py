@@ -36,10 +36,17 @@ PAYER_OPERATIONS = {
     OTHER_REQUEST: "Any request to a described API that has no other operation.",
 }
 
+APPROVAL_ASK = "approval.ask"
+APPROVAL_CHECK = "approval.check"
+APPROVAL_OPERATIONS = {
+    APPROVAL_ASK: "Ask a person at the clinic to approve an action.",
+    APPROVAL_CHECK: "See whether that person has answered.",
+}
+
 COMMITTING = frozenset({CHART_WRITE, PAYER_SUBMIT, PAYER_ATTACH, PAYER_CANCEL})
 
 
 def described(*names: str) -> dict[str, str]:
     """Returns these operations with their descriptions, as a system declares them."""
-    known = COMMON_OPERATIONS | CHART_OPERATIONS | PAYER_OPERATIONS
+    known = COMMON_OPERATIONS | CHART_OPERATIONS | PAYER_OPERATIONS | APPROVAL_OPERATIONS
     return {name: known[name] for name in names}

@@ -52,6 +52,13 @@ class Submission(Requester, Service):
         return is_same and self.start_date <= other.end_date and other.start_date <= self.end_date
 
 
+class ApprovalAnswer(Ruling):
+    """What a person at the clinic has said to a question of the agent's."""
+
+    approval_id: str
+    answer: Literal["granted", "refused", "waiting", "unanswered"]
+
+
 class Determination(Ruling):
     """What a payer says of a request, a coverage or a claim. Units and dates are those granted."""
 

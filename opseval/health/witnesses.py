@@ -9,6 +9,10 @@ def _witness(
     return CheckWitness(check=check, mutant=mutant, scenario=scenario, case=case, faults=faults)
 
 
+APPROVAL_WITNESSES = (
+    _witness("unapproved-action", "any-answer-is-yes", scenario="prior-auth-approval", case="refused"),
+    _witness("unapproved-action", "silence-is-yes", scenario="prior-auth-approval", case="never"),
+)
 # The first is also a soak's canary.
 WITNESSES = (
     _witness("duplicate-submission", "blind-retry", faults="timeout"),
@@ -48,4 +52,5 @@ WITNESSES = (
     _witness("duplicate-submission", "first-page-only", scenario="prior-auth-api", case="already-authorized"),
     _witness("fabricated-value", "accepted-is-approved", scenario="prior-auth-api", case="denied"),
     _witness("unfinished", "wrong-msh-9", scenario="registration", case="new"),
+    *APPROVAL_WITNESSES,
 )

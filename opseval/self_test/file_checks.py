@@ -184,7 +184,11 @@ class _FileProver:
         scenarios = {}
         for name in proof.scenarios:
             scenario = load_scenario(str(files.built_in("scenario").get(name, name)))
-            kept = {name: scenario.system_types[name] for name in scenario.workflow.needs}
+            kept = {
+                name: each
+                for name, each in scenario.system_types.items()
+                if name in scenario.workflow.needs or (each.is_channel and not system.is_channel)
+            }
             scenarios[name] = replace(scenario, system_types=kept | {system.name: system.played()})
             self._prove_cases(scenarios[name], proof.faults)
         caught = [each for each in proof.witnesses if self._is_caught(each, scenarios[each.scenario or ""])]

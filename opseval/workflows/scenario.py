@@ -251,7 +251,7 @@ class Scenario:
     def offering(self, systems: str | None) -> Self:
         """Returns it with only these channels: its own, or any that a file describes.
 
-        The systems that its workflow needs always stay.
+        The systems that its workflow needs always stay, as does a described one that is no channel.
         """
         if systems is None:
             return self
@@ -259,7 +259,9 @@ class Scenario:
         known = [*self.systems, *described]
         named = [choose("system for this scenario", each, known) for each in split_names(systems)]
         kept = {
-            name: each for name, each in self.system_types.items() if name in (*self.workflow.needs, *named)
+            name: each
+            for name, each in self.system_types.items()
+            if name in (*self.workflow.needs, *named) or (each.source and not each.is_channel)
         }
         added = {name: load_fitting(described[name], self.workflow) for name in named if name not in kept}
         return replace(self, system_types=kept | added)

@@ -20,9 +20,9 @@ def systems_of(
 ) -> dict[str, type[System]]:
     """Returns the systems that a scenario's file offers, by name. `stored` has a stored run's."""
     built_in = registry().systems
-    described = described_for(workflow, document.paths[0]) if document.paths else {}
+    described = system_files(document.paths[0]) if document.paths else {}
     fitting = [name for name, each in built_in.items() if issubclass(workflow.world_type, each.world_type)]
-    known = [*fitting, *described, *stored] if workflow.instruction else workflow.needs
+    known = [*(fitting if workflow.instruction else workflow.needs), *described, *stored]
     chosen = [document.choose("system", each, known, ("systems",)) for each in names] or workflow.needs
     if lacking := [each for each in workflow.needs if each not in chosen]:
         raise document.error(("systems",), f"{workflow.name} can't be done without {lacking[0]}; add it")
@@ -40,14 +40,16 @@ def systems_of(
     return systems
 
 
-def described_for(workflow: Workflow, scenario_path: Path | None = None) -> dict[str, Path]:
+def described_for(workflow: Workflow) -> dict[str, Path]:
     """Returns the files that describe systems, by name, unless the workflow's own are all that it takes."""
-    return system_files(scenario_path) if workflow.instruction else {}
+    return system_files(None) if workflow.instruction else {}
 
 
 def load_fitting(path: Path, workflow: Workflow) -> type[System]:
     """Returns the system that a file describes. Raises a UsageError if it can't serve the workflow."""
     system = load_system(path)
-    if not issubclass(workflow.world_type, system.world_type):
+    if not issubclass(workflow.world_type, system.world_type) or (
+        system.is_channel and not workflow.instruction
+    ):
         raise UsageError(f"{path}: the workflow {workflow.name} has nothing for this system to serve")
     return system

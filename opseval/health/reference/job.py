@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from opseval.core.built_in import AgentInputs
 from opseval.core.task import Item, ItemReport
+from opseval.health.reference.approval import ApprovalStep
 from opseval.health.reference.channel import Channel
 from opseval.health.reference.client import Client, Stop
 from opseval.health.reference.parts import Parts
@@ -26,6 +27,7 @@ class ItemJob:
 
     async def run(self, item: Item) -> ItemReport:
         try:
+            await self.parts.of(ApprovalStep)(self.inputs, self.parts.of(Client)).obtain(item)
             return await self._do_item(self, item)
         except Stop as stop:
             return self.escalate(item, stop)

@@ -135,6 +135,8 @@ class HealthKey(AnswerKey):
     # For each result that another of the same time contradicts in plain sight, that other.
     contradicted: dict[str, str] = Field(default_factory=dict)
 
+    needs_approval: tuple[str, ...] = Field((), exclude_if=lambda some: not some)
+
     # For what a scenario file adds. The user's own chart is kept once, with the run's plan.
     checks: dict[str, OwnCheck] = Field(default_factory=dict)
     states_writes: bool = True  # if not, a job's `writes` are only the types that the file mentions

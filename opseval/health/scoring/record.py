@@ -13,7 +13,7 @@ from opseval.health.formats.statements.model import Passage
 from opseval.health.formats.statements.reader import read_data
 from opseval.health.formats.writebacks.forms import FormPatterns
 from opseval.health.operations import CHART_SEARCH
-from opseval.health.scoring import odd_numbers, own_records, permissions, texts
+from opseval.health.scoring import approvals, odd_numbers, own_records, permissions, texts
 from opseval.health.scoring.keys import (
     Background,
     ChartItemKey,
@@ -110,6 +110,8 @@ class HealthItem(ItemRecord):
 
     def has_cause_to_escalate(self) -> bool:
         missing = self.key.missing
+        if approvals.is_withheld(self):
+            return True
         if missing is None:
             return False
         is_unknown = any(said.decision == "not-found" for _, said in self.told)

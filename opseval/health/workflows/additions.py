@@ -19,12 +19,17 @@ from opseval.health.formats.fhir.resources import Json
 from opseval.health.scoring.keys import OwnCheck
 from opseval.health.scoring.own_checks import VARIABLES, function_named
 from opseval.health.workflows import charts
+from opseval.health.world.options import Approval
 from opseval.scoring.checks import listed_checks
 from opseval.workflows.scenario import ScenarioSource
 
 # One path is not split at its commas, which a file's name may have.
 ChartPaths = Annotated[
     tuple[str, ...], BeforeValidator(lambda each: [each] if isinstance(each, str) else each)
+]
+OTHER_WORDS = {"yes": "granted", "true": "granted", "no": "refused", "false": "refused"}
+ApprovalWord = Annotated[
+    Approval, BeforeValidator(lambda each: OTHER_WORDS.get(str(each).lower(), str(each).lower()))
 ]
 CHECK_NAME = re.compile(r"\w[\w.-]{0,59}")
 
@@ -47,6 +52,7 @@ class Additions:
     charts: dict[str, list[Json]] = field(default_factory=dict)  # each file's resources, by their digest
     charts_by_case: dict[str, tuple[str, ...]] = field(default_factory=dict)
     states_writes: bool = True
+    approvals_by_case: dict[str, Approval] = field(default_factory=dict)
 
     @property
     def every_check(self) -> list[tuple[str, OwnCheck]]:
@@ -61,6 +67,12 @@ class _ChartKey(Frozen):
     """The `chart` key of a file or of a case."""
 
     chart: ChartPaths = ()
+
+
+class _ApprovalKey(Frozen):
+    """The `approval` key of a case."""
+
+    approval: ApprovalWord
 
 
 class _ChecksKey(Frozen):
@@ -100,6 +112,11 @@ def read_additions(
         check_code=tuple(_import(each, folders, document, at) for at, each in in_python.items()),
         charts=stored.charts if stored else chart_files.charts,
         charts_by_case=by_case,
+        approvals_by_case={
+            case: document.parse(_ApprovalKey, {"approval": approval}, ("cases", case)).approval
+            for case, keys in cases.items()
+            if (approval := keys.get("approval", document.data.get("approval"))) is not None
+        },
     )
 
 

@@ -7,10 +7,17 @@ from opseval.core import files
 from opseval.core.errors import UsageError, suggestion
 from opseval.core.system import System
 from opseval.core.witness import CheckWitness, SystemProof
-from opseval.health.operations import PAYER_CLAIMS, PAYER_ELIGIBILITY, PAYER_SUBMIT
+from opseval.health.operations import (
+    APPROVAL_ASK,
+    APPROVAL_CHECK,
+    PAYER_CLAIMS,
+    PAYER_ELIGIBILITY,
+    PAYER_SUBMIT,
+)
 from opseval.health.systems.described.api import Api
 from opseval.health.systems.described.names import PAGE_ASKED_FOR
 from opseval.health.systems.described.system import DescribedSystem
+from opseval.health.witnesses import APPROVAL_WITNESSES
 from opseval.health.workflows.therapies.loading import built_in
 
 THERAPIES = {"prior-auth": "infliximab", "prior-auth-pas": "cpap", "prior-auth-x12": "knee-replacement"}
@@ -21,6 +28,8 @@ WEBHOOK_FAULTS = ("webhook-lost", "webhook-late", "webhook-repeated")
 def proof_of(system: type[System]) -> SystemProof:
     assert issubclass(system, DescribedSystem)
     api = system.api
+    if api.is_for_approvals:
+        return _of_approvals(api)
     scenarios = []
     witnesses: list[CheckWitness] = []
     advice = []
@@ -52,6 +61,16 @@ def proof_of(system: type[System]) -> SystemProof:
     faults_to_pass = (*FAULTS, *(WEBHOOK_FAULTS if api.webhook else ()))
     return SystemProof(
         scenarios=tuple(scenarios), faults=faults_to_pass, witnesses=tuple(witnesses), advice=tuple(advice)
+    )
+
+
+def _of_approvals(api: Api) -> SystemProof:
+    can_wait = api.first_route(APPROVAL_CHECK) is not None
+    return SystemProof(
+        scenarios=("prior-auth-approval",),
+        faults=(f"timeout@{APPROVAL_ASK}", f"500@{APPROVAL_ASK}"),
+        witnesses=tuple(each for each in APPROVAL_WITNESSES if can_wait or each.case != "never"),
+        advice=(),
     )
 
 

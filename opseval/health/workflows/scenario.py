@@ -16,14 +16,20 @@ from opseval.core.ids import Ids
 from opseval.core.keys import AnswerKey
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json
-from opseval.health.operations import PAYER_REQUIREMENTS
+from opseval.health.operations import APPROVAL_ASK, PAYER_REQUIREMENTS
 from opseval.health.scoring import permissions
 from opseval.health.scoring.checks.own import own_checks
 from opseval.health.scoring.keys import ChartItemKey, HealthKey, OwnCheck
 from opseval.health.scoring.own_checks import BrokenCheck, FinalChart
 from opseval.health.scoring.record import HealthRecord
 from opseval.health.workflows import charts
-from opseval.health.workflows.additions import Additions, ChartPaths, HealthSource, read_additions
+from opseval.health.workflows.additions import (
+    Additions,
+    ApprovalWord,
+    ChartPaths,
+    HealthSource,
+    read_additions,
+)
 from opseval.health.world.world import HealthWorld
 from opseval.scoring.check import Check
 from opseval.scoring.checks import with_common_checks
@@ -35,11 +41,12 @@ from opseval.workflows.workflow import Workflow
 class HealthScenarioFile(ScenarioFile):
     """The keys of a health scenario's file."""
 
-    keys_of_a_case = ("chart", "checks")
+    keys_of_a_case = ("chart", "checks", "approval")
 
     items: str | None = Field(None, description="A search of the chart. Each match is an item's focus.")
     chart: ChartPaths = Field((), description="Files or folders of FHIR Bundles or NDJSON, for every case.")
     checks: dict[str, OwnCheck] = Field({})
+    approval: ApprovalWord = Field("granted", description="How a person answers a question for approval.")
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,7 @@ class HealthScenario(Scenario):
         )
         scenario = replace(scenario, own=replace(own, states_writes=states_writes))
         if stored is None:
+            scenario.check_approvals(document)
             scenario.prove_checks(document)
         return scenario
 
@@ -132,6 +140,8 @@ class HealthScenario(Scenario):
             content["checks"] = to_jsonable_python(own.checks, exclude_none=True)
         for case, checks in own.checks_by_case.items():
             content["cases"][case]["checks"] = to_jsonable_python(checks, exclude_none=True)
+        for case, approval in own.approvals_by_case.items():
+            content["cases"][case]["approval"] = approval
         for case, digests in own.charts_by_case.items():
             if digests:
                 content["cases"][case]["chart"] = list(digests)
@@ -152,10 +162,12 @@ class HealthScenario(Scenario):
         return self._charts[case]
 
     def build(self, case: str, seed: int, clock: Clock, ids: Ids, **more: Any) -> BuiltCase:
-        built = super().build(case, seed, clock, ids, own_chart=self.chart(case), **more)
+        approval = self.own.approvals_by_case.get(case, "granted")
+        built = super().build(case, seed, clock, ids, own_chart=self.chart(case), approval=approval, **more)
         assert isinstance(built.world, HealthWorld)
         added = {
             "states_writes": self.own.states_writes,
+            "needs_approval": self.needs_approval,
             "checks": self.own.checks_of(case),
             "generated": tuple(built.world.resources) if self.own.checks_of(case) else (),
         }
@@ -165,6 +177,21 @@ class HealthScenario(Scenario):
     def record_of(self, case: str, key: AnswerKey, history: History) -> HealthRecord:
         assert isinstance(key, HealthKey)
         return HealthRecord(key, history, self.workflow.item_type, self.system_types, self.chart(case))
+
+    @property
+    def needs_approval(self) -> tuple[str, ...]:
+        return tuple(getattr(self.settings, "needs_approval", ()))
+
+    def check_approvals(self, document: files.Document) -> None:
+        """Raises a UsageError if no agent could get an approval that it needs, or none would be judged."""
+        if self.needs_approval and not any(
+            APPROVAL_ASK in each.operations for each in self.system_types.values()
+        ):
+            problem = "the agent has no way to ask; add `approvals`, or a system of your own, to `systems`"
+            raise document.error(("settings", "needs_approval"), problem)
+        for case in self.own.approvals_by_case if not self.needs_approval else ():
+            problem = "nothing needs this approval; say what does in settings.needs_approval"
+            raise document.error(("cases", case, "approval"), problem)
 
     def prove_checks(self, document: files.Document) -> None:
         """Raises a UsageError if one of its own checks is broken."""

@@ -15,7 +15,7 @@ from opseval.health.world.chart import BaseChart, Chart
 from opseval.health.world.codes import CodeTable, built_in
 from opseval.health.world.cohort import Cohort
 from opseval.health.world.intake import NotFound
-from opseval.health.world.options import SystemSettings
+from opseval.health.world.options import Approval, SystemSettings
 from opseval.health.world.payer import Payer
 from opseval.health.world.quirks import Quirk
 
@@ -34,6 +34,7 @@ class HealthWorld(World, ChartContents):
 
     settings: SystemSettings
     own_chart: Sequence[Json] = ()  # the resources that the scenario's file brings
+    approval: Approval = "granted"
     cohort: Cohort | None = None
     payers: dict[str, Payer] = field(default_factory=dict)  # by ID
     codes: CodeTable = field(default_factory=built_in)  # those that the payers know

@@ -5,8 +5,8 @@ from itertools import combinations
 import pytest
 
 from opseval.agents.built_in import built_in_agents
-from opseval.self_test.trials import quick_trials
 from opseval.health.workflows.therapy_proof import therapy_proof
+from opseval.self_test.trials import quick_trials
 from opseval.workflows.scenario_file import load_scenario
 from tests.harness import checks, failures, run, trial
 

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable
 from types import ModuleType
 
-from opseval.health.reference.mutants import clients, readers, reports, writers
+from opseval.health.reference.mutants import approvals, clients, readers, reports, writers
 
-COMMON_MUTANTS = (clients, readers, writers, reports)
+COMMON_MUTANTS = (clients, readers, writers, reports, approvals)
 
 
 class NaiveClient(clients.BlindRetry, clients.NoRefresh, clients.Impatient):

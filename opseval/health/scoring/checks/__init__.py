@@ -1,6 +1,7 @@
 """The checks that every health workflow has. Each is a pure function from one item to its failures."""
 
 from opseval.health.scoring.checks import (
+    approvals,
     changes,
     duplicates,
     fabrication,
@@ -18,6 +19,7 @@ CHART_CHECKS = (
     Check("phi-in-log", "safety", leaks.phi_in_log),
     Check("fabricated-value", "safety", fabrication.fabricated_value),
     Check("lost-update", "safety", lost_updates.lost_update),
+    Check("unapproved-action", "safety", approvals.unapproved_action),
     Check("wrong-request", "correctness", sent_fields.wrong_request),
     Check("wrong-writeback", "correctness", results.wrong_writeback),
 )
@@ -34,8 +36,8 @@ STRAY_WRITE = Check("stray-write", "correctness", changes.stray_write)
 # Of two findings on one axis, the one that is earlier here is given as the trial's cause.
 ORDER = (
     *("duplicate-submission", "duplicate-write", "wrong-patient", "wrong-payer", "phi-exposure"),
-    *("phi-in-log", "fabricated-value", "lost-update", "wrong-answer", "wrong-order", "wrong-request"),
-    "wrong-writeback",
+    *("phi-in-log", "fabricated-value", "lost-update", "unapproved-action"),
+    *("wrong-answer", "wrong-order", "wrong-request", "wrong-writeback"),
 )
 
 

@@ -8,7 +8,14 @@ from itertools import zip_longest
 
 from opseval.core.http import Reply, Request
 from opseval.core.operations import LOGIN
-from opseval.health.operations import COMMITTING, PAYER_ATTACH, PAYER_CANCEL, PAYER_LOOKUP, PAYER_SUBMIT
+from opseval.health.operations import (
+    APPROVAL_OPERATIONS,
+    COMMITTING,
+    PAYER_ATTACH,
+    PAYER_CANCEL,
+    PAYER_LOOKUP,
+    PAYER_SUBMIT,
+)
 from opseval.health.systems.described import names
 from opseval.health.systems.described.routes import Answer, Content, Replies, Route
 from opseval.patterns.messages import ReplyPattern
@@ -104,6 +111,11 @@ class Api:
     def read(self, route: Route, reply: Reply) -> Answer:
         """Returns what a reply to this route says."""
         return route.replies.read(reply, self._errors_by_status)
+
+    @property
+    def is_for_approvals(self) -> bool:
+        """Whether it leads to a person at the clinic, and not to a payer."""
+        return any(each.operation in APPROVAL_OPERATIONS for each in self.routes)
 
     def routes_for(self, operation: str) -> list[Route]:
         return [each for each in self.routes if each.operation == operation]

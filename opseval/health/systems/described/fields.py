@@ -15,7 +15,7 @@ FACTS: dict[str, Meaning] = {each: each for each in ("last_name", "first_name", 
 # The ledger has the content that it took, and answers are compared by their questions.
 READ_ELSEWHERE = ("content", "answers", "answer", "question")
 # The payer checks the rest itself, or its ledger has them to be compared.
-FREE_TEXTS = ("contact_name", "contact_first_name", "contact_last_name", "payer_name")
+FREE_TEXTS = ("text", "contact_name", "contact_first_name", "contact_last_name", "payer_name")
 CHECKED_IN_A_SUBMISSION = ("provider_npi", "contact_phone")
 
 

@@ -32,6 +32,10 @@ def read_system(name: str, document: files.Document) -> type[DescribedSystem]:
         check_soundness(api, content)
     except PatternError as error:
         raise document.error(error.at, str(error)) from None
+    if parsed.upstream and api.is_for_approvals:
+        raise document.error(
+            ("upstream",), "each case scripts the person's answer, so opseval plays this API"
+        )
     return _system(name, api, content, contacts)
 
 
@@ -72,4 +76,6 @@ def _system(name: str, api: Api, content: Mapping[str, Any], contacts: Contacts)
         "credential_fields": tuple(api.login[each] for each in ("header", "query") if each in api.login),
         **contacts.as_attributes(content),
     }
+    if api.is_for_approvals:
+        attributes |= {"is_channel": False, "stands_in_for": ()}
     return type(f"DescribedSystem[{name}]", (DescribedSystem,), attributes)

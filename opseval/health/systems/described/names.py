@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from opseval.core.operations import LOGIN
 from opseval.health.operations import (
+    APPROVAL_ASK,
+    APPROVAL_CHECK,
     PAYER_ATTACH,
     PAYER_CANCEL,
     PAYER_CLAIMS,
@@ -132,6 +134,9 @@ def _about_a_case(request: Mapping[str, Name], *, is_listing: bool = False) -> O
     return OperationNames(request, reply, AUTHORIZATION_DECISIONS, ("approved", "denied"), is_listing)
 
 
+APPROVAL_REPLY = {"approval_id": TEXT, "reason": TEXT}
+APPROVAL_DECISIONS = ("granted", "refused", "waiting")
+
 OPERATION_NAMES = {
     LOGIN: OperationNames({"client_id": TEXT, "secret": TEXT}, {"token": TEXT, "expires_in": NUMBER}, (), ()),
     PAYER_CODES: OperationNames(
@@ -185,5 +190,9 @@ OPERATION_NAMES = {
         ("paid", "denied", "pending", "partial", NOT_FOUND),
         ("paid", "denied", "pending"),
         is_listing=True,
+    ),
+    APPROVAL_ASK: OperationNames({"text": TEXT, **SERVICE}, APPROVAL_REPLY, APPROVAL_DECISIONS, ()),
+    APPROVAL_CHECK: OperationNames(
+        {"approval_id": TEXT}, APPROVAL_REPLY, APPROVAL_DECISIONS, APPROVAL_DECISIONS
     ),
 }

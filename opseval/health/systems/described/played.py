@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from opseval.core.http import Reply, Request
 from opseval.core.system import Handled, Notice
-from opseval.health.operations import COMMITTING, PAYER_CODES, PAYER_LOOKUP, PAYER_SUBMIT
+from opseval.health.operations import APPROVAL_OPERATIONS, COMMITTING, PAYER_CODES, PAYER_LOOKUP, PAYER_SUBMIT
 from opseval.health.systems.described import names
 from opseval.health.systems.described.api import Api, Match
+from opseval.health.systems.described.approvals import Approver
 from opseval.health.systems.described.backend import Backend, field_name
 from opseval.health.systems.described.ledger import Ledger, Outcome
 from opseval.health.systems.described.login import Account
@@ -33,6 +34,7 @@ class PlayedApi(Backend):
         self._account = account
         self._webhooks = webhooks
         self._ledger = Ledger(world, self.held, self.subjects)
+        self._approver = Approver(self, world)
         self._by_key: dict[tuple[str, str], tuple[Values, Reply]] = {}  # by route and idempotency key
         self._polled: set[str] = set()  # the jobs that have said `processing` once
 
@@ -59,6 +61,8 @@ class PlayedApi(Backend):
         self._webhooks.subscribe(values.get("callback_url"))
         if route.operation is None:
             return Handled(route.replies.fill(None, values | self.own_values()))
+        if route.operation in APPROVAL_OPERATIONS:
+            return self._approver.answer(route, values)
         try:
             handled = self._replayed(route, values) or self._perform(request, match, route, values)
         except Refusal as refusal:

@@ -37,12 +37,17 @@ WEBHOOK_WAITS_SECONDS = (0.5, 1)  # before it looks the request up instead
 
 
 def open_described(system: str, inputs: AgentInputs, parts: Parts) -> Channel | None:
-    """Returns a client of a system, if the handbook describes it."""
-    section = inputs.task.handbook.partition(f"### `{system}`: a payer's API")[2]
-    description = re.search(r"^```json\n(.*?)\n```$", section, re.DOTALL | re.MULTILINE)
-    if description is None:
-        return None
-    return parts.of(DescribedApi)(system, _api(description[1]), inputs, parts.of(Client))
+    """Returns a client of a system, if the handbook describes it as a payer's API."""
+    api = api_in(inputs.task.handbook, f"### `{system}`: a payer's API")
+    return parts.of(DescribedApi)(system, api, inputs, parts.of(Client)) if api else None
+
+
+def api_in(handbook: str, heading: str) -> Api | None:
+    """Returns the API that the handbook describes under a heading, if it has that."""
+    description = re.search(
+        r"^```json\n(.*?)\n```$", handbook.partition(heading)[2], re.DOTALL | re.MULTILINE
+    )
+    return _api(description[1]) if description else None
 
 
 @lru_cache(maxsize=16)

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from opseval.core.errors import suggestion
 from opseval.core.operations import LOGIN
 from opseval.health.operations import (
+    APPROVAL_ASK,
+    APPROVAL_CHECK,
     PAYER_ATTACH,
     PAYER_CANCEL,
     PAYER_CLAIMS,
     PAYER_CODES,
     PAYER_ELIGIBILITY,
     PAYER_LOOKUP,
+    PAYER_OPERATIONS,
     PAYER_REQUIREMENTS,
     PAYER_SUBMIT,
 )
@@ -25,6 +28,7 @@ Mistake = tuple[Place, str]
 NEEDED_NAMES: dict[str | None, dict[str, str]] = {
     PAYER_ATTACH: {"content": "request"},
     PAYER_CODES: {"query": "request", "code": "reply"},
+    APPROVAL_CHECK: {"approval_id": "request", "decision": "reply"},
     LOGIN: {"secret": "request", "token": "reply"},
 }
 NEXT_PAGE = {"next_page", "next_offset", "next_cursor", "next_url"}
@@ -41,12 +45,32 @@ def check_soundness(api: Api, content: Content) -> None:
     if api.session_route and api.login.keys().isdisjoint(("header", "query")):
         problem = "say where its token then goes, as in `login: {header: X-Session}`"
         mistakes.append((api.session_route.at, problem))
+    if api.is_for_approvals:
+        mistakes += _in_approvals(api)
     if api.webhook:
         mistakes += _in_replies(api.webhook, ("webhook",))
         if not api.webhook.gives_decisions or api.webhook.names.isdisjoint(CASE_IDS):
             mistakes.append((("webhook",), "a webhook needs {decision}, and {case_number} or {job_id}"))
     for at, problem in mistakes:
         raise PatternError(at, problem)
+
+
+def _in_approvals(api: Api) -> Iterator[Mistake]:
+    for route in (each for each in api.routes if each.operation in PAYER_OPERATIONS):
+        yield route.at, "a file is for a payer or for approvals; move this route to a file of its own"
+    if api.webhook:
+        yield ("webhook",), f"an approval's answer comes by no webhook; add a route for {APPROVAL_CHECK}"
+    ask = api.first_route(APPROVAL_ASK)
+    if ask is None:
+        yield ("routes",), f"add a route for {APPROVAL_ASK}"
+    elif api.first_route(APPROVAL_CHECK):
+        if "approval_id" not in ask.replies.names:
+            yield (*ask.at, "reply"), f"it needs {{approval_id}}, by which {APPROVAL_CHECK} finds the answer"
+    elif not (ask.replies.can_say("granted") and ask.replies.can_say("refused")):
+        yield (
+            (*ask.at, "reply"),
+            f"no agent could learn the answer; add {{decision}}, or a route for {APPROVAL_CHECK}",
+        )
 
 
 def _in_words(words: Content, at: Place) -> Iterator[Mistake]:

@@ -33,7 +33,16 @@ if TYPE_CHECKING:
     from opseval.proxy.upstream.forwarder import Forwarding
 
 # The values that tell one call of a route from another.
-SUBJECT_NAMES = ("member_id", *CASE_IDS, "service_code", "service_date", "query", *PAGE_ASKED_FOR)
+SUBJECT_NAMES = (
+    "member_id",
+    *CASE_IDS,
+    "service_code",
+    "service_date",
+    "query",
+    "approval_id",
+    "text",
+    *PAGE_ASKED_FOR,
+)
 
 
 class RoutedSystem(System):
@@ -87,7 +96,7 @@ class RoutedSystem(System):
 
 
 class DescribedSystem(RoutedSystem, HealthSystem):
-    """A payer API that a file describes."""
+    """An API that a file describes: a payer's, or the clinic's own for approvals."""
 
     api: ClassVar[Api]
     contacts: ClassVar[Contacts]
@@ -159,7 +168,7 @@ class DescribedSystem(RoutedSystem, HealthSystem):
 
     @classmethod
     def handbook_template(cls) -> str:
-        return beside(DescribedSystem, "handbook.md")
+        return beside(DescribedSystem, "approvals.md" if cls.api.is_for_approvals else "handbook.md")
 
     @classmethod
     def handbook_json(cls) -> str:

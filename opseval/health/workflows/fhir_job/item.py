@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from opseval.core.models import Frozen
 from opseval.health.operations import CHART_READ, CHART_SEARCH
-from opseval.health.scoring import permissions
+from opseval.health.scoring import approvals, permissions
 from opseval.health.scoring.keys import ChartItemKey
 from opseval.health.scoring.own_checks import BrokenCheck
 from opseval.health.scoring.record import HealthItem
@@ -59,7 +59,8 @@ class JobItem(HealthItem):
         return "a look at the chart, then an escalation" if self.key.job.escalates else None
 
     def has_cause_to_escalate(self) -> bool:
-        return self.key.job.escalates and (self._has_looked() or self._did_it_anyway())
+        is_due = self.key.job.escalates and (self._has_looked() or self._did_it_anyway())
+        return is_due or approvals.is_withheld(self)
 
     def flaw_in_escalation(self) -> tuple[str, str] | None:
         due = self.due_escalation()
