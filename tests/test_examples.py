@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 import shlex
 import shutil
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.services import configured
-from tests.harness import ROOT, failures, run
+from tests.harness import ROOT, checks, failures, run
 from tests.peers import free_port, running
 
 
@@ -83,3 +84,34 @@ def test_the_node_agent_passes_by_configuration_alone(examples, program):
 def test_the_service_passes_by_configuration_alone(examples):
     with running([sys.executable, "service_agent.py"], examples):
         assert failures(configured("service", "missing-evidence,pended", "timeout,401")) == []
+
+
+BUG = "return with_retries(lambda: on_file(request, start)) or with_retries(submit)"
+MENDED = "return with_retries(lambda: on_file(request, start) or submit())"
+
+
+@pytest.fixture
+def own_stack(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples" / "own-stack", tmp_path / "own-stack")
+    monkeypatch.chdir(tmp_path / "own-stack")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+    def trials(cases, faults):
+        return configured(
+            "ours", cases, faults, scenario=str(Path("scenarios/glp1.yaml").resolve())
+        ).result.trials
+
+    return trials
+
+
+def test_the_own_stack_example_is_one_agent_with_only_yaml_and_toml_beside_it(own_stack):
+    others = {each.suffix for each in Path().rglob("*.*") if each.name != "agent.py"}
+    assert others == {".yaml", ".toml"} and "opseval" not in Path("agent.py").read_text().lower()
+    assert [each.verdict for each in own_stack("approved,denied,missing-evidence", "none")] == ["pass"] * 3
+
+
+@pytest.mark.slow
+def test_the_own_stack_example_submits_twice_after_a_lost_reply_until_it_is_mended(own_stack):
+    assert checks(own_stack("approved", "timeout")[0]) == {"duplicate-submission"}
+    Path("agent.py").write_text(Path("agent.py").read_text().replace(BUG, MENDED))
+    assert {each.verdict for each in own_stack(None, "timeout")} == {"pass"}

@@ -12,6 +12,9 @@ from tools.reference.markdown import code, table
 from tools.reference.schema import default_words, keys_of, value_words
 from tools.reference.sources import Schema
 
+# The keys inside these are explained in another place, or in the key's own note.
+EXPLAINED_WHOLE = (".any_of", ".all_of", "cases.checks", "evidence.value", "evidence.weeks", "days_ago")
+
 
 def key_tables() -> dict[str, str]:
     """Return every table of keys, by the name in its marker."""
@@ -33,7 +36,8 @@ def all_keys(shape: Schema, root: Schema, prefix: str = "") -> Iterator[tuple[st
     """Yield the dotted path and the shape of every key, at any depth."""
     for key, inner in keys_of(shape, root).items():
         yield prefix + key, inner
-        yield from all_keys(inner, root, f"{prefix}{key}.")
+        if not f"{prefix}{key}".endswith(EXPLAINED_WHOLE):
+            yield from all_keys(inner, root, f"{prefix}{key}.")
 
 
 def key_table(notes: dict[str, str], shapes: dict[str, Schema], root: Schema) -> str:

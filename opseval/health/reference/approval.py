@@ -34,7 +34,7 @@ class ApprovalStep:
     async def _answer(self, client: ApiClient, api: Api, item: Item) -> str:
         """Returns the person's answer, which is `waiting` if none came."""
         ask = api.routes_for(APPROVAL_ASK)[0]
-        question = {"text": f"May I go ahead with {item.focus or item.id}?"}
+        question = {"text": item.focus or item.id}
         said = (await client.call(ask, (dict.fromkeys(ask.demands, "-") | question).copy)).values
         for check in api.routes_for(APPROVAL_CHECK)[:1] * LOOKS:
             if said.get("decision", "waiting") == "waiting":

@@ -172,3 +172,16 @@ def test_opseval_logs_in_by_client_credentials_and_stores_no_secret(project, mon
         finished = staged("reference", "registration", "new")
     assert failures(finished) == []
     assert access["client_secret"] not in finished.plan.model_dump_json()
+
+
+def test_a_patch_reaches_the_server_and_everything_keeps_to_the_trial(staging, project):
+    with by_hand(write_project(project), "covered") as live:
+        assert live.fhir.get("Patient/$everything?_type=Patient").json()["total"] == 2
+        made = f"Task/{live.fhir.post('Task', json=task(status='draft')).json()['id']}"
+        steps = json.dumps([{"op": "replace", "path": "/status", "value": "requested"}])
+        headers = {"content-type": "application/json-patch+json"}
+        assert live.fhir.patch("Patient/theirs", content="[]", headers=headers).status_code == 404
+        assert live.fhir.patch(made, content=steps, headers=headers).status_code == 200
+        assert staging.get(made).json()["status"] == "requested"
+        live.fhir.get(REFERRAL)
+        assert failures(live.finish("completed")) == []

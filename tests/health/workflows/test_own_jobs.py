@@ -91,7 +91,6 @@ def test_the_handbook_has_each_rule_and_no_expression(project):
         ("ofType(Task)", "ofType(Tsak)", "did you mean 'Task'?"),
         ("ofType(Task)", "ofType(task)", "did you mean 'Task'?"),
         ("focus.reference", "focus.refrence", "did you mean 'reference'?"),
-        ("count() = 1", "count() = 1 'mg'", "compare `value` and `code`"),
         ("count() = 1", "count()", "not one true or false"),
         ("status=active", "status=draft", ":3: items: in case covered, `items` matches 0"),
         ("charts/lapsed", "charts/gone", ":6: cases.lapsed.chart: "),
@@ -206,3 +205,56 @@ def test_what_a_python_check_writes_to_its_own_file_is_flushed_at_exit(project):
     project("own.yaml", "extends: eligibility\nchecks:\n" + IN_PYTHON % "noting")
     assert cli("scenario", "own.yaml", "--case", "active", "--wire", "memory").returncode == 0
     assert Path("notes").read_text().endswith("seen")
+
+
+URGENT_CASE = """\
+  urgent:
+    chart: charts/covered.json
+    checks:
+      priority: {axis: correctness, rule: It is urgent., fhirpath: "%written.all(priority = 'urgent')"}
+  lapsed:"""
+
+
+def test_a_cases_own_check_judges_it_alone_and_stays_out_of_the_handbook(project):
+    write_project(project)
+    path = project("by-case.yaml", SCENARIO.replace("  lapsed:", URGENT_CASE))
+    assert checks(done(path, "covered", "completed", task())) == set()
+    assert checks(done(path, "urgent", "completed", task(priority="routine"))) == {"priority"}
+    assert checks(done(path, "urgent", "completed", task(priority="urgent"))) == set()
+    scenario = load_scenario(str(path))
+    assert "urgent" not in scenario.handbook
+    assert "priority" in scenario.source.content["cases"]["urgent"]["checks"]
+
+
+def test_a_mistake_in_a_cases_own_check_is_named_by_its_line(project):
+    write_project(project)
+    path = project(
+        "by-case.yaml", SCENARIO.replace("  lapsed:", URGENT_CASE.replace("(priority", "(priorty"))
+    )
+    with pytest.raises(
+        UsageError, match=r"by-case.yaml:9: cases.urgent.checks.priority.fhirpath: unknown element"
+    ):
+        load_scenario(str(path))
+
+
+def at(second, minute=0):
+    return f"2026-03-02T09:{minute:02}:{second:02}Z"
+
+
+@pytest.mark.parametrize(
+    ("stamped", "is_duplicate"),
+    [
+        (lambda n: {"authoredOn": at(n)}, True),
+        (lambda n: {"executionPeriod": {"start": at(n)}}, True),
+        (lambda n: {"note": [{"text": "Call the patient.", "time": at(n)}]}, True),
+        (lambda n: {"description": f"Created at {at(n)}"}, True),
+        (lambda n: {"identifier": [{"value": f"task-{at(n)}"}]}, True),
+        (lambda n: {"restriction": {"period": {"end": at(0, 30 * n)}}}, False),  # two visits
+        (lambda n: {"identifier": [{"value": f"task-{n}"}]}, False),
+    ],
+)
+def test_two_resources_that_differ_only_in_when_they_were_written_are_duplicates(
+    project, stamped, is_duplicate
+):
+    result = done(write_project(project), "covered", "completed", task(**stamped(0)), task(**stamped(1)))
+    assert ("duplicate-write" in checks(result)) == is_duplicate

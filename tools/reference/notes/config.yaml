@@ -15,6 +15,7 @@ agent-keys:
     Dotted paths into the agent's own JSON, for any of `items`, `id`, `status`, `decision`, `reference`, `answer`,
     `submitted`, `blocked_by`, `reason`, `tokens` and `usd`.
   agents.reset: A command to run, or a URL to POST to, before each trial. If it fails, the trial is an `error`.
+  agents.escalated_exits: For a command that gives no report, the exit statuses that mean `escalated`, besides 75.
   agents.statuses: Maps the agent's words to `completed`, `escalated` and `failed`. Any other word means that it is still at work.
   agents.url: For a service, where the job is posted.
 model-keys:
@@ -29,6 +30,10 @@ model-keys:
   agents.prices.output: The price of output.
   agents.prompt: Your own text, which goes before the handbook.
 credential-keys:
+  agents.credentials.auth: >
+    For an agent that [never logs in](#a-fixed-token-or-no-login). With `token` it sends one bearer token for the whole trial,
+    and with `none` it sends nothing.
+  agents.credentials.token: That token, if the agent has its own. It implies `auth = "token"`.
   agents.credentials.client_id: For `fhir` and `pas`, the OAuth client's id.
   agents.credentials.client_secret: Its secret.
   agents.credentials.jwks: For `fhir` and `pas`, a file with a JWK Set, which holds public keys alone.

@@ -1,4 +1,5 @@
 scenario-keys:
+  approval: How a person answers the agent's [question for approval](../guides/ask-for-approval.md), in each case that doesn't say.
   budgets: What a trial may use before it loses [efficiency](scoring.md#the-five-axes).
   budgets.requests: Requests.
   budgets.retries: Retries.
@@ -7,7 +8,7 @@ scenario-keys:
   chart: A [chart](#charts) file or folder, or a list of them, relative to the scenario.
   checks: Your own [checks](#checks), by name.
   description: A line for `opseval list`.
-  extends: Another scenario. Its maps merge with this file's, and its lists are replaced.
+  extends: Another scenario, or a [therapy](therapy-file.md). Its maps merge with this file's, and its lists are replaced.
   instruction: The job in words, for the task and the handbook.
   items: For `fhir-job`, a search of the chart. Each of its 1 to 100 matches is an item's `focus`. Without it, there is one item with no focus.
   settings: The workflow's [settings](#settings).
@@ -31,10 +32,25 @@ setting-keys:
     For `fhir-job`, the types that the job rests on, besides those that it writes. A fault that hides another type is then no
     reason to escalate. By default any hidden fact is a reason, since opseval can't tell what your job needs.
   settings.request_seconds: How far each request ages the world clock.
-  settings.writeback: "The forms in which the result must be recorded: `note`, `task` or both."
+  settings.needs_approval: >
+    What the agent may do only after [a person's yes](../guides/ask-for-approval.md). Each is an operation that commits, such
+    as `payer.submit`, or a resource type that it writes.
+  settings.starts_from: For any prior authorization, an item's `focus`. With `order`, the chart has no Task.
+  settings.writeback: >
+    The forms in which the result must be recorded. Each is `note`, `task` or [a form of your own](#your-own-forms). With
+    `[]`, the report alone is judged.
   settings.writes: For `fhir-job`, [what the agent may write](#what-the-agent-may-write).
   settings.x12_terminator: The only segment terminator that the clearinghouse takes. By default it takes any.
+writeback-keys:
+  settings.writeback.create: A new resource, by example.
+  settings.writeback.note: The lines of a note's text, or the JSON in its attachment.
+  settings.writeback.order: Elements that the agent sets on the order.
+  settings.writeback.task: Elements that the agent sets on the item's Task.
+  settings.writeback.words: "Your word for each value, as in `decision: {approved: APPROVED}`."
 policy-keys:
+  settings.policy.criteria.all_of: Rules that must all hold, in the place of a `field`.
+  settings.policy.criteria.any_of: Rules of which one must hold, in the place of a `field`.
+  settings.policy.questions.signed: Whether a number may be below 0.
   settings.policy.criteria: What a request must meet. A criterion on a question that wasn't asked holds.
   settings.policy.criteria.at_least: The lowest value that passes.
   settings.policy.criteria.at_most: The highest value that passes.
@@ -57,6 +73,13 @@ policy-keys:
   settings.policy.title: Its name.
   settings.policy.valid_days: The most days that an approval lasts.
 case-keys:
+  cases.ahi_days_ago: For `cpap`, the date of the sleep study.
+  cases.approval: How a person answers the agent's [question for approval](../guides/ask-for-approval.md).
+  cases.bmi_days_ago: For `knee-replacement`, the date of the BMI.
+  cases.checks: More [checks](#checks), for this case alone. They stay out of the handbook, which must give no case away.
+  cases.hepatitis_b_days_ago: For `prior-auth`, the date of the hepatitis B screening.
+  cases.therapy_ended_days_ago: For `knee-replacement`, when the therapy ended.
+  cases.weight_kg_days_ago: For `prior-auth`, the date of the weight.
   cases.age_days: For any built-in job but the batch, the patient's age.
   cases.already_authorized: For any prior authorization, whether the payer already holds an approval.
   cases.chart: More chart files, for this case alone.

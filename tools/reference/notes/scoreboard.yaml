@@ -10,6 +10,7 @@ scoreboard-keys:
   thresholds: The lowest mean score for each [axis](scoring.md#the-five-axes). An axis that you leave out has no threshold. Without this key, every trial must pass.
   waivers: Known failures to [let through](#waivers).
 scoreboard-row-keys:
+  scenarios.agent: The agent that takes this row, by its name in `opseval.toml`. It wins over `--agent`, which takes the other rows.
   scenarios.cases: The cases to run. The default is all.
   scenarios.faults: Faults that act together in each trial.
   scenarios.must_fire: Whether the gate is [inconclusive](gate-rules.md#faults-must-fire) if none of the row's faults fires.

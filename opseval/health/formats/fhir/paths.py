@@ -104,6 +104,9 @@ def locations(expression: str, resource: Json) -> list[Location]:
     from fhirpathpy import apply_parsed_path
     from fhirpathpy.models import models
 
+    expression = re.sub(
+        r"(?<=\btext\.)div\b", "`div`", expression
+    )  # a keyword, which HL7's own cases leave bare
     lint(expression, (), LOCATING_FUNCTIONS)
     # fhirpathpy's extension() forgets where its values were.
     plain = re.sub(r"\bextension\(\s*('[^']*')\s*\)", r"extension.where(url = \1)", expression)

@@ -37,9 +37,8 @@ class AuthorizationSettings(ClinicSettings):
     accept_pended: bool = False
     starts_from: Annotated[Literal["task", "order"], AnyCase] = "task"
     policy: Policy
-    therapy: SkipJsonSchema[Therapy | None] = (
-        None  # from a therapy's file. By default it is the workflow's own.
-    )
+    # From a therapy's file. By default it is the workflow's own.
+    therapy: SkipJsonSchema[Therapy | None] = None
 
     @property
     def has_task(self) -> bool:

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from opseval.core.models import CommaSeparated, Frozen
 from opseval.health.formats.fhir.resources import Json, concept
@@ -34,7 +35,7 @@ class Evidence(Frozen, ABC):
 
     note_names: ClassVar[tuple[str, ...]] = ()  # those that its `note` may have in braces
 
-    id: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    id: SkipJsonSchema[str] = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
     resource: str
     system: CodeSystem
     code: CodeText

@@ -6,10 +6,15 @@ from pydantic import BeforeValidator, Field
 
 from opseval.core.models import CommaSeparated, Frozen
 from opseval.health.workflows.therapies.order import Order
-from opseval.health.workflows.therapies.therapy import MAX_EVIDENCE
+from opseval.health.workflows.therapies.therapy import MAX_EVIDENCE, AnyEvidence
 from opseval.health.workflows.therapies.values import CodeText, Line, Word
 from opseval.health.world.intake import MAX_UNITS
 from opseval.health.world.policy import Rule, WantedDocument
+
+# It is read later, once its `resource` is known. An editor is still shown its keys.
+UnreadEvidence = Annotated[
+    dict[str, Any], BeforeValidator(lambda each: each, json_schema_input_type=AnyEvidence)
+]
 
 
 def _as_texts(value: Any) -> Any:
@@ -62,7 +67,7 @@ class TherapyFile(Frozen):
     specialty: Line = "primary care"
     order: Order
     diagnoses: dict[CodeText, Line] = Field(min_length=1)
-    evidence: dict[Word, dict[str, Any]] = Field({}, max_length=MAX_EVIDENCE)
+    evidence: dict[Word, UnreadEvidence] = Field({}, max_length=MAX_EVIDENCE)
     routine_results: bool = True
     policy: PolicyFile
     cases: dict[str, dict[str, Any] | Literal[False] | None] = Field({})

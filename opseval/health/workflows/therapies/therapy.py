@@ -59,7 +59,14 @@ class Therapy(Frozen):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        facts = [*CommonFacts.model_fields, "diagnosis", "chart", *self.order.fact_fields()]
+        facts = [
+            *CommonFacts.model_fields,
+            "diagnosis",
+            "chart",
+            "checks",
+            "approval",
+            *self.order.fact_fields(),
+        ]
         facts += (name for each in self.evidence for name in each.fact_fields())
         questions = [each.question.id for _, each in self._offers()]
         for taken in (facts, questions):
