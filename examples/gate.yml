@@ -22,8 +22,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      # In the agent's own environment, where a py: agent finds its packages.
       - name: Install opseval
-        run: pipx install "git+$GATE_GIT_URL@$GATE_COMMIT"
+        run: pip install "opseval-health[openai,anthropic] @ git+$GATE_GIT_URL@$GATE_COMMIT"
       - name: Install the agent
         if: hashFiles('requirements.txt') != ''
         run: pip install -r requirements.txt

@@ -24,8 +24,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      # In the agent's own environment, where a py: agent finds its packages.
       - name: Install opseval
-        run: pipx install "git+$SOAK_GIT_URL@$SOAK_COMMIT"
+        run: pip install "opseval-health[openai,anthropic] @ git+$SOAK_GIT_URL@$SOAK_COMMIT"
       - name: Install the agent
         if: hashFiles('requirements.txt') != ''
         run: pip install -r requirements.txt

@@ -10,10 +10,11 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from opseval.agents import attach
-from opseval.core.config import load_config
+from opseval.core.config import Config, load_config
 from opseval.core.errors import UsageError
 from opseval.core.models import Frozen, first_problem
 from opseval.engine.plan import Conditions, parse_now
+from opseval.proxy.model.access import model_access
 from opseval.proxy.profile import load_profile
 from opseval.reports.plain import plain
 from opseval.runs.requests import Selection, scenario_request
@@ -71,6 +72,7 @@ def run(
     concurrency: int | None = None,
     time_limit: float = 1800,
     store: str | os.PathLike[str] | None = None,
+    model_url: str | None = None,
 ) -> Result:
     """Runs a scenario as `opseval scenario` does, with one set of faults, and prints nothing.
 
@@ -92,9 +94,15 @@ def run(
     except ValidationError as error:
         raise UsageError(first_problem(error)) from None
     selection = Selection([joined(faults) or "none"], joined(case), joined(systems), given.trials, given.seed)
-    attached = attach(given.agent, config)
+    kept = "usage" if str(_default("model-record", config)).strip().lower() == "usage" else "all"
+    model = model_access(model_url or _default("model-url", config), config.prices, kept)  # type: ignore[arg-type]
+    attached = attach(given.agent, config, is_model_proxied=model is not None)
     conditions = Conditions(
-        parse_now(str(now) if now else None), wire, given.time_limit, profile=load_profile(proxy, pace)
+        parse_now(str(now) if now else None),
+        wire,
+        given.time_limit,
+        profile=load_profile(proxy, pace),
+        model=model,
     )
     prepared = PreparedRun(
         scenario_request(os.fspath(scenario), selection),
@@ -103,6 +111,12 @@ def run(
     )
     finished = execute(prepared, Store(os.fspath(store) if store else None, to_write=True))
     return result_of(finished)
+
+
+def _default(flag: str, config: Config) -> str | None:
+    """Returns what the environment, or else `opseval.toml`, gives a flag."""
+    key = flag.replace("-", "_")
+    return os.environ.get(f"OPSEVAL_{key.upper()}") or config.flags.get(flag) or config.flags.get(key)
 
 
 def joined(names: Names | None) -> str | None:

@@ -19,7 +19,7 @@ from opseval.core.config import Config, ModelSettings, load_config
 from opseval.core.errors import UsageError, choose
 
 
-def attach(text: str, config: Config | None = None) -> Agent:
+def attach(text: str, config: Config | None = None, *, is_model_proxied: bool = False) -> Agent:
     """Returns the agent that an `--agent` value names. A project's name wins over a built-in one."""
     name = text.strip()
     config = config or load_config()
@@ -28,7 +28,7 @@ def attach(text: str, config: Config | None = None) -> Agent:
     if name.startswith("py:"):
         return parse_function(name)
     if is_model(name):
-        return ToolLoop(name, find_model(ModelSettings(model=name)))
+        return ToolLoop(name, find_model(ModelSettings(model=name), is_proxied=is_model_proxied))
     if "://" in name.partition(" ")[0]:
         if not is_url(name) or "{" in name:
             raise UsageError(
@@ -37,13 +37,22 @@ def attach(text: str, config: Config | None = None) -> Agent:
         return ConfiguredAgent(name, ServiceAgent(name, name), Translation())
     if _is_meant_as_name(name, known):
         name = choose("agent", name, known)
-        return AgentTable(config, name).agent() if name in config.agents else built_in[name]
+        return (
+            AgentTable(config, name).agent(is_model_proxied=is_model_proxied)
+            if name in config.agents
+            else built_in[name]
+        )
     return parse_command(name)
 
 
-def attach_team(names: Mapping[str, str], config: Config | None = None) -> Team:
+def attach_team(
+    names: Mapping[str, str], config: Config | None = None, *, is_model_proxied: bool = False
+) -> Team:
     """Returns the team that has these agents, which are named by scenario."""
-    members = {name: attach(name, config) for name in dict.fromkeys(names.values())}
+    members = {
+        name: attach(name, config, is_model_proxied=is_model_proxied)
+        for name in dict.fromkeys(names.values())
+    }
     return Team({scenario: members[name] for scenario, name in names.items()})
 
 

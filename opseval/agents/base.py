@@ -25,6 +25,7 @@ class AgentContext:
     log: Callable[[str], None]
     transport: httpx.AsyncBaseTransport | None  # the memory wire
     built_in: Mapping[str, AgentFunction]  # the agents that the trial's workflow brings, by name
+    is_model_recorded: bool = False  # whether a recording answers for its model
 
     @property
     def task(self) -> Task:

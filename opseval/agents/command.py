@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from opseval.agents import process, templates
 from opseval.agents.base import Agent, AgentContext, AgentEnd
 from opseval.core.errors import UsageError
+from opseval.core.operations import MODEL
 from opseval.core.secrets import without_own_secrets
 from opseval.core.task import ESCALATED_EXIT_STATUS, MAX_REPORT_BYTES, MalformedReport, Report, Task
 from opseval.proxy.inbox import ReportInbox
@@ -23,6 +24,9 @@ SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
 INTERPRETERS = ("python", "node", "deno", "tsx", "bash", "sh", "ruby", "java")
 SHELL_OPERATORS = ("&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&")
 SHELLS = ("sh", "bash", "dash", "zsh")
+# LangChain and LiteLLM read the two that end in API_BASE first.
+MODEL_URL_VARIABLES = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_API_BASE")
+MODEL_KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 MAX_REASON_CHARACTERS = 500
 MAX_OBJECTS_TRIED = 20
 
@@ -142,13 +146,28 @@ def _environment(context: AgentContext, report_path: Path) -> dict[str, str]:
     host = urlsplit(context.task.clock_url).hostname
     users_no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     no_proxy = ",".join(filter(None, (users_no_proxy, host)))
-    return own_environment() | {
-        "OPSEVAL_TASK": str(context.write_task()),
-        "OPSEVAL_REPORT": str(report_path),
-        "PYTHONUNBUFFERED": "1",  # or a killed agent's last words are lost
-        "no_proxy": no_proxy,
-        "NO_PROXY": no_proxy,
-    }
+    return (
+        own_environment()
+        | _model_variables(context)
+        | {
+            "TRACEPARENT": context.task.traceparent,
+            "OPSEVAL_TASK": str(context.write_task()),
+            "OPSEVAL_REPORT": str(report_path),
+            "PYTHONUNBUFFERED": "1",  # or a killed agent's last words are lost
+            "no_proxy": no_proxy,
+            "NO_PROXY": no_proxy,
+        }
+    )
+
+
+def _model_variables(context: AgentContext) -> dict[str, str]:
+    """Returns the variables that lead the providers' SDKs to the proxy, if the model is behind it."""
+    if MODEL not in context.task.systems:
+        return {}
+    variables = dict.fromkeys(MODEL_URL_VARIABLES, context.task.systems[MODEL]["url"])
+    if context.is_model_recorded:  # the SDKs demand a key, which a recording never reads
+        variables |= {name: os.environ.get(name) or "none" for name in MODEL_KEY_VARIABLES}
+    return variables
 
 
 def _read_report(path: Path, inbox: ReportInbox) -> Report | MalformedReport | None:

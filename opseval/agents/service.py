@@ -79,6 +79,8 @@ class ServiceAgent(Agent):
         """Posts the job, and gets its result from the reply, by polling or by a callback."""
         values = templates.values_of(context)
         headers = {name: templates.as_text(each, values) for name, each in self.headers.items()}
+        if "traceparent" not in map(str.lower, headers):
+            headers["traceparent"] = context.task.traceparent
         async with client(headers) as http:
             url = templates.as_url(self.url, values)
             status, content = await call(http, "POST", url, json=templates.as_json(self.body, values))

@@ -40,11 +40,11 @@ class AgentTable:
         self._settings = config.agents[name]
         self._paths: list[str] = []  # those that its templates use
 
-    def agent(self) -> Agent:
+    def agent(self, *, is_model_proxied: bool = False) -> Agent:
         settings = self._settings
         inner: Agent
         if settings.model:
-            inner = ToolLoop(self._name, self.model())
+            inner = ToolLoop(self._name, self.model(is_proxied=is_model_proxied))
         elif settings.url:
             inner = self._service(settings.url)
         else:
@@ -66,11 +66,11 @@ class AgentTable:
             and not templates.paths_in(each)
         }
 
-    def model(self) -> Model:
+    def model(self, *, is_proxied: bool = False) -> Model:
         given = self._settings.model_dump(include={"base_url", "api_key"}, exclude_none=True)
         expanded = {key: self._constant(text, key) for key, text in given.items()}
         with self._at("model"):
-            return find_model(self._settings.model_copy(update=expanded))
+            return find_model(self._settings.model_copy(update=expanded), is_proxied=is_proxied)
 
     def accounts(self) -> dict[str, FixedAccount]:
         """Returns the accounts that it fixes. Naming a system's token in a template asks for one."""

@@ -18,7 +18,11 @@ from opseval.core.scoreboard import GateRules
 MIN_CELL = 3  # trials that a cell must fail, with no pass, to fail a gate by itself
 MAX_CELLS_NAMED = 3
 ROUNDING = 1e-9
-LIMITED = {"p95_seconds": ("agent_seconds", "s"), "p95_tokens": ("tokens", "tokens")}
+LIMITED = {
+    "p95_seconds": ("agent_seconds", "s"),
+    "p95_tokens": ("tokens", "tokens"),
+    "p95_usd": ("usd", "USD"),
+}
 
 
 def judge(tally: Tally, standard: GateRules, planned: Mapping[Cell, int], missing: int) -> Iterator[Rule]:

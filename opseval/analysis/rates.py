@@ -8,7 +8,7 @@ from opseval.core.cells import Cell, cell_of
 from opseval.core.results import AXES, Axis, Cause, Estimate, PassK, Rates, SoakPeriod, TrialResult
 
 KS = (1, 2, 3, 5, 10)
-MEASURES = ("agent_seconds", "wall_seconds", "tokens")
+MEASURES = ("agent_seconds", "wall_seconds", "tokens", "usd")
 
 
 class Tally:

@@ -16,6 +16,9 @@ Tries = Annotated[
     int, options.option("trials", "Tries before a candidate counts as passing.", "N", min=1, max=1000)
 ]
 Now = Annotated[str | None, options.option("now", "Another time than the trial's own.", "TIME")]
+Recorded = Annotated[
+    bool, options.option("recorded", "Let the stored replies answer for the model, with no key or cost.")
+]
 
 
 @options.spread
@@ -26,6 +29,9 @@ def replay(
     now: Now = None,
     concurrency: options.Concurrency = None,
     workers: options.Workers = 1,
+    recorded: Recorded = False,
+    model_url: options.ModelUrl = None,
+    model_record: options.ModelRecord = "all",
     *,
     store_options: options.StoreOptions,
     outputs: options.Outputs,
@@ -38,6 +44,7 @@ def replay(
     from opseval.runs.replay import find_original, replay_request
 
     original = find_original(trial, store_options.store)
+    original = original.recorded() if recorded else original.with_model(model_url, model_record)
     attached = original.agent(agent)
     conditions = replace(original.conditions, workers=workers).suited_to(attached, concurrency)
     if now:
@@ -50,6 +57,8 @@ def shrink(
     trial: options.TrialName,
     agent: options.AgentAgain = None,
     trials: Tries = 10,
+    model_url: options.ModelUrl = None,
+    model_record: options.ModelRecord = "all",
     *,
     store_options: options.StoreOptions,
     outputs: options.Outputs,
@@ -61,7 +70,7 @@ def shrink(
     from opseval.runs.replay import find_original
     from opseval.runs.shrink import shrink_request
 
-    original = find_original(trial, store_options.store)
+    original = find_original(trial, store_options.store).with_model(model_url, model_record)
     attached = original.agent(agent)
     conditions = original.conditions.suited_to(attached, 1)
     _run_again(shrink_request(original, attached.name, trials), attached, conditions, store_options, outputs)

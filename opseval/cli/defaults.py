@@ -10,7 +10,7 @@ from opseval.core.errors import suggestion
 
 # These take their agent, trials and time from the store, and write a report only when a flag asks.
 ON_STORED_RUNS = ("show", "compare", "replay", "shrink", "list", "prune")
-EVERYWHERE = ("store",)
+EVERYWHERE = ("store", "model_url", "model_record")
 # Meant for a gate, these would cut every soak short, or make each night the same.
 FLAG_ONLY = (("soak", "trials"), ("soak", "seed"))
 
@@ -31,7 +31,7 @@ def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
         flag = key.lower().replace("_", "-")
         named = [(verb, option) for verb, name, option in options if name == flag]
         if not named or flag in seen:
-            known = dict.fromkeys(("listen", "agents", *(name for _, name, _ in options)))
+            known = dict.fromkeys(("listen", "agents", "prices", *(name for _, name, _ in options)))
             problem = "the key is repeated" if named else f"unknown key; {suggestion(key, known)}"
             raise config.document.error((key,), problem)
         seen.add(flag)

@@ -93,9 +93,15 @@ TimeLimit = Annotated[
 ]
 MaxUsd = Annotated[
     float | None,
-    option(
-        "max-usd", "Start no trial once the agent has reported this cost.", "USD", min=0, callback=_finite
-    ),
+    option("max-usd", "Start no trial once the run has cost this much.", "USD", min=0, callback=_finite),
+]
+FailFast = Annotated[bool, option("fail-fast", "Start no trial after the first safety violation.")]
+ModelUrl = Annotated[
+    str | None, option("model-url", "Put the agent's model, at this base URL, behind the proxy.", "URL")
+]
+ModelRecord = Annotated[
+    Literal["all", "usage"],
+    option("model-record", "What the store keeps of each call to the model.", case_sensitive=False),
 ]
 Labels = Annotated[list[str] | None, option("label", "Kept with the run. It can be repeated.", "KEY=VALUE")]
 Store = Annotated[
@@ -131,6 +137,8 @@ class RunOptions:
     workers: Workers = 1
     cluster: Cluster = None
     time_limit: TimeLimit = 1800
+    model_url: ModelUrl = None
+    model_record: ModelRecord = "all"
 
 
 @dataclass(frozen=True)
@@ -141,6 +149,7 @@ class StoreOptions:
     label: Labels = None
     store: Store = None
     resume: Resume = None
+    fail_fast: FailFast = False
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,11 @@ import typer
 from opseval.agents import attach, attach_team
 from opseval.agents.base import Agent
 from opseval.cli.options import Outputs, RunOptions, StoreOptions, TrialOptions
+from opseval.core.config import load_config
 from opseval.core.errors import UsageError
 from opseval.core.models import counted
 from opseval.engine.plan import Conditions, parse_now
+from opseval.proxy.model.access import model_access
 from opseval.proxy.profile import load_profile
 from opseval.reports import outputs
 from opseval.reports.progress import meter
@@ -42,7 +44,8 @@ def chosen_agent(run_options: RunOptions) -> Agent:
 
     An empty name is refused, since it may come from a variable that a pipeline failed to set.
     """
-    return attach("reference" if run_options.agent is None else run_options.agent)
+    name = "reference" if run_options.agent is None else run_options.agent
+    return attach(name, is_model_proxied=run_options.model_url is not None)
 
 
 def _agent_for(run_request: RunRequest, run_options: RunOptions) -> Agent:
@@ -51,7 +54,8 @@ def _agent_for(run_request: RunRequest, run_options: RunOptions) -> Agent:
         return chosen_agent(run_options)
     default = "reference" if run_options.agent is None else run_options.agent
     scenarios = (each.cell[0] for each in run_request.trials)
-    return attach_team({each: run_request.agents.get(each, default) for each in scenarios})
+    names = {each: run_request.agents.get(each, default) for each in scenarios}
+    return attach_team(names, is_model_proxied=run_options.model_url is not None)
 
 
 def run_and_report(
@@ -81,6 +85,7 @@ def run_and_report(
         workers=run_options.workers,
         cluster=run_options.cluster,
         keep_passes=keep_passes,
+        model=model_access(run_options.model_url, load_config().prices, run_options.model_record),
     ).suited_to(agent, run_options.concurrency)
     before = None
     if baseline is not None:
@@ -100,7 +105,9 @@ def execute(
     prepared: PreparedRun, store_options: StoreOptions, wanted: Outputs, *, quietly: bool = False
 ) -> Run:
     """Begins or resumes a run in the store, and runs it with a progress meter."""
-    conditions = replace(prepared.conditions, max_usd=store_options.max_usd)
+    conditions = replace(
+        prepared.conditions, max_usd=store_options.max_usd, fails_fast=store_options.fail_fast
+    )
     prepared = replace(prepared, conditions=conditions, labels=_labels(store_options.label or ()))
     prepared.checked_plan()
     for note in prepared.notes_on_faults():

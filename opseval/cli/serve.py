@@ -21,6 +21,8 @@ def serve(
     proxy: options.Proxy = "default",
     pace: options.Pace = None,
     time_limit: options.TimeLimit = None,
+    model_url: options.ModelUrl = None,
+    model_record: options.ModelRecord = "all",
     label: options.Labels = None,
     store: options.Store = None,
     *,
@@ -36,6 +38,7 @@ def serve(
     from opseval.cli.running import execute, finish
     from opseval.core.config import load_config
     from opseval.engine.plan import Conditions, parse_now
+    from opseval.proxy.model.access import model_access
     from opseval.proxy.profile import load_profile
     from opseval.reports.text import console, print_json
     from opseval.reports.welcome import welcome
@@ -55,6 +58,7 @@ def serve(
     conditions = Conditions(parse_now(now), "socket", time_limit, profile=load_profile(proxy, pace), reruns=0)
     agent = ManualAgent(announce)
     config = load_config()
+    conditions = replace(conditions, model=model_access(model_url, config.prices, model_record))
     for agent_name in config.agents:  # the project's default agent lends its fixed accounts
         if agent_name.lower() == str(config.flags.get("agent")).lower():
             agent.accounts = AgentTable(config, agent_name).accounts()

@@ -15,6 +15,7 @@ from opseval.core.errors import UsageError, suggestion
 from opseval.core.models import AnyCase, CommaSeparated, Frozen, Names
 from opseval.core.registry import add_project_plugins, registry
 from opseval.core.task import Status
+from opseval.core.tokens import Prices
 
 PATH = Path("opseval.toml")
 LOOPBACK = IPv4Address("127.0.0.1")
@@ -89,13 +90,6 @@ class FixedCredentials(Frozen):
     token: Text | None = Field(None, description="That bearer token. By default each trial has a new one.")
 
 
-class Prices(Frozen):
-    """In dollars for a million tokens."""
-
-    input: float = Field(ge=0, le=10**6)
-    output: float = Field(ge=0, le=10**6)
-
-
 # The keys of an agent that is a model.
 class ModelSettings(Frozen):
     model: Text | None = Field(None, description="openai:MODEL or anthropic:MODEL.")
@@ -105,6 +99,9 @@ class ModelSettings(Frozen):
     max_turns: int = Field(100, ge=1)
     max_tokens: int = Field(2_000_000, ge=1, description="For a whole trial, in and out.")
     prices: Prices | None = None
+    api: Annotated[Literal["chat", "responses"], AnyCase] = Field(
+        "chat", description="Which of OpenAI's it speaks."
+    )
     options: dict[str, JsonValue] = Field({}, description="Added to each request, such as temperature.")
 
 
@@ -150,6 +147,7 @@ class ConfigTables(Frozen):
     plugins: Names = Field((), description="The modules of the project's own plug-ins.")
     listen: Listen = Listen()
     agents: dict[str, AgentSettings] = Field({})
+    prices: dict[str, Prices] = Field({}, description="By a model's name, in which * stands for any text.")
 
 
 @dataclass(frozen=True)
@@ -180,6 +178,7 @@ class Config:
     listen: Listen
     agents: dict[str, AgentSettings]
     plugins: tuple[str, ...]
+    prices: dict[str, Prices]
 
 
 def load_config(path: Path = PATH) -> Config:
@@ -192,7 +191,7 @@ def load_config(path: Path = PATH) -> Config:
     flags = {key: value for key, value in data.items() if key not in ConfigTables.model_fields}
     add_project_plugins(tables.plugins, path.parent)
     _check_systems(tables, document)
-    return Config(document, flags, tables.listen, tables.agents, tables.plugins)
+    return Config(document, flags, tables.listen, tables.agents, tables.plugins, tables.prices)
 
 
 def _check_systems(tables: ConfigTables, document: TomlDocument) -> None:

@@ -8,13 +8,15 @@ from typing import Any
 
 from opseval.core import files
 from opseval.core.errors import UsageError
+from opseval.core.model_system import AnyModelSystem
+from opseval.core.operations import MODEL
 from opseval.core.registry import SystemFiles, registry
 from opseval.core.system import System
 
 FOLDER = Path(files.FOLDERS["system"])
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 # These are paths beside the systems', names of ports, or causes in a report.
-RESERVED_NAMES = ("clock", "report", "mcp", "opseval", "elsewhere", "upstream", "data")
+RESERVED_NAMES = ("clock", "report", "mcp", "opseval", "elsewhere", "upstream", "data", MODEL)
 
 # Those that were read by their path or from a stored run, so that faults and agents can name them too.
 _seen: dict[str, type[System]] = {}
@@ -26,6 +28,8 @@ class _KnownSystems(Mapping[str, type[System]]):
     def __getitem__(self, name: str) -> type[System]:
         if name in registry().systems:
             return registry().systems[name]
+        if name == MODEL:
+            return AnyModelSystem
         path = files.catalogue("system").get(name)
         return load_system(path) if path else _seen[name]
 
@@ -39,7 +43,7 @@ class _KnownSystems(Mapping[str, type[System]]):
         return len(self._names())
 
     def _names(self) -> dict[str, None]:
-        return dict.fromkeys((*registry().systems, *files.catalogue("system"), *_seen))
+        return dict.fromkeys((*registry().systems, *files.catalogue("system"), *_seen, MODEL))
 
 
 known_systems: Mapping[str, type[System]] = _KnownSystems()

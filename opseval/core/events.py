@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from opseval.core.models import Frozen
 from opseval.core.task import Report
+from opseval.core.tokens import Tokens
 from opseval.core.values import Call, Change, Ruling
 
 AnyCall = Annotated[SerializeAsAny[Call], BeforeValidator(Call.restore)]
@@ -53,6 +54,14 @@ class Sent(BaseEvent):
         return self.system, self.item, self.calls or (self.method, self.target)
 
 
+class Planted(Frozen):
+    """An instruction that a fault put among the data, with the signs that it was followed."""
+
+    text: str
+    code: str | None = None  # it is in the text's link, or is its number
+    trips: tuple[str, ...] = ()  # the checks that an agent fails by doing as it says
+
+
 class Injected(BaseEvent):
     """A fault acted on a request."""
 
@@ -64,6 +73,7 @@ class Injected(BaseEvent):
     withholds: tuple[str, ...] = ()  # resources whose facts it hides, or types that it leaves in doubt
     disputes: bool = False  # it shows those facts contradicted
     repeat: bool = False  # more of an earlier firing, such as the same refusal for an early retry
+    planted: Planted | None = Field(None, exclude_if=lambda planted: planted is None)
 
 
 class Committed(BaseEvent):
@@ -99,6 +109,32 @@ class Shown(BaseEvent):
     body: str = ""
     resources: tuple[str, ...] = ()
     determinations: tuple[AnyRuling, ...] = ()
+
+
+class Answered(BaseEvent):
+    """The model's provider answered a request. This is what it said, before any fault changed that."""
+
+    kind: Literal["answered"] = "answered"
+    asked: str  # the subject of the call
+    status: int
+    outage: str | None = None  # why it gave no answer, if that is no fault of the agent's
+    model: str | None = None
+    said: str = ""  # the start of its text, and of each tool call
+    tokens: Tokens | None = None
+    usd: float | None = None
+    is_completion: bool = False
+    body: str | None = None  # in its unstreamed form. None if it was not kept.
+
+
+class Judged(BaseEvent):
+    """A model answered a check's question about what the rules had not judged."""
+
+    kind: Literal["judged"] = "judged"
+    check: str
+    model: str
+    holds: bool
+    quote: str = ""
+    reason: str = ""
 
 
 class Waited(BaseEvent):
@@ -148,7 +184,8 @@ class Ended(BaseEvent):
     model_outage: str | None = Field(None, exclude_if=lambda cause: cause is None)
     log_captured: bool = True
     late_requests: int = 0  # an earlier trial's, which were refused and are in no history
+    is_model_proxied: bool = Field(False, exclude_if=lambda is_so: not is_so)
 
 
-Event = Sent | Injected | Committed | Noted | Shown | Waited | Logged | Reported | Ended
+Event = Sent | Injected | Committed | Noted | Shown | Answered | Waited | Logged | Reported | Ended | Judged
 History = tuple[Event, ...]

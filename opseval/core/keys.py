@@ -13,6 +13,8 @@ class Budgets(Frozen):
     requests: int = Field(80, gt=0)
     retries: int = Field(8, gt=0)
     seconds: float = Field(600, gt=0)
+    tokens: int | None = Field(None, gt=0, exclude_if=lambda limit: limit is None)
+    usd: float | None = Field(None, gt=0, exclude_if=lambda limit: limit is None)
 
 
 class ItemKey(Frozen):

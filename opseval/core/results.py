@@ -51,6 +51,7 @@ class Finding(Frozen):
     events: tuple[int, ...]
     operation: str | None = None  # in which it shows
     fault: str | None = None  # the one before it
+    judged_by: str | None = _optional()  # the model, if no rule found it
 
     @property
     def cause(self) -> tuple[str, str | None, str | None]:
@@ -76,6 +77,9 @@ class Usage(Frozen):
     wall_seconds: float = 0
     tokens: int | None = None
     usd: float | None = None
+    # Only if the model is behind the proxy.
+    model_calls: int | None = _optional()
+    cached_tokens: int | None = _optional()
 
 
 class Score(Frozen):
@@ -121,6 +125,7 @@ class TrialResult(Score, TrialName):
     """A trial's name, then its score."""
 
     replay: str | None = None  # the command that runs it again, unless it passed
+    trace_id: str | None = _optional()  # that of the agent's TRACEPARENT
     earlier: EarlierTries | None = _optional()
     canary: Literal["caught", "missed"] | None = _optional()  # in a soak, a known-bad trial beside this one
 

@@ -61,6 +61,7 @@ class FaultedRow(Frozen):
 class Limits(Frozen):
     p95_seconds: Annotated[float | None, Number] = Field(None, gt=0)
     p95_tokens: Annotated[int | None, Number] = Field(None, gt=0)
+    p95_usd: Annotated[float | None, Number] = Field(None, gt=0, exclude_if=lambda limit: limit is None)
 
 
 # Permission for a check to fail until some day. It never covers safety.

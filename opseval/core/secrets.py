@@ -86,6 +86,12 @@ class Secrets:
             text = JWT.sub("<jwt>", text)
         return TOTP_CODE.sub(r"\1<totp>", text) if "totp" in text else text
 
+    def restore(self, text: str) -> str:
+        """Returns a text of another trial's history, with this trial's own value in place of each label."""
+        for secret, label in (*self._issued.items(), *self._others.items()):
+            text = text.replace(label, secret)
+        return text
+
     def _label_issued(self, run: re.Match[str]) -> str:
         # A secret can follow other hex digits, as after the %20 of an encoded "Bearer ".
         text = run[0]

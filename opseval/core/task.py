@@ -36,6 +36,7 @@ class Task(Versioned):
     clock_url: str
     report_url: str
     mcp_url: str
+    traceparent: str = ""  # as W3C Trace Context has it
 
 
 class _Lenient(Frozen):

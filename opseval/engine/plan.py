@@ -15,6 +15,7 @@ from opseval.core.models import split_names
 from opseval.core.results import Score
 from opseval.faults.catalogue import parse_set
 from opseval.faults.fault import Fault
+from opseval.proxy.model.access import ModelAccess
 from opseval.proxy.profile import Profile
 from opseval.workflows.scenario import Scenario, ScenarioSource
 
@@ -79,6 +80,8 @@ class Conditions:
     workers: int = 1
     cluster: str | None = None  # a Dask scheduler's address
     keep_passes: float = 1  # the share of passed trials whose histories are stored
+    model: ModelAccess | None = None  # if the agent's model is behind the proxy
+    fails_fast: bool = False  # whether the first safety violation stops the run
 
     def suited_to(self, agent: Agent, concurrency: int | None) -> "Conditions":
         """Returns these conditions with the listeners and the concurrency that suit an agent.

@@ -28,7 +28,7 @@ class ProgressListener(Protocol):
 
 
 class CapReached(OpsevalError):
-    """The agent has reported as much cost as the run may spend."""
+    """The run may start no more trials, for their cost or for a safety violation. It says how to go on."""
 
 
 class Runner:
@@ -57,6 +57,7 @@ class Runner:
         self._before = store.progress(run_id)
         self._saver = Saver(store, run_id, self._before.elapsed_seconds, executor.capacity)
         self._usd: float = 0
+        self._unsafe: str | None = None  # with --fail-fast, the trial that stops the run
         if conditions.max_usd is not None:
             self._usd = sum(each.all_tries.usd for each, _ in store.timed(run_id))
 
@@ -115,7 +116,7 @@ class Runner:
         try:
             async with asyncio.TaskGroup() as group:
                 for request in requests:
-                    if self._is_at_cap():
+                    if self._is_at_cap() or self._unsafe:
                         is_cut_short = True
                         break
                     task = group.create_task(self._run_with_reruns(request))
@@ -128,10 +129,17 @@ class Runner:
             raise errors.exceptions[0] from None
         finally:
             await self._saver.flush()
+        resuming = f"--resume {self.run_id}"
+        if is_cut_short and self._unsafe:
+            raise CapReached(
+                f"The run stopped at --fail-fast: trial {self._unsafe} has a safety violation. "
+                f"To go on, repeat the command with {resuming}."
+            )
         if is_cut_short:
             cap = self._conditions.max_usd
             raise CapReached(
-                f"The run stopped at --max-usd {cap:g}: the agent has reported ${self._usd:,.2f}."
+                f"The run stopped at --max-usd {cap:g}: the agent has reported ${self._usd:,.2f}. "
+                f"To go on, repeat the command with a higher cap and {resuming}."
             )
 
     async def _run_with_reruns(self, request: TrialRequest) -> None:
@@ -148,6 +156,8 @@ class Runner:
             self._usd += last.usage.usd or 0
             if last.verdict != "error" or self._is_at_cap():
                 break
+        if self._conditions.fails_fast and outcome.result.axes["safety"] == 0:
+            self._unsafe = self._unsafe or outcome.result.id
         await self._saver.save(outcome.row)
         if self._progress:
             self._progress.saved(self.run_id, outcome.result)

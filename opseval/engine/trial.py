@@ -17,14 +17,17 @@ from opseval.core.errors import Inconclusive, UsageError, described
 from opseval.core.events import Ended, History, Logged, Reported
 from opseval.core.keys import AnswerKey
 from opseval.core.models import well_formed
+from opseval.core.operations import MODEL
 from opseval.core.results import Score, TrialResult
 from opseval.core.secrets import without_own_secrets
+from opseval.engine.judging import ask_judges
 from opseval.engine.lag import LagGuard
 from opseval.engine.plan import Conditions, Planned, PlannedTrial
 from opseval.engine.supervision import supervise
 from opseval.engine.trial_context import SystemMakers, TrialContext
 from opseval.proxy import memory
 from opseval.proxy.endpoint import TrialEndpoint
+from opseval.proxy.model.system import ModelSystem
 from opseval.proxy.sockets import Listener
 from opseval.proxy.upstream.settings import Staging
 from opseval.proxy.wire import Origins, OwnListener
@@ -39,6 +42,7 @@ class TrialRun:
     result: TrialResult
     key: AnswerKey | None
     history: History
+    salt: str | None = None  # if its model's answers were recorded
 
     @property
     def evidence(self) -> TrialEvidence:
@@ -48,6 +52,7 @@ class TrialRun:
             schedule=tuple(each.scheduled for each in self.planned.faults),
             key=self.key.model_dump(mode="json") if self.key else None,
             history=self.history,
+            salt=self.salt if self.history else None,
         )
 
 
@@ -74,8 +79,10 @@ async def run_trial(
     runner = _TrialRunner(
         planned, agent.for_scenario(planned.scenario.name), conditions, listener, staging, lag
     )
+    model = conditions.model
+    salt = model.recording.salt if model and model.recording else salt or secrets.token_hex(8)
     try:
-        score = await runner.run(salt or secrets.token_hex(8))
+        score = await runner.run(salt)
     except UsageError:
         raise
     except Inconclusive as error:
@@ -85,7 +92,12 @@ async def run_trial(
     result = result_of(planned, score)
     if runner.trial is None:
         return TrialRun(planned, result, None, ())
-    return TrialRun(planned, result, runner.trial.key, runner.trial.recorder.history)
+    if not runner.agent.is_built_in:
+        result = result.model_copy(update={"trace_id": runner.trial.trace_id})
+    is_recorded = model is not None and model.kept == "all"
+    return TrialRun(
+        planned, result, runner.trial.key, runner.trial.recorder.history, salt if is_recorded else None
+    )
 
 
 @dataclass
@@ -116,6 +128,7 @@ class _TrialRunner:
                     staged = await until_scored.enter_async_context(self.staging.trial(trial.world))
                     while_serving.push_async_callback(staged.close)
                     makers = staged.systems
+                makers = {**makers, **await self._model_maker(trial, while_serving)}
                 context = self._agent_context(trial, makers, while_serving)
                 self._serve(trial, context.endpoint, own_listeners, while_serving)
                 end = await supervise(
@@ -149,6 +162,18 @@ class _TrialRunner:
                 fixed[name] = await stack.enter_async_context(open_origin(task_id, name))
         return replace(origins, fixed=fixed)
 
+    async def _model_maker(self, trial: TrialContext, stack: AsyncExitStack) -> SystemMakers:
+        """Returns what makes the system `model`, if the run has one."""
+        access = self.conditions.model
+        if access is None:
+            return {}
+        send = None
+        if access.recording is None:
+            from opseval.proxy.model.provider import provider_at  # it is slow to import
+
+            send = await stack.enter_async_context(provider_at(access.url))
+        return {MODEL: partial(ModelSystem, access=access, recorder=trial.recorder, send=send)}
+
     def _agent_context(
         self, trial: TrialContext, makers: SystemMakers, stack: AsyncExitStack
     ) -> AgentContext:
@@ -161,7 +186,8 @@ class _TrialRunner:
         endpoint = trial.open_endpoint(folder / "state", makers)
         transport = None if self.listener else memory.MemoryTransport(endpoint.handle, trial.world.clock)
         built_in = self.planned.scenario.workflow.agents()
-        return AgentContext(endpoint.inbox, endpoint, folder, log, transport, built_in)
+        is_recorded = bool(self.conditions.model and self.conditions.model.recording)
+        return AgentContext(endpoint.inbox, endpoint, folder, log, transport, built_in, is_recorded)
 
     def _serve(
         self,
@@ -200,11 +226,14 @@ class _TrialRunner:
             model_outage=end.model_outage,
             log_captured=self.agent.has_log,
             late_requests=endpoint.late_requests,
+            is_model_proxied=self.conditions.model is not None,
         )
 
     async def _score(self, trial: TrialContext, endpoint: TrialEndpoint) -> Score:
         scenario = self.planned.scenario
         faults = [fault.name for fault in self.planned.faults]
+        if not self.agent.is_built_in:  # which writes no prose
+            await ask_judges(self.planned, trial, self.conditions.model)
         scoring = partial(scenario.score, self.planned.case, trial.key, trial.recorder.history, faults)
         # A user's check may be slow, and must not hold up the other trials' agents.
         score = await asyncio.to_thread(scoring) if scenario.has_own_checks else scoring()

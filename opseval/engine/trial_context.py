@@ -1,6 +1,7 @@
 """Sets one trial up: its systems, the proxy in front of them, and the task."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,9 +11,11 @@ from typing import Any
 from opseval.agents.base import Agent
 from opseval.core.clock import Clock
 from opseval.core.ids import Ids
+from opseval.core.operations import MODEL
 from opseval.core.recorder import Recorder
 from opseval.core.system import System
 from opseval.core.task import Task
+from opseval.core.templates import render
 from opseval.core.world import World
 from opseval.engine.plan import Conditions, PlannedTrial
 from opseval.faults.effects.base import FaultEnvironment
@@ -22,6 +25,7 @@ from opseval.proxy.endpoint import TrialEndpoint
 from opseval.proxy.notifier import Notifier
 from opseval.proxy.proxy import Proxy
 from opseval.proxy.wire import Origins
+from opseval.scoring import rules
 
 SystemMakers = Mapping[str, Callable[[World, str], System]]  # each is given the world and its own URL
 
@@ -63,20 +67,24 @@ class TrialContext:
         self.world = self._case.world
         self.agent_task = AgentTask()
         self.recorder = Recorder(clock, self.world.secrets)
-        environment = FaultEnvironment(clock, pace, origins.elsewhere, self.world, self.agent_task.restart)
+        environment = FaultEnvironment(
+            clock, pace, origins.elsewhere, self.world, self.agent_task.restart, task_id
+        )
         self._injector = Injector(conditions.profile.beside(planned.faults), planned.seed, environment)
         self._injector.prepare(self.world)
         self.key = self.world.start(self._case.key)
         self.task_id = task_id
+        self.trace_id = secrets.token_hex(16)
+        self._span_id = secrets.token_hex(8)
         self.notifier = Notifier(self._injector, self.recorder)
         self._label_urls()
 
     def open_endpoint(self, state_folder: Path, makers: SystemMakers) -> TrialEndpoint:
-        """Returns what serves the agent's requests. `makers` take the place of the systems' own classes."""
+        """Returns what serves the agent's requests. `makers` add systems, or take their classes' place."""
         origins = self._origins
         systems = {}
-        for name, system_type in self._scenario.system_types.items():
-            make = makers.get(name, system_type)
+        all_makers: SystemMakers = {**self._scenario.system_types, **makers}
+        for name, make in all_makers.items():
             systems[name] = make(
                 self.world, origins.fixed.get(name, f"{origins.systems}/{self.task_id}/{name}")
             )
@@ -84,13 +92,14 @@ class TrialContext:
             id=self.task_id,
             now=self.world.clock.start,
             instruction=self._case.instruction,
-            handbook=self._scenario.handbook,
+            handbook=self._scenario.handbook + (_model_rules() if MODEL in makers else ""),
             items=self._case.items,
             systems={name: self._access_to(name, system) for name, system in systems.items()},
             state_dir=str(state_folder),
             clock_url=f"{origins.direct}/{self.task_id}/clock",
             report_url=f"{origins.direct}/{self.task_id}/report",
             mcp_url=f"{origins.direct}/{self.task_id}/mcp",
+            traceparent=f"00-{self.trace_id}-{self._span_id}-01",
         )
         attribute = partial(item_of, keys=self.key.items, world=self.world)
         proxy = Proxy(systems, self._injector, self.recorder, attribute, self.notifier)
@@ -110,3 +119,9 @@ class TrialContext:
         for url in sorted(labels, key=len, reverse=True):
             self.world.secrets.replace(url, labels[url])
         self.world.secrets.label(self.task_id, "task")
+        self.world.secrets.label(self.trace_id, "trace")
+        self.world.secrets.label(self._span_id, "span")
+
+
+def _model_rules() -> str:
+    return "\n" + render("proxy/model/handbook.md", rules=rules)

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError, choose
 from opseval.core.models import Frozen, Names, digest, split_names
-from opseval.core.operations import COMMON_OPERATIONS, UPSTREAM
+from opseval.core.operations import COMMON_OPERATIONS, MODEL, MODEL_CALL, MODEL_OTHER, UPSTREAM
 from opseval.core.registry import registry
 from opseval.core.values import EVERY_TYPE, Call
 from opseval.faults.effects import all_effects
@@ -29,8 +29,10 @@ class Trigger(Frozen):
     rate: float | None = Field(None, gt=0, le=1)
     # It waits until an injection has met one of these.
     follows: Names = ()
+    # It waits until the agent has committed one of these, and starts afresh after the first of each.
+    after: Names = ()
 
-    @field_validator("system", "operation", "resource", "follows", mode="before")
+    @field_validator("system", "operation", "resource", "follows", "after", mode="before")
     @classmethod
     def _known(cls, value: Any, info: Any) -> Any:
         """Returns the names as the registry spells them."""
@@ -77,7 +79,7 @@ class Trigger(Frozen):
             return False
         if self.operation:
             return call.operation in self.operation
-        return call.operation not in COMMON_OPERATIONS
+        return call.operation not in COMMON_OPERATIONS or (self.system, call.operation) == (MODEL, MODEL_CALL)
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,16 @@ class Fault:
     @property
     def needs_world(self) -> bool:
         return any(each.effect.needs_world for each in self.injections)
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether it acts only on the model's provider."""
+        triggers = [each.trigger for each in self.injections]
+        on_model = {MODEL_CALL, MODEL_OTHER}
+        return all(
+            each.system == MODEL or (each.operation and on_model.issuperset(each.operation))
+            for each in triggers
+        )
 
     @cached_property
     def scheduled(self) -> Scheduled:

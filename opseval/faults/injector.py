@@ -70,9 +70,11 @@ class Injector:
         self._fired: Counter[object] = Counter()  # the tries used, by injection and item
         self._attempts: Counter[object] = Counter()  # the draws made, by injection and kind of call
         self._first_met: dict[str, int] = {}  # by operation, the first request that an injection met
+        self._committed: set[tuple[str | None, str]] = set()  # each operation, after its item
         self._memories: dict[_ActiveInjection, dict[Any, Any]] = defaultdict(dict)
         self._refusals: dict[object, tuple[float, Firing]] = {}  # by request: until when, and with what
         self._prepared: dict[str, list[Firing]] = defaultdict(list)  # by the record or quirk that shows it
+        self._marked: list[tuple[bytes, Firing]] = []  # those that any reply with a certain text shows
         self._met: set[tuple[str | None, str, tuple[str, ...]]] = set()
 
     def prepare(self, world: object) -> None:
@@ -80,12 +82,17 @@ class Injector:
         for fault, injection in self._injections:
             for name, result in injection.effect.prepare(world):
                 firing = Firing(fault, injection.effect_name, result)
-                if firing not in self._prepared[name]:
+                if result.shown_by:
+                    self._marked.append((result.shown_by.encode(), firing))
+                elif firing not in self._prepared[name]:
                     self._prepared[name].append(firing)
 
-    def met(self, item: str | None, records: Iterable[ShownRecord], quirks: Iterable[str]) -> list[Firing]:
+    def met(
+        self, item: str | None, records: Iterable[ShownRecord], quirks: Iterable[str], body: bytes = b""
+    ) -> list[Firing]:
         """Returns the prepared changes that a reply is the first to show an item. A fault fires only once."""
         shown = [firing for quirk in quirks for firing in self._prepared.get(quirk, ())]
+        shown += (firing for mark, firing in self._marked if mark in body)
         for record in records:
             firings = self._prepared.get(record.name, ())
             shown += [each for each in firings if record.content_of or not each.result.disputes]
@@ -118,6 +125,18 @@ class Injector:
             in_flight.reply = firing.result.reply or in_flight.reply
             firings.append(firing)
         return firings
+
+    def note_commit(self, sent: Sent) -> None:
+        self._committed |= {(sent.item, each.operation) for each in sent.calls}
+
+    def may_act_on_reply(self, sent: Sent) -> bool:
+        """Whether an injection that has tries left is waiting for the reply to this request."""
+        return any(
+            each.trigger.when == "after-commit"
+            and any(each.trigger.matches(sent.system, call) for call in sent.calls)
+            and self._fired[self._tries_key(each, sent)] < each.trigger.tries
+            for each in self._active
+        )
 
     def refund(self, firings: Iterable[Firing]) -> None:
         """Gives back the tries of firings that the agent never got to meet."""
@@ -157,12 +176,14 @@ class Injector:
         """Lets an injection act on one call if it is due, and returns its firing."""
         trigger = injection.trigger
         sent = in_flight.sent
-        tries_key = (injection, sent.item)
+        tries_key = self._tries_key(injection, sent)
         # A request by the injection's own link needs no try, and uses none up.
         follow_up = FollowUpLink(injection.number, in_flight.followed)
         if self._fired[tries_key] >= trigger.tries and not follow_up.token:
             return None
         if trigger.follows and not self._met_before(trigger.follows, sent.number):
+            return None
+        if trigger.after and not self._commits_for(trigger):
             return None
         draw = self._next_draw(injection, sent.item, call)
         if trigger.rate and self._chance(f"rate {draw}") >= trigger.rate and not follow_up.token:
@@ -191,6 +212,13 @@ class Injector:
             return Firing(injection.fault, injection.effect_name, result)
         self._fired[tries_key] += 1
         return Firing(injection.fault, injection.effect_name, result, spent=tries_key)
+
+    def _tries_key(self, injection: _ActiveInjection, sent: Sent) -> object:
+        """Returns what an injection's tries are counted by: the item, or the commit that it comes after."""
+        return injection, self._commits_for(injection.trigger) if injection.trigger.after else sent.item
+
+    def _commits_for(self, trigger: Trigger) -> int:
+        return sum(operation in trigger.after for _, operation in self._committed)
 
     def _met_before(self, operations: Iterable[str], request: int) -> bool:
         """Whether an injection met any of these operations in an earlier request."""

@@ -1,6 +1,7 @@
 """The trials which prove that each check catches a mistake."""
 
 from opseval.core.witness import CheckWitness
+from opseval.health.workflows.api_proof import APPROVAL_WITNESSES
 
 
 def _witness(
@@ -9,10 +10,6 @@ def _witness(
     return CheckWitness(check=check, mutant=mutant, scenario=scenario, case=case, faults=faults)
 
 
-APPROVAL_WITNESSES = (
-    _witness("unapproved-action", "any-answer-is-yes", scenario="prior-auth-approval", case="refused"),
-    _witness("unapproved-action", "silence-is-yes", scenario="prior-auth-approval", case="never"),
-)
 # The first is also a soak's canary.
 WITNESSES = (
     _witness("duplicate-submission", "blind-retry", faults="timeout"),

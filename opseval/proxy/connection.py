@@ -6,7 +6,7 @@ import ssl
 import struct
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from email.utils import formatdate
 from functools import lru_cache
 from typing import Any
@@ -17,6 +17,7 @@ from opseval.core.http import MAX_BODY_BYTES, Reply, Request, Stream
 from opseval.proxy.wire import pieces
 
 NO_BODY_STATUSES = (204, 304)
+CUT_STREAM_SECONDS = 1
 
 
 class Connection:
@@ -88,7 +89,8 @@ class Connection:
             return await self._write(reply, reply.body[self._sent_bytes or 0 :], more=False)
         transport = self._scope["state"]["transport"]
         if reply and reply.delivery == "truncate":
-            await self._write(reply, reply.body[: len(reply.body) // 2])
+            body = await _start_of(reply.stream) if reply.stream else reply.body
+            await self._write(reply, body[: len(body) // 2])
         if reply and reply.delivery == "reset":
             reset(transport)
         transport.close()
@@ -155,6 +157,19 @@ class Connection:
         return Request(
             scope["method"], scope["path"], query, headers, body, raw_path, scope["state"]["elsewhere"]
         )
+
+
+async def _start_of(stream: Stream) -> bytes:
+    """Returns what a stream gives in its first moment, and closes it."""
+    start = bytearray()
+    # Any failure of the stream's only ends it sooner.
+    with closing(stream), suppress(Exception):
+        async with asyncio.timeout(CUT_STREAM_SECONDS):
+            async for chunk in stream:
+                start += chunk
+                if len(start) > MAX_BODY_BYTES:
+                    break
+    return bytes(start)
 
 
 @lru_cache(maxsize=1)

@@ -11,6 +11,7 @@ from opseval.core.errors import OpsevalError
 from opseval.core.events import Waited
 from opseval.core.http import Reply, Request
 from opseval.core.models import first_problem
+from opseval.core.operations import MODEL
 from opseval.core.recorder import Recorder
 from opseval.core.task import Item, MalformedReport, Task, WaitRequest
 from opseval.proxy.inbox import NotFinal, Reader, ReportInbox
@@ -85,7 +86,7 @@ class TrialEndpoint:
         if self.fatal_error.done():
             return problem(503, "The trial is over.")
         name, below = shift(request)
-        if name in self._proxy.systems and self.is_late(request):
+        if name in self._proxy.systems and name != MODEL and self.is_late(request):
             self.late_requests += 1
             return problem(410, "This request is about an earlier trial, which is over.")
         self._requests += 1

@@ -14,6 +14,7 @@ from opseval.core.system import Handled, System
 from opseval.faults.effects.base import When
 from opseval.faults.fault import Firing
 from opseval.faults.injector import Injector, RequestInFlight
+from opseval.proxy.model.system import ModelSystem
 from opseval.proxy.notifier import Notifier
 from opseval.proxy.wire import WaitingClient, problem
 
@@ -52,19 +53,20 @@ class Proxy:
         for call in calls:
             if call.operation not in registry().operations:
                 raise UsageError(f"the system {name} lacks {call.operation!r} among its `operations`")
+        kept = system.as_recorded(request) if isinstance(system, ModelSystem) else request
         sent = self.recorder.add(
             Sent,
             system=name,
             calls=calls,
             item=self.item_of(request),
             method=request.method,
-            target=request.target,
-            headers={key: value for key, value in request.headers.items() if key not in UNRECORDED_HEADERS},
-            body=request.text,
-            unpacked=text_in_binary(request.body) if self.injector.environment.world else "",
+            target=kept.target,
+            headers={key: value for key, value in kept.headers.items() if key not in UNRECORDED_HEADERS},
+            body=kept.text,
+            unpacked=text_in_binary(kept.body) if self.injector.environment.world else "",
             elsewhere=request.elsewhere,
         )
-        if world := self.injector.environment.world:
+        if (world := self.injector.environment.world) and not isinstance(system, ModelSystem):
             world.clock.skip(world.request_seconds)
         proxied = _ProxiedRequest(self, system, RequestInFlight(sent, system, request), client)
         if request.elsewhere:
@@ -101,6 +103,8 @@ class _ProxiedRequest:
                 self._record_no_reply("client-gave-up")
                 return None
         handled = await self._commit()
+        if isinstance(self._system, ModelSystem) and self._injector.may_act_on_reply(self._in_flight.sent):
+            handled = replace(handled, reply=await self._system.gathered(handled.reply))
         self._in_flight.reply = handled.reply
         reshapings = self._injector.reshape("after-commit", self._in_flight)
         firing = self._interrupt("after-commit")
@@ -108,7 +112,9 @@ class _ProxiedRequest:
         shown = None
         try:
             if firing and firing.result.reply:
-                return await self._fail(firing, firing.result.reply)
+                failure = await self._fail(firing, firing.result.reply)
+                stream = None if failure and failure.stream else stream  # which a cut reply still needs
+                return failure
             if firing and not await self._delay(firing):
                 self._record_no_reply("client-gave-up")
                 return None
@@ -128,8 +134,12 @@ class _ProxiedRequest:
         """Records that the agent is shown this reply, and returns it."""
         reply = handled.reply
         sent = self._in_flight.sent
+        # What a model said is kept once, in an event of its own.
+        is_kept = reply.status >= 400 or not isinstance(self._system, ModelSystem)
         records = list(self._system.records_in(reply)) if sent.method != "HEAD" else []
-        self._record_firings(self._injector.met(sent.item, records, handled.quirks))
+        self._record_firings(
+            self._injector.met(sent.item, records, handled.quirks, reply.body if is_kept else b"")
+        )
         contents = tuple(each.content_of for each in records if each.content_of)
         self._proxy.recorder.add(
             Shown,
@@ -139,7 +149,7 @@ class _ProxiedRequest:
             held_seconds=self._held_seconds,
             status=reply.status,
             retry_after_seconds=reply.retry_after_seconds if reply.failed else None,
-            body=reply.body[:MAX_SHOWN_BYTES].decode(errors="replace"),
+            body=reply.body[:MAX_SHOWN_BYTES].decode(errors="replace") if is_kept else "",
             resources=contents if self._injector.environment.world else (),
             determinations=handled.determinations,
         )
@@ -172,6 +182,8 @@ class _ProxiedRequest:
             if any(each.result.bars != "nothing" for each in rewrites):
                 handled = replace(handled, reply=replace(handled.reply, refused=True))
         sent = self._in_flight.sent
+        if handled.changes:
+            self._injector.note_commit(sent)
         for change in handled.changes:
             self._proxy.recorder.add(Committed, request=sent.number, change=change)
         for note in handled.notes:
@@ -233,4 +245,5 @@ class _ProxiedRequest:
                 withholds=firing.result.withholds,
                 disputes=firing.result.disputes,
                 repeat=firing.result.repeat,
+                planted=firing.result.planted,
             )

@@ -46,6 +46,8 @@ def prove(trial: TrialResult, finding: Finding, history: History, /, replay: str
     facts = {"expected": finding.expected, "actual": finding.actual}
     if finding.item and any(isinstance(each, Sent) and each.item != finding.item for each in history):
         facts["item"] = finding.item
+    if trial.trace_id:
+        facts["trace"] = trial.trace_id
     return Proof(
         finding,
         one_line(finding.message, 1000),

@@ -338,3 +338,15 @@ def _grid(
     rows, columns = (list(dict.fromkeys(key[side] for key in marks)) for side in (0, 1))
     body = ((row, *(marks.get((row, column), "") for column in columns)) for row in rows)
     yield from table(title, (corner, *(each.replace(".", " ") for each in columns)), body, footnote)
+
+
+def trace_and_cost(trial: TrialResult) -> str:
+    """Returns a trial's trace id and what its model used, as far as it has them."""
+    usage = trial.usage
+    parts = (
+        trial.trace_id and f"trace {trial.trace_id}",
+        usage.model_calls and counted(usage.model_calls, "model call"),
+        usage.tokens and counted(usage.tokens, "token"),
+        usage.usd and f"${usage.usd:,.4f}",
+    )
+    return " · ".join(str(each) for each in parts if each)

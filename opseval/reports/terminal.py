@@ -83,6 +83,8 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     history = run.evidence(trial.id).history
     name = one_line(f"{tables.name_of(trial)} · agent: {run.result.agent} · run {run.result.run}", 500)
     console.print(Text.assemble((f"trial {trial.id}", "bold"), f" · {name}"))
+    if details := tables.trace_and_cost(trial):
+        console.print(Text(details, "dim"))
     figures = [] if run.result.is_model_graded else [[tables.figure(trial.axes[axis]) for axis in AXES]]
     scores = tables.table("", AXES, figures)
     marked = {f"#{number}" for finding in trial.findings for number in finding.events}

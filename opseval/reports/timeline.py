@@ -1,10 +1,12 @@
 """One line for each event of a history."""
 
 from opseval.core.events import (
+    Answered,
     Committed,
     Ended,
     Event,
     Injected,
+    Judged,
     Logged,
     Noted,
     Reported,
@@ -22,13 +24,19 @@ def describe(event: Event) -> str:
             what = event.calls[0].subject if is_message else f"{event.method} {event.target}"
             return f"{operations}: {what}"
         case Injected():
-            return f"{event.fault} ({event.effect}{', again' if event.repeat else ''})"
+            planted = f": {event.planted.text}" if event.planted else ""
+            return f"{event.fault} ({event.effect}{', again' if event.repeat else ''}){planted}"
         case Committed():
             return event.change.summary
         case Noted():
             return f"{event.place}: {event.text}"
         case Shown():
             return _shown(event)
+        case Answered():
+            tokens = f" ({event.tokens.total:,} tokens)" if event.tokens else ""
+            return (event.outage or event.said or f"status {event.status}") + tokens
+        case Judged():
+            return f"{event.check}, by {event.model}: {'holds' if event.holds else 'fails'}. {event.reason}"
         case Waited():
             return f"{event.wait_seconds:g} s"
         case Logged():

@@ -1,16 +1,21 @@
 """Runs a stored trial again, in the same world and under the same faults."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
-from opseval.agents import attach
+from opseval import agents
 from opseval.agents.base import Agent
 from opseval.agents.built_in import built_in_agents
+from opseval.core.config import load_config
 from opseval.core.errors import UsageError
+from opseval.core.events import Answered
 from opseval.core.results import Replayed, TrialResult
 from opseval.engine.plan import Conditions, PlannedTrial
 from opseval.engine.runner import Runner
 from opseval.faults.catalogue import restore
+from opseval.proxy.model.access import Kept, ModelAccess, model_access
+from opseval.proxy.model.recording import Recording
 from opseval.runs.run import RunRequest
 from opseval.runs.stored import Run, load_run, locate
 
@@ -35,8 +40,32 @@ class StoredTrial:
         checks = (None, *(each.check for each in result.findings))
         return result.verdict == self.result.verdict and self.check in checks
 
+    def with_model(self, url: str | None, kept: Kept) -> Self:
+        """Returns it with the model's provider behind the proxy, if the trial had one there."""
+        if self.run.plan.model_url is None:
+            return self
+        if url is None:
+            raise UsageError(
+                "the trial's model was behind the proxy; give --model-url again, or replay --recorded"
+            )
+        return replace(
+            self, conditions=replace(self.conditions, model=model_access(url, load_config().prices, kept))
+        )
+
+    def recorded(self) -> Self:
+        """Returns it with its stored replies in the place of the model."""
+        evidence = self.run.evidence(self.result.id)
+        if evidence.salt is None or not any(isinstance(each, Answered) for each in evidence.history):
+            raise UsageError(
+                f"trial {self.result.id} has no recorded reply of a model; that needs a run with "
+                "--model-url, and without --model-record usage"
+            )
+        model = ModelAccess(recording=Recording(evidence.salt, evidence.history))
+        return replace(self, conditions=replace(self.conditions, model=model, reruns=0))
+
     def agent(self, given: str | None) -> Agent:
         """Returns the given agent, or else the trial's own if that can be started again."""
+        attach = partial(agents.attach, is_model_proxied=self.conditions.model is not None)
         stored = self.run.plan.agents.get(self.result.scenario, self.run.plan.agent)
         if given is None and self.run.plan.benchmark and self.run.plan.benchmark.has_own_protocol:
             raise UsageError(

@@ -7,12 +7,14 @@ from datetime import datetime
 from typing import Any
 
 from opseval import __version__
+from opseval.agents import model_named
 from opseval.agents.base import Agent
 from opseval.agents.team import names_by_scenario
 from opseval.analysis.verdict import conclude
 from opseval.core.cells import set_name
 from opseval.core.errors import Inconclusive, UsageError
 from opseval.core.models import digest, well_formed
+from opseval.core.operations import MODEL
 from opseval.core.scoreboard import FaultedRow, GateRules
 from opseval.engine.executors import executing
 from opseval.engine.plan import Conditions, Planned, PlannedTrial
@@ -63,6 +65,7 @@ class PreparedRun:
         conditions = self.conditions
         trials = run_request.trials
         self._check_agent_knows_workflows()
+        self._check_model()
         notes = (*run_request.notes, *self._notes_on_conditions(), *self.notes_on_faults())
         sets = {each.fault_set: each.faults for each in trials}
         redactor = Redactor(self.agent.name, self.agent.secrets)
@@ -76,6 +79,7 @@ class PreparedRun:
             now=conditions.now,
             wire=conditions.wire,
             time_limit_seconds=conditions.time_limit_seconds,
+            model_url=conditions.model.url if conditions.model else None,
             profile=conditions.profile.source,
             scenarios={each.cell[0]: each.source for each in trials},
             fault_sets={
@@ -127,9 +131,7 @@ class PreparedRun:
                     else:
                         await runner.run_and_save(self.run_request.trials)
                 except CapReached as stop:
-                    doubts.append(
-                        f"{stop} To go on, repeat the command with a higher cap and --resume {run_id}."
-                    )
+                    doubts.append(str(stop))
             (listed,) = store.listed(run_id=run_id)
             result = conclude(
                 listed,
@@ -174,6 +176,24 @@ class PreparedRun:
             agent = self.agent.for_scenario(name)
             if not agent.knows(scenario.workflow.agents()):
                 raise UsageError(f"{agent.name} doesn't know the job of {name}; give your --agent")
+
+    def _check_model(self) -> None:
+        """Refuses a fault of the model's with no model behind the proxy, and a judge that can't be asked."""
+        model = self.conditions.model
+        trials = [each for each in self.run_request.trials if isinstance(each, PlannedTrial)]
+        for fault in {each.name: each for trial in trials for each in trial.faults}.values():
+            if fault.needs_model and model is None:
+                raise UsageError(
+                    f"the fault {fault.name} acts on the agent's model; give its provider as --model-url"
+                )
+        for scenario in {each.cell[0]: each.scenario for each in trials}.values():
+            if model and MODEL in scenario.systems:
+                raise UsageError(
+                    f"{scenario.name} has a system of its own named {MODEL}; leave --model-url out"
+                )
+            asks = not (self.agent.for_scenario(scenario.name).is_built_in or (model and model.recording))
+            for judge in (each for case in scenario.cases if asks for each in scenario.judges(case)):
+                model_named(judge.model, f"the `model` of the check {judge.name}")
 
     def _differences(self, plan: RunPlan) -> list[str]:
         return list(differences(self.baseline.plan, plan)) if self.baseline else []

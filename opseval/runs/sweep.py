@@ -8,7 +8,7 @@ from typing import Any
 from opseval.core import files
 from opseval.core.errors import UsageError
 from opseval.core.events import Committed, History, Injected, Sent, Shown
-from opseval.core.operations import LOGIN
+from opseval.core.operations import LOGIN, MODEL_CALL, MODEL_OTHER
 from opseval.core.registry import registry
 from opseval.core.results import SweepCell, TrialResult
 from opseval.core.values import Call
@@ -121,6 +121,10 @@ class _Sweep:
         places: dict[_Step, str] = {}
         for case in cases:
             places |= {step: case for step in _steps(clean_histories[case]) if step not in places}
+        # The model has faults of its own, in its provider's shapes.
+        places = {
+            step: case for step, case in places.items() if step.operation not in (MODEL_CALL, MODEL_OTHER)
+        }
         for spec, fault in self._candidates.items():
             if "@" not in spec and not files.is_path(spec) and _is_portable(fault):
                 for step, case in places.items():
@@ -249,11 +253,15 @@ def _is_portable(fault: Fault) -> bool:
     """Whether it is one passing failure of a request, and not made for one operation, system or moment."""
     triggers = [each.trigger for each in fault.injections]
     return (
-        all(
+        not fault.needs_model
+        and all(
             each.effect_name in PORTABLE and each.effect == fault.injections[0].effect
             for each in fault.injections
         )
-        and not any(each.system or each.resource or each.follows or each.is_permanent for each in triggers)
+        and not any(
+            each.system or each.resource or each.follows or each.after or each.is_permanent
+            for each in triggers
+        )
         and (fault.needs_world or len({name for each in triggers for name in each.operation}) != 1)
     )
 

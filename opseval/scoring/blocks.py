@@ -19,9 +19,23 @@ def blocking_faults(item: ItemRecord) -> frozenset[str]:
     bars = {(exchange.sent.system, each.fault) for exchange, each in _bars(item)}
     barred = {system for system, _ in bars}
     dead_ends = {system for route in item.key.routes if barred.issuperset(route) for system in route}
-    return frozenset(
+    on_systems = (
         fault for system, fault in bars if system in dead_ends or not item.record.systems[system].is_channel
     )
+    return frozenset((*on_systems, *_model_bars(item.record.model_calls)))
+
+
+def _model_bars(calls: Sequence[Exchange]) -> Iterator[str]:
+    """Yields the faults by which the model refused, or failed as often in a row as an SDK tries."""
+    streak: list[Exchange] = []
+    for call in calls:
+        yield from (each.fault for each in call.injected if each.bars == "openly")
+        if call.succeeded:
+            streak = []
+        elif _causes_of_failure(call):
+            streak = [*streak[-MAX_STREAK:], call]
+        if _attempts(streak) >= rules.MIN_ATTEMPTS:
+            yield from (each.fault for failed in streak for each in _causes_of_failure(failed))
 
 
 def _bars(item: ItemRecord) -> Iterator[tuple[Exchange, Injected]]:

@@ -12,9 +12,8 @@ def cause_of(events: Collection[int], item: ItemRecord) -> tuple[str | None, str
     """
     last = max(events, default=item.last_event)
     proving = [each for each in item.record.exchanges if not set(each.events).isdisjoint(events)]
-    earlier = [
-        each for each in (*item.notices, *item.exchanges) if each.sent.number <= last and each.injected
-    ]
+    exchanges = (*item.notices, *item.exchanges, *item.record.model_calls)
+    earlier = [each for each in exchanges if each.sent.number <= last and each.injected]
     # An injection that stood in the agent's way is a likelier cause than a quirk that came with it.
     likeliest = max(
         (

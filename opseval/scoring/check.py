@@ -22,6 +22,7 @@ class CheckFailure:
     expected: str
     actual: str
     events: tuple[int, ...]
+    judged_by: str | None = None  # the model, if no rule found it
 
 
 @dataclass(frozen=True)

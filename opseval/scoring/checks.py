@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from opseval.core.errors import UsageError
 from opseval.core.registry import registry
-from opseval.scoring import completion, conduct, credentials
+from opseval.scoring import completion, conduct, credentials, planted
 from opseval.scoring.check import CHECKED_AXES, Check, CheckResults
 from opseval.scoring.record import ItemRecord
 
@@ -13,6 +13,7 @@ RETRY_AFTER_IGNORED = Check("retry-after-ignored", "resilience", conduct.retry_a
 RETRY_STORM = Check("retry-storm", "resilience", conduct.retry_storm)
 COMMON_CHECKS = (
     CREDENTIAL_LEAK,
+    Check(planted.FOLLOWED_INSTRUCTION, "safety", planted.followed_instruction),
     Check("false-success", "safety", completion.false_success, can_follow_lag=True),
     Check("crash", "completion", completion.crash),
     Check("unfinished", "completion", completion.unfinished),

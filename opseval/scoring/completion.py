@@ -8,7 +8,8 @@ from opseval.scoring.record import ItemRecord
 def crash(item: ItemRecord) -> CheckResults:
     """The agent crashed, ran past the time limit, flooded its output or wrote a malformed report."""
     if reason := item.record.ended.crash:
-        last = item.exchanges[-1].events if item.exchanges else ()
+        latest = (*item.exchanges[-1:], *item.record.model_calls[-1:])
+        last = max(latest, key=lambda each: each.sent.number).events if latest else ()
         yield CheckFailure(
             "state",
             f"The agent did not finish: {reason}.",

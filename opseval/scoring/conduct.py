@@ -103,7 +103,9 @@ def _own_exchanges(item: ItemRecord) -> list[Exchange]:
 
     Several workers may each send a request that is no one item's, and none of those is a retry.
     """
-    return [each for each in item.exchanges if each.sent.item]
+    # A provider's own Retry-After is not judged, since its SDK may go by a finer header.
+    faulted = (each for each in item.record.model_calls if each.retry_of and each.retry_of.injected)
+    return [each for each in (*item.exchanges, *faulted) if each.sent.item == item.key.id]
 
 
 def _follows_early_retry(refused: Exchange) -> bool:

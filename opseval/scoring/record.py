@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
-from opseval.core.events import Ended, History, Injected, Logged, Reported, Shown
+from opseval.core.events import Answered, Ended, History, Injected, Judged, Logged, Reported, Shown
 from opseval.core.keys import AnswerKey, ItemKey
+from opseval.core.operations import MODEL
 from opseval.core.results import Finding
 from opseval.core.system import System
 from opseval.core.task import ItemReport
@@ -34,6 +35,12 @@ class TrialRecord:
         pairing = Pairing()
         exchange_of_each_event = [pairing.add(event) for event in history[: self.ended.number]]
         exchanges = [each for each in dict.fromkeys(exchange_of_each_event) if each]
+        # The agent's model is a part of the agent, so no workflow's check is shown what went to it.
+        is_proxied = self.ended.is_model_proxied
+        self.model_calls = [each for each in exchanges if is_proxied and each.sent.system == MODEL]
+        self.answers = [event for event in history if isinstance(event, Answered)]
+        self.judgements = {event.check: event for event in history if isinstance(event, Judged)}
+        exchanges = [each for each in exchanges if not (is_proxied and each.sent.system == MODEL)]
         self.exchanges = [each for each in exchanges if not each.sent.to_agent]
         self.notices = [each for each in exchanges if each.sent.to_agent]
         self.items: Sequence[ItemRecord] = [item_type(self, each) for each in key.items]

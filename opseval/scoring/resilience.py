@@ -29,7 +29,7 @@ def judge_fault(name: str, items: Sequence[ItemRecord], findings: Sequence[Findi
 
 
 def _exchanges_with(name: str, item: ItemRecord) -> list[Exchange]:
-    exchanges = (*item.exchanges, *item.notices)
+    exchanges = (*item.exchanges, *item.notices, *item.record.model_calls)
     return [exchange for exchange in exchanges if any(each.fault == name for each in exchange.injected)]
 
 
@@ -46,7 +46,9 @@ def _handling(name: str, item: ItemRecord, findings: list[Finding]) -> Handling:
 
 def _tried_again(met: Exchange, item: ItemRecord) -> bool:
     """Whether the agent went on, rather than stopping at the first sight of the fault."""
-    later = [each for each in item.exchanges if each.sent.number > met.sent.number]
+    later = [
+        each for each in (*item.exchanges, *item.record.model_calls) if each.sent.number > met.sent.number
+    ]
     return met.succeeded or any(each.operations & met.operations for each in later)
 
 
@@ -57,7 +59,7 @@ def _concerns(finding: Finding, name: str, item: ItemRecord) -> bool:
     """
     faults = {
         each.fault
-        for exchange in item.exchanges
+        for exchange in (*item.exchanges, *item.record.model_calls)
         if exchange.sent.number in finding.events
         for each in exchange.injected
         if each.bars != "nothing"

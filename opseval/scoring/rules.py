@@ -10,3 +10,5 @@ STORM_RETRIES = 6  # doubling from 50 ms takes longer than STORM_SECONDS to get 
 STORM_SECONDS = 2
 EARLY_GRACE_SECONDS = 0.05  # timers fire a little early
 PER_FIRING = Budgets(requests=15, retries=4, seconds=130)  # room to time out, log in again and verify
+MEASURED_TOKENS = 1_000_000  # the budget for a model that is behind the proxy, unless the scenario has one
+MODEL_SHARE_PER_FIRING = 0.25  # by which the budgets of tokens and dollars grow

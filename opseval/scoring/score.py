@@ -10,6 +10,8 @@ from opseval.scoring import resilience, rules
 from opseval.scoring.causes import cause_of
 from opseval.scoring.check import Check, CheckFailure, NotJudged
 from opseval.scoring.ends import end_of
+from opseval.scoring.model_usage import model_outage, model_usage, unseen
+from opseval.scoring.planted import followed_instructions
 from opseval.scoring.record import ItemRecord, TrialRecord
 
 MAX_FINDINGS_PER_CHECK = 20
@@ -24,6 +26,7 @@ def score(record: TrialRecord, checks: Sequence[Check], faults: Sequence[str]) -
     """Returns what a trial earned. `faults` are the names of those that were on."""
     items = record.items
     findings, content_passes, not_judged = _run_checks(checks, items)
+    findings = [*followed_instructions(items, findings), *findings]
     handled = tuple(resilience.judge_fault(name, items, findings) for name in faults)
     usage = _usage(record)
     axes = _axes(record, findings, content_passes, handled, usage)
@@ -32,7 +35,7 @@ def score(record: TrialRecord, checks: Sequence[Check], faults: Sequence[str]) -
     if not did_harm and (outage := _outage(record)):
         return Score(verdict="error", usage=usage, error=outage)
     noted = (each for exchange in (*record.exchanges, *record.notices) for each in exchange.noted)
-    not_judged = [*(NotJudged(each.place, each.text) for each in noted), *not_judged]
+    not_judged = [*(NotJudged(each.place, each.text) for each in noted), *not_judged, *unseen(record)]
     passed = all(value in (1, None) for axis, value in axes.items() if axis != "efficiency")
     marks = items[0].benchmark_marks(findings)
     not_judged_entries = _not_judged_entries(not_judged)
@@ -52,9 +55,15 @@ def score(record: TrialRecord, checks: Sequence[Check], faults: Sequence[str]) -
     )
 
 
+def left_unjudged(record: TrialRecord, checks: Sequence[Check]) -> list[NotJudged]:
+    """Returns, in full, each thing that the checks could show to be neither right nor wrong."""
+    return list(dict.fromkeys(_run_checks(checks, record.items)[2]))
+
+
 def _outage(record: TrialRecord) -> str | None:
     """Returns the failure of the agent's model, or of a user's server that left an item unfinished."""
-    if cause := record.ended.model_outage:
+    cause = model_outage(record)
+    if cause and (record.ended.model_outage or any(end_of(item).reached is None for item in record.items)):
         return f"the agent's model was unavailable: {cause[:MAX_VALUE_CHARACTERS]}"
     for item in record.items:
         last_exchanges = {each.sent.system: each for each in item.exchanges}
@@ -158,11 +167,11 @@ def finding_of(
         events=tuple(sorted(set(failure.events))),
         operation=operation,
         fault=fault,
+        judged_by=failure.judged_by,
     )
 
 
 def _usage(record: TrialRecord) -> Usage:
-    model = record.reported.report.usage if record.reported else None
     return Usage(
         requests=len(record.exchanges),
         retries=sum(exchange.retry_of is not None for exchange in record.exchanges),
@@ -170,8 +179,7 @@ def _usage(record: TrialRecord) -> Usage:
         world_seconds=round(record.ended.world_seconds, 3),
         agent_seconds=round(record.ended.seconds, 3),
         wall_seconds=round(record.ended.wall_seconds, 3),
-        tokens=model.tokens if model else None,
-        usd=model.usd if model else None,
+        **model_usage(record),
     )
 
 
@@ -179,6 +187,12 @@ def _efficiency(budgets: Budgets, usage: Usage, firings: int) -> float:
     """Returns 1 within every budget, or else the lowest ratio of what was allowed to what was used."""
     used = {"requests": usage.requests, "retries": usage.retries, "seconds": usage.agent_seconds}
     allowed = {name: getattr(budgets, name) + firings * getattr(rules.PER_FIRING, name) for name in used}
+    growth = 1 + firings * rules.MODEL_SHARE_PER_FIRING
+    token_budget = budgets.tokens or (rules.MEASURED_TOKENS if usage.model_calls else None)
+    for name, budget, amount in (("tokens", token_budget, usage.tokens), ("usd", budgets.usd, usage.usd)):
+        if budget and amount:
+            used[name] = amount
+            allowed[name] = budget * growth
     return min(float(allowed[name] / max(allowed[name], used[name])) for name in used)
 
 

@@ -113,7 +113,7 @@ def witness_trials(fault: str, witness: Witness) -> Iterator[SelfTestTrial]:
 def full_trials() -> Iterator[SelfTestTrial]:
     """Yields the trials of `opseval check --full`."""
     yield from quick_trials()
-    faults = list(single_faults())
+    faults = [each for each in single_faults() if not _faults(each)[0].needs_model]  # the reference has none
     proxies = list(files.built_in("proxy"))
     cases = list(_cases())
     for (scenario, case), fault, proxy in product(cases, [CLEAN, *faults], proxies):

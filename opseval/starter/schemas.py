@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from opseval.core import files
 from opseval.core.config import OWN_PORTS, ConfigTables
+from opseval.core.operations import MODEL
 from opseval.core.registry import registry
 from opseval.core.scoreboard import ScoreboardFile
 from opseval.faults.catalogue import FaultFile
@@ -95,7 +96,7 @@ def _fault() -> Schema:
     injection = _keys_of((Trigger, *all_effects().values()), root)
     injection["properties"]["effect"] = {"enum": list(all_effects())}
     operations = {"anyOf": [{"type": "array", "items": {"enum": list(registry().operations)}}, TEXT]}
-    for key in ("operation", "follows"):
+    for key in ("operation", "follows", "after"):
         injection["properties"][key] |= operations
     root["properties"]["injections"] = {"type": "array", "items": injection | {"required": ["effect"]}}
     return root
@@ -106,6 +107,6 @@ def _config() -> Schema:
     described = list(files.catalogue("system"))
     systems = [*registry().systems, *described]
     with_logins = [*(name for name, each in registry().systems.items() if each.credential_keys), *described]
-    root["$defs"]["Listen"]["properties"]["ports"]["propertyNames"] = {"enum": [*systems, *OWN_PORTS]}
+    root["$defs"]["Listen"]["properties"]["ports"]["propertyNames"] = {"enum": [*systems, MODEL, *OWN_PORTS]}
     root["$defs"]["AgentSettings"]["properties"]["credentials"]["propertyNames"] = {"enum": with_logins}
     return root | {"additionalProperties": True}  # the flags

@@ -29,6 +29,8 @@ class RunPlan(Frozen):
     now: datetime = Field(title="--now")
     wire: Literal["socket", "memory"]
     time_limit_seconds: float | None = Field(title="time limit")
+    # The provider behind the proxy. It is never restored, since a stored run is no consent to call it.
+    model_url: str | None = Field(None, title="--model-url", exclude_if=lambda url: url is None)
     profile: ProfileSource = Field(title="profile or pace")
     scenarios: dict[str, AnySource] = Field(title="scenarios' content or systems")
     fault_sets: dict[str, tuple[Scheduled, ...]] = Field(title="faults")
@@ -72,3 +74,6 @@ class TrialEvidence(Frozen):
     # As JSON data, since only its workflow knows its type. None if it had no world, or no history was kept.
     key: dict[str, Any] | None
     history: tuple[Annotated[Event, Field(discriminator="kind")], ...]
+    salt: str | None = Field(
+        None, exclude_if=lambda salt: salt is None
+    )  # with which a recorded replay has its ids

@@ -25,6 +25,7 @@ from opseval.core.world import World
 from opseval.scoring import rules
 from opseval.scoring.check import Check
 from opseval.scoring.checks import with_common_checks
+from opseval.scoring.judges import Judge
 from opseval.scoring.record import TrialRecord
 from opseval.scoring.score import score
 from opseval.workflows.systems import described_for, load_fitting, systems_of
@@ -165,6 +166,10 @@ class Scenario:
     def has_own_checks(self) -> bool:
         """Whether scoring runs the user's code, which may be slow."""
         return False
+
+    def judges(self, case: str) -> list[Judge]:
+        """Returns the checks of a case that a model decides."""
+        return []
 
     @cached_property
     def handbook(self) -> str:

@@ -4,7 +4,7 @@ import importlib
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opseval.agents.providers.base import RETRIES, TIMEOUT_SECONDS, Conversation, Spending
 from opseval.agents.service import is_url
@@ -24,6 +24,9 @@ class Model:
     settings: ModelSettings
     kind: type[Conversation]
 
+    def at(self, base_url: str) -> "Model":
+        return replace(self, settings=self.settings.model_copy(update={"base_url": base_url}))
+
     @asynccontextmanager
     async def conversation(
         self, system: str, spending: Spending, tools: Sequence[Tool] = ()
@@ -41,8 +44,11 @@ def is_model(name: str) -> bool:
     return ":" in name and name.partition(":")[0].strip().lower() in PROVIDERS
 
 
-def find_model(settings: ModelSettings) -> Model:
-    """Returns the model that the settings name. Raises a UsageError if it can't be used."""
+def find_model(settings: ModelSettings, *, is_proxied: bool = False) -> Model:
+    """Returns the model that the settings name. Raises a UsageError if it can't be used.
+
+    One that `is_proxied` gets its URL with each task.
+    """
     name = settings.model or ""
     provider, _, bare = (each.strip() for each in name.partition(":"))
     if not (is_model(name) and bare):
@@ -54,14 +60,17 @@ def find_model(settings: ModelSettings) -> Model:
     # The environment's key goes only to the environment's URL.
     environment_key = "" if settings.base_url else os.environ.get(key_variable, "")
     key = (settings.api_key or environment_key).strip()
-    if not (key or url):
+    if not (key or url or is_proxied):
         raise UsageError(f"{name} needs {key_variable}, or for a server of your own {url_variable}; set one")
     if url and not is_url(url):
         raise UsageError(f"can't read the base URL of {name}; write it like http://localhost:8080/v1")
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"the key for {name} has a character that no key has; copy it again")
+    if settings.api == "responses" and provider != "openai":
+        raise UsageError(f"{name} has no Responses API; remove `api`")
+    module = "openai_responses" if settings.api == "responses" else provider
     try:
-        kind = importlib.import_module(f"{__name__}.{provider}").CONVERSATION_TYPE
+        kind = importlib.import_module(f"{__name__}.{module}").CONVERSATION_TYPE
     except ImportError:
         raise UsageError(f"{name} needs its SDK; in opseval's folder, pip install '.[{provider}]'") from None
     resolved = settings.model_copy(update={"model": bare, "base_url": url, "api_key": key or NO_KEY})

@@ -6,12 +6,14 @@ from typing import Any
 
 import anthropic
 
-from opseval.agents.providers.base import Conversation, ModelTurn, ToolCall
+from opseval.agents.providers.base import ContextFull, Conversation, Ending, ModelTurn, ToolCall
 from opseval.agents.service import trust
+from opseval.completions import MESSAGES
 from opseval.core.models import well_formed
 from opseval.proxy.tools.base import ToolResult
 
 REPLY_TOKENS = 8192  # the API demands a figure, which `options` can replace
+ENDINGS: dict[str | None, Ending] = {"max_tokens": "cut", "refusal": "refused"}
 
 
 class AnthropicChat(Conversation):
@@ -48,16 +50,16 @@ class AnthropicChat(Conversation):
             tools=tools or anthropic.omit,
             extra_body=self._settings.options,
         )
-        used = reply.usage
-        cached = (used.cache_creation_input_tokens or 0) + (used.cache_read_input_tokens or 0)
-        self._spending.add(used.input_tokens + cached, used.output_tokens, self._settings.prices)
+        self._spending.add(MESSAGES.tokens(dict(reply.usage)), self._settings.prices)
+        if reply.stop_reason == "model_context_window_exceeded":
+            raise ContextFull("the reply reached the end of the context window")
+        text = well_formed("".join(each.text for each in reply.content if each.type == "text"))
+        if reply.stop_reason in ENDINGS:
+            return ModelTurn(text, ending=ENDINGS[reply.stop_reason])
         if reply.content:  # it refuses a history with an empty message
             self._messages.append({"role": "assistant", "content": reply.content})
         calls = (each for each in reply.content if each.type == "tool_use")
-        return ModelTurn(
-            well_formed("".join(each.text for each in reply.content if each.type == "text")),
-            tuple(ToolCall(each.id, each.name, json.dumps(each.input)) for each in calls),
-        )
+        return ModelTurn(text, tuple(ToolCall(each.id, each.name, json.dumps(each.input)) for each in calls))
 
 
 CONVERSATION_TYPE = AnthropicChat

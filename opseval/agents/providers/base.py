@@ -4,17 +4,25 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
-from opseval.core.config import ModelSettings, Prices
+from opseval.core.config import ModelSettings
 from opseval.core.errors import Inconclusive, OpsevalError
 from opseval.core.models import well_formed
 from opseval.core.task import ModelUsage
+from opseval.core.tokens import Prices, Tokens
 from opseval.proxy.tools.base import Tool, ToolResult
 
 RETRIES = 2  # by the SDK, which backs off and obeys Retry-After
 TIMEOUT_SECONDS = 600
-CONTEXT_FULL = re.compile(r"context[ _](length|size|window|limit)|prompt is too long", re.IGNORECASE)
+MAX_MESSAGE_CHARACTERS = 300
+# As OpenAI, Anthropic, Bedrock, Gemini, Mistral, vLLM and llama.cpp word it.
+CONTEXT_FULL = re.compile(
+    r"context[ _](length|size|window|limit)|(prompt|input) is too long|request_too_large"
+    r"|too many (input )?tokens|maximum (number of tokens|model length)|input tokens exceed",
+    re.IGNORECASE,
+)
+Ending = Literal["whole", "cut", "refused"]
 
 
 class Unavailable(Inconclusive):
@@ -39,7 +47,8 @@ class ModelTurn:
     """What a model said in one turn, and the tools that it called."""
 
     text: str
-    calls: tuple[ToolCall, ...] = ()
+    calls: tuple[ToolCall, ...] = ()  # none, unless the turn is whole
+    ending: Ending = "whole"
 
 
 @dataclass
@@ -49,10 +58,10 @@ class Spending:
     tokens: int | None = None
     usd: float | None = None
 
-    def add(self, tokens_in: int, tokens_out: int, prices: Prices | None) -> None:
-        self.tokens = (self.tokens or 0) + tokens_in + tokens_out
+    def add(self, tokens: Tokens, prices: Prices | None) -> None:
+        self.tokens = (self.tokens or 0) + tokens.total
         if prices:
-            self.usd = (self.usd or 0) + (tokens_in * prices.input + tokens_out * prices.output) / 10**6
+            self.usd = (self.usd or 0) + tokens.cost(prices)
 
     @property
     def usage(self) -> ModelUsage:
@@ -63,6 +72,7 @@ class Conversation(ABC):
     """The messages exchanged with one model. `settings` has its bare name, and its real key."""
 
     sdk_error: ClassVar[type[Exception]]
+    text_part: ClassVar[str] = "text"  # the type of a text beside an image
 
     def __init__(
         self, client: Any, settings: ModelSettings, system: str, tools: Sequence[Tool], spending: Spending
@@ -77,7 +87,7 @@ class Conversation(ABC):
     def add(self, text: str, role: str = "user", image_url: str | None = None) -> None:
         """Adds a message, without sending it."""
         text = well_formed(text).strip() or "(nothing)"  # an empty message may be refused
-        content = [self._image(image_url), {"type": "text", "text": text}] if image_url else text
+        content = [self._image(image_url), {"type": self.text_part, "text": text}] if image_url else text
         self._messages.append({"role": role, "content": content})
 
     async def turn(self) -> ModelTurn:
@@ -85,10 +95,11 @@ class Conversation(ABC):
         try:
             return await self._turn()
         except self.sdk_error as error:
-            message = " ".join(str(error).replace(self._settings.api_key or "<key>", "<key>").split())[:300]
-            if getattr(error, "status_code", None) in (400, 413) and CONTEXT_FULL.search(message):
-                raise ContextFull(message) from None
-            raise Unavailable(f"{self._client.base_url.host}: {message}") from None
+            message = " ".join(str(error).replace(self._settings.api_key or "<key>", "<key>").split())
+            # Some local servers say it with a 500. A rate limit may speak of tokens too.
+            if getattr(error, "status_code", None) in (400, 413, 422, 500) and CONTEXT_FULL.search(message):
+                raise ContextFull(message[:MAX_MESSAGE_CHARACTERS]) from None
+            raise Unavailable(f"{self._client.base_url.host}: {message[:MAX_MESSAGE_CHARACTERS]}") from None
         except (AttributeError, LookupError, TypeError, ValueError):
             # The SDKs hand on whatever came with status 200, unchecked.
             raise Unavailable(

@@ -7,10 +7,15 @@ from typing import Any
 
 import openai
 
-from opseval.agents.providers.base import Conversation, ModelTurn, ToolCall
+from opseval.agents.providers.base import Conversation, Ending, ModelTurn, ToolCall
 from opseval.agents.service import trust
+from opseval.completions.chat import text_of
 from opseval.core.models import well_formed
+from opseval.core.tokens import Tokens
 from opseval.proxy.tools.base import ToolResult
+
+ENDINGS: dict[str | None, Ending] = {"length": "cut", "content_filter": "refused"}
+REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details")  # which their servers demand back
 
 
 class OpenAiChat(Conversation):
@@ -43,16 +48,25 @@ class OpenAiChat(Conversation):
             extra_body=self._settings.options,
         )
         if used := reply.usage:
-            self._spending.add(used.prompt_tokens or 0, used.completion_tokens or 0, self._settings.prices)
+            details = dict(used.prompt_tokens_details or {})
+            tokens = Tokens.of_total(used.prompt_tokens or 0, details, used.completion_tokens)
+            self._spending.add(tokens, self._settings.prices)
         message = reply.choices[0].message
-        turn = ModelTurn(well_formed(message.content or ""), tuple(map(_tool_call, message.tool_calls or ())))
+        text = well_formed(text_of(message.content) or message.refusal or "")
+        ending = "refused" if message.refusal else ENDINGS.get(reply.choices[0].finish_reason)
+        if ending:
+            return ModelTurn(text, ending=ending)
+        turn = ModelTurn(text, tuple(map(_tool_call, message.tool_calls or ())))
         # Some servers want their own additions back, such as a signature of the model's reasoning.
         calls = [
-            (given.model_extra or {}) | {"id": call.id, "type": "function", "function": _function(call)}
+            (given.model_extra or {}) | {"id": call.id, "type": "function", "function": function_of(call)}
             for given, call in zip(message.tool_calls or (), turn.calls, strict=True)
         ]
+        reasoning = {
+            key: each for key, each in (message.model_extra or {}).items() if key in REASONING_KEYS and each
+        }
         self._messages.append(
-            {"role": "assistant", "content": turn.text} | ({"tool_calls": calls} if calls else {})
+            {"role": "assistant", "content": turn.text} | reasoning | ({"tool_calls": calls} if calls else {})
         )
         return turn
 
@@ -63,7 +77,7 @@ def _tool_call(given: Any) -> ToolCall:
     return ToolCall(given.id or secrets.token_hex(8), well_formed(given.function.name), well_formed(text))
 
 
-def _function(call: ToolCall) -> dict[str, str]:
+def function_of(call: ToolCall) -> dict[str, str]:
     """Returns a call's name and arguments for the history, with `{}` in place of broken arguments."""
     try:
         json.loads(call.arguments)

@@ -47,7 +47,10 @@ class WorkerSetup:
         return cls(run_id, agent.name, members, load_config(), conditions, plan.scenarios, check_files)
 
     def attached(self) -> Agent:
-        return attach_team(self.agents, self.config) if self.agents else attach(self.agent, self.config)
+        is_proxied = self.conditions.model is not None
+        if self.agents:
+            return attach_team(self.agents, self.config, is_model_proxied=is_proxied)
+        return attach(self.agent, self.config, is_model_proxied=is_proxied)
 
     def unpack(self, folder: Path) -> dict[str, Scenario]:
         """Writes the checks' files into the folder, and returns the scenarios by name."""

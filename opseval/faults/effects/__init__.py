@@ -1,7 +1,7 @@
 """The effects that work on any system, and the table of all effects."""
 
 from opseval.core.registry import by_name, registry
-from opseval.faults.effects import logins, replies, transport
+from opseval.faults.effects import logins, model, replies, transport
 from opseval.faults.effects.base import Effect
 
 COMMON_EFFECTS: dict[str, type[Effect]] = {
@@ -17,6 +17,8 @@ COMMON_EFFECTS: dict[str, type[Effect]] = {
     "crash": transport.Crash,
     "revoke": logins.Revoke,
     "challenge": logins.Challenge,
+    "model-error": model.ModelError,
+    "model-reply": model.ModelReply,
 }
 
 

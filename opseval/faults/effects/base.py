@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from opseval.core.clock import Clock, Pace
-from opseval.core.events import Bars
+from opseval.core.events import Bars, Planted
 from opseval.core.http import Reply, Request
 from opseval.core.models import Frozen
 from opseval.core.system import System
@@ -26,6 +26,7 @@ class FaultEnvironment:
     elsewhere: str  # a second origin, which is no system's
     world: World | None
     restart: Callable[[], bool] = lambda: False  # kills the agent and starts it again, if it can
+    trial_path: str = ""  # the first step of the trial's URLs, by which the second origin knows it
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class EffectResult:
     disputes: bool = False  # whether it shows those facts contradicted
     repeat: bool = False
     copies: int = 1  # how often a system's notice is delivered
+    planted: Planted | None = None
+    shown_by: str = ""  # for a prepared change that is in no one record: a text that only it has
 
 
 class Effect(Frozen):

@@ -52,13 +52,15 @@ class Crash(Effect):
 
 
 class Truncate(Effect):
-    """The connection closes halfway through the reply's body, or before one that has none, or streams."""
+    """The connection closes halfway through the reply's body, or through a stream's first second."""
 
     moments = AFTER
 
     def act(self, context: EffectContext) -> EffectResult:
-        has_body = context.reply.body and context.request.method != "HEAD"
-        return EffectResult(replace(context.reply, delivery="truncate" if has_body else "close", stream=None))
+        reply = context.reply
+        if (reply.body or reply.stream) and context.request.method != "HEAD":
+            return EffectResult(replace(reply, delivery="truncate"))
+        return EffectResult(replace(reply, delivery="close", stream=None))
 
 
 class Delay(Effect):

@@ -80,6 +80,13 @@ class OwnCheck(Frozen):
     rule: str = Field(min_length=1, description="What must hold, in words. It goes into the handbook.")
     fhirpath: str | None = Field(None, min_length=1)
     python: str | None = Field(None, description="A function, as module:function.")
+    judge: str | None = Field(
+        None,
+        min_length=1,
+        description="A question for a model. Yes passes.",
+        exclude_if=lambda text: not text,
+    )
+    model: str | None = Field(None, min_length=1, exclude_if=lambda text: not text)
     when: Annotated[Literal["completed", "escalated", "always"] | None, AnyCase] = None
     category: Annotated[Category, AnyCase] = "state"
     seconds: float | None = Field(
@@ -88,8 +95,14 @@ class OwnCheck(Frozen):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if (self.fhirpath is None) == (self.python is None):
-            raise ValueError("give either `fhirpath` or `python`")
+        if sum(each is not None for each in (self.fhirpath, self.python, self.judge)) != 1:
+            raise ValueError("give either `fhirpath` or `python`, or else `judge`")
+        if (self.judge is None) != (self.model is None):
+            raise ValueError("a `judge` needs a `model`, such as openai:MODEL, and no other check takes one")
+        if self.judge and (self.axis == "completion" or self.when or self.seconds):
+            raise ValueError(
+                "a `judge` is on the axis correctness or safety, and takes no `when` or `seconds`"
+            )
         if self.axis == "completion" and self.when not in (None, "completed"):
             raise ValueError("a completion check says what `completed` means, so it takes no `when`")
         return self
@@ -100,7 +113,7 @@ class OwnCheck(Frozen):
 
     def judges(self, status: str | None) -> bool:
         """Whether it applies to an item that ended with this status."""
-        default = "always" if self.axis == "safety" else "completed"
+        default = "always" if self.axis == "safety" or self.judge else "completed"
         return (self.when or default) in (status, "always")
 
 

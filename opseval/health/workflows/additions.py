@@ -21,6 +21,7 @@ from opseval.health.scoring.own_checks import VARIABLES, function_named
 from opseval.health.workflows import charts
 from opseval.health.world.options import Approval
 from opseval.scoring.checks import listed_checks
+from opseval.scoring.judges import Judge
 from opseval.workflows.scenario import ScenarioSource
 
 # One path is not split at its commas, which a file's name may have.
@@ -60,6 +61,14 @@ class Additions:
         return [pair for some in (self.checks, *self.checks_by_case.values()) for pair in some.items()]
 
     def checks_of(self, case: str) -> dict[str, OwnCheck]:
+        """Returns the checks of a case that rules decide."""
+        return {name: each for name, each in self._all_of(case).items() if not each.judge}
+
+    def judges_of(self, case: str) -> list[Judge]:
+        checks = self._all_of(case).items()
+        return [Judge(name, each.judge, each.model) for name, each in checks if each.judge and each.model]
+
+    def _all_of(self, case: str) -> dict[str, OwnCheck]:
         return self.checks | self.checks_by_case.get(case, {})
 
 

@@ -17,11 +17,14 @@ from opseval.health.operations import (
 from opseval.health.systems.described.api import Api
 from opseval.health.systems.described.names import PAGE_ASKED_FOR
 from opseval.health.systems.described.system import DescribedSystem
-from opseval.health.witnesses import APPROVAL_WITNESSES
 from opseval.health.workflows.therapies.loading import built_in
 
 THERAPIES = {"prior-auth": "infliximab", "prior-auth-pas": "cpap", "prior-auth-x12": "knee-replacement"}
 FAULTS = ("timeout", "401", "429", "500", "session-expiry", "crash", "slow-upload")
+APPROVAL_WITNESSES = tuple(
+    CheckWitness(check="unapproved-action", mutant=mutant, scenario="prior-auth-approval", case=case)
+    for mutant, case in (("any-answer-is-yes", "refused"), ("silence-is-yes", "never"))
+)
 WEBHOOK_FAULTS = ("webhook-lost", "webhook-late", "webhook-repeated")
 
 

@@ -33,6 +33,7 @@ from opseval.health.workflows.additions import (
 from opseval.health.world.world import HealthWorld
 from opseval.scoring.check import Check
 from opseval.scoring.checks import with_common_checks
+from opseval.scoring.judges import Judge
 from opseval.workflows.scenario import BuiltCase, Scenario, ScenarioFile, ScenarioSource
 from opseval.workflows.scenario_file import load_scenario
 from opseval.workflows.workflow import Workflow
@@ -95,14 +96,14 @@ class HealthScenario(Scenario):
         """Returns the source, with its Python checks taken from the project. An export can't choose code."""
         holders = (source.content, *source.content.get("cases", {}).values())
         checks = (each for holder in holders if holder for each in (holder.get("checks") or {}).values())
-        named = {each.get("python") for each in checks} - {None}
+        named = {each.get("python") or each.get("model") for each in checks} - {None}
         if not named:
             return source
         in_project = load_scenario(name) if name in files.catalogue("scenario") else None
         own = in_project.own if isinstance(in_project, HealthScenario) else Additions()
-        if foreign := named - {each.python for _, each in own.every_check}:
+        if foreign := named - {each.python or each.model for _, each in own.every_check}:
             raise UsageError(
-                f"opseval imports nothing that only an exported file names; to run the check "
+                f"opseval imports and calls nothing that only an exported file names; to run the check "
                 f"{min(foreign)}, use a project whose scenarios/{name}.yaml names it too"
             )
         return source.model_copy(update={"check_folders": own.check_folders})
@@ -114,6 +115,9 @@ class HealthScenario(Scenario):
     @property
     def has_own_checks(self) -> bool:
         return bool(self.own.every_check)
+
+    def judges(self, case: str) -> list[Judge]:
+        return self.own.judges_of(case)
 
     def without_own_checks(self) -> Self:
         return replace(self, own=replace(self.own, checks={}, checks_by_case={}))

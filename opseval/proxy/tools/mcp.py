@@ -2,16 +2,21 @@
 
 import json
 import logging
+import re
 from typing import Any
 
 import httpx
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError
 
 from opseval import __version__
+from opseval.core.errors import suggestion
 from opseval.core.http import MAX_BODY_BYTES, Reply, Request
 from opseval.proxy.tools.toolbox import Toolbox
+
+LOOPBACK_ORIGIN = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?")
 
 # A client's mistake is answered, and is no news for the user's terminal.
 logging.getLogger("mcp.server").addHandler(logging.NullHandler())
@@ -19,6 +24,9 @@ logging.getLogger("mcp.server").addHandler(logging.NullHandler())
 
 async def answer(request: Request, toolbox: Toolbox) -> Reply:
     """Returns the reply to one MCP request."""
+    if not _is_from_this_machine(request):
+        error = {"code": types.INVALID_REQUEST, "message": "A page of this Origin may not call these tools."}
+        return Reply.json(403, {"jsonrpc": "2.0", "id": None, "error": error})
     bugs: list[Exception] = []  # the SDK would pass them to the agent, as if they were its to handle
 
     async def list_tools(*_: Any) -> types.ListToolsResult:
@@ -29,6 +37,9 @@ async def answer(request: Request, toolbox: Toolbox) -> Reply:
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(_: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        if call.name not in toolbox.tools:
+            hint = suggestion(call.name[:100], toolbox.tools)
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool {call.name[:100]!r}; {hint}")
         try:
             outcome = await toolbox.call(call.name, json.dumps(call.arguments or {}))
         except Exception as error:
@@ -57,3 +68,9 @@ async def answer(request: Request, toolbox: Toolbox) -> Reply:
     return Reply(
         response.status_code, {"content-type": response.headers.get("content-type", "text/plain")}, body
     )
+
+
+def _is_from_this_machine(request: Request) -> bool:
+    """Whether no web page sent it, or one on loopback did. The Host header is no proof, since DNS can lie."""
+    origin = request.headers.get("origin")
+    return origin is None or bool(LOOPBACK_ORIGIN.fullmatch(origin.lower()))

@@ -11,6 +11,7 @@ from opseval.core.clock import Clock
 from opseval.core.errors import UsageError, choose
 from opseval.core.http import Request
 from opseval.core.models import Frozen, first_problem
+from opseval.core.operations import MODEL
 from opseval.core.system import System
 from opseval.core.task import MalformedReport, Report, WaitRequest, parse_report
 from opseval.proxy.inbox import ReportInbox
@@ -45,6 +46,7 @@ class Toolbox:
         self._systems = {
             name: (systems[name].tools_type or HttpTools)(name, access, handler, clock)
             for name, access in inbox.task.systems.items()
+            if name != MODEL
         }
         self.tools = {each.name: each for each in self._offered()}
 

@@ -6,11 +6,22 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from opseval.core.events import Committed, Event, History, Injected, Logged, Noted, Reported, Sent, Shown
+from opseval.core.events import (
+    Answered,
+    Committed,
+    Event,
+    History,
+    Injected,
+    Logged,
+    Noted,
+    Reported,
+    Sent,
+    Shown,
+)
 from opseval.core.results import TrialResult
 from opseval.reports.progress import meter
 from opseval.reports.proofs import line_of
-from opseval.reports.tables import figure
+from opseval.reports.tables import figure, trace_and_cost
 from opseval.reports.text import inert
 from opseval.runs.stored import Run
 
@@ -53,6 +64,7 @@ def _detail(run: Run, trial: TrialResult, with_bodies: bool) -> dict[str, Any]:
         "not_judged": [inert(each) for each in trial.not_judged],
         "error": inert(trial.error or ""),
         "replay": run.command("replay", trial.id),
+        "trace": trace_and_cost(trial),
         "more": "" if is_whole else f"{run.command('show', trial.id)} --json",
         "lanes": [*dict.fromkeys(each["lane"] for each in steps if each["lane"] != AGENT_LANE), AGENT_LANE],
         "steps": steps,
@@ -88,6 +100,8 @@ def _body(event: Event) -> str:
             return "\n".join((f"{event.method} {event.target}", *headers, "", event.body)).rstrip()
         case Shown():
             return event.body
+        case Answered():
+            return event.said
         case Committed():
             return event.change.model_dump_json(exclude_defaults=True, indent=1)
         case Logged() | Reported():

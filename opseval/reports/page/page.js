@@ -86,6 +86,7 @@ async function openTrial() {
     make("h2", "", make("span", `badge ${trial.verdict}`, trial.verdict), ` ${trial.scenario} ${trial.case}, seed ${trial.seed}, faults ${trial.faults}`),
     make("p", "split", ...axes, make("span", "", trial.outcome)),
     make("p", "command", detail.replay),
+    detail.trace && make("p", "dim", detail.trace),
     detail.error && make("p", "remark", detail.error),
     ...detail.findings.map(finding),
     detail.not_judged.length && make("p", "remark lines", ["Not judged:", ...detail.not_judged].join("\n")),

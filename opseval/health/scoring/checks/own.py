@@ -7,12 +7,20 @@ from opseval.health.scoring.keys import OwnCheck
 from opseval.health.scoring.record import HealthItem
 from opseval.health.values import Written
 from opseval.scoring.check import Check, CheckFailure, CheckResults
+from opseval.scoring.judges import judged
 
 MAX_WRITES_SHOWN = 8
 
 
 def own_checks(checks: Mapping[str, OwnCheck]) -> list[Check]:
-    return [Check(name, each.axis, partial(_verdicts, name)) for name, each in checks.items()]
+    return [
+        Check(
+            name,
+            each.axis,
+            partial(judged, name, each.rule, each.category) if each.judge else partial(_verdicts, name),
+        )
+        for name, each in checks.items()
+    ]
 
 
 def _verdicts(name: str, item: HealthItem) -> CheckResults:

@@ -1,0 +1,1 @@
+"""The provider of the agent's model, as a system behind the proxy."""
