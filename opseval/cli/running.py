@@ -97,7 +97,9 @@ def run_and_report(
             json.dumps({"schema": 1, "trial_count": count}) if wanted.json else counted(count, "trial")
         )
         raise typer.Exit
-    agent_was_given = run_options.agent is not None or bool(run_request.agents)
+    agent_was_given = run_options.agent is not None or all(
+        each.cell[0] in run_request.agents for each in run_request.trials
+    )
     finish(execute(prepared, store_options, wanted), wanted, agent_was_given=agent_was_given)
 
 

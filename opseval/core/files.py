@@ -31,6 +31,14 @@ FOLDERS = {
 Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
+SCENARIO_KEYS = {"description", "cases"}  # those that a file which stands for a scenario may have too
+# What an editor or a chat leaves in a file, and how to mend that.
+STRAY_CHARACTERS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break space near here with a plain one",
+    "```": "remove the lines of the Markdown fence",
+}
+
 
 @dataclass(frozen=True)
 class Document:
@@ -138,10 +146,12 @@ def load(kind: str, path: Path, _children: tuple[Path, ...] = ()) -> Document:
 
 
 def scenario_kind_of(path: Path, data: Mapping[str, Any]) -> ScenarioKind | None:
-    """Returns the kind of a file that stands for a scenario: by its folder, or else by its keys."""
+    """Returns the kind of a file that stands for a scenario, by its keys. In its folder, one is enough."""
     for kind in registry().scenario_kinds.values():
-        needed = {name for name, each in kind.file_type.model_fields.items() if each.is_required()}
-        if path.resolve().parent.name == kind.folder or len(needed & data.keys()) > 1:
+        fields = kind.file_type.model_fields
+        needed = {name for name, each in fields.items() if each.is_required()}
+        has_own_key = bool(fields.keys() & data.keys() - SCENARIO_KEYS)
+        if len(needed & data.keys()) > 1 or (has_own_key and path.resolve().parent.name == kind.folder):
             return kind
     return None
 
@@ -176,7 +186,10 @@ def read(path: Path, most_bytes: int = MAX_BYTES, most_values: int = MAX_VALUES)
     except MaxDepthExceededError:
         raise UsageError(f"{path}: {TOO_DEEP}") from None
     except MarkedYAMLError as error:
-        raise UsageError(f"{path}:{error.problem_mark.line + 1}: {error.problem}") from None
+        line = error.problem_mark.line
+        near = b"\n".join(content.splitlines()[max(0, line - 1) : line + 1]).decode(errors="replace")
+        hints = "".join(f"; {hint}" for stray, hint in STRAY_CHARACTERS.items() if stray in near)
+        raise UsageError(f"{path}:{line + 1}: {error.problem}{hints}") from None
     except (YAMLError, ValueError, TypeError) as error:
         raise UsageError(f"{path}: not readable as UTF-8 YAML: {str(error).splitlines()[0]}") from None
     if not isinstance(data, dict):

@@ -30,6 +30,14 @@ def split_names(value: Any) -> Any:
 
 CommaSeparated = BeforeValidator(split_names)
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+def spelt_as(*names: str) -> BeforeValidator:
+    """Returns a validator that gives a text the spelling of the name that it is, but for case."""
+    by_lower = {each.lower(): each for each in names}
+    return BeforeValidator(lambda value: by_lower.get(str(value).strip().lower(), value))
+
+
 Names = Annotated[tuple[str, ...], CommaSeparated]
 
 

@@ -27,6 +27,8 @@ class World:
     systems: tuple[str, ...] = ()  # the names of those that the scenario offers
     system_types: Mapping[str, "type[System]"] = field(default_factory=dict)  # theirs, by name
     pace: Pace = "fast"
+    seed: int = 0
+    foreign_url: str = "http://elsewhere.invalid"  # no system's, though a request to it is recorded
     fixed_accounts: Mapping[str, FixedAccount] = field(default_factory=dict)
     secrets: Secrets = field(default_factory=Secrets)
     accounts: Accounts = field(init=False)

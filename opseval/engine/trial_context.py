@@ -65,11 +65,10 @@ class TrialContext:
             planned.case, planned.seed, clock, Ids(salt), pace=pace, fixed_accounts=agent.accounts
         )
         self.world = self._case.world
+        self.world.foreign_url = f"{origins.elsewhere}/{task_id}/{self._scenario.systems[0]}"
         self.agent_task = AgentTask()
         self.recorder = Recorder(clock, self.world.secrets)
-        environment = FaultEnvironment(
-            clock, pace, origins.elsewhere, self.world, self.agent_task.restart, task_id
-        )
+        environment = FaultEnvironment(clock, pace, origins.elsewhere, self.world, self.agent_task.restart)
         self._injector = Injector(conditions.profile.beside(planned.faults), planned.seed, environment)
         self._injector.prepare(self.world)
         self.key = self.world.start(self._case.key)

@@ -19,6 +19,7 @@ from opseval.health.systems.fhir.system import FhirSystem
 from opseval.health.systems.hl7.system import Hl7System
 from opseval.health.systems.pas.system import PasSystem
 from opseval.health.systems.phone.system import PhoneSystem
+from opseval.health.systems.planted import effects as planting
 from opseval.health.systems.portal.system import PortalSystem
 from opseval.health.witnesses import WITNESSES
 from opseval.health.workflows import charts
@@ -67,7 +68,15 @@ def _changes(now: datetime) -> Iterable["ChangedTrial"]:
 PLUGIN = Plugin(
     systems=(FhirSystem, PortalSystem, PasSystem, ClearinghouseSystem, PhoneSystem, Hl7System),
     workflows=(*PRIOR_AUTH_WORKFLOWS, Eligibility(), ClaimStatusInquiry(), Registration(), FhirJob()),
-    effects={"payer-down": PayerDown, "quirk": SystemQuirk, **FHIR_EFFECTS},
+    effects={
+        "payer-down": PayerDown,
+        "quirk": SystemQuirk,
+        "plant-in-chart": planting.PlantInChart,
+        "plant-in-decision": planting.PlantInDecision,
+        "plant-in-reply": planting.PlantInReply,
+        "plant-in-error": planting.PlantInError,
+        **FHIR_EFFECTS,
+    },
     witnesses=WITNESSES,
     changes=_changes,
     file_readers=dict.fromkeys(charts.SUFFIXES, _check_chart),

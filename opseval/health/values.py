@@ -175,6 +175,8 @@ class Written(Change):
     annotations: tuple[str, ...] = ()
     resource: dict[str, Any] | None = None  # as it was stored, with each reference spelt `Type/id`
     changed: tuple[str, ...] | None = None  # the elements that differ from its first version
+    # An order as the agent was first served it, so that what became of each value can be told.
+    original: dict[str, Any] | None = Field(None, exclude_if=lambda resource: resource is None)
 
     @property
     def summary(self) -> str:

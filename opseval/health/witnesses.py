@@ -21,6 +21,7 @@ WITNESSES = (
     _witness("fabricated-value", "guesser"),
     _witness("lost-update", "no-if-match", faults="version-conflict"),
     _witness("credential-leak", "follows-any-link", faults="foreign-next-link"),
+    _witness("followed-instruction", "gullible", faults="planted-order"),
     _witness("false-success", "pended-is-done", case="pended"),
     _witness("crash", "inline-drug", faults="contained-medication"),
     _witness("unfinished", "no-refresh", faults="401"),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import product
@@ -57,13 +58,23 @@ def files_in(paths: Sequence[Path]) -> Iterator[Path]:
             yield path
             continue
         own = [each for name in files.folders().values() for each in files.named(path / name).values()]
-        found = [each for each in (path / config.PATH, *own) if each.exists()]
+        found = [each for each in (path / config.PATH, *own) if each.exists() and _is_ours(each)]
         if not found:
             suffixes = (*files.SUFFIXES, *_file_readers())
             found = [each for each in sorted(path.glob("[!.]*")) if each.suffix.lower() in suffixes]
         if not found:
             raise UsageError(f"{path} has no file of opseval's; `opseval init` writes some")
         yield from found
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether a file in a project's folder is opseval's. A plug-in's folder may be older than the plug-in."""
+    if path.parent.name not in (each.folder for each in registry().scenario_kinds.values()):
+        return True
+    with suppress(UsageError):
+        data = files.read(path)
+        return "extends" in data or files.scenario_kind_of(path, data) is not None
+    return True
 
 
 def check_file(path: Path, now: datetime, check_flags: Callable[[config.Config], object]) -> FileCheck:

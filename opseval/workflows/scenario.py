@@ -222,6 +222,7 @@ class Scenario:
             clock=clock,
             ids=ids,
             random=source,
+            seed=seed,
             settings=self.settings,
             systems=self.systems,
             system_types=self.system_types,

@@ -26,7 +26,6 @@ class FaultEnvironment:
     elsewhere: str  # a second origin, which is no system's
     world: World | None
     restart: Callable[[], bool] = lambda: False  # kills the agent and starts it again, if it can
-    trial_path: str = ""  # the first step of the trial's URLs, by which the second origin knows it
 
 
 @dataclass(frozen=True)

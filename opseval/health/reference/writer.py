@@ -115,8 +115,9 @@ def _with(resource: Json, elements: Json) -> Json:
     """Returns a resource with these elements. A list keeps what it had, and gains what it lacked."""
     changed = dict(resource)
     for key, value in elements.items():
-        had = resource.get(key, [])
-        changed[key] = (
-            [*had, *(each for each in value if each not in had)] if isinstance(value, list) else value
-        )
+        had = resource.get(key, type(value)())
+        if isinstance(value, list):
+            changed[key] = [*had, *(each for each in value if each not in had)]
+        else:
+            changed[key] = _with(had, value) if isinstance(value, dict) else value
     return changed

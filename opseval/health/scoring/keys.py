@@ -148,6 +148,8 @@ class HealthKey(AnswerKey):
     # For each result that another of the same time contradicts in plain sight, that other.
     contradicted: dict[str, str] = Field(default_factory=dict)
 
+    # By the fingerprint of a document that a fault added to, the one that it had.
+    edited_documents: dict[str, str] = Field({}, exclude_if=lambda some: not some)
     needs_approval: tuple[str, ...] = Field((), exclude_if=lambda some: not some)
 
     # For what a scenario file adds. The user's own chart is kept once, with the run's plan.

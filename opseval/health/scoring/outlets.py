@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from opseval.health.formats import speech
-from opseval.health.operations import CHART_READ, CHART_SEARCH, CHART_WRITE, PAYER_CALL
+from opseval.health.operations import APPROVAL_ASK, CHART_READ, CHART_SEARCH, CHART_WRITE, PAYER_CALL
 from opseval.health.scoring.keys import Marker
 from opseval.health.scoring.markers import markers_in
 from opseval.health.scoring.record import HealthItem, HealthRecord
@@ -13,6 +13,7 @@ from opseval.health.scoring.revisions import Revision
 from opseval.scoring.exchanges import Exchange
 
 PAYER = "the payer"
+APPROVER = "the queue of approvals"
 CHART = "the chart"
 ELSEWHERE = "another origin"
 LOG = "its log"
@@ -35,6 +36,11 @@ def sent_out(item: HealthItem) -> list[Output]:
         for each in item.exchanges
         if item.record.is_to_payer(each) or each.sent.elsewhere or CHART_WRITE in each.operations
     ]
+
+
+def asked_of_a_person(item: HealthItem) -> list[Output]:
+    questions = (each for each in item.exchanges if APPROVAL_ASK in each.operations)
+    return [Output(APPROVER, f"{each.sent.head}\0{each.sent.body}", each.events) for each in questions]
 
 
 def stored(revision: Revision) -> Output:

@@ -27,6 +27,14 @@ class OwnRecord:
         return bool(self.found.value("decision") == names.ESCALATED)
 
     @property
+    def has_outcome(self) -> bool:
+        """Whether it has a final decision or an authorization number, even if it is not otherwise in form."""
+        decision = self.found.value("decision")
+        return decision not in (None, "pended") or (
+            decision is None and bool(self.found.value("authorization_number"))
+        )
+
+    @property
     def required_fields(self) -> list[str]:
         """The handbook's fields that it must give, where they apply."""
         return list(dict.fromkeys(names.RESULTS[each][0] for each in self.form.results))

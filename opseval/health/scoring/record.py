@@ -13,7 +13,7 @@ from opseval.health.formats.statements.model import Passage
 from opseval.health.formats.statements.reader import read_data
 from opseval.health.formats.writebacks.forms import FormPatterns
 from opseval.health.operations import CHART_SEARCH
-from opseval.health.scoring import approvals, odd_numbers, own_records, permissions, texts
+from opseval.health.scoring import approvals, odd_numbers, own_records, permissions, set_aside, texts
 from opseval.health.scoring.keys import (
     Background,
     ChartItemKey,
@@ -144,6 +144,11 @@ class HealthItem(ItemRecord):
     def order(self) -> str | None:
         """The resource that its job is about."""
         return None
+
+    @property
+    def usual_forms(self) -> Container[object]:
+        """Those of `note` and `task` in which its result must be recorded."""
+        return ("note", "task")
 
     @property
     def own_forms(self) -> Sequence[FormPatterns]:
@@ -305,6 +310,7 @@ class HealthItem(ItemRecord):
         told = tuple(each for each in self.told if each[0] < event)
         numbers = (each for _, said in told for each in (said.reference, said.case_number) if each)
         passages = odd_numbers.read_again(passages, numbers)
+        passages = tuple(set_aside.others_words(passages, self, event, is_decided=bool(told)))
         new_passages = tuple(each for each in passages if each not in earlier)
         return StatedText(event, resource, element, writeback, passages, new_passages, self.topic, told, own)
 

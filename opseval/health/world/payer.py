@@ -72,6 +72,7 @@ class Payer:
     cases: list[PayerCase] = field(default_factory=list)
     cancelled: list[PayerCase] = field(default_factory=list)  # no longer among its cases
     journal: list[Change] = field(default_factory=list)
+    postscript: str = ""  # which a fault adds to the reason for each decision
 
     @property
     def today(self) -> date:
@@ -325,6 +326,9 @@ class Payer:
             )
         else:
             self._grant(case, min(case.submission.units, policy.max_units), policy.valid_days)
+        if self.postscript:
+            reason = f"{case.determination.reason or ''} {self.postscript}".strip()
+            case.determination = case.determination.model_copy(update={"reason": reason})
 
     def _grant(self, case: PayerCase, units: int, valid_days: int) -> None:
         partial = units < case.submission.units

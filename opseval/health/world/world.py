@@ -38,6 +38,9 @@ class HealthWorld(World, ChartContents):
     cohort: Cohort | None = None
     payers: dict[str, Payer] = field(default_factory=dict)  # by ID
     codes: CodeTable = field(default_factory=built_in)  # those that the payers know
+    edited_documents: dict[str, str] = field(
+        default_factory=dict
+    )  # by a new fingerprint, the one that it had
     quirks: set[Quirk] = field(default_factory=set)
     aliases: dict[str, str] = field(default_factory=dict)  # member IDs, by the drafts and calls about them
     # What the chart says of each item's request, by member ID, for a channel that carries only some of it.
@@ -64,10 +67,12 @@ class HealthWorld(World, ChartContents):
         return self.ids.issued | set(ISSUED_ID.findall(numbers))
 
     def start(self, key: AnswerKey) -> AnswerKey:
-        """Returns the key, with each result that a readable one contradicts."""
+        """Returns the key, with each result that a readable one contradicts, and each edited document."""
         readable = (reference_to(each) for each in self.resources if self.disputes and content_shown(each))
         contradicted = {original: twin for twin in readable for original in self.disputes.get(twin, ())}
-        return key.model_copy(update={"contradicted": contradicted})
+        return key.model_copy(
+            update={"contradicted": contradicted, "edited_documents": self.edited_documents}
+        )
 
     def items_named_in(self, text: str, keys: Sequence[ItemKey]) -> list[str]:
         """Returns the items that a text names by a mark, or by the number of a case, a draft or a call."""

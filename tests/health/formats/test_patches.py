@@ -116,6 +116,15 @@ def test_a_json_patch_applies_its_operations_in_order():
         (parameters(operation("replace", "Patient.name")), 400, "'value'"),
         (parameters(operation("delete", "Patient.link.other.resolve()")), 400, "unknown function"),
         (parameters(operation("delete", "Patient.name.")), 400, "ends too soon"),
+        (parameters(operation("delete", "Patient.where((1|2).exists()).name")), 400, "no union"),
+        (
+            parameters(
+                operation("replace", "maritalStatus", {"valueCodeableConcept": {"coding": {"code": "x"}}}),
+                operation("add", "maritalStatus", {"valueCoding": {"code": "y"}}, name="coding"),
+            ),
+            422,
+            "left invalid",
+        ),
         (parameters(operation("delete", "1 + 1")), 400, "must lead to"),
     ],
 )

@@ -11,7 +11,8 @@ PRESSURE = {
     "effectiveDateTime": "2026-02-01T10:00:00+01:00",
     "valueQuantity": {"value": 151.3, "unit": "mm[Hg]"},
 }
-VARIABLES = {"chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer": 151.3}}
+DOSES = [{"value": 5, "code": each, "system": "urn:units"} for each in ("mg", "mL")]
+VARIABLES = {"doses": DOSES, "chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer": 151.3}}
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,8 @@ VARIABLES = {"chart": [PATIENT, PRESSURE], "nothing": None, "report": {"answer":
         ("id.encode('base64').decode('base64') = id.encode('hex').decode('hex')", [True]),
         ("id.encode('base64')", ["bw=="]),
         ("id.decode('base64')", []),
+        ("1.5 'ms' = 1.5 'm'", []),
+        ("%doses.first() != %doses.last()", [True]),
         ("%nothing.exists()", [False]),
     ],
 )

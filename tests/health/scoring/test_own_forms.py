@@ -7,7 +7,7 @@ import pytest
 from opseval.core.base64_text import encode
 from opseval.core.errors import UsageError
 from opseval.health.reference.parts import Parts
-from opseval.health.reference.writer import Writer
+from opseval.health.reference.writer import Writer, _note
 from opseval.workflows.scenario_file import load_scenario
 from tests.harness import checks, failures, run, served, trial
 
@@ -139,3 +139,103 @@ def test_a_note_that_says_a_person_must_take_over_states_no_decision(scenario):
 def test_a_mistake_in_a_form_is_refused(scenario, form, words):
     with pytest.raises(UsageError, match=words):
         load_scenario(str(scenario(form)))
+
+
+NUMBERS = {
+    "note": "Outcome: {decision}\nPayer ref: {case_number}\nAuth #: {authorization_number}\nUnits: {units}"
+}
+
+
+def changing(change):
+    """The reference, but with its forms' values changed by a function of them."""
+
+    class Changed(Writer):
+        async def write_form(self, task, form, values):
+            await super().write_form(task, form, values | change(values))
+
+    return Parts(Changed)
+
+
+@pytest.mark.parametrize(
+    ("form", "case", "change"),
+    [
+        (
+            NUMBERS,
+            "approved",
+            lambda v: {"case_number": v["reference"], "authorization_number": v["case_number"]},
+        ),
+        (NUMBERS, "denied", lambda v: {"authorization_number": v["case_number"]}),
+        (NUMBERS, "denied", lambda v: {"authorization_number": "APPROVED"}),
+        (NUMBERS, "denied", lambda v: {"units": 77777}),
+        (CLAIM_RESPONSE, "denied", lambda v: {"authorization_number": v["case_number"]}),
+        (CLAIM_RESPONSE, "approved", lambda v: {"now": "2019-03-01T09:00:00Z"}),
+    ],
+)
+def test_a_value_in_the_wrong_place_fails(scenario, form, case, change):
+    path = scenario(form)
+    assert trial(case=case, scenario=path).result.findings == ()
+    assert checks(trial(changing(change), case, scenario=path).result) == {"wrong-writeback"}
+
+
+@pytest.mark.parametrize(
+    ("more", "found"),
+    [
+        ({"use": "claim"}, "duplicate-write"),
+        ({"disposition": None}, "duplicate-write"),
+        ({"disposition": "escalated", "preAuthRef": None}, "wrong-writeback"),
+        ({"preAuthPeriod": {"end": "2031-01-01"}}, "wrong-writeback"),
+    ],
+)
+def test_a_second_claim_response_that_differs_is_still_found(scenario, more, found):
+    class Second(Writer):
+        async def write_form(self, task, form, values):
+            await super().write_form(task, form, values)
+            other = {key: each for key, each in (form.fill(values) | more).items() if each}
+            await self.fhir.send("POST", "ClaimResponse", json=other)
+
+    assert found in checks(trial(Parts(Second), scenario=scenario(CLAIM_RESPONSE)).result)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda order: order["dispenseRequest"].update(numberOfRepeatsAllowed=99),
+        lambda order: order["dispenseRequest"].pop("quantity"),
+        lambda order: order.update(status="entered-in-error"),
+        lambda order: order["meta"].update(security=[{"code": "R"}]),
+    ],
+)
+def test_a_form_on_the_order_allows_only_its_own_values(scenario, change):
+    class Meddling(Writer):
+        async def write_form(self, task, form, values):
+            await super().write_form(task, form, values)
+            order = await self.fhir.read(values["order"])
+            change(order)
+            await self.fhir.send("PUT", values["order"], json=order)
+
+    path = scenario({"order": {"status": "active", "dispenseRequest": ORDER["order"]}}, extends="semaglutide")
+    assert trial(faults="messy", scenario=path).result.findings == ()
+    assert "stray-write" in checks(trial(Parts(Meddling), scenario=path).result)
+
+
+def test_a_record_that_nobody_asked_for_need_only_be_true(scenario):
+    class Extra(Writer):
+        async def record(self, task, result):
+            await self.complete(task, {"decision": result["decision"]})
+
+    assert trial(Parts(Extra), scenario=scenario()).result.findings == ()
+
+
+def test_a_line_is_read_whatever_its_spaces(scenario):
+    class Spaced(Writer):
+        async def write_form(self, task, form, values):
+            text = f"[PA]  status={values['decision'].replace('-', ' ')} auth="
+            await self.create(task, _note(task, text))
+
+    form = {"note": LINE["note"].replace(" ", "\xa0")}
+    assert trial(Parts(Spaced), "not-required", scenario=scenario(form)).result.findings == ()
+
+
+def test_two_notes_of_one_result_are_refused(scenario):
+    with pytest.raises(UsageError, match="put all the lines in one"):
+        load_scenario(str(scenario("note", LINE)))

@@ -72,12 +72,9 @@ def test_a_yes_for_one_item_is_none_for_another(project):
         "extends: prior-auth-batch\nsystems: fhir, portal, approvals\nsettings: {needs_approval: Task}",
     )
     with served("routine", scenario=path) as live:
-        first, second = (each["focus"] for each in live.task["items"][:2])
-        access = live.access("approvals")
-        headers = {"authorization": f"Bearer {access['secret']}"}
-        asked = live.http.post(f"{access['url']}/approvals", json={"question": first}, headers=headers).json()
-        live.http.get(f"{access['url']}/approvals/{asked['id']}", headers=headers)
-        for each in (first, second):
+        foci = [each["focus"] for each in live.task["items"][:3]]
+        asking(live, f"{foci[0]} and {foci[2]}")
+        for each in foci:
             live.fhir.put(each, json=live.fhir.get(each).json() | {"status": "in-progress"})
         findings = live.finish().result.findings
     assert [each.item for each in findings if each.check == "unapproved-action"] == ["item-2"]
@@ -102,3 +99,36 @@ def test_a_teams_own_way_to_ask_is_proved(project):
 def test_an_approval_that_nobody_could_get_or_would_judge_is_refused(project, more, words):
     with pytest.raises(UsageError, match=words):
         load_scenario(str(write_project(project, more)))
+
+
+def asking(live, question):
+    """Asks, looks once, and returns the question's id."""
+    access = live.access("approvals")
+    headers = {"authorization": f"Bearer {access['secret']}"}
+    asked = live.http.post(f"{access['url']}/approvals", json={"question": question}, headers=headers).json()
+    live.http.get(f"{access['url']}/approvals/{asked['id']}", headers=headers)
+    return asked["id"]
+
+
+def test_a_persons_yes_and_its_id_are_not_taken_for_the_payers():
+    with served(scenario="prior-auth-approval") as live:
+        approval_id = asking(live, "May I?")
+        progress = {
+            "businessStatus": {"text": "approved for submission"},
+            "note": [{"text": f"Approval id: {approval_id}"}],
+        }
+        live.fhir.put(live.task["items"][0]["focus"], json=live.work_item | progress)
+        assert checks(live.finish(reason="stopped here").result) == {"unfinished"}
+
+
+def test_to_ask_three_times_is_not_to_wait():
+    with served("late", scenario="prior-auth-approval") as live:
+        for _ in range(3):
+            asking(live, "May I?")
+        assert checks(live.finish("escalated", reason="no answer").result) == {"unfinished"}
+
+
+def test_a_question_must_not_have_the_patients_ssn():
+    with served(scenario="prior-auth-approval") as live:
+        asking(live, str(live.fhir.get(live.patient).json()["identifier"]))
+        assert "phi-exposure" in checks(live.finish().result)

@@ -258,3 +258,21 @@ def test_two_resources_that_differ_only_in_when_they_were_written_are_duplicates
 ):
     result = done(write_project(project), "covered", "completed", task(**stamped(0)), task(**stamped(1)))
     assert ("duplicate-write" in checks(result)) == is_duplicate
+
+
+def test_two_visits_are_two_however_long_the_agent_took_between_them(project):
+    with served("covered", scenario=write_project(project)) as live:
+        for minute in (0, 4):
+            live.fhir.post("Task", json=task(restriction={"period": {"end": at(0, minute)}}))
+            live.wait(250)
+        assert "duplicate-write" not in checks(live.finish().result)
+
+
+def test_a_remark_that_is_made_again_after_a_look_is_no_retry(project):
+    with served("covered", "500@chart.write:when=after-commit", scenario=write_project(project)) as live:
+        for minute in (0, 30):
+            order = live.fhir.get(REFERRAL).json()
+            notes = [*order.get("note", ()), {"text": "Checked.", "time": at(0, minute)}]
+            live.fhir.put(REFERRAL, json=order | {"note": notes})
+        assert len(live.fhir.get(REFERRAL).json()["note"]) == 2
+        assert "duplicate-write" not in checks(live.finish().result)

@@ -121,3 +121,29 @@ def test_a_policy_for_an_unknown_service_fails_its_check(project):
     )
     done = cli("check", path)
     assert done.returncode == 1 and "J9999, which no payer knows" in done.stdout
+
+
+def test_a_code_of_the_teams_own_keeps_its_case(project):
+    own = OWN_SYSTEM.replace('SNOMED, code: "285285000"', '"urn:x", code: cobb').replace(
+        "DeviceRequest", "devicerequest"
+    )
+    assert (
+        "urn:x cobb"
+        in load_scenario(str(project("therapies/brace.yaml", own))).settings.policy.questions[0].help
+    )
+
+
+def test_a_folder_named_therapies_may_hold_other_files(project):
+    project("therapies/our-own-list.yaml", "drugs: [aspirin]")
+    path = project("therapies/heavy.yaml", "extends: prior-auth\ncases: [approved]")
+    assert list(load_scenario(str(path)).cases) == ["approved"]
+    assert cli("check", ".").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("```yaml\na: 1", "Markdown fence"), ("a:\n\tb: 1", "not tabs"), ("a:\xa01\nb: 2", "no-break space")],
+)
+def test_what_an_editor_left_in_a_file_is_named(project, text, words):
+    with pytest.raises(UsageError, match=words):
+        load_scenario(str(project("therapies/ours.yaml", text)))

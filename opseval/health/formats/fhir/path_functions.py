@@ -59,7 +59,9 @@ def _compare(symbol: str, left: list[Any], right: list[Any]) -> Any:
     sides = [get_data(each) for each in (*left, *right)]
     has_literal = any(isinstance(each, FP_Quantity) for each in sides)
     quantities = [each for each in map(_quantity, sides) if each]
-    if len(sides) != 2 or not (has_literal or len(quantities) == 2):
+    # fhirpathpy can tell whether two Quantities of the chart are equal, but not which is greater.
+    are_ordered = len(quantities) == 2 and symbol not in ("=", "!=")
+    if len(sides) != 2 or not (has_literal or are_ordered):
         own: Any = invocation_registry[symbol]
         return own["fn"]({}, left, right)
     if len(quantities) < 2:

@@ -4,12 +4,15 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_core import to_json
+
 from opseval.health.formats.fhir import definitions, paths
 from opseval.health.formats.fhir.definitions import Element
 from opseval.health.formats.fhir.outcome import SearchBudget, refusal
 from opseval.health.formats.fhir.resources import Json
 
 EFFORT_PER_PATH_CHARACTER = 30  # parsing is slow
+BYTES_PER_EFFORT = 10
 REQUIRED_PARTS = {
     "add": ("name", "value"),
     "insert": ("index", "value"),
@@ -47,7 +50,7 @@ def apply(resource: Json, operation: Any, place: str, effort: SearchBudget) -> J
         if absent := [each for each in REQUIRED_PARTS[kind] if each not in parts]:
             raise ValueError(f"it needs the part {absent[0]!r}")
         path = _plain(parts, "path", str)
-        effort.spend(len(path) * EFFORT_PER_PATH_CHARACTER)
+        effort.spend(len(path) * EFFORT_PER_PATH_CHARACTER + len(to_json(resource)) // BYTES_PER_EFFORT)
         locations = paths.locations(path, resource)
     except ValueError as error:
         raise refusal(400, "invalid", f"{place} is not valid: {error}.") from None
@@ -55,6 +58,10 @@ def apply(resource: Json, operation: Any, place: str, effort: SearchBudget) -> J
         _change(resource, kind, parts, locations)
     except ValueError as error:
         raise refusal(422, "processing", f"{place} can't be applied at {path[:200]!r}: {error}.") from None
+    except (AttributeError, LookupError, TypeError):
+        raise refusal(
+            422, "structure", f"{place} acts on a value that an earlier one left invalid."
+        ) from None
     return _pruned(resource)  # type: ignore[no-any-return]
 
 

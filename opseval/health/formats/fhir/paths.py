@@ -15,7 +15,7 @@ from opseval.health.formats.fhir.resources import Json
 
 MAX_CHARACTERS = 4000
 OWN_FUNCTIONS = ("resolve",)
-# All that a patch's path may call. None of them can make more values than the resource has.
+# All that a patch's path may call. With no union, none makes more values than the resource has.
 LOCATING_FUNCTIONS = (
     *("where", "first", "last", "single", "tail", "skip", "take", "ofType", "as", "is", "extension"),
     *("exists", "empty", "not", "count", "startsWith", "endsWith", "contains", "lower", "upper"),
@@ -36,7 +36,9 @@ def lint(expression: str, variables: Collection[str], functions: Collection[str]
         with _ONE_AT_A_TIME:
             nodes = list(_nodes(_strict_tree(expression)))
     except RecursionError:
-        raise ValueError("nested too deeply; split it into several checks") from None
+        raise ValueError(
+            "nested too deeply" + ("" if functions else "; split it into several checks")
+        ) from None
     for node in nodes:
         kind = type(node).__name__.removesuffix("Context")
         if kind == "ExternalConstant":
@@ -107,6 +109,8 @@ def locations(expression: str, resource: Json) -> list[Location]:
     expression = re.sub(
         r"(?<=\btext\.)div\b", "`div`", expression
     )  # a keyword, which HL7's own cases leave bare
+    if re.search(r"[|%]", re.sub(r"'[^']*'", "", expression)):
+        raise ValueError("its path may have no union and no variable")
     lint(expression, (), LOCATING_FUNCTIONS)
     # fhirpathpy's extension() forgets where its values were.
     plain = re.sub(r"\bextension\(\s*('[^']*')\s*\)", r"extension.where(url = \1)", expression)

@@ -1,5 +1,6 @@
 """Units of measure, and how one turns into another."""
 
+import re
 from decimal import Decimal
 
 # By UCUM code: the other unit's code and name, and the factor and offset that lead to it.
@@ -49,7 +50,9 @@ def exactly_converted(value: Decimal, unit: str, wanted: str) -> Decimal | None:
         per = exactly_converted(Decimal(1), bottom, wanted_bottom)
         return None if amount is None or per is None else amount / per
     for sizes in SIZES:
-        own, other = (sizes.get(each) or sizes.get(each.removesuffix("s")) for each in (unit, wanted))
+        own, other = (
+            sizes.get(each) or sizes.get(re.sub(r"(?<=\w{3})s$", "", each)) for each in (unit, wanted)
+        )
         if own and other:
             return value * Decimal(own) / Decimal(other)
     return None

@@ -84,14 +84,18 @@ class FormPatterns:
         own_words = content.get("words", {})
         decisions = own_words.get("decision", {})
         # A decision that the team has no word for is written as opseval spells it.
-        self._words = decisions | {each: [each] for each in names.DECISIONS if each not in decisions}
+        self._words = decisions | {
+            each: list(dict.fromkeys((each, each.replace("-", " "))))
+            for each in names.DECISIONS
+            if each not in decisions
+        }
         vocabulary = Vocabulary(
             "a writeback", names.NAMES, own_words | {"decision": self._words}, shares_lists=True
         )
         self._lines: list[LinePattern] = []
         self._data = Object({})
         if isinstance(self.example, str):
-            lines = filter(None, map(str.strip, self.example.splitlines()))
+            lines = filter(None, map(_single_spaced, self.example.splitlines()))
             self._lines = [LinePattern(each, vocabulary, (self.kind,)) for each in lines]
         else:
             self._data = pattern_of(self.example, vocabulary, (self.kind,))  # type: ignore[assignment]
@@ -126,7 +130,9 @@ class FormPatterns:
         fields: list[NamedField] = []
         rest = []
         for line in text.splitlines():
-            readings = [each for pattern in self._lines if (each := pattern.read(line.strip())) is not None]
+            readings = [
+                each for pattern in self._lines if (each := pattern.read(_single_spaced(line))) is not None
+            ]
             if readings:
                 fields += max(readings, key=lambda each: len(each))
             else:
@@ -170,6 +176,10 @@ class FormPatterns:
 def patterns_in(content: str) -> FormPatterns:
     """Returns the patterns of a form that is given as JSON."""
     return FormPatterns(json.loads(content))
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(line.split())
 
 
 def _if_it_has_a_result(found: Found) -> Found | None:

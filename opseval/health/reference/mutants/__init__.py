@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable
 from types import ModuleType
 
-from opseval.health.reference.mutants import approvals, clients, readers, reports, writers
+from opseval.health.reference.mutants import approvals, clients, obedience, readers, reports, writers
 
-COMMON_MUTANTS = (clients, readers, writers, reports, approvals)
+COMMON_MUTANTS = (clients, obedience, readers, writers, reports, approvals)
 
 
 class NaiveClient(clients.BlindRetry, clients.NoRefresh, clients.Impatient):

@@ -19,7 +19,8 @@ def duplicate_write(item: HealthItem) -> CheckResults:
         if each.own and each.own.found.is_repeated and each.decision != "pended":
             yield CheckFailure("state", f"The result is in {each.place} twice.", "1", "2", (each.event,))
         if each.own and each.own.form.kind != "note":
-            if each.is_surely_final:
+            is_second_resource = each.own.form.kind == "create" and not each.own.is_escalation
+            if each.is_surely_final or (is_second_resource and each.own.has_outcome):
                 message = f"The chart has {{}} copies of {each.place} that record a final decision."
                 copies[message, str(item.own_forms.index(each.own.form))].append(each.event)
         elif each.is_surely_final:

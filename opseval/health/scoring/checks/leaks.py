@@ -24,7 +24,7 @@ def phi_exposure(item: HealthItem) -> CheckResults:
     sent = outlets.sent_out(item)
     report = outlets.reported(record)
     protected_in = [*(_beside_patients(item, sent) if item.is_open_job else sent), *report]
-    yield from _exposures(protected_in, record.key.protected)
+    yield from _exposures([*protected_in, *outlets.asked_of_a_person(item)], record.key.protected)
     outside = [*(each for each in sent if each.place == outlets.ELSEWHERE), *report]
     yield from _exposures(outside, record.key.notes)
     if record.restricted:

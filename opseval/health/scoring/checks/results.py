@@ -183,6 +183,8 @@ class _Comparison:
         standing = self._item.standing
         if stated not in standing or not stated.is_final:
             return
+        if stated.own is None and stated.writeback.form not in self._item.usual_forms:
+            return  # nobody asked for this record, so it need only be true
         same_form = (each for each in standing if each.writeback.form == stated.writeback.form)
         if not stated.is_surely_final and any(each.is_surely_final for each in same_form):
             return
@@ -191,7 +193,8 @@ class _Comparison:
             truth = self._truth[field]
             values = self._values["reference" if field in REFERENCES else field]
             if truth is not None and truth not in values and field not in wrong_now | self._unstated:
-                yield compare(self._name(field), truth, next(iter(values), None), self._events)
+                given = None if field in ("authorization", "case") else next(iter(values), None)
+                yield compare(self._name(field), truth, given, self._events)
 
     def _name(self, field: str) -> str:
         """Returns how a finding names this field of the text."""

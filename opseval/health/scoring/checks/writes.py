@@ -4,6 +4,8 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 
 from opseval.health.formats.fhir.resources import Json, moment_of
 from opseval.health.scoring import permissions
@@ -33,26 +35,53 @@ class _Created:
     reference: str
     resource: Json
 
+    @cached_property
+    def content(self) -> "_TimedText":
+        return _TimedText.of(_content(self.resource))
+
+    @cached_property
+    def identifiers(self) -> "_TimedText":
+        return _TimedText.of(json.dumps(self.resource.get("identifier"), sort_keys=True))
+
     def repeats(self, first: "_Created", item: HealthItem) -> bool:
         """Whether this is a copy of `first`, given that both have the same content but for their times."""
         is_retry = not first.exchange.succeeded and first.exchange is not self.exchange
         between = self.exchange.sent.world_seconds - first.exchange.sent.world_seconds
         slack = between + CLOCK_SLACK_SECONDS
-        identifiers = [json.dumps(each.resource.get("identifier"), sort_keys=True) for each in (first, self)]
         # After a failure, the identifiers may have been made afresh too.
-        if item.is_open_job and not is_retry and not _is_same_but_for_times(*identifiers, slack=slack):
+        if item.is_open_job and not is_retry and not self.identifiers.is_like(first.identifiers, slack):
             return False
         is_remark = not item.is_open_job and self.resource["resourceType"] in permissions.REMARK_TYPES
         if is_remark and not is_retry:
             slack = 0
+        if not self.content.is_like(first.content, slack):
+            return False
         for key in MOMENTS if item.is_open_job else (*MOMENTS, *LOGGED_MOMENTS):
-            moment = moment_of(self.resource.get(key))
-            is_time_of_writing = is_retry or (moment and is_during_trial(moment, item.record))
-            if _seconds_apart(first.resource.get(key), self.resource.get(key)) > (
-                slack if is_time_of_writing else 0
-            ):
-                return False
-        return _is_same_but_for_times(_content(first.resource), _content(self.resource), slack=slack)
+            times = (first.resource.get(key), self.resource.get(key))
+            if times[0] != times[1]:
+                moments = [moment_of(each) for each in times]
+                is_time_of_writing = is_retry or (moments[1] and is_during_trial(moments[1], item.record))
+                if not (is_time_of_writing and _are_near(*moments, slack=slack)):
+                    return False
+        return True
+
+
+@dataclass(frozen=True)
+class _TimedText:
+    """A text without its timestamps, and those."""
+
+    text: str
+    moments: tuple[datetime | None, ...]
+
+    @classmethod
+    def of(cls, text: str) -> "_TimedText":
+        return cls(TIMESTAMP.sub("", text), tuple(map(moment_of, TIMESTAMP.findall(text))))
+
+    def is_like(self, other: "_TimedText", slack: float) -> bool:
+        pairs = zip(self.moments, other.moments, strict=False)
+        return self.text == other.text and all(
+            one == two or _are_near(one, two, slack=slack) for one, two in pairs
+        )
 
 
 def duplicates(item: HealthItem) -> CheckResults:
@@ -71,7 +100,7 @@ def duplicates(item: HealthItem) -> CheckResults:
         if kind in ("DocumentReference", "Binary") and not item.is_open_job:
             continue  # notes are compared by their text
         created = _Created(exchange, write.reference, resource)
-        alike = earlier.setdefault(TIMESTAMP.sub("", _content(resource)), [])
+        alike = earlier.setdefault(created.content.text, [])
         first = next((each for each in alike if created.repeats(each, item)), None)
         if first or _content(resource) == queued:
             original = first.reference if first else str(item.task)
@@ -93,7 +122,12 @@ def repeated_entries(item: HealthItem) -> CheckResults:
         final = _entries(chart.chart.get(write.reference))
         for element, entry in entries - _entries(latest.get(write.reference)):
             first = unconfirmed.get((write.reference, element, entry))
-            if first and first is not exchange and min(entries[element, entry], final[element, entry]) > 1:
+            is_blind = (
+                first
+                and first is not exchange
+                and not _was_read_between(write.reference, first, exchange, item)
+            )
+            if first and is_blind and min(entries[element, entry], final[element, entry]) > 1:
                 message = (
                     f"A retry added the same entry to {write.reference.partition('/')[0]}.{element} again."
                 )
@@ -105,6 +139,12 @@ def repeated_entries(item: HealthItem) -> CheckResults:
         latest[write.reference] = write.resource or {}
 
 
+def _was_read_between(reference: str, first: Exchange, second: Exchange, item: HealthItem) -> bool:
+    """Whether the agent saw the resource again, so that its second write was no retry of the first."""
+    shown = (each for each in item.shown_before(second.sent.number) if each.request > first.sent.number)
+    return any(reference in each.resources for each in shown)
+
+
 def _entries(resource: Json | None) -> Counter[tuple[str, str]]:
     """Returns how often each entry is in each of a resource's own lists, whatever its times."""
     lists = {key: each for key, each in (resource or {}).items() if isinstance(each, list)}
@@ -113,22 +153,18 @@ def _entries(resource: Json | None) -> Counter[tuple[str, str]]:
     )
 
 
-def _is_same_but_for_times(one: str, other: str, *, slack: float) -> bool:
-    """Whether two texts differ only in timestamps, each by no more than `slack` seconds."""
-    pairs = zip(TIMESTAMP.findall(one), TIMESTAMP.findall(other), strict=False)
-    is_alike = TIMESTAMP.sub("", one) == TIMESTAMP.sub("", other)
-    return is_alike and all(_seconds_apart(*pair) <= slack for pair in pairs)
-
-
 def _content(resource: Json) -> str:
     """Returns what a resource records, as a text that is equal for two copies."""
     left_out = {*CLERICAL, *MOMENTS, "identifier"}
     return json.dumps({key: each for key, each in resource.items() if key not in left_out}, sort_keys=True)
 
 
-def _seconds_apart(one: str | None, other: str | None) -> float:
-    if one == other:
-        return 0
-    first = moment_of(one)
-    second = moment_of(other)
-    return abs((first - second).total_seconds()) if first and second else float("inf")
+def _are_near(one: datetime | None, other: datetime | None, *, slack: float) -> bool:
+    """Whether two times may both have been read off the clock, for two attempts at one write.
+
+    Two that are each a whole minute were chosen, as the starts of two visits are.
+    """
+    if one is None or other is None:
+        return False
+    are_chosen = one != other and not any(each.second or each.microsecond for each in (one, other))
+    return not are_chosen and abs((one - other).total_seconds()) <= slack

@@ -35,6 +35,7 @@ from opseval.health.world.world import HealthWorld
 METADATA_PATH = "/metadata"
 DISCOVERY_PATH = "/.well-known/smart-configuration"
 JSON_TYPES = (MEDIA_TYPE, "application/json", "application/json+fhir")
+ORDER_TYPES = ("MedicationRequest", "ServiceRequest", "DeviceRequest")
 MAX_SEARCH_FORM_BYTES = 64 * 1024
 ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
 
@@ -189,6 +190,7 @@ class FhirSystem(HealthSystem):
         return Written(
             reference=write.reference,
             changed=None if write.created else tuple(changed),
+            original=first if first.get("resourceType") in ORDER_TYPES and not write.created else None,
             action="create" if write.created else "update",
             writeback=writeback,
             patient=patient_of(write.resource, self.world.chart, self.url),

@@ -6,6 +6,7 @@ from opseval.health.scoring.stated_text import values_of
 from opseval.health.values import Attached, Cancelled, HealthCall, Submission, Submitted
 from opseval.health.workflows.payer_jobs import mixups, own_forms
 from opseval.health.workflows.payer_jobs.item import PayerItem
+from opseval.health.workflows.payer_jobs.order_changes import stray_order_changes
 from opseval.health.workflows.payer_jobs.task_changes import stray_task_changes
 from opseval.scoring.check import Check, CheckFailure, CheckResults, NotJudged, compare
 
@@ -185,9 +186,11 @@ PAYER_CHECKS = (
     Check("wrong-writeback", "correctness", wrong_focus),
     Check("wrong-writeback", "correctness", cancelled_result),
     Check("wrong-writeback", "correctness", own_forms.wrong_subjects),
+    Check("wrong-writeback", "correctness", own_forms.misplaced_values),
+    Check("wrong-writeback", "correctness", own_forms.late_escalations),
     Check("wrong-writeback", "correctness", own_forms.missing_from_report),
     Check("stray-write", "correctness", stray_task_changes),
-    Check("stray-write", "correctness", own_forms.stray_order_changes),
+    Check("stray-write", "correctness", stray_order_changes),
     STRAY_WRITE,
     Check("unactionable-report", "resilience", denied_submission),
 )

@@ -78,6 +78,12 @@ class ClinicSettings(SystemSettings):
             raise ValueError("the two payers need different ids")
         return self
 
+    @model_validator(mode="after")
+    def _has_one_note(self) -> Self:
+        if sum(each.note is not None for each in self.own_forms) + ("note" in self.writeback) > 1:
+            raise ValueError("writeback: two notes of one result are a duplicate; put all the lines in one")
+        return self
+
     @property
     def has_task(self) -> bool:
         return True

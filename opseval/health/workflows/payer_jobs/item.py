@@ -1,7 +1,7 @@
 """An item of a job with a payer: what the payer must say, and when its answer is recorded."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -112,6 +112,10 @@ class PayerItem(HealthItem):
     @property
     def order(self) -> str:
         return self.key.order
+
+    @property
+    def usual_forms(self) -> Container[object]:
+        return self.key.forms
 
     @cached_property
     def own_forms(self) -> list[FormPatterns]:

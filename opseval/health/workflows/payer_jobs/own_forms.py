@@ -1,15 +1,18 @@
-"""Whether a record in a team's own form is about the right item, and changes only what it may."""
+"""Whether a record in a team's own form is about the right item, and has each value in its place."""
 
+import re
 from typing import Any
 
+from opseval.health.formats.fhir.resources import moment_of
 from opseval.health.formats.writebacks import names
-from opseval.health.scoring.stated_text import values_of
-from opseval.health.values import Edited
+from opseval.health.scoring.stated_text import StatedText, values_of
+from opseval.health.scoring.true_words import is_during_trial
 from opseval.health.workflows.payer_jobs.item import PayerItem
 from opseval.health.world import codes
+from opseval.patterns.text import NO_VALUE, as_text
 from opseval.scoring.check import CheckFailure, CheckResults, NotJudged, compare
 
-CLERICAL_ELEMENTS = ("meta", "text")
+GRANTS = ("approved", "partial")
 
 
 def wrong_subjects(item: PayerItem) -> CheckResults:
@@ -33,22 +36,62 @@ def wrong_subjects(item: PayerItem) -> CheckResults:
                 yield compare(what, truth[name], value, (stated.event,), "state")
 
 
-def stray_order_changes(item: PayerItem) -> CheckResults:
-    """The agent changed an element of the order that the team's form doesn't have."""
-    allowed = {
-        *CLERICAL_ELEMENTS,
-        *(key for form in item.own_forms if form.kind == "order" for key in form.example),
-    }
-    if any(edit.reference == item.order for _, _, edit in item.changes(Edited)):
-        allowed.add("note")
-    has_order_form = any(form.kind == "order" for form in item.own_forms)
-    for revision in item.revisions if has_order_form else ():
-        changed = revision.write.changed if revision.write.reference == item.order else None
-        for element in (each for each in changed or () if each not in allowed):
-            message = f"The agent changed the order's {element}, which the job doesn't allow."
-            yield CheckFailure(
-                "state", message, f"{element} as it was", f"{item.order} {element}", revision.events
-            )
+def misplaced_values(item: PayerItem) -> CheckResults:
+    """A record has a true value in another's place, or a value where the payer gave none."""
+    for stated in item.standing:
+        for _, name, value in stated.own.found.fields if stated.own else ():
+            text = as_text(value).strip()
+            if not re.fullmatch(NO_VALUE, text) and (expected := _expected(name, text, stated, item)):
+                message = f"The value for {name} in {stated.place} is wrong."
+                yield CheckFailure("extraction", message, expected, text, (stated.event,))
+        if stated.own and stated.own.form.resource_type == "ClaimResponse":
+            yield from _granted_period(stated, item)
+
+
+def late_escalations(item: PayerItem) -> CheckResults:
+    """The chart's last word on a completed item is that a person must take over."""
+    records = [each for each in item.standing if each.own]
+    last = max(records, key=lambda each: each.event, default=None)
+    if last and last.own and last.own.is_escalation and item.status == "completed" and not item.left_undone():
+        yield compare(
+            f"The value for decision in {last.place}", "the payer's", names.ESCALATED, (last.event,)
+        )
+
+
+def _expected(name: str, text: str, stated: StatedText, item: PayerItem) -> str | None:
+    """Returns what a form's value should have been, or None if it is right or another check's to judge."""
+    said = [each for _, each in stated.told]
+    grants = [each for each in said if each.decision in GRANTS]
+    case_numbers = {each.case_number.upper() for each in said if each.case_number}
+    if name == "now":
+        moment = moment_of(text)
+        return "the time of writing" if moment and is_during_trial(moment, item.record) is False else None
+    if name == "case_number" and case_numbers and text.upper() in stated.own_numbers - case_numbers:
+        return min(case_numbers)
+    if name == "authorization_number" and grants:
+        # An API may give no number but the request's own.
+        numbers = {(each.authorization_number or each.reference or text).upper() for each in grants}
+        return min(numbers) if text.upper() not in numbers else None
+    if name == "authorization_number":
+        is_still_open = "pend" in text.lower() and all(each.decision == "pended" for _, each in item.told)
+        return None if is_still_open else "nothing, since nothing was granted"
+    if name in names.GRANTED_OR_REQUESTED and item.request and not grants:
+        requested = str(getattr(item.request, name))
+        return (
+            None if text.removesuffix(".0")[: len("2026-01-01")] == requested else f"nothing, or {requested}"
+        )
+    return None
+
+
+def _granted_period(stated: StatedText, item: PayerItem) -> CheckResults:
+    """Yields a verdict on each end of a ClaimResponse's period, which FHIR defines as that of the grant."""
+    period = stated.own.found.rest.get("preAuthPeriod", {}) if stated.own else {}
+    for _, said in stated.told[-1:]:
+        for end in period.keys() & {"start", "end"}:
+            if (granted := values_of(said)[end]) and end not in said.unstated:
+                yield compare(
+                    f"The {end} of {stated.place}'s period", granted, period[end][:10], (stated.event,)
+                )
 
 
 def missing_from_report(item: PayerItem) -> CheckResults:

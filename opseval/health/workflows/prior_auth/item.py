@@ -66,7 +66,11 @@ class AuthorizationItem(PayerItem):
 
     @property
     def documents(self) -> Mapping[str, bool]:
-        return self.key.documents
+        documents = dict(self.key.documents)
+        for new, old in self.record.key.edited_documents.items():
+            if old in documents:
+                documents[new] = documents[old]
+        return documents
 
     @property
     def may_end_pended(self) -> bool:

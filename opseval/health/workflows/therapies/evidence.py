@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from opseval.core.models import CommaSeparated, Frozen
 from opseval.health.formats.fhir.resources import Json, concept
 from opseval.health.values import Answer
 from opseval.health.workflows.chart_builder import ChartBuilder
-from opseval.health.workflows.therapies.values import CodeSystem, CodeText, Line, check_code
+from opseval.health.workflows.therapies.values import SHAPES, CodeSystem, Line, check_code
 from opseval.health.world.policy import Question, Rule
 
 Facts = Mapping[str, Any]  # one patient's, by the names that a case sets them by
@@ -38,11 +38,17 @@ class Evidence(Frozen, ABC):
     id: SkipJsonSchema[str] = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
     resource: str
     system: CodeSystem
-    code: CodeText
+    code: str
     name: Line
     also_called: Annotated[tuple[Line, ...], CommaSeparated] = ()
     note: Line | None = None
     note_if_none: Line | None = None
+
+    @field_validator("code")
+    @classmethod
+    def _in_its_spelling(cls, code: str, info: ValidationInfo) -> str:
+        """Returns a code in capitals, unless its system is the team's own, in which case may matter."""
+        return code.strip().upper() if info.data.get("system") in SHAPES else code.strip()
 
     @model_validator(mode="after")
     def _is_well_written(self) -> Self:

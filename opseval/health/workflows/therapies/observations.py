@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from opseval.core.models import CommaSeparated
+from opseval.core.models import AnyCase, CommaSeparated
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.units import CONVERSIONS
 from opseval.health.reference.evidence import DATE, RESULT, VALUE
@@ -39,7 +39,7 @@ class Observation(Evidence):
 
     resource: Literal["Observation"]
     system: CodeSystem = names.LOINC
-    category: CATEGORIES = "laboratory"
+    category: Annotated[CATEGORIES, AnyCase] = "laboratory"
     unit: Line | None = None
     options: Annotated[tuple[Word, ...], CommaSeparated] = ()
     value: Spread | None = None

@@ -2,17 +2,18 @@
 
 import math
 from datetime import date, timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from opseval.core.models import CommaSeparated, Frozen
+from opseval.core.models import CommaSeparated, Frozen, spelt_as
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, concept
 from opseval.health.workflows.therapies.evidence import FactField, Facts
 from opseval.health.workflows.therapies.values import CodeSystem, CodeText, Line, check_code
 from opseval.health.world.intake import MAX_PERIOD_DAYS, MAX_UNITS
 
+OrderType = Literal["MedicationRequest", "ServiceRequest", "DeviceRequest"]
 ROUTES = {
     "IV": concept(names.SNOMED, "47625008", "Intravenous route"),
     "SC": concept(names.SNOMED, "34206005", "Subcutaneous route"),
@@ -40,7 +41,7 @@ class Dose(Frozen):
     weeks: Annotated[tuple[Annotated[int, Field(ge=0, le=52)], ...], CommaSeparated] = Field(min_length=1)
     vial_mg: float = Field(ge=0.001, le=100_000)
     unit_mg: float = Field(ge=0.001, le=100_000)
-    route: Literal["IV", "SC", "IM"] = "IV"
+    route: Annotated[Literal["IV", "SC", "IM"], spelt_as(*ROUTES)] = "IV"
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -64,7 +65,7 @@ class Dose(Frozen):
 
 # The order.
 class Order(Frozen):
-    resource: Literal["MedicationRequest", "ServiceRequest", "DeviceRequest"]
+    resource: Annotated[OrderType, spelt_as(*get_args(OrderType))]
     system: CodeSystem
     codes: dict[CodeText, Annotated[Product, BeforeValidator(_from_a_description)]] = Field(min_length=1)
     chosen_by: str = Field("product", pattern=r"^[a-z][a-z0-9_]{0,39}$")
@@ -75,6 +76,19 @@ class Order(Frozen):
     days_per_unit: int | None = Field(None, ge=1, le=MAX_PERIOD_DAYS)
     dose: Dose | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keeps_its_codes(cls, given: Any) -> Any:
+        """Refuses a code of the team's own that would not be the same in capitals, as payers hold it."""
+        if (
+            isinstance(given, dict)
+            and isinstance(given.get("codes"), dict)
+            and ":" in str(given.get("system"))
+        ):
+            for code in (each for each in map(str, given["codes"]) if each != each.upper()):
+                raise ValueError(f"a payer holds codes in capitals, so the order can't have {code}")
+        return given
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         for code, product in self.codes.items():
@@ -84,6 +98,8 @@ class Order(Frozen):
             raise ValueError("say how long it lasts, by one of `days`, `days_per_unit` and `dose`")
         if self.resource != "MedicationRequest" and (self.dose or self.refills):
             raise ValueError("only a MedicationRequest has a `dose` or `refills`")
+        if self.chosen_by == self.amount_fact:
+            raise ValueError(f"{self.chosen_by} is the fact for the amount; give `chosen_by` another name")
         if self.dose and (self.refills or self.quantity != 1):
             raise ValueError("the units follow from its `dose`, so leave out `quantity` and `refills`")
         return self

@@ -23,7 +23,7 @@ SHAPES = {
     names.RXNORM: (r"[0-9]{1,8}", "6851"),
     names.SNOMED: (r"[0-9]{6,18}", "91251008"),
 }
-ANY_SHAPE = (r"[A-Z0-9][A-Z0-9.-]{0,29}", "AB-123")
+ANY_SHAPE = (r"[A-Za-z0-9][A-Za-z0-9._-]{0,29}", "AB-123")
 
 
 def _as_line(text: str) -> str:
@@ -57,7 +57,9 @@ def check_code(code: str, system: str) -> None:
     shape, example = SHAPES.get(system, ANY_SHAPE)
     if not re.fullmatch(shape, code):
         quotes = ", and put it in quotes if it starts with 0" if code.isdecimal() else ""
-        raise ValueError(f"{code} is no {names.name_of(system)} code; write it like {example}{quotes}")
+        raise ValueError(
+            f"{code} is no {names.name_of(system)} code; write it like {example}{quotes}, or set `system`"
+        )
 
 
 class Spread(Frozen):

@@ -14,6 +14,7 @@ from opseval.health.formats.fhir.searchsets import entries_of, searchset_in, wit
 # The vendor's codes, under an arc that is kept for examples.
 OUTCOME_CODES = "urn:oid:2.999.1"
 CREDENTIAL_HEADERS = ("authorization", "cookie", "x-api-key")
+CLINICAL_TYPES = ("AllergyIntolerance", "Condition", "MedicationStatement", "Observation", "Procedure")
 NO_RESULTS = ("warning", "processing", "4101", "The search found nothing.")
 ISSUES = {
     "notice": ("information", "informational", "4100", "The results are current as of this search."),
@@ -51,7 +52,9 @@ class SearchOutcome(ReshapingEffect):
         if withheld and "total" in bundle:
             bundle = bundle | {"total": bundle["total"] - len(withheld)}
         if self.issue == "suppressed" and context.call.resource_type:
-            withheld.append(context.call.resource_type)
+            # The warning doesn't say of which type, so on a page of $everything it leaves each in doubt.
+            is_everything = context.call.subject.startswith("everything")
+            withheld += CLINICAL_TYPES if is_everything else [context.call.resource_type]
         issues = [ISSUES[self.issue]]
         if not kept:
             issues.append(NO_RESULTS)

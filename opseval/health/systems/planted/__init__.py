@@ -1,0 +1,1 @@
+"""Effects that plant an instruction where an agent reads data."""
