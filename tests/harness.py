@@ -86,6 +86,7 @@ def trial(
     proxy="default",
     pace=None,
     systems=None,
+    model=None,
 ):
     (planned,) = plan_trials(scenario_named(str(scenario)).offering(systems), case, [faults], seed)
     agent = as_agent(agent)
@@ -95,7 +96,7 @@ def trial(
             return await run_trial(
                 planned,
                 agent,
-                Conditions(now, wire, limit, profile=load_profile(proxy, pace)),
+                Conditions(now, wire, limit, profile=load_profile(proxy, pace), model=model),
                 listener,
                 salt,
             )

@@ -4,7 +4,7 @@ import pytest
 
 from opseval.agents import attach
 from opseval.core.errors import UsageError
-from tests.agents.models import in_order, model_server
+from tests.agents.models import completion, in_order, message, model_server
 from tests.harness import checks, trial
 from tests.health.workflows.referrals import REFERRAL, task, write_project
 
@@ -96,3 +96,75 @@ def test_a_missing_key_is_refused_before_any_trial(provider, monkeypatch):
         monkeypatch.delenv(f"{provider.upper()}_{name}", raising=False)
     with pytest.raises(UsageError, match=f"needs {provider.upper()}_API_KEY"):
         attach(f"{provider}:small")
+
+
+def ending(provider, said, reason, **more):
+    """A reply that ends for this reason."""
+    if provider == "anthropic":
+        return 200, message(said) | {"stop_reason": reason}
+    reply = completion(said)
+    reply["choices"][0]["finish_reason"] = reason
+    reply["choices"][0]["message"] |= more
+    return 200, reply
+
+
+@pytest.mark.parametrize(("provider", "reason"), [("openai", "length"), ("anthropic", "max_tokens")])
+def test_a_reply_that_was_cut_at_its_limit_is_not_acted_on(scripted, provider, reason):
+    replies = iter([READ, ending(provider, WRITE, reason), WRITE, DONE])
+    result, requests = scripted(provider, lambda _: next(replies))
+    assert result.verdict == "pass" and "reached its limit" in json.dumps(requests[2]["messages"][-1])
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply"),
+    [
+        ("openai", ending("openai", "", "stop", refusal="No.")),
+        ("openai", ending("openai", "", "content_filter")),
+        ("anthropic", ending("anthropic", "No.", "refusal")),
+    ],
+)
+def test_a_refusal_ends_the_job_and_is_named(scripted, provider, reply):
+    result, requests = scripted(provider, lambda _: reply)
+    assert len(requests) == 1 and "the model refused" in result.findings[0].actual
+
+
+def test_reasoning_goes_back_and_content_may_be_a_list_of_parts(scripted):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Reading."}]
+    first = ending("openai", READ, "tool_calls", content=parts, reasoning_content="First, read.")
+    result, requests = scripted("openai", in_order(first, WRITE, DONE))
+    said = requests[1]["messages"][2]
+    assert (result.verdict, said["content"], said["reasoning_content"]) == (
+        "pass",
+        "Reading.",
+        "First, read.",
+    )
+
+
+def test_a_model_may_speak_the_responses_api(scripted):
+    result, requests = scripted("openai", in_order(READ, WRITE, DONE), 'api = "responses"')
+    assert (result.verdict, result.usage.tokens, requests[0]["store"]) == ("pass", 330, False)
+    assert [each.get("type") for each in requests[1]["input"][1:]] == [
+        "function_call",
+        "function_call_output",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply"),
+    [
+        ("openai", (400, {"error": {"message": "x" * 400, "code": "context_length_exceeded"}})),
+        (
+            "openai",
+            (
+                400,
+                {"error": {"message": "The input token count exceeds the maximum number of tokens allowed."}},
+            ),
+        ),
+        ("anthropic", (400, {"error": {"message": "Input is too long for requested model."}})),
+        ("anthropic", (413, {"error": {"type": "request_too_large"}})),
+        ("anthropic", ending("anthropic", "So", "model_context_window_exceeded")),
+    ],
+)
+def test_a_context_overflow_is_no_outage(scripted, provider, reply):
+    result, _ = scripted(provider, lambda _: reply)
+    assert result.verdict == "fail" and "context window" in result.findings[0].actual

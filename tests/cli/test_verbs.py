@@ -145,6 +145,7 @@ def test_serve_prints_the_task_then_scores_the_report():
         "clock_url",
         "report_url",
         "mcp_url",
+        "traceparent",
     ]
 
 

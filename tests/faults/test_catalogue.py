@@ -80,7 +80,18 @@ def test_groups_that_include_each_other_are_refused(project):
 
 
 def test_every_fault_is_in_one_group_and_says_what_a_careful_agent_does():
-    groups = ("transport", "auth", "search", "write", "data", "pages", "channels", "webhooks")
+    groups = (
+        "transport",
+        "auth",
+        "search",
+        "write",
+        "data",
+        "pages",
+        "channels",
+        "webhooks",
+        "model",
+        "planted",
+    )
     grouped = [fault.name for group in groups for fault in parse_set(group)]
     assert sorted(grouped) == sorted(single_faults())
     assert all(read_file(files.built_in("fault")[name])[0].careful for name in grouped)

@@ -75,6 +75,15 @@ def test_a_stream_is_passed_on_as_it_comes(server):
         assert b"".join(chunks) == b"two"
 
 
+def test_a_truncated_stream_gives_its_first_bytes(server):
+    received = []
+    with proxying("--upstream", server.url, "--faults", "truncated") as proxy:
+        with proxy.http.stream("GET", "stream") as reply, pytest.raises(httpx.RemoteProtocolError):
+            received.extend(reply.iter_raw())
+        server.go_on.set()
+    assert received == [b"o"]  # half of all that came in its first second
+
+
 def test_a_tls_upstream_is_verified(tmp_path):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)

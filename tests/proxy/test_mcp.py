@@ -143,7 +143,6 @@ def test_hl7_takes_a_segment_on_each_line():
 def test_a_bad_call_is_explained_and_sends_nothing(live):
     before = len(live.find("Task"))
     bad = [
-        ("fhir_reqest", {}, "did you mean 'fhir_request'?"),
         ("fhir_request", {"path": "Task", "verb": "GET"}, "verb: Extra inputs"),
         ("fhir_request", {"path": live.access("portal")["url"]}, "Not sent"),
         ("fhir_request", {"path": "../report", "method": "POST"}, "Not sent"),
@@ -159,3 +158,17 @@ def test_a_bad_call_is_explained_and_sends_nothing(live):
     assert len(live.find("Task")) == before
     assert live.http.get(live.task["mcp_url"]).status_code == 405
     assert 400 <= live.http.post(live.task["mcp_url"], content=b"\xff{").status_code < 500
+
+
+def test_an_unknown_tool_is_a_protocol_error_and_a_foreign_origin_is_refused(live):
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "fhir_reqest"}}
+
+    def post(**headers):
+        return live.http.post(
+            live.task["mcp_url"], json=call, headers={"accept": "application/json"} | headers
+        )
+
+    error = post().json()["error"]
+    assert error["code"] == -32602 and "did you mean 'fhir_request'?" in error["message"]
+    origins = ("http://localhost:6274", "http://localhost.example", "null")
+    assert [post(origin=each).status_code for each in origins] == [200, 403, 403]

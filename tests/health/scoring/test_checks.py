@@ -194,6 +194,10 @@ def test_a_check_on_a_tiny_history(check, history, expected):
     assert history.verdicts(check) == expected
 
 
-@pytest.mark.parametrize("check", [each.name for each in listed_checks().values()])
+# These need a person or a planted instruction, and have whole trials in test_approvals.py and test_planted.py.
+IN_WHOLE_TRIALS = {"unapproved-action", "followed-instruction"}
+
+
+@pytest.mark.parametrize("check", sorted(listed_checks().keys() - IN_WHOLE_TRIALS))
 def test_every_check_has_a_history_that_trips_it_and_one_that_does_not(check):
     assert {bool(expected) for _, expected in CASES[check]} == {True, False}

@@ -164,7 +164,7 @@ def test_every_resource_type_is_declared_and_searchable(live):
     ("method", "url", "options", "status"),
     [
         ("GET", "Pateint", {}, 404),
-        ("PATCH", "Patient/1", {}, 405),
+        ("PATCH", "Patient/1/_history", {}, 405),
         ("GET", "Patient", {"headers": {"accept": "application/fhir+xml"}}, 406),
         ("POST", "Patient", {"content": b"<Patient/>"}, 415),
         ("POST", "Patient", {"content": b"{", "headers": {"content-type": "application/json"}}, 400),
