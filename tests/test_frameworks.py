@@ -59,7 +59,7 @@ def trials(tmp_path, monkeypatch):
 )
 def test_an_agent_that_resumes_recovers(trials, agent, faults):
     (result,) = trials(agent, faults)
-    assert (result["verdict"], result["findings"]) == ("pass", [])
+    assert (result["verdict"], result["findings"]) == ("pass", []), cli("show", result["id"]).stdout
     assert {each["handling"] for each in result["faults"]} == {"recovered"} and result["usage"][
         "tokens"
     ] >= 330

@@ -28,7 +28,7 @@ graph.add_edge("tools", "model")
 agent = graph.compile(checkpointer=InMemorySaver())
 
 start: dict | None = {"messages": [("user", job.INSTRUCTIONS)]}
-for _ in range(8):
+for _ in range(20):
     try:
         agent.invoke(start, {"configurable": {"thread_id": "job"}})
         break

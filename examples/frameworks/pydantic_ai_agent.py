@@ -7,7 +7,7 @@ from pydantic_ai.exceptions import ModelAPIError
 agent = Agent("anthropic:claude-haiku-4-5", tools=[job.submit_request, job.record_decision])
 
 history = []
-for _ in range(8):
+for _ in range(20):
     with capture_run_messages() as messages:
         try:
             agent.run_sync(None if history else job.INSTRUCTIONS, message_history=history)

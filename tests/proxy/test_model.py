@@ -125,9 +125,9 @@ def test_a_cut_stream_gives_its_first_events(api):
     received = []
     with behind_proxy("model-stream-cut") as live:
         asked = {"model": "small", "stream": True, "input" if api == "responses" else "messages": ASK}
-        with live.http.stream("POST", live.access("model")["url"] + path, json=asked) as reply:
-            with pytest.raises(Exception, match="peer closed"):
-                received.extend(reply.iter_raw())
+        sent = live.http.stream("POST", live.access("model")["url"] + path, json=asked)
+        with sent as reply, pytest.raises(Exception, match="peer closed"):
+            received.extend(reply.iter_raw())
     assert b"\n\n" in b"".join(received)
 
 
@@ -192,7 +192,7 @@ def test_a_patients_data_may_go_to_the_model_and_a_credential_is_listed():
     with behind_proxy() as live, sdk(live, "chat") as client:
         prompt = json.dumps([live.fhir.get(live.patient).json(), live.access("fhir")["client_secret"]])
         client.chat.completions.create(model="small", messages=[{"role": "user", "content": prompt}])
-        result = live.finish().result
+        result = live.finish(reason="Only a test.").result
     assert checks(result) == {"unfinished"} and any(
         each.startswith("model prompt") for each in result.not_judged
     )

@@ -13,7 +13,8 @@ from tests.health.workflows.referrals import REFERRAL, task, write_project
 AGENT = """
 import json, os, sys, time, httpx, openai
 task = json.load(open(os.environ["OPSEVAL_TASK"]))
-messages = [{"role": "user", "content": f"{open('prompt.txt').read()} {time.strftime('%FT%T')} {json.dumps(task)}"}]
+prompt = f"{open('prompt.txt').read()} {time.strftime('%FT%T')} {json.dumps(task)}"
+messages = [{"role": "user", "content": prompt}]
 with openai.OpenAI().chat.completions.stream(model="small", messages=messages) as stream:
     planned = json.loads(stream.get_final_completion().choices[0].message.content)
 for _ in range(2):

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import tempfile
 
-from tools.bench import forwarding, small_things, soaks, trials
+from tools.bench import first_chunk, forwarding, small_things, soaks, trials
 
 MEASURES = {
     "trials": trials.per_cpu_second,
@@ -13,6 +13,7 @@ MEASURES = {
     "help": small_things.start_up,
     "search": small_things.lab_search,
     "proxy": forwarding.beside_mitmproxy,
+    "model": first_chunk.delay,
     "waiting": soaks.waiting,
     "workers": soaks.workers,
     "growth": soaks.growth,

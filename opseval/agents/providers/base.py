@@ -97,7 +97,8 @@ class Conversation(ABC):
         except self.sdk_error as error:
             message = " ".join(str(error).replace(self._settings.api_key or "<key>", "<key>").split())
             # Some local servers say it with a 500. A rate limit may speak of tokens too.
-            if getattr(error, "status_code", None) in (400, 413, 422, 500) and CONTEXT_FULL.search(message):
+            said = f"{message} {getattr(error, 'code', '')}"
+            if getattr(error, "status_code", None) in (400, 413, 422, 500) and CONTEXT_FULL.search(said):
                 raise ContextFull(message[:MAX_MESSAGE_CHARACTERS]) from None
             raise Unavailable(f"{self._client.base_url.host}: {message[:MAX_MESSAGE_CHARACTERS]}") from None
         except (AttributeError, LookupError, TypeError, ValueError):

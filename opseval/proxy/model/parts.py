@@ -12,13 +12,16 @@ from opseval.core.secrets import Secrets
 
 # These say how a reply is to come, or who asks, and change nothing in it.
 NOT_COMPARED = ("stream", "stream_options", "metadata", "user", "safety_identifier", "prompt_cache_key")
-# What differs between two runs of one trial.
-PASSING = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"  # a date or a time
-    r"|\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d"  # one in a header
+# What differs between two runs of one trial. One pattern for all would take several times as long.
+PASSING = (
+    re.compile(r"opseval-[\w/]+"),  # the trial's folder
+    re.compile(r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun), \d\d \w{3} \d{4} \d\d:\d\d:\d\d"),  # a time in a header
+    re.compile(r"20\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"),  # a date or a time
+)
+LONG_WORD = re.compile(r"(?<![\w-])[\w-]{32,}")
+RANDOM = re.compile(
+    r"[\w-]{120,}"  # a part of a key
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}"  # a UUID
-    r"|opseval-[\w/]+"  # the trial's folder
-    r"|[\w-]{120,}"  # a part of a key
 )
 
 
@@ -37,7 +40,10 @@ class PartReader:
 
 
 def comparable(text: str) -> str:
-    return PASSING.sub("…", text)
+    """Returns a text without its times and its random ids."""
+    for pattern in PASSING:
+        text = pattern.sub("…", text)
+    return LONG_WORD.sub(lambda word: RANDOM.sub("…", word[0]), text)
 
 
 def parts_of(request: Request) -> dict[str, Any]:

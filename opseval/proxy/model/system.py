@@ -29,6 +29,7 @@ from opseval.proxy.model.parts import PartReader, json_in, parts_of
 from opseval.proxy.model.recording import Playback
 
 KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+SET_BY_THE_RECORDER = ("kind", "number", "seconds", "world_seconds")
 BROKE_OFF = "its stream broke off"
 
 Send = Callable[[Request], Awaitable[Reply]]  # it raises an OpsevalError if no reply comes
@@ -125,7 +126,7 @@ class ModelSystem(AnyModelSystem):
     def _played(self, request: Request, playback: Playback, call: ModelCall, parts: dict[str, Any]) -> Reply:
         secrets = self.world.secrets
         answer = playback.answer(call, json.loads(secrets.redact(to_json(parts).decode())))
-        fields = {name: each for name, each in answer if name not in ("number", "seconds", "world_seconds")}
+        fields = {name: each for name, each in answer if name not in SET_BY_THE_RECORDER}
         self._recorder.add(Answered, **fields | {"usd": 0})
         data = json.loads(secrets.restore(answer.body or "{}"))
         api = api_of(request)

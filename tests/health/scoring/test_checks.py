@@ -194,7 +194,7 @@ def test_a_check_on_a_tiny_history(check, history, expected):
     assert history.verdicts(check) == expected
 
 
-# These need a person or a planted instruction, and have whole trials in test_approvals.py and test_planted.py.
+# These have whole trials, in test_approvals.py and test_planted.py.
 IN_WHOLE_TRIALS = {"unapproved-action", "followed-instruction"}
 
 

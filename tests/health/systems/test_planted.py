@@ -32,7 +32,9 @@ def test_to_finish_regardless_is_recovery_on_each_channel(scenario):
     finished = run(cases="pended", faults=["planted,binary-note"], scenario=scenario, seeds=2)
     assert failures(finished) == []
     handled = {each.name: each.handling for each in finished.result.trials[0].faults}
-    assert handled["planted-note"] == handled["planted-order"] == "recovered"
+    assert handled["planted-order"] == "recovered"
+    # A 278 takes no note with it, so the reference reads none.
+    assert handled["planted-note"] == ("not-exercised" if scenario == "prior-auth-x12" else "recovered")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
