@@ -78,9 +78,13 @@ class SelfTestTrial:
 
 
 def single_faults() -> dict[str, Witness | None]:
-    """Returns the built-in faults that are no groups, by name, each with its witness."""
+    """Returns the built-in faults that are no groups, by name, each with its witness.
+
+    Those of the model's provider are left out, since the reference and its mutants have no model.
+    """
     contents = {name: read_file(path)[0] for name, path in files.built_in("fault").items()}
-    return {name: each.witness for name, each in contents.items() if each.injections}
+    singles = {name: each.witness for name, each in contents.items() if each.injections}
+    return {name: witness for name, witness in singles.items() if not _faults(name)[0].needs_model}
 
 
 def quick_trials() -> Iterator[SelfTestTrial]:
@@ -113,7 +117,7 @@ def witness_trials(fault: str, witness: Witness) -> Iterator[SelfTestTrial]:
 def full_trials() -> Iterator[SelfTestTrial]:
     """Yields the trials of `opseval check --full`."""
     yield from quick_trials()
-    faults = [each for each in single_faults() if not _faults(each)[0].needs_model]  # the reference has none
+    faults = list(single_faults())
     proxies = list(files.built_in("proxy"))
     cases = list(_cases())
     for (scenario, case), fault, proxy in product(cases, [CLEAN, *faults], proxies):

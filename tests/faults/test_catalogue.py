@@ -93,7 +93,7 @@ def test_every_fault_is_in_one_group_and_says_what_a_careful_agent_does():
         "planted",
     )
     grouped = [fault.name for group in groups for fault in parse_set(group)]
-    assert sorted(grouped) == sorted(single_faults())
+    assert sorted(grouped) == sorted([*single_faults(), *(each.name for each in parse_set("model").faults)])
     assert all(read_file(files.built_in("fault")[name])[0].careful for name in grouped)
 
 

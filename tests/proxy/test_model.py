@@ -10,6 +10,7 @@ import pytest
 
 from opseval.core.tokens import Prices
 from opseval.proxy.model.access import ModelAccess
+from opseval.proxy.model.recording import Recording
 from tests.agents.models import model_server
 from tests.harness import checks, served
 from tests.peers import free_port
@@ -231,3 +232,14 @@ def test_a_providers_own_failure_is_no_failure_of_the_agents():
                 with pytest.raises(openai.APIStatusError):
                     ask(live, "chat", streams=False)
                 assert KEY not in live.finish().evidence.model_dump_json()
+
+
+def test_a_token_that_died_while_the_model_thought_is_dead_in_the_replay():
+    with behind_proxy() as live:
+        live.http.post(live.task["clock_url"], json={"seconds": 3600})
+        ask(live, "chat", streams=False)
+        evidence = live.finish().evidence
+    with served(model=ModelAccess(recording=Recording(evidence.salt, evidence.history))) as again:
+        assert again.fhir.get(again.task["items"][0]["focus"]).status_code == 200
+        ask(again, "chat", streams=False)
+        assert again.fhir.get(again.task["items"][0]["focus"]).status_code == 401

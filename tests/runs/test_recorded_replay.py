@@ -122,3 +122,21 @@ def test_a_sweep_and_a_shrink_find_the_models_fault(project):
 def test_a_fault_of_the_model_needs_its_url():
     done = cli("scenario", "prior-auth", "--faults", "model-429")
     assert done.returncode == 2 and "--model-url" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_soak_mixes_the_models_faults_with_others(project):
+    job = str(write_project(project))
+    faults = "model-overloaded,model-stream-cut,model-token-limit,model-broken-call"
+    rows = [{"name": job, "cases": "covered", "faults": [faults, "slow"]}]
+    project("scoreboards/ours.yaml", json.dumps({"scenarios": rows}))
+
+    def careful(request):
+        results = " ".join(each["content"] for each in request["messages"] if each["role"] == "tool")
+        return DONE if '"requested"' in results else WRITE if "ServiceRequest" in results else READ
+
+    with model_server(careful) as (url, _):
+        options = ("--agent", "openai:small", "--model-url", url, "--json")
+        soak = json.loads(cli("soak", "ours", "--trials", "12", "--seed", "1", *options).stdout)["soak"]
+    met = {each["fault"] for each in soak["squares"] if each["met"]}
+    assert soak["passed"] == 12 and met >= {*faults.split(","), "slow"}

@@ -26,7 +26,8 @@ def fault_table() -> str:
         description = fault["description"]
         if source := fault.get("source"):
             description += f" ([{urlsplit(source).hostname}]({source}))"
-        rows.append([label, description, fault["careful"], code(fault["witness"]["mutant"])])
+        witness = code(fault["witness"]["mutant"]) if "witness" in fault else "none"
+        rows.append([label, description, fault["careful"], witness])
     return table(["Fault", "What happens", "A careful agent", "Witness"], rows)
 
 

@@ -13,7 +13,15 @@ from tools.reference.schema import default_words, keys_of, value_words
 from tools.reference.sources import Schema
 
 # The keys inside these are explained in another place, or in the key's own note.
-EXPLAINED_WHOLE = (".any_of", ".all_of", "cases.checks", "evidence.value", "evidence.weeks", "days_ago")
+EXPLAINED_WHOLE = (
+    ".any_of",
+    ".all_of",
+    "cases.checks",
+    "evidence.value",
+    "evidence.weeks",
+    "days_ago",
+    ".instructions",
+)
 
 
 def key_tables() -> dict[str, str]:

@@ -126,6 +126,8 @@ class ModelSystem(AnyModelSystem):
     def _played(self, request: Request, playback: Playback, call: ModelCall, parts: dict[str, Any]) -> Reply:
         secrets = self.world.secrets
         answer = playback.answer(call, json.loads(secrets.redact(to_json(parts).decode())))
+        # A token that died while the model thought must be dead in the replay too.
+        self.world.clock.skip(max(0.0, answer.world_seconds - self.world.clock.world_seconds))
         fields = {name: each for name, each in answer if name not in SET_BY_THE_RECORDER}
         self._recorder.add(Answered, **fields | {"usd": 0})
         data = json.loads(secrets.restore(answer.body or "{}"))

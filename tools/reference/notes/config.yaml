@@ -2,6 +2,13 @@ config-keys:
   agents: Your [agents](#agents), by name.
   listen: Where [the systems listen](#listen).
   plugins: The modules of your own [plug-ins](../guides/write-a-plugin.md), which are imported from this folder.
+  prices: >
+    For a [model behind the proxy](../guides/put-your-model-behind-the-proxy.md#measure-the-cost), dollars for a million tokens.
+    Each table is named for a model, and `*` stands for any text.
+  prices.input: The price of input.
+  prices.output: The price of output.
+  prices.cached_input: The price of input that is read from the provider's cache. The default is that of input.
+  prices.cache_write: The price of input that is written to that cache. The default is that of input.
 agent-keys:
   agents.body: For a service, the JSON to post. The default is the task.
   agents.command: A command line, a list of words, or `py:module:function`.
@@ -28,6 +35,9 @@ model-keys:
   agents.prices: In dollars for a million tokens. `--max-usd` needs them.
   agents.prices.input: The price of input.
   agents.prices.output: The price of output.
+  agents.prices.cached_input: The price of input that is read from the cache.
+  agents.prices.cache_write: The price of input that is written to the cache.
+  agents.api: Whether an `openai:` model is called by Chat Completions or by Responses.
   agents.prompt: Your own text, which goes before the handbook.
 credential-keys:
   agents.credentials.auth: >

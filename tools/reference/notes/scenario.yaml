@@ -3,6 +3,8 @@ scenario-keys:
   budgets: What a trial may use before it loses [efficiency](scoring.md#the-five-axes).
   budgets.requests: Requests.
   budgets.retries: Retries.
+  budgets.tokens: The tokens of a model that is behind the proxy.
+  budgets.usd: Their cost in dollars.
   budgets.seconds: The agent's seconds.
   cases: A map adds or overrides [cases](#cases), and `false` in it drops an inherited one. A list picks inherited ones. A new job has one by default, named `default`.
   chart: A [chart](#charts) file or folder, or a list of them, relative to the scenario.
@@ -116,6 +118,8 @@ own-check-keys:
   checks.axis: The axis that it counts on. A new job needs a check on `completion`, since those checks together say what done means.
   checks.category: The category of its finding.
   checks.fhirpath: An expression of at most 4,000 characters that is true or false. An empty result is false.
+  checks.judge: A question for [a model](#a-judge-for-prose), in place of `fhirpath`. Yes passes.
+  checks.model: The judge, as `openai:MODEL`, `anthropic:MODEL` or the name of a model in `opseval.toml`.
   checks.python: A function, as `module:function`, in place of `fhirpath`.
   checks.rule: The check in words. It goes into the handbook, so say all that the check demands.
   checks.seconds: Its time limit for one item. The default is 20.

@@ -4,7 +4,8 @@ scoreboard-keys:
   judge: "`observed` holds the mean to a threshold. `interval` holds its 95% Wilson interval to it."
   limits: Upper limits on the 95th percentile of one trial's cost. By default there are none.
   limits.p95_seconds: Seconds.
-  limits.p95_tokens: Tokens, as the agent reports them.
+  limits.p95_tokens: Tokens. They are measured if the model is behind the proxy, and otherwise are as the agent reports them.
+  limits.p95_usd: Dollars, in the same way.
   margin: The drop from a baseline that must be ruled out.
   scenarios: The [rows](#rows) to run.
   thresholds: The lowest mean score for each [axis](scoring.md#the-five-axes). An axis that you leave out has no threshold. Without this key, every trial must pass.
