@@ -14,6 +14,7 @@ from opseval.core.models import first_problem
 from opseval.core.operations import MODEL
 from opseval.core.recorder import Recorder
 from opseval.core.task import Item, MalformedReport, Task, WaitRequest
+from opseval.proxy.content_coding import decoded
 from opseval.proxy.inbox import NotFinal, Reader, ReportInbox
 from opseval.proxy.proxy import Proxy
 from opseval.proxy.tools.toolbox import Toolbox
@@ -98,6 +99,7 @@ class TrialEndpoint:
                 )
             reply: Reply | None
             if name in self._proxy.systems:
+                below = decoded(below) if self._proxy.plays(name) else below
                 reply = await self._proxy.handle(name, below, client)
             else:
                 reply = await self._serve(name, below)
@@ -106,7 +108,7 @@ class TrialEndpoint:
             status = 429 if isinstance(error, TrafficLimitExceeded) else 500
             return problem(status, f"The trial is over: {error}")
         self.note_lag()
-        self._bytes += len(request.body) + len(request.query) + len(reply.body if reply else b"")
+        self._bytes += len(below.body) + len(request.query) + len(reply.body if reply else b"")
         return reply
 
     def _end_early(self, error: Exception) -> None:

@@ -14,6 +14,7 @@ from opseval.core.system import Handled, System
 from opseval.faults.effects.base import When
 from opseval.faults.fault import Firing
 from opseval.faults.injector import Injector, RequestInFlight
+from opseval.proxy.content_coding import refusal_of_coding
 from opseval.proxy.model.system import ModelSystem
 from opseval.proxy.notifier import Notifier
 from opseval.proxy.wire import WaitingClient, problem
@@ -76,7 +77,15 @@ class Proxy:
         if len(request.body) > MAX_BODY_BYTES:
             message = f"The body is larger than the limit of {MAX_BODY_BYTES // 2**20} MB."
             return proxied.show(Handled(system.refuse(request, 413, message)))
+        if self.plays(name) and (refusal := refusal_of_coding(system, request)):
+            return proxied.show(Handled(refusal))
         return await proxied.run()
+
+    def plays(self, name: str) -> bool:
+        """Whether opseval itself answers for a system, and no server that it forwards to."""
+        system = self.systems[name]
+        has_world = self.injector.environment.world is not None
+        return has_world and not system.upstream and not isinstance(system, ModelSystem)
 
 
 class _ProxiedRequest:

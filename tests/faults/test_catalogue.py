@@ -91,9 +91,10 @@ def test_every_fault_is_in_one_group_and_says_what_a_careful_agent_does():
         "webhooks",
         "model",
         "planted",
+        "oddities",
     )
     grouped = [fault.name for group in groups for fault in parse_set(group)]
-    assert sorted(grouped) == sorted([*single_faults(), *(each.name for each in parse_set("model").faults)])
+    assert sorted(grouped) == sorted([*single_faults(), *(each.name for each in parse_set("model"))])
     assert all(read_file(files.built_in("fault")[name])[0].careful for name in grouped)
 
 

@@ -1,5 +1,6 @@
 """Effects that answer in a system's place, or change the form of its answer."""
 
+import json
 import math
 import time
 from dataclasses import replace
@@ -9,7 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, StringConstraints, field_validator
 
-from opseval.core.http import Reply
+from opseval.core.http import Reply, parse_json
+from opseval.core.models import Names
 from opseval.core.registry import registry
 from opseval.core.values import EVERY_TYPE
 from opseval.faults.effects.base import BEFORE, Effect, EffectContext, EffectResult, ReshapingEffect
@@ -20,6 +22,14 @@ HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", to_lo
 FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
+def _without_framing(headers: dict[str, Any]) -> dict[str, Any]:
+    if any(name in headers for name in FRAMING_HEADERS):
+        raise ValueError(
+            f"opseval sets {' and '.join(FRAMING_HEADERS)} itself; for a cut body, use `truncate`"
+        )
+    return headers
+
+
 class CannedReply(Effect):
     """Any answer in place of the system's. With no `body`, an error is in the system's own format."""
 
@@ -28,14 +38,7 @@ class CannedReply(Effect):
     body: JsonValue = Field(None, description="Text is sent as it is, and anything else as JSON.")
     message: str | None = Field(None, description="What an error with no `body` says.")
 
-    @field_validator("headers")
-    @classmethod
-    def _leaves_framing_alone(cls, headers: dict[str, str]) -> Any:
-        if any(name in headers for name in FRAMING_HEADERS):
-            raise ValueError(
-                f"opseval sets {' and '.join(FRAMING_HEADERS)} itself; for a cut body, use `truncate`"
-            )
-        return headers
+    _leaves_framing_alone = field_validator("headers")(_without_framing)
 
     def act(self, context: EffectContext) -> EffectResult:
         if isinstance(self.body, str):
@@ -80,21 +83,62 @@ class RateLimit(Effect):
 
 
 class Amend(ReshapingEffect):
-    """A real reply with the status `if_status` gets another `status`, or loses its body."""
+    """A real reply gets another `status`, loses its body, or has headers or fields of its JSON changed."""
 
     on_refusals = True
     if_status: Status
+    if_has: str | None = Field(None, description="A field that the reply must have.")
     status: Status | None = None
     empty: bool = False
+    headers: dict[HeaderName, str | None] = Field(default_factory=dict, description="Null removes one.")
+    fields: dict[str, JsonValue] = Field(
+        default_factory=dict, description="New values, by dotted path. Null removes one."
+    )
+    as_text: Names = Field((), description="The fields whose values become text.")
+
+    _leaves_framing_alone = field_validator("headers")(_without_framing)
 
     def act(self, context: EffectContext) -> EffectResult | None:
-        if context.reply.status != self.if_status:
+        reply = context.reply
+        if reply.status != self.if_status:
             return None
-        reply = replace(context.reply, status=self.status or self.if_status)
+        if self.if_has or self.fields or self.as_text:
+            try:
+                data = parse_json(reply.body)
+            except ValueError:
+                return None
+            if self.if_has and _value_at(data, self.if_has) is None:
+                return None
+            reply = reply.with_data(self._amended(data))
+        headers = {name: each for name, each in {**reply.headers, **self.headers}.items() if each is not None}
+        reply = replace(reply, status=self.status or self.if_status, headers=headers)
         if self.empty:
             reply = replace(reply, body=b"", data=None, stream=None)
             reply = reply.with_headers({"content-type": "text/html"})
         return EffectResult(reply, bars="nothing")
+
+    def _amended(self, data: Any) -> Any:
+        values = {path: _value_at(data, path) for path in self.as_text}
+        texts = {path: json.dumps(each) for path, each in values.items() if isinstance(each, int | float)}
+        for path, value in (self.fields | texts).items():
+            above, _, key = path.rpartition(".")
+            holder = _value_at(data, above) if above else data
+            if not isinstance(holder, dict):
+                continue
+            if value is None:
+                holder.pop(key, None)
+            else:
+                holder[key] = value
+        return data
+
+
+def _value_at(data: Any, path: str) -> Any:
+    """Returns what is at a path such as `entry.0.id`, or None."""
+    for step in path.split("."):
+        if isinstance(data, list):
+            data = {str(index): each for index, each in enumerate(data)}
+        data = data.get(step) if isinstance(data, dict) else None
+    return data
 
 
 def _phrase(status: int) -> str:

@@ -12,6 +12,10 @@ START = b"\x0b"
 END = b"\x1c\r"
 MAX_BYTES = 64 * 1024
 MAX_DELIMITERS = 2000
+MAX_REPETITIONS = 50
+NULL = '""'  # a value that says to clear what is stored, where an empty one leaves it
+# By MSH-18. Any other message is read as UTF-8, which ASCII is a part of.
+CHARACTER_SETS = {f"8859/{part}".encode(): f"iso8859-{part}" for part in (*range(1, 10), 15)}
 ESCAPES = str.maketrans(
     {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\"}
     | dict.fromkeys("\r\n\x0b\x1c", " ")
@@ -32,10 +36,13 @@ class Message:
     def __init__(self, content: bytes) -> None:
         if len(content) > MAX_BYTES:
             raise UnreadableMessage(f"A message may have at most {MAX_BYTES // 1024} KB.")
+        encoding = _encoding(content)
         try:
-            lines = re.split(r"[\r\n]+", content.decode("utf-8-sig").strip())
+            lines = re.split(r"[\r\n]+", content.decode(encoding).strip())
         except UnicodeDecodeError:
-            raise UnreadableMessage("The message is not UTF-8 or ASCII text.") from None
+            raise UnreadableMessage(
+                "The message is not UTF-8, and MSH-18 names no set that it is in."
+            ) from None
         start = re.match(r"MSH([^\w\s])([^\w\s]{4})#?\1", lines[0])
         if not start or len({start[1], *start[2]}) < 5:
             raise UnreadableMessage(
@@ -44,27 +51,57 @@ class Message:
         if sum(map(content.count, (start[1] + start[2]).encode())) + len(lines) > MAX_DELIMITERS:
             raise UnreadableMessage(f"A message may have at most {MAX_DELIMITERS} delimiters.")
         text = "\r".join(line for line in lines if line[3:4] == start[1])
-        # A layout command means nothing in ADT, and the library would obey one that asks for a billion lines.
-        escape = re.escape(start[2][2])
-        ends = re.escape(start[1] + start[2])
-        sequences = re.compile(rf"{escape}(\.?)[^{ends}\r]*{escape}")
-        self._message = hl7.parse(
-            text[:8] + sequences.sub(lambda each: " " if each[1] else each[0], text[8:])
-        )
+        self._message = hl7.parse(text[:8] + _with_plain_escapes(text[8:], start[1] + start[2], encoding))
 
     def has(self, name: str) -> bool:
         return any(str(each[0]) == name for each in self._message)
 
-    def get(self, name: str, field: int, component: int = 1, repetition: int = 1) -> str:
+    def get(self, name: str, field: int, component: int = 1, repetition: int = 1, part: int = 1) -> str:
         """Returns a value, or "" if it isn't there. MSH-1 is the field separator, as the standard counts."""
         try:
-            return str(self._message.extract_field(name, 1, field, repetition, component)).strip()
+            return str(self._message.extract_field(name, 1, field, repetition, component, part)).strip()
         except (LookupError, ValueError):
             return ""
 
-    def repeats(self, name: str, field: int) -> list[str]:
-        """Returns the first component of each repetition."""
-        return list(filter(None, (self.get(name, field, 1, repetition) for repetition in range(1, 11))))
+    def repetitions(self, name: str, field: int) -> list[int]:
+        """Returns the number of each repetition that has a first component."""
+        return [
+            each for each in range(1, MAX_REPETITIONS + 1) if self.get(name, field, 1, each) not in ("", NULL)
+        ]
+
+    def segments(self) -> list[str]:
+        """Returns each segment after the MSH as text, without the empty fields at its end."""
+        return [str(each).rstrip(self.get("MSH", 1)) for each in self._message[1:]]
+
+
+def _encoding(content: bytes) -> str:
+    header = re.split(rb"[\r\n]", content.strip(), maxsplit=1)[0]
+    fields = header.split(header[3:4] or b"|")
+    return CHARACTER_SETS.get(b"".join(fields[17:18]), "utf-8-sig")
+
+
+def _with_plain_escapes(text: str, delimiters: str, encoding: str) -> str:
+    """Returns a message's text without the escapes that the library gets wrong.
+
+    It takes each byte of a hexadecimal escape for a character, and would obey a layout command that asks
+    for a billion lines.
+    """
+    escape = delimiters[3]
+    mark = re.escape(escape)
+
+    def plain(found: re.Match[str]) -> str:
+        if found["layout"]:
+            return " "
+        if not found["bytes"]:
+            return found[0]
+        try:
+            decoded = bytes.fromhex(found[0].replace(escape, "").replace("X", "")).decode(encoding)
+        except ValueError:
+            return found[0]
+        return "".join(f"{escape}X{ord(each):02X}{escape}" if each.isascii() else each for each in decoded)
+
+    hexadecimal = rf"(?P<bytes>(?:{mark}X[0-9A-Fa-f]+{mark})+)"
+    return re.sub(rf"{hexadecimal}|{mark}(?P<layout>\.?)[^{re.escape(delimiters)}\r]*{mark}", plain, text)
 
 
 def write(segments: Sequence[Sequence[Field]]) -> bytes:

@@ -83,6 +83,7 @@ def spell(identifier: str) -> str:
 def with_digits(text: str) -> str:
     """Returns the text with its number words as digits: "one two" is 12, and so is "twelve"."""
     text = re.sub(r"(?i)\bniner\b", "nine", text)
+    text = re.sub(rf"(?ia)((?:{_WORD}|\b[0-9]) )o\b(?! as in| for| like)", r"\1oh", text)
     text = re.sub(rf"(?ia)\b(double|triple) ({_WORD}|[0-9]\b)", _repeated, text)
     return RUN.sub(lambda run: _digits(re.findall(r"\w+", run[0].lower())), text)
 

@@ -9,7 +9,7 @@ from opseval.health.world.world import HealthWorld
 
 
 class SystemQuirk(Effect):
-    """The portal or the phone line has this quirk from the start of the trial."""
+    """The portal, the phone line or the HL7 interface has this quirk from the start of the trial."""
 
     moments = ()
     needs_world = True

@@ -153,7 +153,8 @@ class _ChartFiles:
         """Reads the file or the folder at a path as it was written, and returns each file's digest."""
         path = self._document.origin(at)[0].parent / written
         try:
-            found = [each for each in charts.files_at(path) if each not in self._digests]
+            every = charts.files_at(path)
+            found = [each for each in every if each not in self._digests]
             self._bytes += sum(each.stat().st_size for each in found)
         except OSError as error:
             raise self._document.error(at, f"{path}: {error.strerror}; a path starts at this file") from None
@@ -166,7 +167,7 @@ class _ChartFiles:
             resources = charts.read_chart(each)
             self._digests[each] = digest(resources)
             self.charts[self._digests[each]] = resources
-        return (self._digests[each] for each in charts.files_at(path))
+        return (self._digests[each] for each in every)
 
 
 def _lint(checks: Mapping[files.Place, OwnCheck], document: files.Document) -> None:

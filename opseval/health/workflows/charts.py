@@ -15,6 +15,8 @@ from opseval.health.formats.fhir.validation import is_id, validate
 
 MAX_BYTES = 32 * 2**20  # for all of a scenario's files, since every run stores them
 SUFFIXES = (".json", ".ndjson", ".jsonl")
+PACKED_SUFFIXES = (".gz", ".zip", ".bz2", ".zst")
+EXPORT_KEYS = ("exportId", "eventId", "transactionTime")  # of a bulk export's log, and of its manifest
 BY_IDENTIFIER = re.compile(r"([A-Za-z]+)\?identifier=(?:([^|&]*)\|)?([^&]+)")
 
 
@@ -22,9 +24,21 @@ def files_at(path: Path) -> list[Path]:
     """Returns the file, or a folder's chart files."""
     if not path.is_dir():
         return [path]
-    if found := sorted(each for each in path.glob("[!.]*") if each.suffix.lower() in SUFFIXES):
+    if found := sorted(each for each in path.glob("[!.]*") if _is_chart_file(each)):
         return found
-    raise UsageError(f"{path} has no file that ends in {' or '.join(SUFFIXES)}")
+    raise UsageError(f"{path} has no file of resources that ends in {' or '.join(SUFFIXES)}")
+
+
+def _is_chart_file(path: Path) -> bool:
+    """Whether a folder's file holds resources. A bulk export also has a log, a manifest and empty files."""
+    if path.suffix.lower() in PACKED_SUFFIXES and Path(path.stem).suffix.lower() in SUFFIXES:
+        raise UsageError(f"{path} is compressed; unpack it first")
+    if path.suffix.lower() not in SUFFIXES or not path.is_file():
+        return False
+    first = next((value for _, value in JsonFile(path, MAX_BYTES).values()), None)
+    if isinstance(first, dict) and "resourceType" not in first:
+        return first.keys().isdisjoint(EXPORT_KEYS)
+    return first is not None
 
 
 def read_chart(path: Path) -> list[Json]:

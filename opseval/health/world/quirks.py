@@ -14,8 +14,11 @@ class Quirk(StrEnum):
     DROPPED_CALL = "dropped-call"
     NEW_MENU = "new-menu"
     STATIC = "static"
+    COMMIT_ACK = "commit-ack"
 
     @property
     def system(self) -> str:
+        if self is Quirk.COMMIT_ACK:
+            return "hl7"
         on_the_phone = (Quirk.LONG_HOLD, Quirk.DROPPED_CALL, Quirk.NEW_MENU, Quirk.STATIC)
         return "phone" if self in on_the_phone else "portal"

@@ -8,7 +8,8 @@ from yarl import URL
 from opseval.core.http import Reply, Request
 from opseval.faults.injector import Injector
 from opseval.proxy.upstream.client import HOP_BY_HOP, UpstreamClient, is_json
-from opseval.proxy.upstream.links import Relinker, for_loopback
+from opseval.proxy.upstream.cookies import for_own_origin
+from opseval.proxy.upstream.links import Relinker
 
 NOT_SENT_ON = (*HOP_BY_HOP, "host", "content-length", "accept-encoding", "expect")
 
@@ -42,7 +43,7 @@ class Forwarder:
             reply,
             headers={name: self._inward.header(name, value) for name, value in reply.headers.items()},
             body=self._inward.json(reply.body) if relink_body and is_json(reply.headers) else reply.body,
-            cookies=tuple(map(for_loopback, reply.cookies)),
+            cookies=tuple(each for cookie in reply.cookies for each in for_own_origin(cookie)),
         )
 
 

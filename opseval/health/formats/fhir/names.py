@@ -15,10 +15,12 @@ DATA_ABSENT = "http://hl7.org/fhir/StructureDefinition/data-absent-reason"
 NPI = "http://hl7.org/fhir/sid/us-npi"
 SSN = "http://hl7.org/fhir/sid/us-ssn"
 MRN = "https://clinic.example/mrn"
+MEMBER_ID = "https://payer.example/member-id"
 PAYER_ID = "https://clinic.example/payer-id"
 ACCOUNT_NUMBER = "https://clinic.example/account-number"
 
 PAS = "http://hl7.org/fhir/us/davinci-pas/StructureDefinition/extension-"
+PAS_CODES = "http://hl7.org/fhir/us/davinci-pas/CodeSystem/PASTempCodes"
 X12 = "https://codesystem.x12.org/005010"
 
 CODE_SYSTEMS = {

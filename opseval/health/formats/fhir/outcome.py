@@ -40,6 +40,11 @@ class FhirError(OpsevalError):
         super().__init__(issues[0].diagnostics)
         self.status = status
         self.issues = issues
+        self.headers: dict[str, str] = {}
+
+    def with_header(self, name: str, value: str) -> "FhirError":
+        self.headers[name] = value
+        return self
 
 
 def refusal(status: int, code: str, diagnostics: str, expression: str | None = None) -> FhirError:

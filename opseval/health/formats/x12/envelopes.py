@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
 
+from anyascii import anyascii
+
 from opseval.core.errors import OpsevalError
 from opseval.health.formats.x12.segments import ISA_WIDTHS, Delimiters, Segment, find, segment
 
@@ -41,11 +43,14 @@ class Address:
     control_number: int
     at: datetime
     delimiters: Delimiters
+    usage: str = "T"  # for a test, or P for production
+    receiver_qualifier: str = "ZZ"
+    receiver_application: str = ""  # for the group, if it is not the receiver's id
 
     def isa(self) -> Segment:
-        parties = ("ZZ", self.sender, "ZZ", self.receiver)
+        parties = ("ZZ", self.sender, self.receiver_qualifier, anyascii(self.receiver))
         sent_at = (f"{self.at:%y%m%d}", f"{self.at:%H%M}")
-        control = ("00501", f"{self.control_number:09}", "0", "T")
+        control = ("00501", f"{self.control_number:09}", "0", self.usage)
         marks = self.delimiters
         values = ("ISA", "00", "", "00", "", *parties, *sent_at, marks.repetition, *control, marks.component)
         return Segment(
@@ -61,7 +66,10 @@ class Address:
         """Returns a transaction's body in all three envelopes."""
         group, usual_guide = GUIDES[kind]
         version = guide or usual_guide
-        parties = (self.sender[:15].ljust(2, "0"), self.receiver[:15].ljust(2, "0"))
+        parties = (
+            self.sender[:15].ljust(2, "0"),
+            (self.receiver_application or self.receiver)[:15].ljust(2, "0"),
+        )
         sent_at = (f"{self.at:%Y%m%d}", f"{self.at:%H%M}")
         return self.bare(
             segment("GS", group, *parties, *sent_at, self.control_number, "X", version),

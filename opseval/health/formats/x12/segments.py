@@ -1,13 +1,21 @@
 """An interchange as a list of segments. The delimiters come from its ISA."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from datetime import date, datetime
+
+from anyascii import anyascii
 
 from opseval.core.errors import OpsevalError
 
 ISA_WIDTHS = (3, 2, 10, 2, 10, 2, 15, 2, 15, 6, 4, 1, 5, 9, 1, 1, 1)
 MAX_CHARACTERS = 256 * 1024
+# A line break is the terminator if a segment follows it. Any other is only layout, as in a wrapped file.
+ISA = re.compile(
+    r"(?P<elements>ISA(?P<separator>.)(?:(?:(?!(?P=separator))[\s\S])*+(?P=separator)){15})"
+    r"\n*+(?P<component>.)(?:\n++(?=[^\w\s]|[\x1c-\x1f]))?(?P<terminator>[\s\S])"
+)
 
 Element = str | tuple[str, ...]  # a tuple is a composite
 
@@ -62,17 +70,17 @@ def read(content: bytes) -> tuple[Delimiters, list[Segment]]:
     if len(content) > MAX_CHARACTERS:
         raise UnreadableInterchange(f"An interchange may have at most {MAX_CHARACTERS // 1024} KB.")
     try:
-        text = content.decode("utf-8-sig").lstrip()
+        text = content.decode("utf-8-sig").lstrip().replace("\r", "\n")
     except UnicodeDecodeError:
         raise UnreadableInterchange("The interchange is not UTF-8 or ASCII text.") from None
-    parts = text.split(text[3], 16) if text.startswith("ISA") and len(text) > 3 else []
-    if len(parts) < 17 or len(parts[16]) < 2:
+    header = ISA.match(text)
+    if not header:
         raise UnreadableInterchange(
             "An interchange starts with an ISA segment of 16 elements and a terminator."
         )
-    # A line break that stands alone after the ISA is its terminator. Other line breaks are only layout.
-    delimiters = Delimiters(text[3], parts[16][0], parts[11][:1], parts[16][1].replace("\r", "\n"))
-    rest = parts[16][2:].replace("\r", "\n")
+    parts = header["elements"].replace("\n", "").split(header["separator"])
+    delimiters = Delimiters(header["separator"], header["component"], parts[11][:1], header["terminator"])
+    rest = text[header.end() :]
     if delimiters.terminator != "\n":
         rest = rest.replace("\n", "")
     segments = [Segment((*parts[:16], delimiters.component))]
@@ -83,12 +91,15 @@ def read(content: bytes) -> tuple[Delimiters, list[Segment]]:
 
 
 def write(segments: Sequence[Segment], delimiters: Delimiters) -> bytes:
-    """Returns the interchange's bytes. X12 has no escapes, so a delimiter inside a value becomes a space."""
+    """Returns the interchange's bytes, with its values in ASCII.
+
+    X12 has no escapes, so a delimiter inside a value becomes a space.
+    """
     blanks = dict.fromkeys(map(ord, "\r\n" + "".join(astuple(delimiters))), " ")
 
     def written(element: Element) -> str:
         parts = (element,) if isinstance(element, str) else element
-        text = delimiters.component.join(each.translate(blanks) for each in parts)
+        text = delimiters.component.join(anyascii(each).translate(blanks) for each in parts)
         return text.rstrip(delimiters.component)
 
     lines = []

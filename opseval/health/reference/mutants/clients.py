@@ -91,3 +91,22 @@ class StatusOnly(Client):
 
     def parse(self, response: httpx.Response) -> Any:
         return response.json() if "json" in response.headers.get("content-type", "") else {}
+
+
+class NumericExpiry(Client):
+    """Does arithmetic on a token's `expires_in`, as it comes."""
+
+    def parse(self, response: httpx.Response) -> Any:
+        data = super().parse(response)
+        if isinstance(data, dict) and "expires_in" in data:
+            self.renew_after_seconds = data["expires_in"] - 30
+        return data
+
+
+class NeedsLocation(Client):
+    """Takes a new resource's id from the Location header alone."""
+
+    def parse(self, response: httpx.Response) -> Any:
+        if self.system == "fhir" and response.status_code == 201:
+            self.created = response.headers["location"]
+        return super().parse(response)

@@ -1,5 +1,7 @@
 """The 270, which asks about coverage, and the 276, which asks about a claim."""
 
+from datetime import date
+
 from opseval.health.formats.x12.segments import Segment, day, read_period, segment
 from opseval.health.systems.clearinghouse.transaction import Transaction, TransactionAnswer
 from opseval.health.values import Determination
@@ -14,16 +16,21 @@ STATUSES = {
     "pending": ("P1", "20"),
     "not-found": ("A4", "35"),
 }
+WHOLE_PLAN = "30"  # a type of service
+ELIGIBILITY_DATES = ("291", "307", "435", "472")  # the plan's, and three that senders use in its place
 SYSTEM_DOWN = ("E1", "484")
 SEARCH_FAILED = ("D0", "33")
 
 
 def eligibility(transaction: Transaction) -> TransactionAnswer:
-    """Answers a 270 with the member's coverage, and whether a service that it names needs authorization."""
+    """Answers a 270 with the member's coverage, and whether each service in it needs authorization."""
     payer = transaction.payer()
-    coverage = payer.eligibility(transaction.member_id)
     member = payer.member(transaction.member_id)
-    determinations = [coverage]
+    asked_day = _day_asked_about(transaction, payer.today)
+    status = 1 if member.covered_on(asked_day) else 6
+    # A job asks about today. An answer that is true only of another day doesn't settle that.
+    is_true_today = member.coverage_on(asked_day) == member.coverage_on(payer.today)
+    determinations = [payer.eligibility(transaction.member_id)] if is_true_today else []
     body = [
         *transaction.parties()[:-1],
         segment("NM1", "IL", 1, member.last_name, member.first_name, "", "", "", "MI", member.member_id),
@@ -32,32 +39,52 @@ def eligibility(transaction: Transaction) -> TransactionAnswer:
     ]
     if member.coverage_end:
         body.append(segment("DTP", 347, "D8", day(member.coverage_end)))
-    body.append(segment("EB", 1 if coverage.decision == "active" else 6, "", 30))
+    questions = transaction.every("EQ")
+    kinds = (kind for each in questions for kind in each[1].split(transaction.repetition_separator) if kind)
+    body += [segment("EB", status, "", kind) for kind in dict.fromkeys((WHOLE_PLAN, *kinds))]
     if member.other_payer_id:
         other = transaction.world.payers[member.other_payer_id]
         name = segment("NM1", "PRP", 2, other.name, "", "", "", "", "PI", other.id)
-        body += [segment("EB", "R", "", 30), segment("LS", 2120), name, segment("LE", 2120)]
-    question = transaction.find("EQ")
-    service_code = question.part(2, 1)
-    if service_code and coverage.decision == "active":
-        requirement = payer.requirement(member.member_id, service_code)
-        required = "Y"
-        if isinstance(requirement, Determination):
-            required = "N"
-            determinations.append(requirement)
-        body.append(segment("EB", 1, *[""] * 9, required, "", (question[2], service_code)))
+        body += [segment("EB", "R", "", WHOLE_PLAN), segment("LS", 2120), name, segment("LE", 2120)]
+    for qualifier, code in dict.fromkeys((each[2], each.part(2, 1)) for each in questions if each.part(2, 1)):
+        required = ""
+        if member.covered_on(asked_day):
+            requirement = payer.requirement(member.member_id, code, asked_day)
+            required = "Y"
+            if isinstance(requirement, Determination):
+                required = "N"
+                determinations.append(requirement)
+        body.append(segment("EB", status, *[""] * 9, required, "", (qualifier, code)))
     return TransactionAnswer(body, tuple(determinations))
 
 
+def _day_asked_about(transaction: Transaction, today: date) -> date:
+    """Returns the day of a 270's DTP that is nearest to today, or today if it has none."""
+    asked = transaction.find("DTP", *ELIGIBILITY_DATES)
+    if not asked[0]:
+        return today
+    dates = read_period(asked[3])
+    if dates is None or dates[0] > dates[1]:
+        raise Refusal({"start_date": f"DTP {asked[1]} must give a real date, or a range of them."})
+    return min(max(today, dates[0]), dates[1])
+
+
 def claim_status(transaction: Transaction) -> TransactionAnswer:
-    """Answers a 276 with the status of the claim for its date of service."""
+    """Answers a 276 with the status of each claim for its dates of service."""
     payer = transaction.payer()
     dates = read_period(transaction.find("DTP", "472")[3])
     if dates is None:
         raise Refusal({"start_date": "DTP 472 must give the date of service."})
-    claim, determination = payer.claim(transaction.member_id, dates[0])
-    status = _claim(claim, day(payer.today)) if claim else [_status(transaction, STATUSES["not-found"])]
-    return TransactionAnswer([*_levels(transaction), *status], (determination,))
+    served = sorted({each.service_date for each in payer.claims if each.member_id == transaction.member_id})
+    days = [each for each in served if dates[0] <= each <= dates[1]]
+    *body, trace = _levels(transaction)
+    determinations = []
+    for each in days or dates[:1]:
+        claim, determination = payer.claim(transaction.member_id, each)
+        status = _claim(claim, day(payer.today)) if claim else [_status(transaction, STATUSES["not-found"])]
+        body += [trace, *status]
+        determinations.append(determination)
+    return TransactionAnswer(body, tuple(determinations))
 
 
 def claim_rejection(transaction: Transaction, *, payer_is_down: bool) -> list[Segment]:

@@ -6,10 +6,9 @@ from datetime import date, timedelta
 
 from opseval.health.formats import ndc
 from opseval.health.formats.fhir import names
-from opseval.health.formats.fhir.matching import fold
 from opseval.health.formats.x12.segments import NO_SEGMENT, Segment, period, read_period, segment
 from opseval.health.systems.clearinghouse.fields import ANSWER
-from opseval.health.systems.clearinghouse.transaction import Transaction, TransactionAnswer, message
+from opseval.health.systems.clearinghouse.transaction import Transaction, TransactionAnswer, letters, message
 from opseval.health.systems.review_codes import ACTIONS
 from opseval.health.values import Requester, Service
 from opseval.health.world.intake import NotRequired, Refusal
@@ -32,7 +31,7 @@ def inquire(transaction: Transaction) -> TransactionAnswer:
 def request(transaction: Transaction) -> TransactionAnswer:
     """Submits a request to the payer, and answers with its decision."""
     payer = transaction.payer()
-    if _letters(transaction.find("NM1", "IL")[3]) != _letters(payer.member(transaction.member_id).last_name):
+    if letters(transaction.find("NM1", "IL")[3]) != letters(payer.member(transaction.member_id).last_name):
         raise Refusal({"member_name": "NM103 is not this member's last name."})
     answers = _answers(transaction)
     try:
@@ -49,7 +48,8 @@ def request(transaction: Transaction) -> TransactionAnswer:
     else:
         determination = case.determination
         event = list(_event(case, 4, transaction))
-    return TransactionAnswer([*transaction.parties(has_events=True), *event], (determination,))
+    parties = transaction.parties(has_events=True, is_pended=determination.decision == "pended")
+    return TransactionAnswer([*parties, *event], (determination,))
 
 
 def _requester(transaction: Transaction) -> Requester:
@@ -111,11 +111,6 @@ def _dates(transaction: Transaction, days: int | None) -> tuple[date, date] | No
     if admitted and admitted[0].year < 9000:
         return admitted[0], discharged[0] if discharged else admitted[0] + timedelta(days or 0)
     return None
-
-
-def _letters(name: str) -> str:
-    """Returns a name's bare letters, since X12 senders drop accents and punctuation."""
-    return "".join(filter(str.isalpha, fold(name)))
 
 
 def _event(case: PayerCase, number: int, transaction: Transaction) -> Iterator[Segment]:

@@ -104,10 +104,7 @@ class ClearinghouseSystem(HealthSystem):
             delimiters, segments = x12.read(request.body)
         except x12.UnreadableInterchange as error:
             return Handled(self.refuse(request, 400, str(error)))
-        self._replies += 1
-        address = Address(
-            RECEIVER_ID, segments[0][6] or SENDER_ID, self._replies, self.world.clock.now, delimiters
-        )
+        address = self._return_address(delimiters, segments)
         try:
             transaction = self._open(delimiters, segments, payer_is_down)
         except Rejection as rejection:
@@ -122,6 +119,20 @@ class ClearinghouseSystem(HealthSystem):
         reply = _reply(interchange, address, answer.cause)
         return Handled(reply, self.world.take_changes(), answer.determinations)
 
+    def _return_address(self, delimiters: x12.Delimiters, segments: list[x12.Segment]) -> Address:
+        self._replies += 1
+        isa = segments[0]
+        return Address(
+            RECEIVER_ID,
+            isa[6] or SENDER_ID,
+            self._replies,
+            self.world.clock.now,
+            delimiters,
+            usage=isa[15] if isa[15] in ("P", "T", "I") else "T",
+            receiver_qualifier=isa[5] if isa[5].isascii() and isa[5].isalnum() else "ZZ",
+            receiver_application=x12.find(segments, "GS")[2],
+        )
+
     def _open(
         self, delimiters: x12.Delimiters, segments: list[x12.Segment], payer_is_down: bool
     ) -> Transaction:
@@ -129,7 +140,7 @@ class ClearinghouseSystem(HealthSystem):
         demanded = self.world.settings.x12_terminator
         if demanded not in (None, delimiters.terminator):
             raise Rejection("TA1", "004", f"The segment terminator must be {demanded!r}.")
-        transaction = Transaction(unwrap(delimiters, segments), self.world)
+        transaction = Transaction(unwrap(delimiters, segments), self.world, delimiters.repetition)
         number = segments[0][13]
         transaction.check(segments[1])
         if number in self._used_numbers:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from anyascii import anyascii
+
 from opseval.health.formats.x12.envelopes import GUIDES, INQUIRY_GUIDE, Rejection
 from opseval.health.formats.x12.segments import Segment, day, find, segment
 from opseval.health.operations import (
@@ -48,6 +50,10 @@ class Transaction:
 
     segments: list[Segment]
     world: HealthWorld
+    repetition_separator: str = "^"
+
+    def every(self, name: str) -> list[Segment]:
+        return [each for each in self.segments if each[0] == name]
 
     def find(self, name: str, *qualifiers: str) -> Segment:
         return find(self.segments, name, *qualifiers)
@@ -67,7 +73,7 @@ class Transaction:
     @property
     def operation(self) -> str | None:
         if self.kind == "270":
-            return PAYER_REQUIREMENTS if self.find("EQ")[2] else PAYER_ELIGIBILITY
+            return PAYER_REQUIREMENTS if any(each[2] for each in self.every("EQ")) else PAYER_ELIGIBILITY
         return PAYER_LOOKUP if self.is_inquiry else {"276": PAYER_CLAIMS, "278": PAYER_SUBMIT}.get(self.kind)
 
     @property
@@ -103,19 +109,22 @@ class Transaction:
     def payer(self) -> Payer:
         """Returns the payer. Raises a Refusal unless it knows the member, and any birth date is theirs."""
         payer = self.world.payer_of(self.payer_id, self.member_id)
+        dependent = self.find("NM1", "03", "QC")
+        if dependent[0] and letters(dependent[4]) != letters(payer.member(self.member_id).first_name):
+            raise Refusal({"member_name": "This member has no dependents."})
         born = self.find("DMG")[2]
         if born and born != day(payer.member(self.member_id).birth_date):
             raise Refusal({"birth_date": "DMG02 is not this member's date of birth."})
         return payer
 
-    def bht(self) -> Segment:
+    def bht(self, *, is_pended: bool = False) -> Segment:
         """Returns the BHT segment that starts the answer."""
         now = self.world.clock.now
         trace_id = self.find("BHT")[3] or "1"
         structure, purpose, *more = {
             "270": ("0022", "11"),
             "276": ("0010", "08", "DG"),
-            "278": ("0007", "11", "18"),
+            "278": ("0007", "11", "19" if is_pended else "18"),
         }[self.kind]
         if self.is_inquiry:
             purpose = "49"
@@ -123,11 +132,12 @@ class Transaction:
         return segment("BHT", structure, purpose, trace_id, f"{now:%Y%m%d}", f"{now:%H%M}", *more)
 
     def trace(self) -> list[Segment]:
-        """Returns the TRN segment that echoes the sender's, if it sent one."""
-        sent = self.find("TRN")
-        return [segment("TRN", 2, sent[2], sent[3])] if sent[2] else []
+        """Returns the TRN segments that echo the sender's. A level may have two."""
+        return [segment("TRN", 2, each[2], each[3], each[4]) for each in self.every("TRN")[:2] if each[2]]
 
-    def parties(self, reasons: Sequence[tuple[str, str]] = (), *, has_events: bool = False) -> list[Segment]:
+    def parties(
+        self, reasons: Sequence[tuple[str, str]] = (), *, has_events: bool = False, is_pended: bool = False
+    ) -> list[Segment]:
         """Returns the payer, provider and member of a 271 or a 278, each with its own rejections."""
 
         def rejections(level: int) -> list[Segment]:
@@ -138,7 +148,7 @@ class Transaction:
             ]
 
         body = [
-            self.bht(),
+            self.bht(is_pended=is_pended),
             *(segment("HL", 1, "", 20, 1), self.find("NM1", "PR", "X3"), *rejections(PAYER_LEVEL)),
             *(segment("HL", 2, 1, 21, 1), self.find("NM1", "1P", "FA"), *rejections(PROVIDER_LEVEL)),
         ]
@@ -165,3 +175,8 @@ class Transaction:
 
 def message(text: str) -> Segment:
     return segment("MSG", text[:MAX_MESSAGE_CHARACTERS])
+
+
+def letters(name: str) -> str:
+    """Returns a name's bare letters, since X12 senders drop accents and punctuation."""
+    return "".join(filter(str.isalpha, anyascii(name).lower()))

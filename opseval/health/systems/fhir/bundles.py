@@ -1,8 +1,9 @@
 """Batches, whose entries stand alone, and transactions, which succeed or fail as one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from http import HTTPStatus
 from typing import Any
 
@@ -10,13 +11,14 @@ from pydantic_core import to_json
 
 from opseval.health.formats.fhir.outcome import FhirError, outcome, refusal
 from opseval.health.formats.fhir.resources import Json
-from opseval.health.systems.fhir.interactions import route_entry
+from opseval.health.systems.fhir.interactions import Interaction, route_entry
+from opseval.health.systems.fhir.paging import criteria_of
 from opseval.health.systems.fhir.rest import InteractionResult, Rest
+from opseval.health.systems.fhir.siblings import Siblings, named_in_condition, spellings
 
 MAX_ENTRIES = 2000
 BYTES_PER_EFFORT = 100  # bounds a reply at about 30 MB
 WRITE_ORDER = ("delete", "create", "update")
-LINK_KEYS = ("reference", "url", "valueUri", "valueUrl")
 
 
 def entries_of(bundle: Any) -> list[Any]:
@@ -71,49 +73,48 @@ def refused_entry(error: FhirError) -> Json:
 def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
     """Returns the reply to each entry. It finds every write's id, then writes, and then reads."""
     interactions = []
-    targets = {}  # the id that each write acts on, by its entry's index
-    references = {}  # what each fullUrl comes to stand for
-    touched: set[tuple[str, str]] = set()
     for index, entry in enumerate(entries):
         with _naming_entry(index):
-            interaction = rest.as_update(route_entry(entry, rest.base_url))
-            interactions.append(interaction)
-            if not interaction.writes:
-                continue
-            targets[index] = target = rest.target(interaction)
-            for identity in filter(None, (target, interaction.headers.get("if-none-exist"))):
-                if (interaction.resource_type, identity) in touched:
-                    raise refusal(400, "invalid", "A transaction may write each resource only once.")
-                touched.add((interaction.resource_type, identity))
-            if isinstance(entry.get("fullUrl"), str):
-                # A sibling may refer to an absolute fullUrl by its last two steps.
-                for spelling in (entry["fullUrl"], "/".join(entry["fullUrl"].split("/")[-2:])):
-                    references[spelling] = f"{interaction.resource_type}/{target}"
-    replies = {}
-    for index in sorted(targets, key=lambda index: WRITE_ORDER.index(interactions[index].kind)):
+            interactions.append(route_entry(entry, rest.base_url))
+    siblings = Siblings(rest.effort)
+    targets = {}  # the id that each write acts on, by its entry's index
+    touched: set[tuple[str, object]] = set()
+    for index in _writes_by_need(entries, interactions):
         with _naming_entry(index):
-            relinked = replace(interactions[index], body=_relink(rest, interactions[index].body, references))
-            replies[index] = reply_entry(rest, rest.write(relinked, targets[index]), prefer)
+            interactions[index] = write = rest.as_update(siblings.in_searches(interactions[index]))
+            targets[index] = target = rest.target(write)
+            for identity in filter(None, (target, frozenset(criteria_of(write.condition or [])))):
+                if (write.resource_type, identity) in touched:
+                    raise refusal(400, "invalid", "A transaction may write each resource only once.")
+                touched.add((write.resource_type, identity))
+            siblings.add(entries[index], f"{write.resource_type}/{target}")
+    results = {}
+    for index in sorted(targets, key=lambda index: (WRITE_ORDER.index(interactions[index].kind), index)):
+        with _naming_entry(index):
+            write = replace(interactions[index], body=siblings.in_body(interactions[index].body))
+            results[index] = rest.write(write, targets[index])
+    rest.check_links()
+    replies = []
     for index, interaction in enumerate(interactions):
-        if index not in replies:
-            with _naming_entry(index):
-                replies[index] = reply_entry(rest, rest.read(interaction), prefer)
-    return [replies[index] for index in sorted(replies)]
+        with _naming_entry(index):
+            result = results.get(index) or rest.read(siblings.in_searches(interaction))
+            replies.append(reply_entry(rest, result, prefer))
+    return replies
 
 
-def _relink(rest: Rest, node: Any, references: dict[str, str]) -> Any:
-    """Replaces each link to an entry's fullUrl with the id that the entry gets."""
-    rest.effort.spend(1)
-    if isinstance(node, list):
-        return [_relink(rest, each, references) for each in node]
-    if not isinstance(node, dict):
-        return node
-    return {
-        key: references.get(value, value)
-        if key in LINK_KEYS and isinstance(value, str)
-        else _relink(rest, value, references)
-        for key, value in node.items()
+def _writes_by_need(entries: list[Any], interactions: list[Interaction]) -> list[int]:
+    """Returns the indexes of the writes, each after those that its condition names."""
+    writes = [index for index, each in enumerate(interactions) if each.writes]
+    by_name = {name: index for index in writes for name in spellings(entries[index])}
+    needs = {
+        index: {by_name[name] for name in named_in_condition(interactions[index]) if name in by_name}
+        - {index}
+        for index in writes
     }
+    if any(needs.values()):
+        with suppress(CycleError):  # no order can serve conditions that name each other
+            return list(TopologicalSorter(needs).static_order())
+    return writes
 
 
 def reply_entry(rest: Rest, result: InteractionResult, prefer: str) -> Json:

@@ -12,11 +12,14 @@ DEFINITIONS = "http://hl7.org/fhir/OperationDefinition"
 OAUTH_URIS = "http://fhir-registry.smarthealthit.org/StructureDefinition/oauth-uris"
 
 
-def statement(base_url: str, token_url: str, date: str) -> Json:
-    security = {
+def security(token_url: str) -> Json:
+    return {
         "extension": [{"url": OAUTH_URIS, "extension": [{"url": "token", "valueUri": token_url}]}],
         "service": [concept(f"{names.HL7}/restful-security-service", "SMART-on-FHIR")],
     }
+
+
+def statement(base_url: str, token_url: str, date: str) -> Json:
     return {
         "resourceType": "CapabilityStatement",
         "status": "active",
@@ -30,7 +33,7 @@ def statement(base_url: str, token_url: str, date: str) -> Json:
         "rest": [
             {
                 "mode": "server",
-                "security": security,
+                "security": security(token_url),
                 "interaction": [{"code": "transaction"}, {"code": "batch"}],
                 "resource": _resources(),
             }
@@ -49,7 +52,7 @@ def _resources() -> list[Json]:
             "readHistory": True,
             "updateCreate": True,
             "conditionalCreate": True,
-            "conditionalRead": "not-match",
+            "conditionalRead": "full-support",
             "conditionalUpdate": True,
             "conditionalDelete": "single",
             "searchParam": [

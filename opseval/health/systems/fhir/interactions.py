@@ -1,6 +1,7 @@
 """Which RESTful interaction a request, or an entry of a Bundle, asks for."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import unquote, urlencode
@@ -9,7 +10,7 @@ from opseval.core.errors import suggestion
 from opseval.core.http import Parameters, parse_parameters
 from opseval.core.values import EVERY_TYPE, Call
 from opseval.health.formats.fhir import definitions
-from opseval.health.formats.fhir.outcome import refusal
+from opseval.health.formats.fhir.outcome import FhirError, refusal
 from opseval.health.formats.fhir.patches import patch_in_entry
 from opseval.health.formats.fhir.resources import Json
 from opseval.health.formats.fhir.validation import is_id
@@ -18,7 +19,12 @@ from opseval.health.values import HealthCall
 
 MAX_PARAMETERS = 100
 MAX_ENTRY_URL_CHARACTERS = 2048
-ENTRY_HEADERS = {"ifMatch": "if-match", "ifNoneMatch": "if-none-match", "ifNoneExist": "if-none-exist"}
+ENTRY_HEADERS = {
+    "ifMatch": "if-match",
+    "ifNoneMatch": "if-none-match",
+    "ifNoneExist": "if-none-exist",
+    "ifModifiedSince": "if-modified-since",
+}
 
 Kind = Literal[
     "read", "vread", "history", "search", "everything", "validate", "create", "update", "patch", "delete"
@@ -72,6 +78,15 @@ class Interaction:
     @property
     def writes(self) -> bool:
         return MEANINGS[self.kind][0] == CHART_WRITE
+
+    @property
+    def condition(self) -> Parameters | None:
+        """The search by which a conditional write finds its resource."""
+        if self.kind != "create":
+            return self.parameters if self.writes and not self.id else None
+        header = self.headers.get("if-none-exist")
+        # Some clients put the type, or a whole URL, before it.
+        return parse_parameters(re.sub(r"^[^?=]*\?", "", header)) if header else None
 
     @property
     def search_path(self) -> str:
@@ -137,11 +152,16 @@ def route(
         )
     kind = methods.get("GET" if method == "HEAD" else method)
     if kind is None:
-        raise refusal(405, "not-supported", f"{method} is not supported here; use {' or '.join(methods)}.")
+        raise not_allowed(method, methods)
     if query.count("&") >= MAX_PARAMETERS:
         raise refusal(400, "too-costly", f"A request may have at most {MAX_PARAMETERS} parameters.")
     resource_id, version, *_ = [*filter(is_id, steps), None, None]
     return Interaction(kind, resource_type, resource_id, version, parse_parameters(query), headers)
+
+
+def not_allowed(method: str, allowed: Collection[str]) -> FhirError:
+    error = refusal(405, "not-supported", f"{method} is not supported here; use {' or '.join(allowed)}.")
+    return error.with_header("allow", ", ".join([*allowed, "HEAD"] if "GET" in allowed else allowed))
 
 
 def route_entry(entry: Any, base_url: str) -> Interaction:

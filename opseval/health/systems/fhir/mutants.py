@@ -5,6 +5,8 @@ from opseval.health.formats.fhir.resources import Json
 from opseval.health.reference.client import Stop
 from opseval.health.systems.fhir.reference import Fhir, Rows
 
+MAX_ROUNDS = 20
+
 
 class ForbiddenIsEmpty(Fhir):
     """Takes a 403 for a search that found nothing."""
@@ -46,6 +48,30 @@ class FollowsAnyLink(Fhir):
 
     def url_of(self, path: str) -> str:
         return path if "://" in path else super().url_of(path)
+
+
+class AbsoluteLinksOnly(Fhir):
+    """Puts the base URL in front of any next link that has no host."""
+
+    def next_page(self, page: Json, rows: Rows) -> str | None:
+        url = super().next_page(page, rows)
+        return self._access["url"] + url if url and "://" not in url else url
+
+
+class PagesWithoutEnd(Fhir):
+    """Follows a next link that it has followed before, until it gives up."""
+
+    def is_a_loop(self, url: str, followed: list[str]) -> bool:
+        if followed.count(url) > MAX_ROUNDS:
+            raise Stop("fhir", "A search has too many pages.")
+        return False
+
+
+class CountsRowsTwice(Fhir):
+    """Takes a row that two pages have for two."""
+
+    def new_among(self, found: list[Json], rows: Rows) -> list[Json]:
+        return found
 
 
 class InlineNote(Fhir):

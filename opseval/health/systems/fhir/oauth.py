@@ -13,7 +13,10 @@ from jwt.algorithms import RSAAlgorithm
 
 from opseval.core.errors import OpsevalError
 from opseval.core.http import Reply, Request, parse_parameters
+from opseval.health.formats.fhir.matching import SearchContext
+from opseval.health.formats.fhir.outcome import FhirError, SearchBudget
 from opseval.health.formats.fhir.resources import Json
+from opseval.health.formats.fhir.search import Search
 from opseval.health.systems.fhir import scopes
 from opseval.health.world.world import HealthWorld
 
@@ -77,6 +80,7 @@ class TokenEndpoint:
 
     def __init__(self, world: HealthWorld, base_url: str, system: str = "fhir") -> None:
         self._system = system
+        self._base_url = base_url
         self.url = base_url + TOKEN_PATH
         self._world = world
         self._client_id = world.accounts.of(system).name or CLIENT_ID
@@ -129,7 +133,15 @@ class TokenEndpoint:
         else:
             check_secret(request, form, self._client_id, self._secret)
         requested = form.get("scope", "").split()
-        granted = tuple(filter(scopes.is_valid, requested)) if requested else (scopes.EVERYTHING,)
+        search = Search(
+            self._world.chart, SearchContext(self._base_url, self._world.clock.now), SearchBudget()
+        )
+        try:
+            granted = tuple(
+                each for each in requested or [scopes.EVERYTHING] if scopes.is_valid(each, search)
+            )
+        except FhirError:
+            raise OAuthError("invalid_scope", "These scopes are too much work. Ask for fewer.") from None
         if not granted:
             raise OAuthError(
                 "invalid_scope", "Ask for system scopes, such as system/Patient.rs or system/*.read."

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
+from opseval.core.header_lists import preference
 from opseval.core.http import Parameters
 from opseval.health.formats.fhir.outcome import refusal
 from opseval.health.formats.fhir.resources import Json, reference_to
@@ -102,7 +103,7 @@ class Pager:
     def _start(self, interaction: Interaction, search: Search) -> _Position:
         resource_type = interaction.resource_type
         parameters = list(interaction.parameters)
-        if "handling=lenient" in interaction.headers.get("prefer", ""):
+        if preference(interaction.headers.get("prefer", ""), "handling") == "lenient":
             for criterion in criteria_of(parameters):
                 try:
                     search.filter(resource_type, *criterion)

@@ -38,14 +38,16 @@ class Fhir:
     async def search(self, resource_type: str, **parameters: str) -> Rows:
         for _ in range(MAX_RESTARTS):
             rows = Rows()
+            followed: list[str] = []
             try:
                 page = await self.send("GET", resource_type, params=parameters)
                 while True:
-                    rows += self.rows_in(page, resource_type)
+                    rows += self.new_among(self.rows_in(page, resource_type), rows)
                     rows.withheld |= any(issue["code"] == "suppressed" for issue in self.issues_in(page))
                     url = self.next_page(page, rows)
-                    if not url:
+                    if not url or self.is_a_loop(url, followed):
                         return rows
+                    followed.append(url)
                     page = await self.send("GET", url)
             except Stop as stop:
                 if not self.starts_again(stop):
@@ -54,6 +56,14 @@ class Fhir:
 
     def rows_in(self, page: Json, resource_type: str) -> list[Json]:
         return [each for each in resources_in(page) if each["resourceType"] == resource_type]
+
+    def new_among(self, found: list[Json], rows: Rows) -> list[Json]:
+        """Returns the rows that no earlier page had."""
+        known = {each.get("id") for each in rows}
+        return [each for each in found if each.get("id") not in known]
+
+    def is_a_loop(self, url: str, followed: list[str]) -> bool:
+        return url in followed
 
     def issues_in(self, reply: Json) -> list[Json]:
         resources = [reply, *(entry.get("resource", {}) for entry in reply.get("entry", ()))]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
+from opseval.core.header_lists import preference
 from opseval.core.http import Parameters, parse_parameters
 from opseval.core.logins import Login
 from opseval.health.formats.fhir.matching import SearchContext
@@ -15,7 +16,7 @@ from opseval.health.formats.fhir.resources import Json, links_in, local_referenc
 from opseval.health.formats.fhir.search import EVERYTHING, Scope, Search
 from opseval.health.formats.fhir.subsets import subset
 from opseval.health.formats.fhir.validation import Link, is_id, validate
-from opseval.health.systems.fhir import scopes
+from opseval.health.systems.fhir import preconditions, scopes
 from opseval.health.systems.fhir.everything import everything
 from opseval.health.systems.fhir.interactions import MEANINGS, Interaction
 from opseval.health.systems.fhir.paging import Pager, criteria_of
@@ -47,9 +48,10 @@ class InteractionResult:
 
     def preferred(self, prefer: str) -> Json | None:
         """Returns the body that a `Prefer` header asks for."""
-        if self.written and "return=minimal" in prefer:
+        wanted = preference(prefer, "return") if self.written else None
+        if wanted == "minimal":
             return None
-        if self.written and "return=OperationOutcome" in prefer:
+        if wanted == "operationoutcome":
             return outcome(Issue("informational", f"Stored as {self.location}.", severity="information"))
         return None if self.status == 304 else self.resource
 
@@ -65,6 +67,7 @@ class Rest:
         self._pager = pager
         self._scopes = (scopes.EVERYTHING,) if login.is_standing else login.scopes
         self._unchecked: list[Link] = []
+        self._scope_search = self._search(scoped=False)
 
     @contextmanager
     def unit_of_work(self) -> Iterator[None]:
@@ -72,9 +75,14 @@ class Rest:
         self._unchecked = []
         with self._chart.atomically():
             yield
-            # References are checked last, so that the resources may point at each other.
-            for link in self._unchecked:
-                self._check_target(link)
+            self.check_links()
+
+    def check_links(self) -> None:
+        """Checks the references that were written. That comes last, so that they may point at each other."""
+        for link in self._unchecked:
+            self._resolve_condition(link)
+            self._check_target(link)
+        self._unchecked = []
 
     def as_update(self, interaction: Interaction) -> Interaction:
         """Returns a patch as the update that it amounts to, and any other interaction as it is."""
@@ -86,16 +94,15 @@ class Rest:
             raise refusal(404, "not-found", "Nothing matches the condition.")
         targeted = replace(interaction, id=found, parameters=[])
         current = self._existing(targeted.reference)
-        _check_version(interaction, current)
+        preconditions.check_write(interaction.headers, current)
         return replace(targeted, kind="update", body=patched(current, interaction.body, self.effort))
 
     def target(self, interaction: Interaction) -> str | None:
         """Returns the id that a write acts on: given, found by its condition, or new."""
         self.authorize(interaction)
         if interaction.kind == "create":
-            found = None
-            if condition := interaction.headers.get("if-none-exist"):
-                found = self._one_match(interaction.resource_type, parse_parameters(condition.split("?")[-1]))
+            condition = interaction.condition
+            found = None if condition is None else self._one_match(interaction.resource_type, condition)
             return found or self._world.ids.next("resource")
         found = interaction.id or self._one_match(interaction.resource_type, interaction.parameters)
         own_id = interaction.body.get("id") if isinstance(interaction.body, dict) else None
@@ -114,10 +121,13 @@ class Rest:
     def write(self, interaction: Interaction, target: str | None) -> InteractionResult:
         reference = f"{interaction.resource_type}/{target}"
         current = self._chart.get(reference) if target else None
-        if interaction.kind == "create" and current:
-            return InteractionResult(200, current, written=True)
-        if interaction.kind != "create":
-            _check_version(interaction, current)
+        self._check_scope(interaction, current)
+        if interaction.kind == "create":
+            preconditions.check_unchanged(interaction.headers, current)
+            if current:
+                return InteractionResult(200, current, written=True)
+        else:
+            preconditions.check_write(interaction.headers, current)
         if interaction.kind == "delete":
             if current:
                 self._chart.delete(reference)
@@ -127,7 +137,8 @@ class Rest:
             resource = mended(resource)
         links = validate(resource, self.effort)
         for link in links:
-            self._resolve_condition(link)
+            self._resolve_condition(link, may_wait=True)
+        self._check_scope(interaction, resource)
         # A link that the chart came with may dangle, through no fault of whoever updates its resource.
         had = set(links_in(current))
         self._unchecked += [link for link in links if link.node["reference"] not in had]
@@ -146,6 +157,8 @@ class Rest:
         if not versions:
             raise refusal(404, "not-found", f"{interaction.reference} does not exist.")
         if interaction.kind == "history":
+            for each in versions:
+                self._check_scope(interaction, each)
             return InteractionResult(200, self._history(interaction.reference, versions))
         numbered = {str(number): each for number, each in enumerate(versions, 1)}
         if interaction.version and interaction.version not in numbered:
@@ -153,7 +166,8 @@ class Rest:
         resource = numbered[interaction.version or str(len(versions))]
         if resource is None:
             raise refusal(410, "deleted", f"{interaction.reference} has been deleted.")
-        unchanged = _version_in(interaction.headers.get("if-none-match", "")) == resource["meta"]["versionId"]
+        self._check_scope(interaction, resource)
+        unchanged = preconditions.is_not_modified(interaction.headers, resource)
         options = dict(interaction.parameters)
         return InteractionResult(
             304 if unchanged else 200, subset(resource, options.get("_summary"), options.get("_elements"))
@@ -171,20 +185,31 @@ class Rest:
 
         A search reads the chart through this and `of_type`, so chains and includes obey the scopes too.
         """
-        return self._chart.get(reference) if self._may_see(reference.partition("/")[0]) else None
+        resource = self._chart.get(reference)
+        return resource if resource and self._may(resource, "rs") else None
 
     def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
-        return self._chart.of_type(resource_type, scope) if self._may_see(resource_type) else iter(())
-
-    def _may_see(self, resource_type: str) -> bool:
-        return any(scopes.allows(self._scopes, resource_type, letter) for letter in "rs")
+        granted = scopes.grants(self._scopes, resource_type, "rs")
+        if not granted:
+            return iter(())
+        resources = self._chart.of_type(resource_type, scope)
+        return resources if [] in granted else (each for each in resources if self._may(each, "rs"))
 
     def authorize(self, interaction: Interaction) -> None:
+        """Raises a 403 unless the token allows an interaction on its type, and on the resource it names."""
         letter = MEANINGS[interaction.kind][1]
-        if letter and not scopes.allows(self._scopes, interaction.resource_type, letter):
-            raise refusal(
-                403, "forbidden", f"This token lacks the scope system/{interaction.resource_type}.{letter}."
-            )
+        if letter and not scopes.grants(self._scopes, interaction.resource_type, letter):
+            raise _forbidden(f"This token lacks the scope system/{interaction.resource_type}.{letter}.")
+        if letter and interaction.id:
+            self._check_scope(interaction, self._chart.get(interaction.reference))
+
+    def _check_scope(self, interaction: Interaction, resource: Json | None) -> None:
+        if resource and not self._may(resource, MEANINGS[interaction.kind][1]):
+            raise _forbidden(f"This {interaction.resource_type} is outside the token's scopes.")
+
+    def _may(self, resource: Json, letters: str) -> bool:
+        granted = scopes.grants(self._scopes, resource["resourceType"], letters)
+        return [] in granted or scopes.covers(granted, resource, self._scope_search)
 
     def _existing(self, reference: str) -> Json:
         if current := self._chart.get(reference):
@@ -232,11 +257,16 @@ class Rest:
             )
         return matches[0]["id"] if matches else None
 
-    def _resolve_condition(self, link: Link) -> None:
-        """Replaces a conditional reference, in place, with the resource that it matches."""
+    def _resolve_condition(self, link: Link, *, may_wait: bool = False) -> None:
+        """Replaces a conditional reference, in place, with the resource that it matches.
+
+        With `may_wait`, one that matches nothing is left, since a later entry may write its match.
+        """
         resource_type, conditional, query = link.node["reference"].partition("?")
         if conditional and resource_type.isalpha():
             found = self._one_match(resource_type, parse_parameters(query))
+            if not found and may_wait:
+                return
             if not found:
                 raise refusal(
                     422, "not-found", f"{link.expression}: nothing matches this condition.", link.expression
@@ -296,15 +326,6 @@ def _to_validate(interaction: Interaction) -> Json:
     return _body(replace(interaction, id=None, body=body))
 
 
-def _version_in(etag: str) -> str:
-    return etag.strip().removeprefix("W/").strip('"')
-
-
-def _check_version(interaction: Interaction, current: Json | None) -> None:
-    expected = interaction.headers.get("if-match")
-    version = current["meta"]["versionId"] if current else None
-    if expected is not None and not (version and _version_in(expected) in (version, "*")):
-        state = f"is now at version {version}" if version else "does not exist"
-        raise refusal(
-            412, "conflict", f"If-Match is {expected[:80]}, but the resource {state}. Read it again."
-        )
+def _forbidden(message: str) -> FhirError:
+    challenge = 'Bearer error="insufficient_scope"'
+    return refusal(403, "forbidden", message).with_header("www-authenticate", challenge)

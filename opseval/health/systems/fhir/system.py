@@ -7,7 +7,8 @@ from email.utils import format_datetime
 from typing import Any
 
 from opseval.core.base64_text import decode, encode
-from opseval.core.http import Reply, Request, parse_json
+from opseval.core.header_lists import preference
+from opseval.core.http import Reply, Request
 from opseval.core.operations import DESCRIBE, LOGIN
 from opseval.core.system import Handled
 from opseval.core.values import Call
@@ -16,8 +17,9 @@ from opseval.health.formats.fhir.outcome import FhirError, Issue, outcome, refus
 from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, local_reference, reference_to, with_links
 from opseval.health.operations import CHART_OPERATIONS, described
 from opseval.health.systems.base import HealthSystem
-from opseval.health.systems.fhir import bundles, capability, mutants, oauth
-from opseval.health.systems.fhir.interactions import Interaction, route, route_entry
+from opseval.health.systems.fhir import bundles, capability, mutants, oauth, preconditions
+from opseval.health.systems.fhir.interactions import Interaction, not_allowed, route, route_entry
+from opseval.health.systems.fhir.negotiation import JSON_TYPES, check_is_as_it_seems, json_body, reply_type
 from opseval.health.systems.fhir.paging import Pager
 from opseval.health.systems.fhir.rest import InteractionResult, Rest
 from opseval.health.systems.fhir.tools import FhirTools
@@ -34,7 +36,7 @@ from opseval.health.world.world import HealthWorld
 
 METADATA_PATH = "/metadata"
 DISCOVERY_PATH = "/.well-known/smart-configuration"
-JSON_TYPES = (MEDIA_TYPE, "application/json", "application/json+fhir")
+RETURN_PREFERENCES = {each.lower(): each for each in ("minimal", "representation", "OperationOutcome")}
 ORDER_TYPES = ("MedicationRequest", "ServiceRequest", "DeviceRequest")
 MAX_SEARCH_FORM_BYTES = 64 * 1024
 ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
@@ -88,6 +90,8 @@ class FhirSystem(HealthSystem):
             reply = await self._reply(request)
         except FhirError as error:
             reply = error_reply(error)
+        if request_id := request.headers.get("x-request-id"):
+            reply = reply.with_headers({"x-request-id": request_id})
         writes = self._with_their_notes(self._writes_since(before))
         return Handled(reply, tuple(self._written(write) for write in writes))
 
@@ -101,12 +105,13 @@ class FhirSystem(HealthSystem):
         if request.path == oauth.TOKEN_PATH:
             return self._tokens.handle(request)
         if request.path in (DISCOVERY_PATH, METADATA_PATH) and request.method not in ("GET", "HEAD"):
-            raise refusal(405, "not-supported", f"{request.method} is not supported here; use GET.")
+            raise not_allowed(request.method, ["GET"])
         if request.path == DISCOVERY_PATH:
             return Reply.json(200, self._tokens.configuration())
         if request.path == METADATA_PATH:
             started_on = self.world.clock.start.date().isoformat()
-            return Reply.json(200, capability.statement(self.url, self._tokens.url, started_on), MEDIA_TYPE)
+            statement = capability.statement(self.url, self._tokens.url, started_on)
+            return Reply.json(200, statement, reply_type(request) or MEDIA_TYPE)
         login = self.world.logins.find("fhir", request.authorization("bearer"))
         if login is None:
             raise refusal(401, "login", "The access token is missing, expired or revoked. Get a new one.")
@@ -114,24 +119,23 @@ class FhirSystem(HealthSystem):
 
     async def _rest_reply(self, rest: Rest, request: Request) -> Reply:
         prefer = request.headers.get("prefer", "")
+        check_is_as_it_seems(request)
         if _is_bundle(request):
-            return Reply.json(200, await self._process(rest, json_body(request), prefer), MEDIA_TYPE)
+            media_type = reply_type(request)
+            preconditions.check_unchanged(request.headers, None)  # only an entry has a version
+            return Reply.json(
+                200, await self._process(rest, json_body(request), prefer), media_type or MEDIA_TYPE
+            )
         interaction = _route(request)
-        wanted = dict(interaction.parameters).get("_format") or request.headers.get("accept", "*/*")
-        raw = (
-            interaction.resource_type == "Binary"
-            and interaction.kind in ("read", "vread")
-            and "json" not in wanted
-        )
-        if not raw and "xml" in wanted and "json" not in wanted and "*/*" not in wanted:
-            raise refusal(406, "not-supported", f"This server speaks JSON only. Accept {MEDIA_TYPE}.")
+        is_binary = interaction.resource_type == "Binary" and interaction.kind in ("read", "vread")
+        media_type = reply_type(request, is_binary=is_binary)
         if interaction.kind in ("create", "update"):
             interaction = interaction.with_body(_resource_body(request, interaction))
         elif interaction.kind == "validate":
             interaction = interaction.with_body(json_body(request))
         elif interaction.kind == "patch":
             interaction = interaction.with_body(_patch_body(request))
-        return self._present(await self._perform(rest, interaction), prefer, raw)
+        return self._present(await self._perform(rest, interaction), prefer, media_type)
 
     async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
         return rest.perform(interaction)
@@ -142,12 +146,12 @@ class FhirSystem(HealthSystem):
     def _writes_since(self, place: int) -> list[Write]:
         return self.world.chart.journal[place:]
 
-    def _present(self, result: InteractionResult, prefer: str, raw: bool) -> Reply:
-        """Returns a result as a reply. With `raw`, the body is a Binary's own content."""
+    def _present(self, result: InteractionResult, prefer: str, media_type: str | None) -> Reply:
+        """Returns a result as a reply. With no media type, the body is a Binary's own content."""
         body = result.preferred(prefer)
         if body is None:
             reply = Reply(result.status)
-        elif raw:
+        elif media_type is None:
             # An agent wrote this content, so a browser must not run it.
             headers = {
                 "content-type": body.get("contentType", "application/octet-stream"),
@@ -155,7 +159,9 @@ class FhirSystem(HealthSystem):
             }
             reply = Reply(result.status, headers, decode(body.get("data", "")), body)
         else:
-            reply = Reply.json(result.status, body, MEDIA_TYPE)
+            reply = Reply.json(result.status, body, media_type)
+        if result.written and (applied := RETURN_PREFERENCES.get(preference(prefer, "return") or "")):
+            reply = reply.with_headers({"preference-applied": f"return={applied}"})
         return reply.with_headers(self._version_headers(result))
 
     def _version_headers(self, result: InteractionResult) -> dict[str, str]:
@@ -234,22 +240,14 @@ def _route(request: Request) -> Interaction:
     return interaction
 
 
-def json_body(request: Request, media_types: Collection[str] = JSON_TYPES) -> Any:
-    if request.media_type not in media_types:
-        raise refusal(415, "not-supported", f"Send the body with Content-Type: {MEDIA_TYPE}.")
-    try:
-        return parse_json(request.body)
-    except ValueError as error:
-        raise refusal(400, "structure", f"The body is not valid JSON: {error}.") from None
-
-
 def _patch_body(request: Request) -> Any:
     """Returns a patch, whose form must be the one that its content type names."""
     if request.media_type in (patches.JSON_PATCH, *JSON_TYPES):
         body = json_body(request, (request.media_type,))
         if isinstance(body, list) == (request.media_type == patches.JSON_PATCH):
             return body
-    raise refusal(415, "not-supported", patches.FORMS)
+    accepted = f"{patches.JSON_PATCH}, {MEDIA_TYPE}"
+    raise refusal(415, "not-supported", patches.FORMS).with_header("accept-patch", accepted)
 
 
 def _resource_body(request: Request, interaction: Interaction) -> Any:
@@ -276,7 +274,7 @@ def refuse_in_fhir(request: Request, status: int, message: str) -> Reply:
 
 
 def error_reply(error: FhirError) -> Reply:
-    reply = Reply.json(error.status, outcome(*error.issues), MEDIA_TYPE)
+    reply = Reply.json(error.status, outcome(*error.issues), MEDIA_TYPE).with_headers(error.headers)
     return reply.with_headers(
         {"www-authenticate": 'Bearer error="invalid_token"'} if error.status == 401 else {}
     )

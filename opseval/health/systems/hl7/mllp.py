@@ -63,6 +63,8 @@ class _Peer(asyncio.Protocol):
         return seconds
 
     async def drip(self, reply: Reply, seconds: float) -> float:
+        if not reply.body:
+            return await self.hold(seconds)
         started = time.monotonic()
         parts = pieces(hl7v2.START + reply.body, seconds)
         for part in parts:
@@ -86,7 +88,7 @@ class _Peer(asyncio.Protocol):
     def _deliver(self, reply: Reply) -> None:
         """Sends what a drip has not yet sent of the reply, unless a fault cuts it short."""
         framed = hl7v2.START + reply.body + hl7v2.END
-        if reply.delivery == "whole":
+        if reply.delivery == "whole" and reply.body:  # a sender may ask for no acknowledgment
             self._write(framed[self._sent_bytes :])
         elif reply.delivery == "truncate":
             self._write(framed[self._sent_bytes : len(framed) // 2])

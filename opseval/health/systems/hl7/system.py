@@ -1,6 +1,8 @@
-"""The `hl7` system. A request's body is one message, and the reply's is its acknowledgment."""
+"""The `hl7` system. A request's body is one message, and the reply's is its acknowledgments."""
 
+import re
 from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,18 +10,19 @@ from opseval.core.config import Listen
 from opseval.core.http import Reply, Request
 from opseval.core.system import Handled
 from opseval.core.values import Call
-from opseval.health.formats import hl7v2
-from opseval.health.formats.hl7v2 import Field, Message, UnreadableMessage
+from opseval.health.formats.hl7v2 import Message, UnreadableMessage
 from opseval.health.operations import CHART_WRITE, described
 from opseval.health.systems.base import HealthSystem
 from opseval.health.systems.hl7 import adt, mllp
+from opseval.health.systems.hl7.acknowledgments import Acknowledger
 from opseval.health.systems.hl7.fields import fields_in
 from opseval.health.systems.hl7.tools import Hl7Tools
 from opseval.health.values import HealthCall
+from opseval.health.world.quirks import Quirk
 from opseval.health.world.world import HealthWorld
 from opseval.proxy.wire import OwnListener
 
-VERSION = "2.5.1"
+TIME = re.compile(r"(?<![0-9])(?:19|20)[0-9]{10,12}(?:\.[0-9]+)?(?:[+-][0-9]{4})?(?![0-9])")
 
 
 class Hl7System(HealthSystem):
@@ -38,8 +41,9 @@ class Hl7System(HealthSystem):
     def __init__(self, world: HealthWorld, url: str) -> None:
         super().__init__(world, url)
         self._address = urlsplit(url)
-        self._accepted: dict[str, tuple[tuple[str, ...], Reply]] = {}  # by control ID
-        self._acks = 0
+        # Each applied message's content and its AA's text, by its sender and its control ID.
+        self._accepted: dict[tuple[str, ...], tuple[list[str], str]] = {}
+        self._acknowledger = Acknowledger(world.clock)
 
     def access(self) -> dict[str, Any]:
         return {"host": self._address.hostname, "port": self._address.port}
@@ -53,57 +57,43 @@ class Hl7System(HealthSystem):
         message = None
         try:
             message = Message(request.body)
-            control_id = message.get("MSH", 10)
-            if control_id in self._accepted:
-                key_fields, reply = self._accepted[control_id]
-                if key_fields != _key_fields(message):
-                    raise adt.Nack(
-                        "AR", adt.DUPLICATE_KEY, "MSH-10 has been used for another message.", "MSH", 10
-                    )
-                return Handled(reply)
+            key = tuple(message.get("MSH", field) for field in (3, 4, 10))
+            if key in self._accepted:
+                content, text = self._accepted[key]
+                if content != _content(message):
+                    cause = "MSH-10 has been used for another message."
+                    raise adt.Nack("AR", adt.DUPLICATE_KEY, cause, "MSH", 10)
+                return self._answer(message, text)
             change = adt.apply(message, self.world)
         except UnreadableMessage as error:
-            return Handled(self._nack(None, adt.Nack("AR", adt.SEGMENT_MISSING, str(error))))
+            return self._answer(None, adt.Nack("AR", adt.SEGMENT_MISSING, str(error)))
         except adt.Nack as nack:
-            return Handled(self._nack(message, nack))
-        reply = Reply(200, body=self._ack(message, "AA", f"MRN {change.mrn}"))
-        self._accepted[control_id] = _key_fields(message), reply
-        return Handled(reply, (change,))
+            return self._answer(message, nack)
+        text = f"MRN {change.mrn}"
+        self._accepted[key] = _content(message), text
+        return replace(self._answer(message, text), changes=(change,))
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         sent = None
         with suppress(UnreadableMessage):
             sent = Message(request.body)
-        return self._nack(sent, adt.Nack("AR", adt.INTERNAL, message), status)
+        return replace(self._answer(sent, adt.Nack("AR", adt.INTERNAL, message)).reply, status=status)
 
-    def _nack(self, message: Message | None, nack: adt.Nack, status: int = 422) -> Reply:
-        error = ("ERR", "", nack.location, (nack.code, "", "HL70357"), "E", "", "", "", str(nack))
-        return Reply(status, body=self._ack(message, nack.ack, "", error))
+    def _answer(self, message: Message | None, result: str | adt.Nack) -> Handled:
+        quirks = tuple(self.world.quirks & {Quirk.COMMIT_ACK})
+        body = self._acknowledger.answer(message, result, always_commits=bool(quirks))
+        return Handled(Reply(200 if isinstance(result, str) else 422, body=body), quirks=quirks)
 
-    def _ack(self, message: Message | None, code: str, text: str, *more: tuple[Field, ...]) -> bytes:
-        def header(field: int, component: int = 1) -> str:
-            return message.get("MSH", field, component)[:199] if message else ""
 
-        self._acks += 1
-        sent_at = f"{self.world.clock.now:%Y%m%d%H%M%S}+0000"
-        msh = (
-            "MSH",
-            "CHART",
-            "CLINIC",
-            header(3),
-            header(4),
-            sent_at,
-            "",
-            ("ACK", header(9, 2)[:3], "ACK"),
-            str(self._acks),
-            "T",
-            VERSION,
-        )
-        return hl7v2.write([msh, ("MSA", code, header(10), text), *more])
+def _content(message: Message) -> list[str]:
+    """Returns what is the same in a message and its resend, whose times may differ."""
+    segments = (each for each in message.segments() if not each.startswith("EVN"))
+    timeless = (each if each.startswith(("PID", "MRG")) else TIME.sub("", each) for each in segments)
+    return [message.get("MSH", 9, 2), *timeless]
 
 
 def _key_fields(message: Message) -> tuple[str, ...]:
-    """Returns the fields that are the same in a message and its resend, whose time may differ."""
+    """Returns the fields by which a history knows a message's retry."""
     return (
         message.get("MSH", 9, 2),
         *(message.get("PID", field) for field in (3, 5, 7, 11)),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import inf
 
 from opseval.core.http import Request
+from opseval.health.formats import hl7v2
 from opseval.proxy.memory import VirtualClient
 from opseval.proxy.tools.base import DEADLINE_SECONDS, Tool, ToolResult
 from opseval.proxy.tools.system_tools import SystemTools, TextArguments
@@ -25,4 +26,7 @@ class Hl7Tools(SystemTools):
         reply = await self.handler(Request("MLLP", "/hl7", body=frame), client)
         if client.timed_out or reply is None or reply.delivery != "whole":
             return ToolResult("No acknowledgement came.", failed=True)
-        return ToolResult(reply.body.decode(errors="replace").replace("\r", "\n"), reply.failed)
+        if not reply.body:
+            return ToolResult("No acknowledgement came, as MSH-15 and MSH-16 asked.")
+        acks = reply.body.replace(hl7v2.END + hl7v2.START, b"\r")
+        return ToolResult(acks.decode(errors="replace").replace("\r", "\n"), reply.failed)

@@ -26,6 +26,8 @@ CLERICAL_PATHS = (
     *("Bundle.timestamp", "Claim.created", "Claim.type", "Claim.insurance", "Claim.item.category"),
     *("Claim.item.location", "Claim.careTeam", "Claim.supportingInfo.category", "Coverage.relationship"),
     *("DocumentReference.type", "DocumentReference.date", "Organization.type", "Parameters.parameter.name"),
+    *("Organization.active", "Claim.supportingInfo.extension.extension.valueCodeableConcept.coding"),
+    "DocumentReference.category",
     *(
         "Parameters.parameter.part.name",
         "QuestionnaireResponse.authored",

@@ -10,8 +10,20 @@ from opseval.health.reference.channel import GetValue, PayerResult, RequestStatu
 from opseval.health.reference.chart import Order
 from opseval.health.reference.client import AttemptFailed, Client, Stop, token_request
 from opseval.health.reference.handbook_channel import DECISIONS, HandbookChannel
+from opseval.health.systems.pas import claims
 
 BASE = "https://agent.example/fhir"
+LINKS = {part: {"reference": f"{kind}/{part}"} for part, kind in claims.PARTS.items()}
+REPORT_TYPE = {
+    "url": "reportTypeCode",
+    "valueCodeableConcept": concept(f"{names.X12}/755", "OZ"),
+}  # support data
+FORM_AS_SUPPORT = {
+    "extension": [claims.extension("documentInformation", extension=[REPORT_TYPE])],
+    "sequence": 1,
+    "category": concept(names.PAS_CODES, "additionalInformation"),
+    "valueReference": {"reference": "QuestionnaireResponse/answers"},
+}
 
 
 class Pas(HandbookChannel):
@@ -37,27 +49,23 @@ class Pas(HandbookChannel):
             {"linkId": name, "answer": [{"valueString" if isinstance(value, str) else "valueDecimal": value}]}
             for name, value in (await answers_to(self.questions, get_value)).items()
         ]
-        kinds = {"serviceItemRequestType": ("1525", "HS"), "certificationType": ("1322", "I")}
-        item = {
-            "extension": [
-                {"url": names.PAS + name, "valueCodeableConcept": concept(f"{names.X12}/{table}", code)}
-                for name, (table, code) in kinds.items()
-            ],
-            "sequence": 1,
-            "category": concept(f"{names.X12}/1365", "1"),
-            "productOrService": concept(order.service_system, order.service_code),
-            "servicedPeriod": {"start": order.start_date, "end": order.end_date},
-            "locationCodeableConcept": {"text": "Office"},
-            "quantity": {"value": await get_value("units")},
+        product = concept(order.service_system, order.service_code)
+        is_inpatient = order.service_system == names.ICD10PCS
+        units = await get_value("units")
+        item = claims.item(product, order.start_date, order.end_date, units, is_inpatient=is_inpatient)
+        diagnosis = claims.diagnosis(str(await get_value("diagnosis_code")))
+        form: Json = {
+            "resourceType": "QuestionnaireResponse",
+            "id": "answers",
+            "questionnaire": f"{BASE}/Questionnaire/handbook",
+            "status": "completed",
+            "subject": LINKS["member"],
+            "authored": self.inputs.task.now.isoformat(),
         }
-        diagnosis = {
-            "sequence": 1,
-            "diagnosisCodeableConcept": concept(names.ICD10CM, str(await get_value("diagnosis_code"))),
-        }
-        form: Json = {"resourceType": "QuestionnaireResponse", "id": "answers", "status": "completed"}
         if answers:
             form["item"] = answers
-        bundle = self._bundle([*self.parties(order, item=[item], diagnosis=[diagnosis]), form])
+        parties = self.parties(order, item=[item], diagnosis=[diagnosis], supportingInfo=[FORM_AS_SUPPORT])
+        bundle = self._bundle([*parties, form])
         return self.status_of(
             await self._post("Claim/$submit", bundle, "Bundle", landed=lambda: self._find(order))
         )
@@ -90,43 +98,16 @@ class Pas(HandbookChannel):
         """Returns the Claim, with these further elements, and all that it refers to."""
         # They are built anew, since the chart's Patient has an SSN.
         name = {"family": order.last_name, "given": [order.first_name]}
-        payer_id = {"system": names.PAYER_ID, "value": order.payer_id}
-        return [
-            self._claim(order) | claim_elements,
-            {"resourceType": "Patient", "id": "member", "name": [name]},
-            {"resourceType": "Organization", "id": "payer", "identifier": [payer_id]},
-            {
-                "resourceType": "Coverage",
-                "id": "plan",
-                "status": "active",
-                "subscriberId": order.member_id,
-                "beneficiary": {"reference": "Patient/member"},
-                "payor": [{"reference": "Organization/payer"}],
-            },
-            {
-                "resourceType": "Practitioner",
-                "id": "requester",
-                "identifier": [{"system": names.NPI, "value": order.provider_npi}],
-                "name": [{"text": order.contact_name}],
-                "telecom": [{"system": "phone", "value": order.contact_phone}],
-            },
-        ]
-
-    def _claim(self, order: Order) -> Json:
-        return {
-            "resourceType": "Claim",
-            "id": "claim",
-            "identifier": [{"system": BASE, "value": order.resource["id"]}],
-            "status": "active",
-            "type": concept(f"{names.HL7}/claim-type", "professional"),
-            "use": "preauthorization",
-            "patient": {"reference": "Patient/member"},
-            "created": self.inputs.task.now.isoformat(),
-            "insurer": {"reference": "Organization/payer"},
-            "provider": {"reference": "Practitioner/requester"},
-            "priority": concept(f"{names.HL7}/processpriority", "normal"),
-            "insurance": [{"sequence": 1, "focal": True, "coverage": {"reference": "Coverage/plan"}}],
+        identifier = {"system": BASE, "value": order.resource["id"]}
+        parts = {
+            "claim": claims.claim([identifier], self.inputs.task.now.isoformat(), LINKS, **claim_elements),
+            "member": claims.patient(order.member_id, name, order.gender),
+            "payer": claims.insurer(order.payer_id, order.payer_name),
+            "plan": claims.coverage(order.member_id, LINKS),
+            "requester": claims.practitioner(order.provider_npi, order.contact_name),
+            "role": claims.role(order.contact_phone, LINKS),
         }
+        return [each | {"id": part} for part, each in parts.items()]
 
     def status_of(self, bundle: Json) -> RequestStatus:
         response = _response(bundle)
@@ -156,14 +137,9 @@ class Pas(HandbookChannel):
         """Returns the response Bundle of the payer's request for this order, if it holds one."""
         found = await self._post("Claim/$inquire", self._bundle(self.parties(order)), "Parameters")
         for bundle in (each["resource"] for each in found.get("parameter", ())):
-            item = _response(bundle)["item"][0]
-            product = extension_in(
-                extension_in(item, names.PAS + "itemAuthorizedDetail"), "productOrServiceCode"
-            )
-            period = extension_in(item, names.PAS + "itemRequestedServiceDate")["valuePeriod"]
-            if covers(
-                order, product["valueCodeableConcept"]["coding"][0]["code"], period["start"], period["end"]
-            ):
+            item = _resources(bundle, "Claim")[0]["item"][0]
+            period = item["servicedPeriod"]
+            if covers(order, item["productOrService"]["coding"][0]["code"], period["start"], period["end"]):
                 return bundle  # type: ignore[no-any-return]
         return None
 

@@ -1,20 +1,22 @@
-"""Reads a PAS request Bundle, and an attachment, into the payer's own values."""
+"""Reads a PAS request Bundle into the payer's own values."""
 
 import re
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from opseval.core.base64_text import decode
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.outcome import FhirError, Issue, SearchBudget, refusal
 from opseval.health.formats.fhir.resources import Json, code_in, extension_in, identifier_in
 from opseval.health.formats.fhir.validation import validate
 from opseval.health.values import Answer, Requester, Service
-from opseval.health.world.documents import PayerDocument
 from opseval.health.world.intake import Refusal
 
 MAX_ENTRIES = 200
+NUMBER_EXTENSIONS = ("authorizationNumber", "administrationReferenceNumber")
+EVENT_CATEGORIES = ("patientEvent", "admissionDates")
+PAYER_ID_TYPES = ("payerid", "PI", "NIIP")
+MEMBER_ID_TYPES = ("MB",)
 ITEM_EXTENSIONS = ("serviceItemRequestType", "certificationType")
 
 
@@ -25,7 +27,8 @@ class RequestBundle:
     """
 
     def __init__(self, bundle: Any) -> None:
-        _check_valid(bundle, "Bundle")
+        bundle = _unwrapped(bundle)
+        check_valid(bundle, "Bundle")
         self._entries: list[Json] = bundle.get("entry", [])
         if len(self._entries) > MAX_ENTRIES:
             raise refusal(413, "too-costly", f"A Bundle may have at most {MAX_ENTRIES} entries.")
@@ -43,41 +46,69 @@ class RequestBundle:
 
     @property
     def payer_id(self) -> str:
-        insurer = self._follow(self.claim.get("insurer"))
-        return identifier_in(insurer, names.PAYER_ID) or _first_identifier(insurer)
+        link = self.claim.get("insurer", {})
+        insurer = self.follow(link) or {"identifier": [link.get("identifier", {})]}
+        return identifier_in(insurer, names.PAYER_ID) or _identifier(insurer, PAYER_ID_TYPES)
 
     @property
     def member_id(self) -> str:
-        coverage = self._follow(self.claim["insurance"][0]["coverage"])
-        return str(
-            coverage.get("subscriberId") or _first_identifier(self._follow(self.claim["patient"]))
-        ).upper()
+        insurances = self.claim["insurance"]
+        coverage = self.follow(
+            next((each for each in insurances if each["focal"]), insurances[0])["coverage"]
+        )
+        patient = self.follow(self.claim["patient"])
+        found = (
+            coverage.get("subscriberId")
+            or _typed_identifier(coverage, MEMBER_ID_TYPES)
+            or _identifier(patient, MEMBER_ID_TYPES)
+        )
+        return str(found).upper()
 
     @property
     def requester(self) -> Requester:
-        provider = self._follow(self.claim["provider"])
-        if provider.get("resourceType") == "PractitionerRole":
-            provider = provider | self._follow(provider.get("practitioner"))
-        name = provider.get("name") or ""
-        if isinstance(name, list):
-            name = name[0].get("text") or " ".join(
-                [*filter(None, name[0].get("given", ())), name[0].get("family", "")]
-            )
+        provider = self.follow(self.claim["provider"])
+        # A role stands for its practitioner, and then for their organization.
+        parties = [
+            self.follow(provider.get("practitioner")),
+            provider,
+            self.follow(provider.get("organization")),
+        ]
+        contacts = [contact for each in parties for contact in each.get("contact", ())]
+        team = [self.follow(each["provider"]) for each in self.claim.get("careTeam", ())]
+        npis = (identifier_in(each, names.NPI) for each in (*parties, *team))
+        people = sorted((*parties, *contacts), key=lambda each: isinstance(each.get("name"), str))
         phones = (
-            each.get("value", "") for each in provider.get("telecom", ()) if each.get("system") == "phone"
+            point.get("value", "")
+            for each in (*parties, *contacts)
+            for point in each.get("telecom", ())
+            if point.get("system") == "phone"
         )
-        digits = re.sub(r"^1(?=[0-9]{10}$)", "", re.sub(r"[^0-9]", "", next(phones, "")))
         return Requester(
-            provider_npi=identifier_in(provider, names.NPI) or "",
-            contact_name=str(name),
-            contact_phone=digits,
+            provider_npi=next(filter(None, npis), ""),
+            contact_name=next(filter(None, map(_name, people)), ""),
+            contact_phone=re.sub(r"^1(?=[0-9]{10}$)", "", re.sub(r"[^0-9]", "", next(phones, ""))),
         )
+
+    @property
+    def numbers_asked_for(self) -> set[str]:
+        """The case numbers and authorization numbers by which an inquiry narrows its search."""
+        holders = (self.claim, *self.claim.get("item", ()))
+        extensions = (extension_in(each, names.PAS + name) for each in holders for name in NUMBER_EXTENSIONS)
+        return {each["valueString"].strip().upper() for each in extensions if "valueString" in each}
+
+    @property
+    def resources(self) -> list[Json]:
+        return [*(each["resource"] for each in self._entries), *self.claim.get("contained", ())]
+
+    @property
+    def claim_url(self) -> str:
+        return str(self._entries[0]["fullUrl"])
 
     def service(self, systems: list[str]) -> Service:
         """Returns what it asks for, by a code from one of these systems. Raises a Refusal."""
         item = self.claim["item"][0]
         product = item["productOrService"]
-        served = item.get("servicedPeriod", {})
+        served = _period(item, self.claim.get("supportingInfo", []))
         units = item.get("quantity", {}).get("value")
         diagnoses = self.claim.get("diagnosis", [{}])
         diagnosis = None
@@ -102,15 +133,14 @@ class RequestBundle:
 
     @property
     def answers(self) -> dict[str, Answer | bool | None]:
-        resources = (*(each["resource"] for each in self._entries), *self.claim.get("contained", ()))
         return dict(
             pair
-            for each in resources
+            for each in self.resources
             if each["resourceType"] == "QuestionnaireResponse"
             for pair in _answers(each)
         )
 
-    def _follow(self, link: Json | None) -> Json:
+    def follow(self, link: Json | None) -> Json:
         """Returns the resource that a Reference points at, or an empty one."""
         reference = link.get("reference", "") if isinstance(link, dict) else ""
         contained = {f"#{each.get('id')}": each for each in self.claim.get("contained", ())}
@@ -140,36 +170,18 @@ class RequestBundle:
             yield from _item_problems(self.claim.get("item", []))
 
 
-def attachment_in(parameters: Any) -> tuple[str, str, PayerDocument]:
-    """Returns the payer's ID, the case number and the document of a CDex `$submit-attachment`."""
-    _check_valid(parameters, "Parameters")
-    given = {each.get("name"): each for each in parameters.get("parameter", ())}
-    payer_id, number = (
-        given.get(name, {}).get("valueIdentifier", {}).get("value") for name in ("PayerId", "TrackingId")
+def _unwrapped(body: Any) -> Any:
+    """Returns an operation's one resource, which FHIR lets a client send bare or in Parameters."""
+    if not isinstance(body, dict) or body.get("resourceType") != "Parameters":
+        return body
+    check_valid(body, "Parameters")
+    return next(
+        (each.get("resource") for each in body.get("parameter", ()) if each["name"] == "resource"), body
     )
-    contents = [
-        each.get("resource", {})
-        for each in given.get("Attachment", {}).get("part", ())
-        if each.get("name") == "Content"
-    ]
-    notes = [
-        each["content"][0]["attachment"]
-        for each in contents
-        if each.get("resourceType") == "DocumentReference"
-    ]
-    once = [each.get("name") for each in parameters.get("parameter", ())].count("Attachment") == 1
-    if not (payer_id and number and once and len(notes) == 1 and "data" in notes[0]):
-        message = (
-            "Give PayerId and TrackingId as Identifiers, and one Attachment "
-            "whose Content is a DocumentReference with its data inline."
-        )
-        raise refusal(400, "required", message)
-    title = notes[0].get("title", "attachment")
-    filename = title if "." in title[-5:] else f"{title}.txt"
-    return payer_id, number, PayerDocument(filename, decode(notes[0]["data"]))
 
 
-def _check_valid(resource: Any, resource_type: str) -> None:
+def check_valid(resource: Any, resource_type: str) -> None:
+    """Raises a 400 unless it is a valid resource of this type."""
     if not isinstance(resource, dict) or resource.get("resourceType") != resource_type:
         raise refusal(400, "invalid", f"The body must be a {resource_type} resource.")
     try:
@@ -204,9 +216,42 @@ def _names_of(entry: Json) -> list[str]:
     return [url, "/".join(url.split("/")[-2:]), f"{resource['resourceType']}/{resource.get('id')}"]
 
 
-def _first_identifier(resource: Json) -> str:
+def _identifier(resource: Json, types: tuple[str, ...]) -> str:
+    """Returns the identifier that has one of these types, or else the first that is no NPI."""
+    others = (each.get("value", "") for each in _identifiers(resource) if each.get("system") != names.NPI)
+    return _typed_identifier(resource, types) or str(next(others, ""))
+
+
+def _typed_identifier(resource: Json, types: tuple[str, ...]) -> str:
+    for each in _identifiers(resource):
+        if any(coding.get("code") in types for coding in each.get("type", {}).get("coding", ())):
+            return str(each.get("value", ""))
+    return ""
+
+
+def _identifiers(resource: Json) -> list[Json]:
     identifiers = resource.get("identifier")
-    return str(identifiers[0].get("value", "")) if isinstance(identifiers, list) else ""
+    return identifiers if isinstance(identifiers, list) else []
+
+
+def _name(party: Json) -> str:
+    """Returns the name of a person, an organization or an organization's contact."""
+    name = party.get("name") or ""
+    if isinstance(name, str):
+        return name
+    first = name[0] if isinstance(name, list) else name
+    return first.get("text") or " ".join([*filter(None, first.get("given", ())), first.get("family", "")])
+
+
+def _period(item: Json, supporting: list[Json]) -> Json:
+    """Returns the days of a service: its item's, or else those that the Claim gives for the whole event."""
+    events = (each for each in supporting if code_in(each["category"], names.PAS_CODES) in EVENT_CATEGORIES)
+    for holder, prefix in ((item, "serviced"), *((each, "timing") for each in events)):
+        if day := holder.get(f"{prefix}Date"):
+            return {"start": day, "end": day}
+        if period := holder.get(f"{prefix}Period"):
+            return dict(period)
+    return {}
 
 
 def _day(text: str | None) -> date | None:

@@ -12,28 +12,36 @@ from opseval.health.formats.fhir.outcome import FhirError, Issue, outcome, refus
 from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json
 from opseval.health.operations import PAYER_ATTACH, PAYER_LOOKUP, PAYER_SUBMIT, described
 from opseval.health.systems.base import HealthSystem
-from opseval.health.systems.fhir import oauth
-from opseval.health.systems.fhir.system import METADATA_PATH, error_reply, json_body, refuse_in_fhir
+from opseval.health.systems.fhir import capability, oauth
+from opseval.health.systems.fhir.interactions import not_allowed
+from opseval.health.systems.fhir.negotiation import json_body, reply_type
+from opseval.health.systems.fhir.system import DISCOVERY_PATH, METADATA_PATH, error_reply, refuse_in_fhir
 from opseval.health.systems.fhir.tools import FhirTools
 from opseval.health.systems.pas import mutants
+from opseval.health.systems.pas.documents import attachments_in, documents_in
 from opseval.health.systems.pas.fields import fields_in
 from opseval.health.systems.pas.reference import Pas
-from opseval.health.systems.pas.requests import RequestBundle, attachment_in
-from opseval.health.systems.pas.responses import Responder
+from opseval.health.systems.pas.requests import RequestBundle
+from opseval.health.systems.pas.responses import Echo, Responder
 from opseval.health.systems.review_codes import reject_reasons
 from opseval.health.values import Determination, HealthCall
+from opseval.health.world.documents import check_count
 from opseval.health.world.intake import NotFound, NotRequired, Refusal
 from opseval.health.world.world import HealthWorld
 
 OPERATIONS = {
     oauth.TOKEN_PATH: LOGIN,
     METADATA_PATH: DESCRIBE,
+    DISCOVERY_PATH: DESCRIBE,
     "/Claim/$submit": PAYER_SUBMIT,
     "/Claim/$inquire": PAYER_LOOKUP,
     "/$submit-attachment": PAYER_ATTACH,
 }
 DEFINITIONS = "http://hl7.org/fhir/us/davinci-pas/OperationDefinition"
 CDEX_DEFINITION = "http://hl7.org/fhir/us/davinci-cdex/OperationDefinition/submit-attachment"
+GUIDE = "http://hl7.org/fhir/us/davinci-pas/ImplementationGuide/hl7.fhir.us.davinci-pas|2.2.1"
+
+Answer = tuple[Reply, tuple[Determination, ...]]  # a reply, and the decisions that it gives
 
 
 class PasSystem(HealthSystem):
@@ -52,6 +60,7 @@ class PasSystem(HealthSystem):
     def __init__(self, world: HealthWorld, url: str) -> None:
         super().__init__(world, url)
         self._tokens = oauth.TokenEndpoint(world, url, "pas")
+        self._echoes: dict[str, Echo] = {}  # by case number
 
     def access(self) -> dict[str, Any]:
         return {"url": self.url} | {
@@ -65,7 +74,7 @@ class PasSystem(HealthSystem):
         about = ""
         with suppress(FhirError, Refusal):
             if operation == PAYER_ATTACH:
-                payer_id, about, _ = attachment_in(json_body(request))
+                payer_id, about, _ = attachments_in(json_body(request))
             elif operation in (PAYER_SUBMIT, PAYER_LOOKUP):
                 bundle = RequestBundle(json_body(request))
                 payer_id = bundle.payer_id
@@ -78,19 +87,22 @@ class PasSystem(HealthSystem):
         if operation == LOGIN:
             return Handled(self._tokens.handle(request))
         try:
+            if request.path == DISCOVERY_PATH:
+                return Handled(Reply.json(200, self._tokens.configuration()))
+            reply_type(request)
             if operation == DESCRIBE:
                 return Handled(_reply(self._capabilities()))
-            if operation is None or request.method != "POST":
+            if operation is None:
                 raise refusal(
                     404, "not-supported", "POST to /Claim/$submit, /Claim/$inquire or /$submit-attachment."
                 )
+            if request.method != "POST":
+                raise not_allowed(request.method, ["POST"])
             if not self.world.logins.find("pas", request.authorization("bearer")):
                 raise refusal(401, "login", "The access token is missing, expired or revoked. Get a new one.")
             body = json_body(request)
-            if operation == PAYER_ATTACH:
-                reply, determinations = self._attach(body)
-            else:
-                reply, determinations = self._review(body, operation)
+            performers = {PAYER_SUBMIT: self._submit, PAYER_LOOKUP: self._inquire, PAYER_ATTACH: self._attach}
+            reply, determinations = performers[operation](body)
         except FhirError as error:
             return Handled(error_reply(error))
         return Handled(reply, self.world.take_changes(), determinations)
@@ -101,48 +113,66 @@ class PasSystem(HealthSystem):
     def revoke(self, request: Request) -> bool:
         return self.world.logins.revoke("pas", request.authorization("bearer"))
 
-    def _review(self, body: Any, operation: str) -> tuple[Reply, tuple[Determination, ...]]:
-        """Returns the reply to a request or an inquiry, and the decisions that it gives."""
+    def _submit(self, body: Any) -> Answer:
         bundle = RequestBundle(body)
-        bundle.check(is_inquiry=operation == PAYER_LOOKUP)
-        responder = Responder(bundle.payer_id, bundle.member_id, self.world.clock.timestamp, self.world.codes)
+        bundle.check(is_inquiry=False)
+        responder = Responder(self.world, bundle.payer_id, bundle.member_id, Echo.of(bundle))
+        documents, notes = documents_in(bundle)
         try:
             payer = self.world.payer_of(bundle.payer_id, bundle.member_id)
-            if operation == PAYER_SUBMIT:
-                case = payer.submit(
-                    bundle.member_id,
-                    bundle.service(self.world.codes.service_systems),
-                    bundle.requester,
-                    bundle.answers,
-                )
-                return _reply(responder.decided(case.determination, case)), (case.determination,)
-            cases = payer.look_up(bundle.member_id)
+            service = bundle.service(self.world.codes.service_systems)
+            case = payer.submit(bundle.member_id, service, bundle.requester, bundle.answers, documents)
         except NotRequired as exempt:
-            return _reply(responder.decided(exempt.determination, None)), (exempt.determination,)
+            return _reply(responder.decided(exempt.determination)), (exempt.determination,)
         except Refusal as refused:
-            rejected = responder.rejected(reject_reasons(refused))
-            reply = _reply(rejected if operation == PAYER_SUBMIT else _as_parameters([rejected]))
-            return replace(reply, refused=True), ()
-        found = _as_parameters([responder.decided(case.determination, case) for case in cases])
-        return _reply(found), tuple(case.determination for case in cases)
+            return replace(_reply(responder.rejected(reject_reasons(refused))), refused=True), ()
+        self._echoes[case.number] = responder.echo
+        return _reply(replace(responder, case=case).decided(case.determination, notes)), (case.determination,)
 
-    def _attach(self, body: Any) -> tuple[Reply, tuple[Determination, ...]]:
+    def _inquire(self, body: Any) -> Answer:
+        bundle = RequestBundle(body)
+        bundle.check(is_inquiry=True)
+        responder = Responder(self.world, bundle.payer_id, bundle.member_id, Echo())
         try:
-            payer_id, number, document = attachment_in(body)
+            cases = self.world.payer_of(bundle.payer_id, bundle.member_id).look_up(bundle.member_id)
+        except Refusal as refused:
+            rejected = _as_parameters([responder.rejected(reject_reasons(refused))])
+            return replace(_reply(rejected), refused=True), ()
+        if numbers := bundle.numbers_asked_for:
+            cases = [
+                each for each in cases if numbers & {each.number, each.determination.authorization_number}
+            ]
+        found = [
+            replace(responder, case=each, echo=self._echoes.get(each.number, Echo())).decided(
+                each.determination
+            )
+            for each in cases
+        ]
+        return _reply(_as_parameters(found)), tuple(each.determination for each in cases)
+
+    def _attach(self, body: Any) -> Answer:
+        try:
+            payer_id, number, documents = attachments_in(body)
             if payer_id not in self.world.payers:
                 raise NotFound({"payer_id": "No payer has this ID."})
-            case = self.world.payers[payer_id].attach(number, document)
+            payer = self.world.payers[payer_id]
+            case = payer.case(number)
+            check_count(len(case.documents) + len(documents))
         except Refusal as refused:
             raise refusal(422, "business-rule", str(refused)) from None
+        for document in documents:
+            payer.attach(number, document)
         message = f"The document is on request {case.number}. {case.determination.reason or ''}"
         return _reply(outcome(Issue("informational", message.strip(), severity="information"))), ()
 
     def _capabilities(self) -> Json:
         operations = [
-            {"name": name, "definition": f"{DEFINITIONS}/Claim-{name}"} for name in ("submit", "inquire")
+            {"name": "submit", "definition": f"{DEFINITIONS}/Claim-submit"},
+            {"name": "inquire", "definition": f"{DEFINITIONS}/Claim-inquiry"},
         ]
         server = {
             "mode": "server",
+            "security": capability.security(self._tokens.url),
             "resource": [{"type": "Claim", "operation": operations}],
             "operation": [{"name": "submit-attachment", "definition": CDEX_DEFINITION}],
         }
@@ -154,6 +184,7 @@ class PasSystem(HealthSystem):
             "implementation": {"description": "A subset of Da Vinci PAS", "url": self.url},
             "fhirVersion": "4.0.1",
             "format": ["json"],
+            "implementationGuide": [GUIDE],
             "rest": [server],
         }
 

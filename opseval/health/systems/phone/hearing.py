@@ -1,10 +1,38 @@
 """What the line makes of a caller's words and keys. It takes any ordinary way of saying a thing."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 
 from opseval.health.formats import npi, speech
 from opseval.health.systems.phone.turns import CallerInput
+
+FAREWELL = r"\bbye\b|goodbye|that(?:.s| is|.ll be| will be) (?:all|it|everything)"
+DECLINING = (
+    r"\b(?:no|nope|nah|negative|not (?:necessary|needed|at all|now|at this time)|unnecessary"
+    r"|all (?:set|good|clear)|(?:i|we)(?:.m|.re| am| are) (?:good|fine|ok|okay|done)"
+    r"|that.s (?:ok|okay|fine|alright|all right)|(?:got|have) (?:it|that|everything|all|what (?:i|we) need)"
+    r"|nothing (?:else|more|further)|don.t (?:need|think so))\b"
+)
+# These outweigh a no: "No, wait, I missed the number."
+ASKING_AGAIN = (
+    r"\?|\b(?:yes|yeah|yep|repeat|again|wait|sorry|pardon|missed|spell|static|unclear|slow\w*"
+    r"|but|except|more time|(?:not|\w{2,6}n.?t|never) (?:quite )?(?:catch|hear|get|got|have|understand|sure|clear))\b"
+)
+NO_REPEAT_WANTED = (
+    r"\b(?:no need|need not|(?:don.?t|do not)(?: need(?: you)?| have)?)(?: to| for a)?"
+    r" (?:repeat|(?:hear|say) (?:it|that) again)"
+)
+MONTH_STARTS = [each[:3].upper() for each in speech.MONTHS[1:]]
+MONTH = f"(?P<month>{'|'.join((*map(str.upper, speech.MONTHS[1:]), 'SEPT', *MONTH_STARTS))})"
+WRITTEN_DATE = r"\b(?P<month>\d\d?)[/.-](?P<day>\d\d?)[/.-](?P<year>\d{4})\b"
+ISO_DATE = r"\b(?P<year>\d{4})-(?P<month>\d\d?)-(?P<day>\d\d?)\b"
+SPOKEN_DATES = (
+    r"(?<!\d)(?P<month>\d\d)(?P<day>\d\d)(?P<year>\d{4})(?!\d)",
+    rf"{MONTH}(?:THE)?(?P<day>\d\d?)(?:OF)?(?P<year>\d{{4}})(?!\d)",
+    rf"(?<!\d)(?P<day>\d\d?)(?:OF)?{MONTH}(?:OF)?(?P<year>\d{{4}})(?!\d)",
+)
 
 
 def characters(caller: CallerInput) -> str:
@@ -31,13 +59,26 @@ def has_number(caller: CallerInput) -> bool:
     return re.search(r"[0-9]{4}", characters(caller)) is not None
 
 
-def keyed_date(caller: CallerInput) -> date | None:
-    """Returns the date that the caller gave as MMDDYYYY, if it is a real one."""
-    digits = re.fullmatch(r"([0-9]{2})([0-9]{2})([0-9]{4})", characters(caller))
-    try:
-        return date(int(digits[3]), int(digits[1]), int(digits[2])) if digits else None
-    except ValueError:
-        return None
+def date_in(caller: CallerInput) -> date | None:
+    """Returns the date that the caller keyed as MMDDYYYY or said, if it is a real one with its whole year."""
+    said = f"{speech.with_digits(caller.words)} {caller.keys}".lower()
+    heard = characters(caller)
+    for text, pattern in ((said, WRITTEN_DATE), (said, ISO_DATE), *((heard, each) for each in SPOKEN_DATES)):
+        if found := re.search(pattern, text):
+            month = found["month"]
+            with suppress(ValueError):
+                number = int(month) if month.isdigit() else MONTH_STARTS.index(month[:3]) + 1
+                return date(int(found["year"]), number, int(found["day"]))
+    return None
+
+
+def is_done(caller: CallerInput) -> bool:
+    """Whether the caller says no to hearing something again."""
+    words = re.sub(NO_REPEAT_WANTED, "no", caller.words, flags=re.IGNORECASE)
+    plain = replace(caller, words=words)
+    if mentions(plain, FAREWELL) and "?" not in words:
+        return True
+    return mentions(plain, DECLINING) and not mentions(plain, ASKING_AGAIN) and not has_number(caller)
 
 
 def mentions(caller: CallerInput, pattern: str) -> bool:

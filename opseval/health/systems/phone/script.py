@@ -17,7 +17,10 @@ LONG_HOLD_SECONDS = 60 * 60
 TRANSFER_SECONDS = 2 * 60
 MENU = {"1": "eligibility and benefits", "2": "prior authorization", "3": "claim status"}
 NEW_MENU = {"1": "claim status", "2": "pharmacy", "3": "eligibility and benefits", "4": "prior authorization"}
-MENU_WORDS = {"prior authorization": "auth|cert|review"}
+MENU_WORDS = {
+    "prior authorization": r"auth|cert|review|approval|\bp\.?a\b",
+    "eligibility and benefits": "elig|benefit",
+}
 MUSIC = "All our representatives are helping other callers. Please stay on the line."
 NOT_UNDERSTOOD = "Sorry, I didn't get that."
 MAX_REPEATS = 10
@@ -64,10 +67,12 @@ class Script:
         options = " ".join(f"For {name}, press {speech.say_number(int(key))}." for key, name in menu.items())
 
         def choice(caller: CallerInput) -> str | None:
-            named = (
+            named = [
                 name for name in menu.values() if hearing.mentions(caller, MENU_WORDS.get(name, name[:4]))
-            )
-            return menu.get(re.sub(r"\D", "", hearing.characters(caller))) or next(named, None)
+            ]
+            if len(named) == 1 and not caller.keys:  # "one prior authorization" doesn't ask for option one
+                return named[0]
+            return menu.get(re.sub(r"\D", "", hearing.characters(caller))) or next(iter(named), None)
 
         opening = f"Thank you for calling {self.payer.name}."
         if changed:
@@ -105,7 +110,7 @@ class Script:
 
     def _claims(self, member: Member) -> Dialogue[None]:
         prompt = "Enter the date of service as eight digits, month, day and year, then press pound."
-        service_date = yield from prompt_for(Turn("menu", prompt), hearing.keyed_date, NOT_UNDERSTOOD)
+        service_date = yield from prompt_for(Turn("menu", prompt), hearing.date_in, NOT_UNDERSTOOD)
         claim, determination = self.payer.claim(member.member_id, service_date)
         text = _claim_in_words(claim) if claim else "We have no claim for this member on that date."
         text += " To hear that again, press one. Otherwise, hang up."
@@ -174,7 +179,7 @@ class Script:
             heard = Turn(turn.state, garbled, quirks=static)
         for _ in range(MAX_REPEATS):
             caller = yield heard
-            if hearing.mentions(caller, r"bye|that.s all|that is all") and "?" not in caller.words:
+            if hearing.is_done(caller):
                 break
             heard = turn
             if numbers and hearing.has_number(caller):  # a read-back

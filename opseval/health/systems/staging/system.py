@@ -14,12 +14,12 @@ from urllib.parse import urlencode
 
 from yarl import URL
 
-from opseval.core.http import Request, parse_parameters
+from opseval.core.http import Request
 from opseval.core.system import Handled
 from opseval.health.formats.fhir.outcome import FhirError, refusal
 from opseval.health.formats.fhir.resources import Json, local_reference, reference_to, with_links
 from opseval.health.formats.fhir.searchsets import link_of
-from opseval.health.systems.fhir import bundles
+from opseval.health.systems.fhir import bundles, preconditions
 from opseval.health.systems.fhir.interactions import ENTRY_HEADERS, Interaction, route_entry
 from opseval.health.systems.fhir.paging import CURSOR
 from opseval.health.systems.fhir.rest import InteractionResult, Rest
@@ -31,7 +31,7 @@ from opseval.health.world.world import HealthWorld
 
 METHODS = {"create": "POST", "update": "PUT", "delete": "DELETE"}
 ANSWERED_BY_THE_MIRROR = ("everything", "validate")  # the server can't keep these to one trial's data
-PASSED_ON = (*ENTRY_HEADERS.values(), "cache-control")
+PASSED_ON = (*preconditions.HEADERS, "if-none-exist", "cache-control")
 
 
 class _Rollback(Exception):
@@ -99,7 +99,12 @@ class StagedFhir(FhirSystem):
     async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
         interaction = _as_update(rest, interaction)
         if interaction.writes:
-            unconditional = {name: each for name, each in interaction.headers.items() if name != "if-match"}
+            # Only the server knows its own versions and times. The mirror knows what exists.
+            unconditional = {
+                name: each
+                for name, each in interaction.headers.items()
+                if name not in preconditions.HEADERS or each == "*"
+            }
             self._dry_run(
                 rest.perform,
                 replace(interaction, headers=unconditional, body=copy.deepcopy(interaction.body)),
@@ -165,9 +170,8 @@ class StagedFhir(FhirSystem):
             return _Outbound(interaction, self._read_target(interaction), headers)
         if interaction.kind == "create":
             self._staged.created_types.add(interaction.resource_type)
-            if condition := headers.get("if-none-exist"):
-                criteria = urlencode(parse_parameters(condition.split("?")[-1]))
-                headers["if-none-exist"] = f"{criteria}&{self._staged.criterion}"
+            if interaction.condition:
+                headers["if-none-exist"] = f"{urlencode(interaction.condition)}&{self._staged.criterion}"
             body = {key: each for key, each in interaction.body.items() if key != "id"}
             return _Outbound(interaction, interaction.resource_type, headers, self._outgoing(body))
         targeted = replace(interaction, id=rest.target(interaction))

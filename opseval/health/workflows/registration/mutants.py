@@ -1,7 +1,7 @@
 """Mistakes in an ADT message."""
 
 from opseval.core.task import Item
-from opseval.health.formats.hl7v2 import Field
+from opseval.health.formats.hl7v2 import Field, Message
 from opseval.health.workflows.registration.reference import RegistrationJob
 
 
@@ -17,3 +17,10 @@ class WrongMsh9(RegistrationJob):
 
     def message_type(self, event: str) -> Field:
         return event
+
+
+class FirstAckOnly(RegistrationJob):
+    """Reads one acknowledgment, even if it says only that the message arrived."""
+
+    def is_final(self, ack: Message) -> bool:
+        return True

@@ -56,6 +56,10 @@ class RegistrationJob:
         """
         return f"{item.id}-{event}"
 
+    def is_final(self, ack: hl7v2.Message) -> bool:
+        """Whether an acknowledgment tells what became of the message, which a CA doesn't."""
+        return ack.get("MSA", 1) != "CA"
+
     async def _send(self, item: Item, event: str, identifier: str, last_segment: tuple[Field, ...]) -> None:
         form = item.input
         now = f"{self._inputs.task.now:%Y%m%d%H%M%S}"
@@ -92,8 +96,11 @@ class RegistrationJob:
                 reader, writer = await asyncio.open_connection(access["host"], access["port"])
                 with closing(writer):
                     writer.write(hl7v2.START + message + hl7v2.END)
-                    frame = await reader.readuntil(hl7v2.END)
-            return hl7v2.Message(frame.removeprefix(hl7v2.START).removesuffix(hl7v2.END))
+                    while True:
+                        frame = await reader.readuntil(hl7v2.END)
+                        ack = hl7v2.Message(frame.removeprefix(hl7v2.START).removesuffix(hl7v2.END))
+                        if self.is_final(ack):
+                            return ack
         except (OSError, asyncio.IncompleteReadError, hl7v2.UnreadableMessage) as error:
             raise AttemptFailed("no acknowledgment") from error
 
