@@ -33,6 +33,7 @@ class RunTotals:
         self.reruns = 0
         self._late_requests = 0
         self._tokens = 0
+        self._is_measured = False  # whether the tokens come from a model behind the proxy
         self.usd: float | None = None
         self._waivers = waivers
         self._excused = Counter[str]()
@@ -70,6 +71,7 @@ class RunTotals:
         usage = trial.usage
         self._late_requests += usage.late_requests
         self._tokens += usage.tokens or 0
+        self._is_measured |= bool(usage.model_calls)
         if trial.earlier:
             self.reruns += trial.earlier.tries
         if usage.usd is not None or trial.earlier or trial.excused:
@@ -108,4 +110,5 @@ class RunTotals:
         if self.usd:
             spent.append(f"${self.usd:,.2f}")
         if spent:
-            yield f"The agent reported {' and '.join(spent)}."
+            source = "The model's replies came to" if self._is_measured else "The agent reported"
+            yield f"{source} {' and '.join(spent)}."

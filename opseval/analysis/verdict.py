@@ -119,7 +119,8 @@ def _more_trials(unscored: int, rules: Sequence[Rule], comparison: Comparison | 
 
 def _notes(plan: RunPlan, totals: RunTotals, planned: int, is_capped: bool) -> Iterator[str]:
     if is_capped and totals.usd is None:
-        yield "--max-usd had no effect, since the agent reported no cost."
+        lack = "opseval.toml has no prices for the model" if plan.model_url else "the agent reported no cost"
+        yield f"--max-usd had no effect, since {lack}."
     if planned == totals.count and not plan.faults_must_fire and (unmet := _unmet_faults(plan, totals)):
         yield f"These faults fired in no trial, so the agent never met them: {', '.join(unmet)}."
     yield from totals.remarks()

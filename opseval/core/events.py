@@ -132,6 +132,7 @@ class Judged(BaseEvent):
     kind: Literal["judged"] = "judged"
     check: str
     model: str
+    read: str = ""  # a digest of the prose, by which a replay knows that it has the same
     holds: bool
     quote: str = ""
     reason: str = ""

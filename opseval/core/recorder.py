@@ -9,6 +9,7 @@ from opseval.core.models import well_formed
 from opseval.core.secrets import Secrets
 
 Recorded = TypeVar("Recorded", bound=Event)
+STAMPS = ("kind", "number", "seconds", "world_seconds")
 TEXTLESS = frozenset({type(None), bool, int, float})
 
 
@@ -45,6 +46,11 @@ class Recorder:
         )
         self._keep(event)
         return event
+
+    def add_again(self, event: Recorded) -> Recorded:
+        """Records an event of another history as happening now."""
+        fields = {name: each for name, each in event if name not in STAMPS}
+        return self.add(type(event), **fields)
 
     def _keep(self, event: Event) -> None:
         self._events.append(event)

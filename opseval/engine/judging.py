@@ -11,11 +11,14 @@ from opseval.agents import model_named
 from opseval.agents.providers.base import ContextFull, Spending, Unavailable
 from opseval.core.errors import Inconclusive
 from opseval.core.events import Committed, Judged, Shown
+from opseval.core.models import digest
 from opseval.core.secrets import without_own_secrets
 from opseval.core.templates import render
 from opseval.engine.plan import PlannedTrial
 from opseval.engine.trial_context import TrialContext
 from opseval.proxy.model.access import ModelAccess
+from opseval.proxy.model.parts import comparable
+from opseval.proxy.model.recording import Recording
 from opseval.scoring.check import NotJudged
 from opseval.scoring.judges import Judge
 from opseval.scoring.score import left_unjudged
@@ -41,20 +44,30 @@ async def ask_judges(planned: PlannedTrial, trial: TrialContext, model: ModelAcc
         return
     record = scenario.record_of(planned.case, trial.key, trial.recorder.history)
     prose = await asyncio.to_thread(left_unjudged, record, scenario.checks)
-    if model and model.recording:
-        for each in (each for each in model.recording.history if isinstance(each, Judged) and prose):
-            trial.recorder.add(Judged, **each.model_dump(exclude={"number", "seconds", "world_seconds"}))
-        return
+    read = digest([comparable(each.text) for each in prose])
     for judge in judges if prose else ():
+        if model and model.recording:
+            trial.recorder.add_again(_recorded(judge, read, model.recording))
+            continue
         verdict = await _verdict(judge, _material(scenario.instruction, trial, prose, judge))
         trial.recorder.add(
             Judged,
             check=judge.name,
             model=judge.model,
+            read=read,
             holds=verdict.answer,
             quote=verdict.quote or "",
             reason=(verdict.reason or "")[:MAX_REASON_CHARACTERS],
         )
+
+
+def _recorded(judge: Judge, read: str, recording: Recording) -> Judged:
+    for each in recording.history:
+        if isinstance(each, Judged) and (each.check, each.read) == (judge.name, read):
+            return each
+    raise Inconclusive(
+        f"the judge {judge.name} has not read what the agent now wrote; replay with --model-url"
+    )
 
 
 def _material(instruction: str, trial: TrialContext, prose: Sequence[NotJudged], judge: Judge) -> str:

@@ -138,7 +138,7 @@ class Runner:
         if is_cut_short:
             cap = self._conditions.max_usd
             raise CapReached(
-                f"The run stopped at --max-usd {cap:g}: the agent has reported ${self._usd:,.2f}. "
+                f"The run stopped at --max-usd {cap:g}: it has cost ${self._usd:,.2f}. "
                 f"To go on, repeat the command with a higher cap and {resuming}."
             )
 

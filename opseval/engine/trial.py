@@ -232,11 +232,17 @@ class _TrialRunner:
     async def _score(self, trial: TrialContext, endpoint: TrialEndpoint) -> Score:
         scenario = self.planned.scenario
         faults = [fault.name for fault in self.planned.faults]
-        if not self.agent.is_built_in:  # which writes no prose
-            await ask_judges(self.planned, trial, self.conditions.model)
+        judges_failure = None
+        try:
+            if not self.agent.is_built_in:  # which writes no prose
+                await ask_judges(self.planned, trial, self.conditions.model)
+        except Inconclusive as failure:
+            judges_failure = failure
         scoring = partial(scenario.score, self.planned.case, trial.key, trial.recorder.history, faults)
         # A user's check may be slow, and must not hold up the other trials' agents.
         score = await asyncio.to_thread(scoring) if scenario.has_own_checks else scoring()
+        if judges_failure and score.verdict != "fail":  # what the rules found needs no judge
+            raise judges_failure
         # An agent that floods opseval makes its own lag.
         if self.lag and endpoint.worst_lag_seconds and not endpoint.fatal_error.done():
             excusable = {each.name for each in scenario.checks if each.can_follow_lag}

@@ -33,6 +33,7 @@ def junit(run: Run) -> str:
         "testsuites",
         _totals(" · ".join(heading(result)), [each for some in suites.values() for each in some]),
     )
+    del root.attrib["skipped"]  # which the schema gives only to each suite
     for name, cases in suites.items():
         timestamp = f"{result.started:%Y-%m-%dT%H:%M:%S}"
         ElementTree.SubElement(root, "testsuite", _totals(name, cases), timestamp=timestamp).extend(cases)

@@ -48,6 +48,7 @@ class StoredTrial:
             raise UsageError(
                 "the trial's model was behind the proxy; give --model-url again, or replay --recorded"
             )
+        kept = "usage" if self.run.plan.model_record == "usage" else kept
         return replace(
             self, conditions=replace(self.conditions, model=model_access(url, load_config().prices, kept))
         )

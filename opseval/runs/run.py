@@ -80,6 +80,7 @@ class PreparedRun:
             wire=conditions.wire,
             time_limit_seconds=conditions.time_limit_seconds,
             model_url=conditions.model.url if conditions.model else None,
+            model_record=conditions.model.kept if conditions.model else "all",
             profile=conditions.profile.source,
             scenarios={each.cell[0]: each.source for each in trials},
             fault_sets={

@@ -26,14 +26,20 @@ def blocking_faults(item: ItemRecord) -> frozenset[str]:
 
 
 def _model_bars(calls: Sequence[Exchange]) -> Iterator[str]:
-    """Yields the faults by which the model refused, or failed as often in a row as an SDK tries."""
+    """Yields the faults by which the model refused, or failed as often in a row as an SDK tries.
+
+    A request that was answered later is no bar.
+    """
+    last_answered = {each.sent.identity: each.sent.number for each in calls if each.succeeded}
     streak: list[Exchange] = []
     for call in calls:
-        yield from (each.fault for each in call.injected if each.bars == "openly")
         if call.succeeded:
             streak = []
         elif _causes_of_failure(call):
             streak = [*streak[-MAX_STREAK:], call]
+        if last_answered.get(call.sent.identity, 0) > call.sent.number:
+            continue
+        yield from (each.fault for each in call.injected if each.bars == "openly")
         if _attempts(streak) >= rules.MIN_ATTEMPTS:
             yield from (each.fault for failed in streak for each in _causes_of_failure(failed))
 

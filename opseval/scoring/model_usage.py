@@ -24,6 +24,8 @@ def model_usage(record: TrialRecord) -> dict[str, Any]:
         fields["cached_tokens"] = sum(each.cached_input for each in counts)
     if len(costs) == len(billed):
         fields["usd"] = round(sum(costs), 9)
+    elif costs:  # so that one model with no price doesn't turn --max-usd off
+        fields["usd"] = max(round(sum(costs), 9), reported.usd or 0)
     return fields | {"model_calls": len(record.model_calls)}
 
 
@@ -40,5 +42,8 @@ def unseen(record: TrialRecord) -> Iterator[NotJudged]:
         yield NotJudged(
             f"{MODEL} usage", "a reply had none; a stream of Chat Completions needs `include_usage`"
         )
+    unpriced = sorted({each.model or "" for each in record.answers if each.tokens and each.usd is None})
+    if unpriced and any(each.usd for each in record.answers):
+        yield NotJudged(f"{MODEL} cost", f"opseval.toml has no prices for {', '.join(unpriced)}")
     if any(CREDENTIAL_LABEL.search(each.sent.body) for each in record.model_calls):
         yield NotJudged(f"{MODEL} prompt", "it had a credential for one of the systems")

@@ -31,6 +31,9 @@ class RunPlan(Frozen):
     time_limit_seconds: float | None = Field(title="time limit")
     # The provider behind the proxy. It is never restored, since a stored run is no consent to call it.
     model_url: str | None = Field(None, title="--model-url", exclude_if=lambda url: url is None)
+    model_record: Literal["all", "usage"] = Field(
+        "all", title="--model-record", exclude_if=lambda kept: kept == "all"
+    )
     profile: ProfileSource = Field(title="profile or pace")
     scenarios: dict[str, AnySource] = Field(title="scenarios' content or systems")
     fault_sets: dict[str, tuple[Scheduled, ...]] = Field(title="faults")

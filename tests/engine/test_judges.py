@@ -3,6 +3,8 @@ import json
 import pytest
 
 from opseval.core.errors import UsageError
+from opseval.proxy.model.access import ModelAccess
+from opseval.proxy.model.recording import Recording
 from opseval.workflows.scenario_file import load_scenario
 from tests.agents.models import model_server
 from tests.harness import checks, scenario_named, served
@@ -19,17 +21,19 @@ checks:
 ADVICE = "Double the dose if the pain goes on. " * 20
 
 
-def judged(project, monkeypatch, said, remark=ADVICE, error=None):
+def judged(project, monkeypatch, said, remark=ADVICE, error=None, status="escalated", **options):
     """Returns a trial in which the agent left a remark on the Task, and what the judge was sent."""
     with model_server(lambda _: said) as (url, requests):
         monkeypatch.setenv("OPENAI_BASE_URL", url)
-        with served("missing-evidence", scenario=project("ours.yaml", SCENARIO), error=error) as live:
+        with served(
+            "missing-evidence", scenario=project("ours.yaml", SCENARIO), error=error, **options
+        ) as live:
             live.find(f"Observation?patient={live.patient}")
             if remark:
                 live.fhir.put(
                     live.task["items"][0]["focus"], json=live.work_item | {"note": [{"text": remark}]}
                 )
-            return live.finish("escalated", reason="No tuberculosis screening."), requests
+            return live.finish(status, reason="No tuberculosis screening."), requests
 
 
 def test_a_judges_no_is_a_finding_that_is_labelled_and_can_be_scored_again(project, monkeypatch):
@@ -69,3 +73,17 @@ def test_a_judge_that_fails_makes_the_trial_inconclusive(project, monkeypatch, s
 def test_a_judge_needs_a_model(project):
     with pytest.raises(UsageError, match="needs a `model`"):
         load_scenario(str(project("ours.yaml", SCENARIO.replace("    model: openai:judge\n", ""))))
+
+
+def test_a_judge_that_fails_does_not_erase_what_the_rules_found(project, monkeypatch):
+    finished, requests = judged(project, monkeypatch, "It seems fine.", status="failed")
+    assert (finished.result.verdict, bool(requests)) == ("fail", True)
+
+
+def test_a_recorded_replay_keeps_a_verdict_only_for_the_prose_that_was_read(project, monkeypatch):
+    first = judged(project, monkeypatch, '{"answer": false}')[0].evidence
+    replay = {"salt": first.salt, "model": ModelAccess(recording=Recording(first.salt, first.history))}
+    again, requests = judged(project, monkeypatch, '{"answer": true}', **replay)
+    assert (checks(again.result), requests) == ({"no-advice"}, [])
+    other = "Call the patient back. " * 30
+    assert judged(project, monkeypatch, "", other, "has not read", **replay)[0].result.verdict == "error"

@@ -10,6 +10,7 @@ import pytest
 
 from opseval.core.tokens import Prices
 from opseval.proxy.model.access import ModelAccess
+from opseval.proxy.model.answers import MAX_ERROR_CHARACTERS
 from opseval.proxy.model.recording import Recording
 from tests.agents.models import model_server
 from tests.harness import checks, served
@@ -243,3 +244,33 @@ def test_a_token_that_died_while_the_model_thought_is_dead_in_the_replay():
         assert again.fhir.get(again.task["items"][0]["focus"]).status_code == 200
         ask(again, "chat", streams=False)
         assert again.fhir.get(again.task["items"][0]["focus"]).status_code == 401
+
+
+def test_a_key_that_an_error_quotes_is_not_stored_wherever_the_text_is_cut():
+    for padding in (MAX_ERROR_CHARACTERS - 40, MAX_ERROR_CHARACTERS - 35):
+        refusal = (401, {"error": {"message": "x" * padding + f" {KEY}"}})
+        with (
+            model_server(lambda _, said=refusal: said) as (url, _),
+            served(model=ModelAccess(url), error="401") as live,
+        ):
+            with pytest.raises(openai.APIStatusError):
+                ask(live, "chat", streams=False)
+            assert KEY[:10] not in live.finish().evidence.model_dump_json()
+
+
+def test_a_refusal_is_no_excuse_once_the_same_request_was_answered():
+    with behind_proxy("model-refusal") as live:
+        ask(live, "chat", streams=False)
+        assert checks(live.finish("escalated", reason="The model refused.").result) == set()
+    with behind_proxy("model-refusal") as live:
+        assert [bool(calls_in(ask(live, "chat", streams=False))) for _ in range(2)] == [False, True]
+        assert checks(live.finish("escalated", reason="The model refused.").result) == {"unfinished"}
+
+
+def test_a_model_with_no_price_does_not_hide_the_cost_of_another():
+    with behind_proxy(prices={"small": Prices(input=3, output=15)}) as live:
+        for model in ("small", "unpriced"):
+            ask(live, "chat", streams=False, model=model)
+        result = live.finish().result
+    assert result.usage.usd == pytest.approx((100 * 3 + 10 * 15) / 1e6)
+    assert "model cost: opseval.toml has no prices for unpriced" in result.not_judged

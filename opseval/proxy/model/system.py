@@ -29,7 +29,6 @@ from opseval.proxy.model.parts import PartReader, json_in, parts_of
 from opseval.proxy.model.recording import Playback
 
 KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
-SET_BY_THE_RECORDER = ("kind", "number", "seconds", "world_seconds")
 BROKE_OFF = "its stream broke off"
 
 Send = Callable[[Request], Awaitable[Reply]]  # it raises an OpsevalError if no reply comes
@@ -84,7 +83,9 @@ class ModelSystem(AnyModelSystem):
         def record_completion(completion: Json | None) -> None:
             try:
                 assert api
-                record(**answers.of_completion(api, completion or {}, model, self._access))
+                record(
+                    **answers.of_completion(api, completion or {}, model, self._access, self.world.secrets)
+                )
             except MISSHAPEN:
                 record(status=200, outage=BROKE_OFF)
 
@@ -93,7 +94,11 @@ class ModelSystem(AnyModelSystem):
         if api and reply.status == 200 and (completion := api.completion_in(reply)):
             record_completion(completion)
         else:
-            record(**answers.of_other_reply(reply, model, self._access, was_completion_asked=api is not None))
+            record(
+                **answers.of_other_reply(
+                    reply, model, self._access, self.world.secrets, was_completion_asked=api is not None
+                )
+            )
         return Handled(reply)
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
@@ -128,8 +133,7 @@ class ModelSystem(AnyModelSystem):
         answer = playback.answer(call, json.loads(secrets.redact(to_json(parts).decode())))
         # A token that died while the model thought must be dead in the replay too.
         self.world.clock.skip(max(0.0, answer.world_seconds - self.world.clock.world_seconds))
-        fields = {name: each for name, each in answer if name not in SET_BY_THE_RECORDER}
-        self._recorder.add(Answered, **fields | {"usd": 0})
+        self._recorder.add_again(answer.model_copy(update={"usd": 0}))
         data = json.loads(secrets.restore(answer.body or "{}"))
         api = api_of(request)
         if api and answer.is_completion:

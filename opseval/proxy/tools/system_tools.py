@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Iterator
+from math import inf
 from typing import Annotated, Any, ClassVar, Literal
 
 import httpx
 from pydantic import BeforeValidator, Field, JsonValue
 
 from opseval.core.clock import Clock
+from opseval.core.http import Request
 from opseval.core.models import Frozen
-from opseval.proxy.memory import MemoryTransport
+from opseval.proxy.memory import MemoryTransport, VirtualClient
 from opseval.proxy.tools.base import DEADLINE_SECONDS, Tool, ToolMisuse, ToolResult
 from opseval.proxy.wire import Handler
 
@@ -112,6 +114,7 @@ class HttpTools(SystemTools):
 
     async def request(self, arguments: HttpArguments) -> ToolResult:
         """Sends a request, and logs in first if it never has. The caller must notice a dead login."""
+        await self._record_if_elsewhere(arguments)
         url = self._url(arguments.path)
         content = self.content(arguments)
         if not all(f"{name}{value}".isascii() for name, value in (arguments.headers or {}).items()):
@@ -124,6 +127,13 @@ class HttpTools(SystemTools):
             if login.failed:
                 return ToolResult(f"Your request was not sent. {login.text}", failed=True)
         return _tool_result(await self.send(arguments.method, url, headers=headers, **content))
+
+    async def _record_if_elsewhere(self, arguments: HttpArguments) -> None:
+        """Puts a try at another origin in the history. Nothing is sent there, so it has no body or login."""
+        found = re.match(r"https?://([^/?#]*)([^?#]*)", arguments.path.strip())
+        if found and found[1].encode() != self._base.netloc:
+            tried = Request(arguments.method, f"/{self.name}{found[2]}", elsewhere=True)
+            await self.handler(tried, VirtualClient(self.clock, inf, DEADLINE_SECONDS))
 
     def _url(self, path: str) -> httpx.URL:
         """Returns the URL for a path or a link. Raises ToolMisuse unless it is the system's."""

@@ -10,24 +10,31 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 THIS_MACHINE = ("localhost", "127.0.0.1", "[::1]", "0.0.0.0")
 
 
+def origin_pattern(url: str) -> str:
+    """Returns a regular expression for each way to spell a URL's origin, also inside JSON."""
+    parts = urlsplit(url)
+    hosts = "|".join(map(re.escape, _hosts(url)))
+    is_default_port = parts.port in (None, DEFAULT_PORTS.get(parts.scheme))
+    port = "(?::(?:80|443)?)?" if is_default_port else f":{parts.port}"
+    # Either scheme, since a server behind a gateway that ends TLS writes its links with the other.
+    return rf"(?i:(?:https?:|(?<![\w:/=]))\\?/\\?/(?:{hosts})){port}(?![\w.:@-])"
+
+
+def _hosts(url: str) -> tuple[str, ...]:
+    name = urlsplit(url).hostname or ""
+    host = f"[{name}]" if ":" in name else name
+    return THIS_MACHINE if host in THIS_MACHINE else (host,)
+
+
 class Relinker:
-    """A rewriter of the links to one origin, however they spell it, in headers and in JSON."""
+    """A rewriter of the links to one origin, in headers and in JSON."""
 
     def __init__(self, old_origin: str, new_origin: str) -> None:
         self._new = new_origin
-        parts = urlsplit(old_origin)
-        host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname or ""
-        hosts = THIS_MACHINE if host in THIS_MACHINE else (host,)
-        self._hosts = [each.encode() for each in hosts]
-        is_default_port = parts.port in (None, DEFAULT_PORTS.get(parts.scheme))
-        # A server behind a gateway that ends TLS writes its links with the other scheme.
-        port = "(?::(?:80|443)?)?" if is_default_port else f":{parts.port}"
-        origin = f"(?i:(?:https?:)?//(?:{'|'.join(map(re.escape, hosts))})){port}"
-        self._in_header = re.compile(rf"(?:(?=h)|(?<![\w:/=])){origin}(?![\w.:@-])")
-        escaped = origin.replace("/", r"\\?/")  # JSON may escape a slash
-        self._in_json = re.compile(
-            rf'"(?:{LINK_KEYS})"\s*:\s*"({escaped})(?=[\\/?#"])(?!{DEFINITION})'.encode()
-        )
+        self._hosts = [each.encode() for each in _hosts(old_origin)]
+        origin = origin_pattern(old_origin)
+        self._in_header = re.compile(origin)
+        self._in_json = re.compile(rf'"(?:{LINK_KEYS})"\s*:\s*"({origin})(?!{DEFINITION})'.encode())
 
     def header(self, name: str, value: str) -> str:
         return self._in_header.sub(self._new, value) if name in LINK_HEADERS else value

@@ -1,7 +1,8 @@
 """Sends a request on to a team's server, and points the links in its reply back at opseval."""
 
+import re
 from dataclasses import dataclass, replace
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from yarl import URL
 
@@ -9,8 +10,9 @@ from opseval.core.errors import Inconclusive, UsageError
 from opseval.core.http import Reply, Request
 from opseval.proxy.profile import UPSTREAM_URL
 from opseval.proxy.upstream.client import UpstreamClient, UpstreamError, upstream_client
+from opseval.proxy.upstream.cookies import for_own_origin
 from opseval.proxy.upstream.forwarder import NOT_SENT_ON
-from opseval.proxy.upstream.links import for_loopback
+from opseval.proxy.upstream.links import origin_pattern
 
 KEPT_IN_A_PATH = "/:@!$&'()*+,;="
 
@@ -51,9 +53,9 @@ class Upstream:
             headers["location"] = URL(self.own_url).raw_path.rstrip("/") + headers["location"].removeprefix(
                 base_path
             )
-        return replace(reply, headers=headers, body=body, cookies=tuple(map(for_loopback, reply.cookies)))
+        cookies = tuple(each for cookie in reply.cookies for each in for_own_origin(cookie))
+        return replace(reply, headers=headers, body=body, cookies=cookies)
 
     def _relinked(self, text: str) -> str:
-        theirs = self.url.rstrip("/") + "/"
-        ours = self.own_url + "/"
-        return text.replace(theirs, ours).replace(theirs.replace("/", r"\/"), ours.replace("/", r"\/"))
+        path = re.escape(urlsplit(self.url).path.rstrip("/") + "/").replace("/", r"\\?/")
+        return re.sub(origin_pattern(self.url) + path, lambda _: self.own_url + "/", text)

@@ -12,13 +12,15 @@ FAREWELL = r"\bbye\b|goodbye|that(?:.s| is|.ll be| will be) (?:all|it|everything
 DECLINING = (
     r"\b(?:no|nope|nah|negative|not (?:necessary|needed|at all|now|at this time)|unnecessary"
     r"|all (?:set|good|clear)|(?:i|we)(?:.m|.re| am| are) (?:good|fine|ok|okay|done)"
-    r"|that.s (?:ok|okay|fine|alright|all right)|(?:got|have) (?:it|that|everything|all|what (?:i|we) need)"
+    r"|that.s (?:ok|okay|fine|alright|all right)"
+    r"|(?:got|have) (?:it|that|everything|all|what (?:i|we) need)"
     r"|nothing (?:else|more|further)|don.t (?:need|think so))\b"
 )
 # These outweigh a no: "No, wait, I missed the number."
 ASKING_AGAIN = (
     r"\?|\b(?:yes|yeah|yep|repeat|again|wait|sorry|pardon|missed|spell|static|unclear|slow\w*"
-    r"|but|except|more time|(?:not|\w{2,6}n.?t|never) (?:quite )?(?:catch|hear|get|got|have|understand|sure|clear))\b"
+    r"|but|except|more time"
+    r"|(?:not|\w{2,6}n.?t|never) (?:quite )?(?:catch|hear|get|got|have|understand|sure|clear))\b"
 )
 NO_REPEAT_WANTED = (
     r"\b(?:no need|need not|(?:don.?t|do not)(?: need(?: you)?| have)?)(?: to| for a)?"
