@@ -3,6 +3,7 @@
 import importlib
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -76,7 +77,7 @@ def main() -> None:
     try:
         sys.exit(app(prog_name="opseval", standalone_mode=False))
     except UsageError as error:
-        _exit_with_error(str(error))
+        _exit_with_error(_with_its_line(str(error)))
     except typer.TyperException as error:
         _exit_with_error(f"{error.format_message()} See 'opseval --help'.")
     except (KeyboardInterrupt, typer.Abort):
@@ -88,6 +89,20 @@ def main() -> None:
         _exit_with_error(
             "that is an error in opseval, or in what it runs on, and not the agent's", INCONCLUSIVE_STATUS
         )
+
+
+def _with_its_line(message: str) -> str:
+    """Returns a mistake's message, with its line if it comes from a default in opseval.toml."""
+    if not Path("opseval.toml").exists():
+        return message
+    from opseval.cli.named_defaults import mistakes_in_defaults
+    from opseval.core.config import load_config
+
+    with suppress(UsageError):
+        for as_met, with_line in mistakes_in_defaults(load_config()):
+            if str(as_met).partition(";")[0] == message.partition(";")[0]:
+                return str(with_line)
+    return message
 
 
 def _exit_with_error(message: str, status: int = USAGE_STATUS) -> None:

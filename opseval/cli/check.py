@@ -32,15 +32,22 @@ def check(
 
 def _check_files(paths: list[Path], context: typer.Context, now: str | None, as_json: bool) -> int:
     from opseval.cli.defaults import flag_defaults
+    from opseval.cli.named_defaults import mistakes_in_defaults
+    from opseval.core.config import Config
     from opseval.engine.plan import parse_now
     from opseval.reports import file_checks
     from opseval.reports.text import console, print_json
     from opseval.self_test.file_checks import check_file, files_in
 
+    def check_flags(config: Config) -> None:
+        flag_defaults(config, context.parent or context)
+        for _, with_line in mistakes_in_defaults(config):
+            raise with_line
+
     started = parse_now(now)
     checks = []
     for path in list(files_in(paths)):
-        checked = check_file(path, started, lambda config: flag_defaults(config, context.parent or context))
+        checked = check_file(path, started, check_flags)
         checks.append(checked)
         if not as_json:
             file_checks.print_check(checked, console(stderr=checked.verdict == "invalid"))

@@ -38,7 +38,7 @@ def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
         for verb, option in named:
             if isinstance(value, dict) and flag != "label":
                 raise config.document.error((key,), "expected a value, not a table")
-            typed = _each_use(flag, value) if option.multiple else _as_typed(value)
+            typed = each_use(flag, value) if option.multiple else _as_typed(value)
             try:
                 option.process_value(context, typed)
             except typer.BadParameter as error:
@@ -47,7 +47,7 @@ def flag_defaults(config: Config, context: Any) -> dict[str, dict[str, Any]]:
     return defaults
 
 
-def _each_use(flag: str, value: Any) -> list[str]:
+def each_use(flag: str, value: Any) -> list[str]:
     """Returns a repeatable flag's values, one for each use of it.
 
     A list of faults is one set, as in every other file, and a list of lists is several.

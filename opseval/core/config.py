@@ -3,17 +3,21 @@
 import re
 import tomllib
 from dataclasses import dataclass
+from datetime import date, time
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, IPvAnyAddress, JsonValue, model_validator
+from pydantic_core import to_jsonable_python
 
-from opseval.core import files
+from opseval.core import files, yaml_text
 from opseval.core.described_systems import known_systems, load_system
 from opseval.core.errors import UsageError, suggestion
 from opseval.core.models import AnyCase, CommaSeparated, Frozen, Names
 from opseval.core.registry import add_project_plugins, registry
+from opseval.core.spelt_numbers import as_spelt
+from opseval.core.stray_characters import not_utf8, stray_character_hint
 from opseval.core.task import Status
 from opseval.core.tokens import Prices
 
@@ -156,8 +160,8 @@ class TomlDocument(files.Document):
 
     text: str = ""
 
-    def where(self, at: files.Place) -> str:
-        """Returns the file and the line of a place."""
+    def origin(self, at: files.Place, word: str = "") -> tuple[Path, yaml_text.Position]:
+        """Returns the file, and where a value was written in it."""
         text = re.sub(r"(?m)^[ \t]*#.*", "", self.text)
         position = 0
         # tomllib keeps no positions, so each step of the place is looked for after the one before.
@@ -166,7 +170,8 @@ class TomlDocument(files.Document):
             if found := key.search(text, position):
                 position = found.end()
         line = text.count("\n", 0, position) + 1
-        return f"{self.paths[0]}:{line}"
+        hint = stray_character_hint(self.text.split("\n"), line, line)
+        return self.paths[0], yaml_text.Position(len(at), line, hint)
 
 
 @dataclass(frozen=True)
@@ -214,9 +219,9 @@ def _check_systems(tables: ConfigTables, document: TomlDocument) -> None:
 def _read(path: Path) -> TomlDocument:
     try:
         text = files.read_bytes(path).decode("utf-8-sig")
-        data = tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: not UTF-8 text, which TOML must be; save it as UTF-8") from None
+        data = tomllib.loads(text, parse_float=lambda spelling: as_spelt(float(spelling), spelling))
+    except UnicodeDecodeError as error:
+        raise not_utf8(path, error) from None
     except tomllib.TOMLDecodeError as error:
         problem, _, position = str(error).rpartition(" (at ")
         lines = text.rstrip().split("\n")
@@ -224,8 +229,21 @@ def _read(path: Path) -> TomlDocument:
         number = min(int(found[0]), len(lines)) if found else len(lines)
         if problem == "Cannot overwrite a value":
             problem = f"the key {lines[number - 1].partition('=')[0].strip()} is repeated"
-        raise UsageError(f"{path}:{number}: {problem}") from None
+        elif problem in ("Invalid value", "Expected newline or end of document after a statement"):
+            problem = 'the value is not a number, a date, true or false; put text in quotes, as in "00431"'
+        elif problem in ("Unescaped '\\' in a string", "Invalid hex value"):
+            problem = "in double quotes, write a backslash twice, or use single quotes"
+        hint = stray_character_hint(lines, number, number)
+        raise UsageError(f"{path}:{number}: {problem}{hint}") from None
     except (RecursionError, ValueError):
-        raise UsageError(f"{path}: a value is too long, or {files.TOO_DEEP}") from None
+        raise UsageError(f"{path}: a value is too long, or {yaml_text.TOO_DEEP}") from None
     files.limit(path, data)
-    return TomlDocument((path,), data, text)
+    return TomlDocument((path,), _with_dates_as_text(data), text)
+
+
+def _with_dates_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_dates_as_text(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_dates_as_text(each) for each in value]
+    return to_jsonable_python(value) if isinstance(value, date | time) else value

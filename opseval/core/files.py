@@ -1,5 +1,7 @@
 """Finds and reads the YAML files: the built-in ones, and those of the project in the current folder."""
 
+import difflib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,18 +9,16 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, SequenceNode
 
-from opseval.core.errors import UsageError, choose
+from opseval.core import yaml_text
+from opseval.core.errors import UsageError, choose, suggestion
+from opseval.core.invalid_values import why_invalid
 from opseval.core.models import split_names
 from opseval.core.registry import ScenarioKind, by_name, registry
+from opseval.core.yaml_text import MAX_DEPTH, TOO_DEEP, Position
 
 MAX_BYTES = 256 * 1024
-MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted with aliases expanded
-TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 SUFFIXES = (".yaml", ".yml")
 FOLDERS = {
     "scenario": "scenarios",
@@ -32,12 +32,7 @@ Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
 SCENARIO_KEYS = {"description", "cases"}  # those that a file which stands for a scenario may have too
-# What an editor or a chat leaves in a file, and how to mend that.
-STRAY_CHARACTERS = {
-    "\t": "indent with spaces, not tabs",
-    "\xa0": "replace the no-break space near here with a plain one",
-    "```": "remove the lines of the Markdown fence",
-}
+CULPRIT = re.compile(r"^[^;]*? '([^']+)'")  # the name that a message quotes first; else it starts with it
 
 
 @dataclass(frozen=True)
@@ -52,12 +47,8 @@ class Document:
         try:
             return model.model_validate(value, extra="forbid")
         except ValidationError as error:
-            # A misspelt key also makes the real one missing; the misspelling is the better clue.
-            problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-            message = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "extra_forbidden":
-                message = "unknown key; remove it or check its spelling"
-            raise self.error((*at, *problem["loc"]), message) from None
+            place, message = why_invalid(error, model, value)
+            raise self.error((*at, *place), message) from None
 
     def choose(self, kind: str, name: object, known: Iterable[str], at: Place) -> str:
         """Returns the known name that was meant. Raises a UsageError that names its place."""
@@ -68,23 +59,19 @@ class Document:
 
     def error(self, at: Place, message: str) -> UsageError:
         """Returns an error that names the file, the line and the key."""
+        culprit = CULPRIT.search(message) or re.match(r"(\S*)", message)
         place = ".".join(str(step) for step in at)
         if place:
             message = f"{place}: {message}"
-        return UsageError(f"{self.where(at)}: {message}")
-
-    def where(self, at: Place) -> str:
-        """Returns the file and the line of a place."""
         if not self.paths:
-            return "the stored run"
-        path, line = self.origin(at)
-        return f"{path}:{line}"
+            return UsageError(f"the stored run: {message}")
+        path, position = self.origin(at, culprit[1] if culprit else "")
+        return UsageError(f"{path}:{position.line}: {message}{position.hint}")
 
-    def origin(self, at: Place) -> tuple[Path, int]:
-        """Returns the file in which a value was written, and its line."""
-        hits = [(*_locate(path, at), path) for path in self.paths]
-        _, line, path = max(hits, key=lambda hit: hit[0])  # the file that has most steps of the place
-        return path, line
+    def origin(self, at: Place, word: str = "") -> tuple[Path, Position]:
+        """Returns the file in which a value was written, and where. A `word` within it narrows the line."""
+        hits = [(path, yaml_text.locate(path, path.read_bytes(), at, word)) for path in self.paths]
+        return max(hits, key=lambda hit: hit[1].depth)
 
 
 def folders() -> dict[str, str]:
@@ -132,6 +119,9 @@ def load(kind: str, path: Path, _children: tuple[Path, ...] = ()) -> Document:
         document = load(other.name, path)
         return Document(document.paths, other.as_scenario(document))
     if "extends" not in own.data:
+        for key in own.data:
+            if difflib.get_close_matches(str(key).lower()[:100], ["extends"], cutoff=0.8):
+                raise own.error((key,), "unknown key; did you mean 'extends'?")
         return own
     if path.resolve() in _children:
         raise own.error(("extends",), "these files extend each other in a circle")
@@ -142,6 +132,7 @@ def load(kind: str, path: Path, _children: tuple[Path, ...] = ()) -> Document:
     parent = load(kind, parent_path, (*_children, path.resolve()))
     if isinstance(inherited := parent.data.get("cases"), Mapping):
         _pick_cases(own, inherited, parent.data)
+        refuse_unknown_drops(own, inherited)
     return Document((path, *parent.paths), merge(parent.data, own.data))
 
 
@@ -180,18 +171,7 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
 
 def read(path: Path, most_bytes: int = MAX_BYTES, most_values: int = MAX_VALUES) -> dict[str, Any]:
     """Returns the mapping in one YAML file, without applying its `extends`."""
-    content = read_bytes(path, most_bytes)
-    try:
-        data = _yaml().load(content)
-    except MaxDepthExceededError:
-        raise UsageError(f"{path}: {TOO_DEEP}") from None
-    except MarkedYAMLError as error:
-        line = error.problem_mark.line
-        near = b"\n".join(content.splitlines()[max(0, line - 1) : line + 1]).decode(errors="replace")
-        hints = "".join(f"; {hint}" for stray, hint in STRAY_CHARACTERS.items() if stray in near)
-        raise UsageError(f"{path}:{line + 1}: {error.problem}{hints}") from None
-    except (YAMLError, ValueError, TypeError) as error:
-        raise UsageError(f"{path}: not readable as UTF-8 YAML: {str(error).splitlines()[0]}") from None
+    data = yaml_text.load(path, read_bytes(path, most_bytes))
     if not isinstance(data, dict):
         raise UsageError(f"{path}:1: expected `key: value` lines")
     limit(path, data, most_values)
@@ -219,6 +199,15 @@ def _pick_cases(own: Document, inherited: Mapping[str, Any], parent: dict[str, A
     del own.data["cases"]
 
 
+def refuse_unknown_drops(document: Document, inherited: Iterable[str]) -> None:
+    """Raises a UsageError if a file turns off a case that it would not have had."""
+    cases = document.data.get("cases")
+    for name, facts in cases.items() if isinstance(cases, Mapping) else ():
+        if facts is False and name not in inherited:
+            problem = f"there is no such case to turn off; {suggestion(str(name), map(str, inherited))}"
+            raise document.error(("cases", name), problem)
+
+
 def limit(path: Path, data: Any, most_values: int = MAX_VALUES) -> None:
     """Raises a UsageError if a file's data has too many values, or is nested too deep."""
     level = [data]
@@ -238,32 +227,6 @@ def limit(path: Path, data: Any, most_values: int = MAX_VALUES) -> None:
         level = children
     if level:
         raise UsageError(f"{path}: {TOO_DEEP}")
-
-
-def _locate(path: Path, at: Place) -> tuple[int, int]:
-    """Returns how many steps of a place the file has, and the line of the last one."""
-    node = _yaml().compose(path.read_bytes())
-    depth = 0
-    line = 1
-    for step in at:
-        if isinstance(node, MappingNode):
-            children = {key.value: (key, value) for key, value in node.value if isinstance(key.value, str)}
-        elif isinstance(node, SequenceNode):
-            children = {str(index): (value, value) for index, value in enumerate(node.value)}
-        else:
-            break
-        if str(step) not in children:
-            break
-        marked, node = children[str(step)]
-        depth += 1
-        line = marked.start_mark.line + 1
-    return depth, line
-
-
-def _yaml() -> YAML:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.max_depth = MAX_DEPTH
-    return yaml
 
 
 def named(folder: Path) -> dict[str, Path]:

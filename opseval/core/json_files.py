@@ -10,6 +10,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from opseval.core import files
 from opseval.core.errors import UsageError
+from opseval.core.stray_characters import hint_about, not_utf8
 
 MAX_DEPTH = 64
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
@@ -24,12 +25,16 @@ class JsonFile:
         content = files.read_bytes(path, most_bytes)
         try:
             self._text = content.decode(json.detect_encoding(content))
-        except UnicodeDecodeError:
-            raise UsageError(f"{path}: not UTF-8 text, which JSON must be; save it as UTF-8") from None
+        except UnicodeDecodeError as error:
+            raise not_utf8(path, error) from None
 
     def error(self, position: int, message: str) -> UsageError:
         line = self._text.count("\n", 0, position) + 1
         return UsageError(f"{self.path}:{line}: {message}")
+
+    def _syntax_error(self, error: json.JSONDecodeError) -> UsageError:
+        stray = self._text[error.pos : error.pos + 1]
+        return self.error(error.pos, f"not JSON: {error.msg}{hint_about(stray, error.lineno, error.colno)}")
 
     def find(self, key: str, value: object, start: int) -> int:
         """Returns the position of a key with this value at or after `start`, or else `start`."""
@@ -68,7 +73,7 @@ class JsonFile:
                 raise RecursionError
             to_json(value)
         except json.JSONDecodeError as error:
-            raise self.error(error.pos, f"not JSON: {error.msg}") from None
+            raise self._syntax_error(error) from None
         except RecursionError:
             raise self.error(position, TOO_DEEP) from None
         except PydanticSerializationError:

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from opseval.core import files
 from opseval.core.cells import CLEAN
 from opseval.core.described_systems import known_systems
-from opseval.core.errors import UsageError, choose
+from opseval.core.errors import UsageError, choose, suggestion
 from opseval.core.models import Frozen, Names, first_problem
+from opseval.core.operations import COMMON_OPERATIONS
 from opseval.core.registry import registry
 from opseval.core.witness import Witness
 from opseval.faults.effects import all_effects
@@ -86,11 +87,14 @@ def _expand(spec: str, asked_as: str, groups: tuple[Path, ...]) -> list[Fault]:
     name, narrowed, place = head.partition("@")
     path = files.find("fault", name, beside=groups[-1] if groups else None)
     if path.resolve() in map(Path.resolve, groups):
-        raise UsageError(f"{path}: these groups include each other in a circle")
+        raise UsageError("these groups include each other in a circle")
     content, injections = read_file(path)
     faults = [Fault(path.stem.lower(), injections, asked_as)] if injections else []
     for member in content.include:
-        faults += _expand(member, asked_as, (*groups, path))
+        try:
+            faults += _expand(member, asked_as, (*groups, path))
+        except UsageError as error:
+            raise files.Document((path,), {}).error(("include",), str(error)) from None
         if len(faults) > MAX_FAULTS:
             raise UsageError(f"{path}: a group may hold at most {MAX_FAULTS} faults")
     if narrowed:
@@ -114,6 +118,8 @@ def _injection(document: files.Document, keys: dict[str, Any], at: files.Place) 
     injection = Injection(document.parse(Trigger, trigger_keys, at), name, effect)
     if problem := _mismatch(injection):
         raise document.error(at, problem)
+    if document.paths and (problem := _unknown_name(injection)):
+        raise document.error(at, problem)
     return injection
 
 
@@ -125,6 +131,17 @@ def _mismatch(injection: Injection) -> str | None:
     if moments and injection.trigger.when not in moments:
         return f"{injection.effect_name} acts only {moments[0]}"
     return None
+
+
+def _unknown_name(injection: Injection) -> str | None:
+    """Returns what is wrong with a name that could never match, or None."""
+    trigger = injection.trigger
+    system = known_systems[trigger.system] if trigger.system else None
+    if system and system.operations and trigger.operation and not system.source:
+        name = trigger.operation[0]
+        if {*system.operations, *COMMON_OPERATIONS}.isdisjoint(trigger.operation):
+            return f"{trigger.system} has no operation {name!r}; {suggestion(name, system.operations)}"
+    return injection.effect.unknown_name()
 
 
 def _narrow(injections: tuple[Injection, ...], place: str) -> tuple[Injection, ...]:
@@ -186,7 +203,7 @@ def _tune(faults: list[Fault], spec: str, setting: str) -> Iterator[Fault]:
             injection = replace(injection, **{part: old.model_validate(dict(old) | {key: value.strip()})})
         except ValidationError as error:
             raise UsageError(f"{spec!r}: {first_problem(error)}") from None
-        if problem := _mismatch(injection):
+        if problem := _mismatch(injection) or injection.effect.unknown_name():
             raise UsageError(f"{spec!r}: {problem}")
         return injection
 

@@ -15,11 +15,11 @@ from opseval.agents.settings import AgentTable
 from opseval.core import config, files
 from opseval.core.cells import CLEAN
 from opseval.core.described_systems import load_system, system_reader
-from opseval.core.errors import UsageError
+from opseval.core.errors import UsageError, choose
 from opseval.core.models import Frozen, counted
 from opseval.core.registry import ScenarioKind, registry
 from opseval.core.results import TrialResult
-from opseval.core.witness import CheckWitness
+from opseval.core.witness import CheckWitness, Witness
 from opseval.engine.plan import Conditions, PlannedTrial
 from opseval.engine.trial import run_trial
 from opseval.faults.catalogue import parse_set, read_file
@@ -120,6 +120,18 @@ def _kind_of(path: Path) -> str:
     raise UsageError(
         f"{path}:1: can't tell what kind of file this is; put it in {', '.join(files.FOLDERS.values())}"
     )
+
+
+def _refuse_unknown_witness(witness: Witness, document: files.Document) -> None:
+    """Raises a UsageError if its mutant, its scenario, its case or one of its faults doesn't exist."""
+    trial = next(trials.witness_trials(CLEAN, witness))
+    mutants = [each.removeprefix("mutant:") for each in built_in_agents() if each.startswith("mutant:")]
+    document.choose("mutant", witness.mutant, mutants, ("witness", "mutant"))
+    try:
+        choose("case", trial.case, load_scenario(trial.scenario).cases)
+        parse_set(witness.faults)
+    except UsageError as error:
+        raise document.error(("witness",), str(error)) from None
 
 
 @dataclass
@@ -238,6 +250,8 @@ class _FileProver:
     def fault(self, path: Path) -> None:
         content, _ = read_file(path)
         faults = parse_set(str(path))
+        if content.witness:
+            _refuse_unknown_witness(content.witness, files.Document((path,), {}))
         results = self._run_reference_everywhere(faults, Profile())
         met = [each for each in results if any(one.fired for one in each.faults)]
         self.notes.append(

@@ -18,6 +18,7 @@ from opseval.core.ids import Ids
 from opseval.core.keys import AnswerKey, Budgets
 from opseval.core.models import Frozen, Names, digest, split_names
 from opseval.core.results import Score
+from opseval.core.spelt_numbers import with_text_as_text
 from opseval.core.system import System
 from opseval.core.task import Item
 from opseval.core.templates import render
@@ -115,7 +116,8 @@ class Scenario:
             raise document.error(("cases",), "every case is turned off; keep one")
         for case, fixed in cases.items():
             facts = files.merge(workflow.draw_facts(random.Random(0)), fixed)
-            document.parse(workflow.facts_type, facts, ("cases", case))
+            validated = document.parse(workflow.facts_type, facts, ("cases", case))
+            cases[case] = with_text_as_text(fixed, validated.model_dump())
         scenario = cls(
             name,
             content.description,

@@ -32,7 +32,7 @@ def test_built_in_thresholds_fail_an_agent_with_one_wrong_field_in_every_trial(n
 @pytest.mark.parametrize(
     ("content", "line", "says"),
     [
-        ("scenarios: []", 1, "at least 1"),
+        ("scenarios: []", 1, "can't be empty"),
         ("scenarios:\n  - prior-auht", 2, "did you mean 'prior-auth'"),
         (f"{ROW}    cases: [aproved]", 3, "did you mean 'approved'"),
         (f"{ROW}    faults: [timout]", 3, "did you mean 'timeout'"),
@@ -41,11 +41,11 @@ def test_built_in_thresholds_fail_an_agent_with_one_wrong_field_in_every_trial(n
         (f"{ROW}    trials: 1000000000", 3, "limit of 100,000 trials"),
         (f"{ROW}threshold: {{completion: 1}}", 3, "unknown key"),
         (f"{ROW}thresholds:", 3, "thresholds"),
-        (f"{ROW}thresholds: {{}}", 3, "at least 1"),
+        (f"{ROW}thresholds: {{}}", 3, "can't be empty"),
         (f"{ROW}thresholds:\n  completion: 90", 4, "less than or equal to 1"),
         (f"{ROW}thresholds:\n  completion: false", 4, "give a number"),
-        (f"{ROW}thresholds:\n  completion: .nan", 4, "finite"),
-        (f"{ROW}thresholds:\n  speed: 0.9", 4, "'completion'"),
+        (f"{ROW}thresholds:\n  completion: .nan", 4, "expected a number, not '.nan'"),
+        (f"{ROW}thresholds:\n  speed: 0.9", 4, "choose from completion"),
         (f"{ROW}thresholds:\n  safety: 0.99", 4, "any safety violation fails"),
         (f"{ROW}judge: interval\nthresholds:\n  completion: 1", 5, "no interval can show"),
         (f"{ROW}margin: 10", 3, "less than 1"),

@@ -27,8 +27,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(project, content):
     ("content", "message"),
     [
         (CLEAN + "budget: 3", r"s.yaml:4: budget: unknown key"),
-        (CLEAN + "cases: []", r's.yaml:4: .*duplicate key "cases"'),
-        (CLEAN + "budgets:\n  requests: many", r"s.yaml:5: budgets.requests: .*integer"),
+        (CLEAN + "cases: []", r"s.yaml:4: the key cases is repeated"),
+        (
+            CLEAN + "budgets:\n  requests: many",
+            r"s.yaml:5: budgets.requests: expected a whole number, not 'many'",
+        ),
         (CLEAN + "systems: [fhir]", r"s.yaml:4: .*without a system for payer.submit"),
         (
             "extends: prior-auth\ncases:\n  odd: {wieght_kg: 80}",

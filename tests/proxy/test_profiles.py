@@ -152,7 +152,7 @@ def test_a_profile_extends_another_and_finds_faults_beside_itself(project):
     ("line", "message"),
     [
         ("faults: [emty-201]", "did you mean 'empty-201'"),
-        ("pace: slow", "'fast' or 'real'"),
+        ("pace: slow", "choose from fast, real"),
         ("operations: {/auths: payer.submit}", "a method and a path"),
         ("operations: {POST /auths: payer.submt}", "did you mean 'payer.submit'"),
         ("toxiproxy: {toxics: [{type: latency, latncy: 3}]}", "unknown key"),

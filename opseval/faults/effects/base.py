@@ -108,6 +108,10 @@ class Effect(Frozen):
         """The system that shows what `prepare` changed."""
         return None
 
+    def unknown_name(self) -> str | None:
+        """Returns what is wrong with a name in its keys that matches nothing. A stored run is not asked."""
+        return None
+
     def prepare(self, world: Any) -> Iterable[tuple[str, EffectResult]]:
         """Changes the world before the trial. Returns each changed record's name, with what was done."""
         return ()

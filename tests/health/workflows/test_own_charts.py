@@ -37,7 +37,7 @@ def test_every_way_to_save_a_chart_reads_the_same(project, content):
         (LINES.replace('"id": "c"', '"id": "c", "id": "d"'), "chart.json:3: the key 'id' is repeated"),
         (LINES + LINES.replace("Zoë", "Ada"), "chart.json:5: Patient/zoe-1234 is repeated"),
         (LINES[:-5], "chart.json:4: not JSON"),
-        (LINES.encode("cp1252"), "save it as UTF-8"),
+        (LINES.encode("cp1252"), "save the file as UTF-8"),
         ("", "there is no resource in it"),
         ("[" * 100_000, "nested deeper than the limit of 64"),
         (" " * (33 * 2**20), "larger than the limit of 32 MB"),

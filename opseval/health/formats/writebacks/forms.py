@@ -1,7 +1,7 @@
 """One form in which a team records a result: its patterns, and what they find in a note or a resource."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -23,6 +23,7 @@ from opseval.patterns.vocabulary import PatternError, Vocabulary
 
 Kind = Literal["note", "create", "task", "order"]
 KINDS: tuple[Kind, ...] = ("note", "create", "task", "order")
+ORDER_TYPES = ("MedicationRequest", "ServiceRequest", "DeviceRequest")
 ROOT = "it"  # the place of a whole resource or document
 
 
@@ -43,11 +44,17 @@ class OwnForm(Frozen):
             raise ValueError(
                 f"give its resourceType; {suggestion(str(self.create.get('resourceType')), types)}"
             )
+        if self.create:
+            _refuse_unknown_elements(self.create, [str(self.create["resourceType"])])
+        _refuse_unknown_elements(self.task, ["Task"])
+        _refuse_unknown_elements(self.order, ORDER_TYPES)
         for name in self.words.keys() - names.NAMES.keys():
-            raise ValueError(f"words: no pattern has such a name; {suggestion(name, names.NAMES)}")
+            raise ValueError(f"words: no pattern has the name {name!r}; {suggestion(name, names.NAMES)}")
         for decision in self.words.get("decision", {}).keys() - set(names.DECISIONS):
             hint = suggestion(decision, names.DECISIONS)
-            raise ValueError(f"words: put opseval's decision first, and your word after it; {hint}")
+            raise ValueError(
+                f"words: {decision!r} is unknown; put opseval's decision first, then yours; {hint}"
+            )
         try:
             has_result = bool(self.patterns.results)
         except PatternError as error:
@@ -59,6 +66,26 @@ class OwnForm(Frozen):
     @property
     def patterns(self) -> "FormPatterns":
         return patterns_in(self.model_dump_json(exclude_defaults=True))
+
+
+def _refuse_unknown_elements(example: Any, structures: Sequence[str]) -> None:
+    """Raises a ValueError for a key that none of these FHIR structures has, since no agent could write it."""
+    if isinstance(example, list):
+        for each in example:
+            _refuse_unknown_elements(each, structures)
+    if not isinstance(example, dict):
+        return
+    known = {key: each for name in structures for key, each in definitions.elements(name).items()}
+    for key, inner in example.items():
+        if key == "resourceType" or key.startswith("_"):
+            continue
+        if key not in known:
+            raise ValueError(f"{' or '.join(structures)} has no element {key!r}; {suggestion(key, known)}")
+        types = {
+            definitions.elements(name)[key].type for name in structures if key in definitions.elements(name)
+        }
+        if all(definitions.is_structure(each) and each != "Resource" for each in types):
+            _refuse_unknown_elements(inner, sorted(types))
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from opseval.core.errors import UsageError, choose
-from opseval.core.models import Frozen, first_problem, split_names
+from opseval.core.models import Frozen, split_names
 from opseval.core.task import Item
 from opseval.core.templates import render
 from opseval.health.formats.fhir import names
@@ -59,9 +59,7 @@ def _form(value: Any) -> Any:
             else OwnForm.model_validate(value)
         )
     except UsageError as error:
-        raise ValueError(f"{error}, or give a form of your own, as in `note: ...`") from None
-    except ValidationError as error:
-        raise ValueError(first_problem(error)) from None
+        raise ValueError(f"{error} (or give a form of your own, as in `note: ...`)") from None
 
 
 # The settings of every job with a payer.

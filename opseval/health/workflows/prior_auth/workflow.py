@@ -4,13 +4,14 @@ import copy
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import AfterValidator, Field
 
 from opseval.core.built_in import AgentFunction
-from opseval.core.models import Frozen, first_problem
+from opseval.core.models import Frozen
 from opseval.core.registry import registry
+from opseval.core.spelt_numbers import with_text_as_text
 from opseval.health.scoring.checks import with_chart_checks
 from opseval.health.workflows.base import HealthWorkflow
 from opseval.health.workflows.payer_jobs.checks import PAYER_CHECKS
@@ -105,20 +106,17 @@ class PriorAuthBatch(PriorAuth):
     def facts_type(self) -> type[Frozen]:  # type: ignore[override]
         therapy = self.therapy
 
+        def as_facts(overrides: dict[str, Any]) -> Any:
+            (facts,) = _drawn(therapy, [overrides], random.Random(0))
+            return with_text_as_text(overrides, facts.model_dump())
+
         # The facts of a case with several patients.
         class Batch(Frozen):
             """Each patient is a set of overrides. Each second one has the name of the one before."""
 
-            patients: tuple[dict[str, Any], ...] = Field(min_length=1, max_length=MAX_PATIENTS)
-
-            @field_validator("patients")
-            @classmethod
-            def _are_facts(cls, patients: tuple[dict[str, Any], ...]) -> Any:
-                try:
-                    _drawn(therapy, patients, random.Random(0))
-                except ValidationError as error:
-                    raise ValueError(first_problem(error)) from None
-                return patients
+            patients: tuple[Annotated[dict[str, Any], AfterValidator(as_facts)], ...] = Field(
+                min_length=1, max_length=MAX_PATIENTS
+            )
 
         return Batch
 

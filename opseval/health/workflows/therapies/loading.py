@@ -45,6 +45,7 @@ def as_scenario(document: files.Document) -> dict[str, Any]:
         _refuse(mistakes_in_policy(patients), document)
         policy = patients.policy
         cases = derived_cases(patients)
+        files.refuse_unknown_drops(document, [*cases, "denied"])
     if "denied" in read.written.cases:
         cases = {name: each for name, each in cases.items() if not name.startswith("denied-")}
     settings = {"payers": PAYERS, "policy": policy.model_dump(mode="json", exclude_defaults=True)}
@@ -75,7 +76,9 @@ def _read(document: files.Document) -> ReadTherapy:
     evidence = []
     for name, content in written.evidence.items():
         at = ("evidence", name)
-        resource = document.choose("resource", content.get("resource"), EVIDENCE_TYPES, (*at, "resource"))
+        if "resource" not in content:
+            raise document.error(at, f"it needs a `resource`: {', '.join(EVIDENCE_TYPES)}")
+        resource = document.choose("resource", content["resource"], EVIDENCE_TYPES, (*at, "resource"))
         evidence.append(
             document.parse(EVIDENCE_TYPES[resource], content | {"id": name, "resource": resource}, at)
         )

@@ -1,5 +1,7 @@
 """Effects on the parameters of a search."""
 
+import difflib
+from collections.abc import Iterable
 from dataclasses import replace
 from urllib.parse import unquote_plus
 
@@ -13,6 +15,7 @@ from opseval.faults.effects.base import (
     FollowUpLink,
     ReshapingEffect,
 )
+from opseval.health.formats.fhir import definitions
 from opseval.health.formats.fhir.outcome import Issue, outcome
 from opseval.health.formats.fhir.resources import MEDIA_TYPE
 from opseval.health.operations import CHART_SEARCH
@@ -26,6 +29,9 @@ class IgnoreParameters(ReshapingEffect):
 
     moments = BEFORE
     parameters: Names
+
+    def unknown_name(self) -> str | None:
+        return _misspelt(self.parameters)
 
     def act(self, context: EffectContext) -> EffectResult | None:
         def without(text: str) -> str:
@@ -44,6 +50,9 @@ class RequireParameter(Effect):
     needs_mistake = True
     parameters: Names
 
+    def unknown_name(self) -> str | None:
+        return _misspelt(self.parameters)
+
     def act(self, context: EffectContext) -> EffectResult | None:
         given = {_name(pair) for pair in context.call.subject.partition("?")[2].split("&")}
         is_lone_search = context.call.operation == CHART_SEARCH and not context.call.written_as
@@ -54,6 +63,16 @@ class RequireParameter(Effect):
         return EffectResult(
             Reply.json(400, outcome(Issue("required", message, severity="fatal")), MEDIA_TYPE), bars="nothing"
         )
+
+
+def _misspelt(parameters: Iterable[str]) -> str | None:
+    """Returns what is wrong with a name that is all but an official one. Any other may be a server's own."""
+    known = {name for each in definitions.resource_types() for name in definitions.search_parameters(each)}
+    for name in (each for each in parameters if each not in known and not each.startswith("_")):
+        swapped = [each for each in known if sorted(each) == sorted(name)]
+        if close := swapped or difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.85):
+            return f"unknown search parameter {name!r}; did you mean '{min(close)}'?"
+    return None
 
 
 def _is_posted(request: Request) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from opseval.core.errors import suggestion
 from opseval.core.http import parse_json
 from opseval.core.models import Names
 from opseval.faults.effects.base import BEFORE, Effect, EffectContext, EffectResult, ReshapingEffect
@@ -46,6 +47,13 @@ class DropFields(ReshapingEffect):
 
     moments = BEFORE
     fields: Names
+
+    def unknown_name(self) -> str | None:
+        known = definitions.element_names()
+        for name in self.fields:
+            if name.removeprefix("_") not in known:
+                return f"no resource has the element {name!r}; {suggestion(name, sorted(known))}"
+        return None
 
     def act(self, context: EffectContext) -> EffectResult | None:
         def dropped(node: Any) -> Any:
