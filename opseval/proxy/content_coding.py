@@ -12,6 +12,7 @@ CODINGS = ("gzip", "x-gzip", "deflate")
 # A charset is no coding, but clients do put it in this header, and servers let that pass.
 NO_CODINGS = ("identity", "utf-8", "utf8")
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+BARE_DEFLATE = -zlib.MAX_WBITS
 MAX_LAYERS = 2
 MAX_GZIP_MEMBERS = 100
 
@@ -23,9 +24,9 @@ def decoded(request: Request) -> Request:
         return request
     body = request.body
     with suppress(zlib.error):
-        for _ in codings:
+        for coding in reversed(codings):
             if len(body) <= MAX_BODY_BYTES:
-                body = _inflated(body)
+                body = _decoded(body, coding)
         headers = {name: each for name, each in request.headers.items() if name != "content-encoding"}
         return replace(request, headers=headers, body=body)
     return request
@@ -49,11 +50,20 @@ def _codings(request: Request) -> list[str]:
     return [each.name for each in members(header) if each.name not in NO_CODINGS]
 
 
-def _inflated(body: bytes) -> bytes:
+def _decoded(body: bytes, coding: str) -> bytes:
+    try:
+        return _inflated(body, GZIP_OR_ZLIB)
+    except zlib.error:
+        if coding != "deflate":
+            raise
+        return _inflated(body, BARE_DEFLATE)  # as RFC 9110 notes, some clients leave the zlib wrapper off
+
+
+def _inflated(body: bytes, wrapper: int) -> bytes:
     """Returns the content, but no more of it than shows that it is past the limit."""
     content = b""
     for _ in range(MAX_GZIP_MEMBERS):
-        inflater = zlib.decompressobj(GZIP_OR_ZLIB)
+        inflater = zlib.decompressobj(wrapper)
         content += inflater.decompress(body, MAX_BODY_BYTES + 1 - len(content))
         body = inflater.unused_data
         if len(content) > MAX_BODY_BYTES or (inflater.eof and not body):

@@ -1,6 +1,6 @@
 """Batches, whose entries stand alone, and transactions, which succeed or fail as one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from opseval.health.formats.fhir.outcome import FhirError, outcome, refusal
 from opseval.health.formats.fhir.resources import Json
+from opseval.health.systems.fhir import preconditions
 from opseval.health.systems.fhir.interactions import Interaction, route_entry
 from opseval.health.systems.fhir.paging import criteria_of
 from opseval.health.systems.fhir.rest import InteractionResult, Rest
@@ -32,6 +33,21 @@ def entries_of(bundle: Any) -> list[Any]:
     if len(entries) > MAX_ENTRIES:
         raise refusal(413, "too-costly", f"A Bundle may have at most {MAX_ENTRIES} entries.")
     return entries
+
+
+def check_conditions(rest: Rest, bundle: Any, headers: Mapping[str, str]) -> None:
+    """Raises a 412 if a condition on the whole request fails. Only an entry has a version."""
+    preconditions.check_unchanged(headers, None)
+    if "if-none-exist" not in headers:
+        return
+    created_types = set()
+    for entry in entries_of(bundle):
+        with suppress(FhirError):  # the entry gets its own refusal
+            interaction = route_entry(entry, rest.base_url)
+            if interaction.kind == "create" and not interaction.condition:
+                created_types.add(interaction.resource_type)
+    for resource_type in sorted(created_types):
+        rest.check_none_exist(headers, resource_type)
 
 
 def process(rest: Rest, bundle: Any, prefer: str) -> Json:
@@ -87,7 +103,7 @@ def _transaction(rest: Rest, entries: list[Any], prefer: str) -> list[Json]:
                 if (write.resource_type, identity) in touched:
                     raise refusal(400, "invalid", "A transaction may write each resource only once.")
                 touched.add((write.resource_type, identity))
-            siblings.add(entries[index], f"{write.resource_type}/{target}")
+            siblings.add(entries[index], f"{write.resource_type}/{target}", rest.version_after(write, target))
     results = {}
     for index in sorted(targets, key=lambda index: (WRITE_ORDER.index(interactions[index].kind), index)):
         with _naming_entry(index):
@@ -144,7 +160,10 @@ def _naming_entry(index: int) -> Iterator[None]:
         issues = (
             replace(each, diagnostics=f"Bundle.entry[{index}]: {each.diagnostics}") for each in error.issues
         )
-        raise FhirError(error.status, *issues) from None
+        named = FhirError(error.status, *issues)
+        if challenge := error.headers.get("www-authenticate"):
+            named.with_header("www-authenticate", challenge)
+        raise named from None
 
 
 def _status(status: int) -> str:

@@ -84,9 +84,7 @@ class Interaction:
         """The search by which a conditional write finds its resource."""
         if self.kind != "create":
             return self.parameters if self.writes and not self.id else None
-        header = self.headers.get("if-none-exist")
-        # Some clients put the type, or a whole URL, before it.
-        return parse_parameters(re.sub(r"^[^?=]*\?", "", header)) if header else None
+        return none_exist_in(self.headers)
 
     @property
     def search_path(self) -> str:
@@ -132,6 +130,13 @@ class Interaction:
             if key.startswith("value")
         ]
         return replace(self, body=body, parameters=[*self.parameters, *pairs])
+
+
+def none_exist_in(headers: Mapping[str, str]) -> Parameters | None:
+    """Returns the search in If-None-Exist, if there is one."""
+    header = headers.get("if-none-exist")
+    # Some clients put the type, or a whole URL, before it.
+    return parse_parameters(re.sub(r"^[^?=]*\?", "", header)) if header else None
 
 
 def route(

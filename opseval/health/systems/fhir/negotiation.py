@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from opseval.core.header_lists import Member, members
-from opseval.core.http import Request, parse_json, parse_parameters
+from opseval.core.http import Parameters, Request, parse_json, parse_parameters
 from opseval.health.formats.fhir.outcome import refusal
 from opseval.health.formats.fhir.resources import MEDIA_TYPE
 
@@ -15,9 +15,12 @@ VERSIONS = ("4.0", "4.0.0", "4.0.1", "r4")
 METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 
 
-def reply_type(request: Request, *, is_binary: bool = False) -> str | None:
-    """Returns the media type of a reply, or None for a Binary's own content. It may raise a 406."""
-    ranges = _ranges(request)
+def reply_type(request: Request, form: Parameters | None = None, *, is_binary: bool = False) -> str | None:
+    """Returns the media type of a reply, or None for a Binary's own content. It may raise a 406.
+
+    `form` is all the parameters of a request that has some of them in its body.
+    """
+    ranges = _ranges(request, form or parse_parameters(request.query))
     named = [each for each in ranges if "json" in each.name]
     wanted = [each for each in named if each.weight > 0 and _is_r4(each)]
     if wanted:
@@ -53,8 +56,6 @@ def json_body(request: Request, media_types: Collection[str] = JSON_TYPES) -> An
 
 def check_is_as_it_seems(request: Request) -> None:
     """Refuses a write whose headers say that it is only a part, or is another method's."""
-    if request.method in ("GET", "HEAD"):
-        return
     if "content-range" in request.headers:
         raise refusal(400, "not-supported", "Content-Range is not supported. Send the whole resource.")
     for name in METHOD_OVERRIDES:
@@ -62,9 +63,9 @@ def check_is_as_it_seems(request: Request) -> None:
             raise refusal(400, "not-supported", f"The header {name} is not supported. Use the method itself.")
 
 
-def _ranges(request: Request) -> list[Member]:
+def _ranges(request: Request, parameters: Parameters) -> list[Member]:
     """Returns what the client accepts. `_format` goes before the header."""
-    named = dict(parse_parameters(request.query)).get("_format") if "_format" in request.query else None
+    named = dict(parameters).get("_format")
     # In a query, an unescaped + has become a space.
     return members(named.replace("fhir ", "fhir+") if named else request.headers.get("accept", ""))
 

@@ -52,7 +52,11 @@ class Pager:
         self._positions: dict[str, _Position] = {}
 
     def page(
-        self, interaction: Interaction, search: Search, find: Callable[[], list[Json]] | None = None
+        self,
+        interaction: Interaction,
+        search: Search,
+        may_see: Callable[[Json], bool],
+        find: Callable[[], list[Json]] | None = None,
     ) -> Json:
         """Returns the first page of a search, or the page that its cursor names.
 
@@ -68,8 +72,10 @@ class Pager:
         if position is None or position.path != interaction.search_path:
             raise refusal(410, "not-found", "This page is not known. Run the search again.")
         options = dict(position.parameters)
-        count = 0 if options.get("_summary") == "count" else _count(options.get("_count"))
+        count = 0 if options.get("_summary") == "count" else page_size(options.get("_count"))
         matches = position.matches[position.offset : position.offset + count]
+        if cursor is not None:  # another token may have begun the search
+            matches = [each for each in matches if may_see(each)]
         included = search.included(
             matches, [pair for pair in position.parameters if pair[0] in INCLUDES and pair[1]]
         )
@@ -127,7 +133,8 @@ class Pager:
         }
 
 
-def _count(text: str | None) -> int:
+def page_size(text: str | None) -> int:
+    """Returns how many rows `_count` asks for, within the limit."""
     if not text:
         return DEFAULT_COUNT
     if not (text.isascii() and text.isdigit() and len(text) < 12):

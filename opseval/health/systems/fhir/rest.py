@@ -1,7 +1,7 @@
 """Executes RESTful interactions on the chart, for one request."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,12 +13,13 @@ from opseval.health.formats.fhir.mending import mended
 from opseval.health.formats.fhir.outcome import FhirError, Issue, SearchBudget, outcome, refusal
 from opseval.health.formats.fhir.patches import patched
 from opseval.health.formats.fhir.resources import Json, links_in, local_reference, reference_to
-from opseval.health.formats.fhir.search import EVERYTHING, Scope, Search
+from opseval.health.formats.fhir.search import Search, Source, UnknownParameter
 from opseval.health.formats.fhir.subsets import subset
 from opseval.health.formats.fhir.validation import Link, is_id, validate
 from opseval.health.systems.fhir import preconditions, scopes
 from opseval.health.systems.fhir.everything import everything
-from opseval.health.systems.fhir.interactions import MEANINGS, Interaction
+from opseval.health.systems.fhir.history import history
+from opseval.health.systems.fhir.interactions import MEANINGS, Interaction, none_exist_in
 from opseval.health.systems.fhir.paging import Pager, criteria_of
 from opseval.health.world.world import HealthWorld
 
@@ -67,7 +68,7 @@ class Rest:
         self._pager = pager
         self._scopes = (scopes.EVERYTHING,) if login.is_standing else login.scopes
         self._unchecked: list[Link] = []
-        self._scope_search = self._search(scoped=False)
+        self._scope_search = self._search(self._chart)
 
     @contextmanager
     def unit_of_work(self) -> Iterator[None]:
@@ -128,6 +129,8 @@ class Rest:
                 return InteractionResult(200, current, written=True)
         else:
             preconditions.check_write(interaction.headers, current)
+            if "if-none-exist" in interaction.headers and not _has_content(current, interaction.body):
+                self.check_none_exist(interaction.headers, interaction.resource_type)
         if interaction.kind == "delete":
             if current:
                 self._chart.delete(reference)
@@ -148,7 +151,8 @@ class Rest:
     def read(self, interaction: Interaction) -> InteractionResult:
         self.authorize(interaction)
         if interaction.kind == "search":
-            return InteractionResult(200, self._pager.page(interaction, self._search()))
+            visible = self._visible(searched_type=interaction.resource_type)
+            return InteractionResult(200, self._pager.page(interaction, self._search(visible), visible.has))
         if interaction.kind == "everything":
             return InteractionResult(200, self._everything(interaction))
         if interaction.kind == "validate":
@@ -159,7 +163,8 @@ class Rest:
         if interaction.kind == "history":
             for each in versions:
                 self._check_scope(interaction, each)
-            return InteractionResult(200, self._history(interaction.reference, versions))
+            bundle = history(interaction, versions, self._search(self._chart), self.base_url)
+            return InteractionResult(200, bundle)
         numbered = {str(number): each for number, each in enumerate(versions, 1)}
         if interaction.version and interaction.version not in numbered:
             raise refusal(404, "not-found", f"{interaction.reference} has no version {interaction.version}.")
@@ -181,19 +186,25 @@ class Rest:
             return self.write(update, self.target(update))
 
     def get(self, reference: str) -> Json | None:
-        """Returns a resource, if this token may see it.
+        """Returns a resource, if this token may see it."""
+        return self._visible().get(reference)
 
-        A search reads the chart through this and `of_type`, so chains and includes obey the scopes too.
-        """
-        resource = self._chart.get(reference)
-        return resource if resource and self._may(resource, "rs") else None
+    def check_none_exist(self, headers: Mapping[str, str], resource_type: str) -> None:
+        """Raises a 412 if an If-None-Exist that came with anything but a create matches a resource."""
+        criteria = criteria_of(none_exist_in(headers) or [])
+        with suppress(UnknownParameter):
+            if criteria and self._search(self._chart).matches(resource_type, criteria):
+                raise refusal(
+                    412,
+                    "duplicate",
+                    f"If-None-Exist matches a {resource_type}, so nothing was written. "
+                    "It is for a create alone; in a Bundle, give it as the entry's ifNoneExist.",
+                )
 
-    def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
-        granted = scopes.grants(self._scopes, resource_type, "rs")
-        if not granted:
-            return iter(())
-        resources = self._chart.of_type(resource_type, scope)
-        return resources if [] in granted else (each for each in resources if self._may(each, "rs"))
+    def version_after(self, write: Interaction, target: str | None) -> int:
+        """Returns the version that a write's target will have. A create that finds a match adds none."""
+        versions = self._chart.versions(f"{write.resource_type}/{target}")
+        return len(versions) if write.kind == "create" and versions else len(versions) + 1
 
     def authorize(self, interaction: Interaction) -> None:
         """Raises a 403 unless the token allows an interaction on its type, and on the resource it names."""
@@ -204,12 +215,12 @@ class Rest:
             self._check_scope(interaction, self._chart.get(interaction.reference))
 
     def _check_scope(self, interaction: Interaction, resource: Json | None) -> None:
-        if resource and not self._may(resource, MEANINGS[interaction.kind][1]):
+        letter = MEANINGS[interaction.kind][1]
+        if resource and not scopes.allows(self._scopes, resource, letter, self._scope_search):
             raise _forbidden(f"This {interaction.resource_type} is outside the token's scopes.")
 
-    def _may(self, resource: Json, letters: str) -> bool:
-        granted = scopes.grants(self._scopes, resource["resourceType"], letters)
-        return [] in granted or scopes.covers(granted, resource, self._scope_search)
+    def _visible(self, searched_type: str | None = None) -> scopes.VisibleChart:
+        return scopes.VisibleChart(self._chart, self._scopes, self._scope_search, searched_type)
 
     def _existing(self, reference: str) -> Json:
         if current := self._chart.get(reference):
@@ -221,10 +232,10 @@ class Rest:
     def _everything(self, interaction: Interaction) -> Json:
         if interaction.id:
             self._existing(interaction.reference)
-        search = self._search()
-        return self._pager.page(
-            interaction, search, partial(everything, interaction, self, search, self.base_url)
-        )
+        visible = self._visible()
+        search = self._search(visible)
+        find = partial(everything, interaction, visible, search, self.base_url)
+        return self._pager.page(interaction, search, visible.has, find)
 
     def _validation(self, interaction: Interaction) -> Json:
         """Returns the OperationOutcome that says what a write of the resource would be refused for."""
@@ -241,16 +252,14 @@ class Rest:
             return outcome(*error.issues)
         return outcome(Issue("informational", "The resource is valid.", severity="information"))
 
-    def _search(self, *, scoped: bool = True) -> Search:
-        return Search(
-            self if scoped else self._chart, SearchContext(self.base_url, self._world.clock.now), self.effort
-        )
+    def _search(self, source: Source) -> Search:
+        return Search(source, SearchContext(self.base_url, self._world.clock.now), self.effort)
 
     def _one_match(self, resource_type: str, parameters: Parameters) -> str | None:
         """Returns the id of the resource that a condition matches, if any. Refuses if several do."""
         if not (criteria := criteria_of(parameters)):
             raise refusal(400, "required", "Give an id, or search parameters as the condition.")
-        matches = self._search(scoped=False).matches(resource_type, criteria)
+        matches = self._search(self._chart).matches(resource_type, criteria)
         if len(matches) > 1:
             raise refusal(
                 412, "multiple-matches", f"The condition matches {len(matches)} resources, not one."
@@ -290,18 +299,6 @@ class Rest:
                 link.expression,
             )
 
-    def _history(self, reference: str, versions: list[Json | None]) -> Json:
-        entries = [
-            {
-                "fullUrl": f"{self.base_url}/{reference}",
-                **({"resource": resource} if resource else {}),
-                "request": {"method": "PUT" if resource else "DELETE", "url": reference},
-                "response": {"status": "200" if resource else "204", "etag": f'W/"{number}"'},
-            }
-            for number, resource in enumerate(versions, 1)
-        ]
-        return {"resourceType": "Bundle", "type": "history", "total": len(entries), "entry": entries[::-1]}
-
 
 def _body(interaction: Interaction) -> Json:
     body = interaction.body
@@ -312,6 +309,13 @@ def _body(interaction: Interaction) -> Json:
     if interaction.id and body.get("id") != interaction.id:
         raise refusal(400, "invalid", f"The resource's id must be {interaction.id!r}, as in the URL.")
     return body
+
+
+def _has_content(current: Json | None, body: object) -> bool:
+    """Whether a write says what a resource says already, as a repeat does."""
+    if current is None or not isinstance(body, dict):
+        return False
+    return all(current.get(key) == body.get(key) for key in current | body if key not in ("id", "meta"))
 
 
 def _to_validate(interaction: Interaction) -> Json:

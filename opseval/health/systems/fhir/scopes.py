@@ -1,14 +1,16 @@
 """SMART system scopes: `system/Patient.read`, `system/Patient.rs` and `system/Observation.rs?category=x`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 
 from opseval.core.http import Parameters, parse_parameters
 from opseval.health.formats.fhir import definitions
+from opseval.health.formats.fhir import search as searching
 from opseval.health.formats.fhir.outcome import FhirError
 from opseval.health.formats.fhir.resources import Json
-from opseval.health.formats.fhir.search import Search
+from opseval.health.formats.fhir.search import Scope, Search, Source
 
 EVERYTHING = "system/*.cruds"
 SCOPE = re.compile(r"system/(\*|[A-Za-z]+)\.(read|write|\*|(?=[cruds])c?r?u?d?s?)(?:\?(.+))?")
@@ -23,11 +25,10 @@ def is_valid(scope: str, search: Search) -> bool:
     if parts[3] is None:
         return True
     criteria = parse_parameters(parts[3])
-    # Of every type's parameters, such as `_tag`, Basic has few more.
-    resource_type = "Basic" if parts[1] == "*" else parts[1]
-    return (
-        bool(criteria) and all(text for _, text in criteria) and bool(_test(resource_type, criteria, search))
-    )
+    if not criteria or not all(text for _, text in criteria):
+        return False
+    resource_types = sorted(definitions.resource_types()) if parts[1] == "*" else [parts[1]]
+    return any(_test(each, criteria, search) for each in resource_types)
 
 
 @lru_cache(maxsize=256)
@@ -42,10 +43,38 @@ def grants(scopes: tuple[str, ...], resource_type: str, letters: str) -> tuple[P
     )
 
 
-def covers(granted: tuple[Parameters, ...], resource: Json, search: Search) -> bool:
-    """Whether a resource meets all the criteria of any one grant."""
+def allows(scopes: tuple[str, ...], resource: Json, letters: str, search: Search) -> bool:
+    """Whether a resource meets all the criteria of any one scope that allows one of these actions."""
+    granted = grants(scopes, resource["resourceType"], letters)
     tests = (_test(resource["resourceType"], criteria, search) for criteria in granted)
-    return any(test and test(resource) for test in tests)
+    return [] in granted or any(test and test(resource) for test in tests)
+
+
+@dataclass(frozen=True)
+class VisibleChart:
+    """What a token may see of the chart. A search reads through it, so chains and includes obey scopes."""
+
+    chart: Source
+    scopes: tuple[str, ...]
+    search: Search  # of the whole chart, for the scopes' own criteria
+    searched_type: str | None = None  # for which a scope to read is not enough
+
+    def has(self, resource: Json) -> bool:
+        return allows(self.scopes, resource, self._letters(resource["resourceType"]), self.search)
+
+    def get(self, reference: str) -> Json | None:
+        resource = self.chart.get(reference)
+        return resource if resource and allows(self.scopes, resource, "rs", self.search) else None
+
+    def of_type(self, resource_type: str, scope: Scope = searching.EVERYTHING) -> Iterable[Json]:
+        granted = grants(self.scopes, resource_type, self._letters(resource_type))
+        if not granted:
+            return ()
+        resources = self.chart.of_type(resource_type, scope)
+        return resources if [] in granted else filter(self.has, resources)
+
+    def _letters(self, resource_type: str) -> str:
+        return "s" if resource_type == self.searched_type else "rs"
 
 
 def _test(resource_type: str, criteria: Parameters, search: Search) -> Callable[[Json], bool] | None:

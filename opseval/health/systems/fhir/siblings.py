@@ -7,10 +7,14 @@ from urllib.parse import urlencode
 
 from opseval.core.http import Parameters, parse_parameters
 from opseval.health.formats.fhir.outcome import SearchBudget
-from opseval.health.systems.fhir.interactions import Interaction
+from opseval.health.systems.fhir.interactions import Interaction, none_exist_in
 
-LINK_KEYS = ("reference", "url", "uri", "valueUri", "valueUrl")
+# The elements of type uri or url that may point at a resource. A canonical is never replaced.
+LINK_KEY = re.compile(r"reference|ur[il]|(?!fullUrl)\w+Ur[il]")
 LINK_IN_NARRATIVE = re.compile(r"""(\b(?:href|src)=["'])([^"']{1,2048})""")
+EXTENSION_KEYS = ("extension", "modifierExtension")
+# A client may also use an entry's name as a value that it searches by, and that stays as it is.
+LITERAL_PARAMETER = re.compile(r"identifier|\b(?:url|_source|_tag)$")
 CONDITIONAL_REFERENCE = re.compile(r"([A-Za-z]+\?)(.+)")
 
 
@@ -31,15 +35,17 @@ class Siblings:
     def __init__(self, effort: SearchBudget) -> None:
         self._effort = effort
         self._references: dict[str, str] = {}
+        self._versions: dict[str, int] = {}  # by reference
 
-    def add(self, entry: Any, reference: str) -> None:
+    def add(self, entry: Any, reference: str, version: int) -> None:
         self._references |= dict.fromkeys(spellings(entry), reference)
+        self._versions[reference] = version
 
     def in_searches(self, interaction: Interaction) -> Interaction:
         """Returns an interaction with references in place of the names in its query and its condition."""
         headers = dict(interaction.headers)
-        if interaction.kind == "create" and interaction.condition:
-            headers["if-none-exist"] = urlencode(self._in_query(interaction.condition))
+        if condition := none_exist_in(headers):
+            headers["if-none-exist"] = urlencode(self._in_query(condition))
         return replace(interaction, parameters=self._in_query(interaction.parameters), headers=headers)
 
     def in_body(self, node: Any, key: str = "") -> Any:
@@ -48,18 +54,34 @@ class Siblings:
         if isinstance(node, list):
             return [self.in_body(each, key) for each in node]
         if isinstance(node, dict):
-            return {name: self.in_body(each, name) for name, each in node.items()}
+            copy = {name: self.in_body(each, name) for name, each in node.items()}
+            if "url" in node and ("resourceType" in node or key in EXTENSION_KEYS):
+                copy["url"] = node["url"]  # which is a canonical name, and no link
+            return copy
         if not isinstance(node, str):
             return node
         if key == "div":
-            return LINK_IN_NARRATIVE.sub(lambda link: link[1] + self._references.get(link[2], link[2]), node)
+            return LINK_IN_NARRATIVE.sub(lambda link: link[1] + self._in_link(link[2]), node)
         if key == "reference" and (condition := CONDITIONAL_REFERENCE.fullmatch(node)):
             return condition[1] + urlencode(self._in_query(parse_parameters(condition[2])))
-        return self._references.get(node, node) if key in LINK_KEYS else node
+        return self._in_link(node) if LINK_KEY.fullmatch(key) else node
+
+    def _in_link(self, link: str) -> str:
+        """Returns a link to an entry as a reference. One to a version gets the version that is written."""
+        name, _, version = link.partition("/_history/")
+        reference = self._references.get(name)
+        if reference is None or reference == name:
+            return self._references.get(link, link)
+        return f"{reference}/_history/{self._versions[reference]}" if version else reference
 
     def _in_query(self, parameters: Parameters) -> Parameters:
-        # A client may also use an entry's UUID as its identifier, and that stays as it is.
-        return [(name, text if "identifier" in name else self._in_list(text)) for name, text in parameters]
+        return [
+            (name, ",".join(self._in_value(name, each) for each in text.split(",")))
+            for name, text in parameters
+        ]
 
-    def _in_list(self, text: str) -> str:
-        return ",".join(self._references.get(each, each) for each in text.split(","))
+    def _in_value(self, name: str, value: str) -> str:
+        if value not in self._references or LITERAL_PARAMETER.search(name):
+            return value
+        reference = self._references[value]
+        return reference.partition("/")[2] if name.endswith("_id") else reference

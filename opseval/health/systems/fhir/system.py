@@ -8,16 +8,16 @@ from typing import Any
 
 from opseval.core.base64_text import decode, encode
 from opseval.core.header_lists import preference
-from opseval.core.http import Reply, Request
+from opseval.core.http import Reply, Request, parse_json
 from opseval.core.operations import DESCRIBE, LOGIN
-from opseval.core.system import Handled
+from opseval.core.system import Handled, Note
 from opseval.core.values import Call
 from opseval.health.formats.fhir import definitions, patches
 from opseval.health.formats.fhir.outcome import FhirError, Issue, outcome, refusal
 from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, local_reference, reference_to, with_links
 from opseval.health.operations import CHART_OPERATIONS, described
 from opseval.health.systems.base import HealthSystem
-from opseval.health.systems.fhir import bundles, capability, mutants, oauth, preconditions
+from opseval.health.systems.fhir import bundles, capability, mutants, oauth
 from opseval.health.systems.fhir.interactions import Interaction, not_allowed, route, route_entry
 from opseval.health.systems.fhir.negotiation import JSON_TYPES, check_is_as_it_seems, json_body, reply_type
 from opseval.health.systems.fhir.paging import Pager
@@ -40,7 +40,9 @@ RETURN_PREFERENCES = {each.lower(): each for each in ("minimal", "representation
 ORDER_TYPES = ("MedicationRequest", "ServiceRequest", "DeviceRequest")
 MAX_SEARCH_FORM_BYTES = 64 * 1024
 ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
-
+ECHOED_HEADERS = ("x-request-id", "x-correlation-id")
+SECURITY_CONTEXT = "x-security-context"  # of a Binary that travels as its content alone
+UNSTORED_PROVENANCE = Note("X-Provenance", "this server does not store the Provenance in that header")
 
 PRIVATE_KEY_MEMBERS = ("d", "p", "q", "dp", "dq", "qi")  # of an RSA JWK
 
@@ -90,10 +92,11 @@ class FhirSystem(HealthSystem):
             reply = await self._reply(request)
         except FhirError as error:
             reply = error_reply(error)
-        if request_id := request.headers.get("x-request-id"):
-            reply = reply.with_headers({"x-request-id": request_id})
+        if echoed := {name: request.headers[name] for name in ECHOED_HEADERS if name in request.headers}:
+            reply = reply.with_headers(echoed)
         writes = self._with_their_notes(self._writes_since(before))
-        return Handled(reply, tuple(self._written(write) for write in writes))
+        notes = (UNSTORED_PROVENANCE,) if writes and "x-provenance" in request.headers else ()
+        return Handled(reply, tuple(self._written(write) for write in writes), notes=notes)
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         return refuse_in_fhir(request, status, message)
@@ -119,16 +122,17 @@ class FhirSystem(HealthSystem):
 
     async def _rest_reply(self, rest: Rest, request: Request) -> Reply:
         prefer = request.headers.get("prefer", "")
-        check_is_as_it_seems(request)
         if _is_bundle(request):
+            check_is_as_it_seems(request)
             media_type = reply_type(request)
-            preconditions.check_unchanged(request.headers, None)  # only an entry has a version
-            return Reply.json(
-                200, await self._process(rest, json_body(request), prefer), media_type or MEDIA_TYPE
-            )
+            bundle = json_body(request)
+            bundles.check_conditions(rest, bundle, request.headers)
+            return Reply.json(200, await self._process(rest, bundle, prefer), media_type or MEDIA_TYPE)
         interaction = _route(request)
+        if interaction.writes:
+            check_is_as_it_seems(request)
         is_binary = interaction.resource_type == "Binary" and interaction.kind in ("read", "vread")
-        media_type = reply_type(request, is_binary=is_binary)
+        media_type = reply_type(request, interaction.parameters, is_binary=is_binary)
         if interaction.kind in ("create", "update"):
             interaction = interaction.with_body(_resource_body(request, interaction))
         elif interaction.kind == "validate":
@@ -157,6 +161,8 @@ class FhirSystem(HealthSystem):
                 "content-type": body.get("contentType", "application/octet-stream"),
                 "content-security-policy": "sandbox",
             }
+            if context := body.get("securityContext", {}).get("reference"):
+                headers[SECURITY_CONTEXT] = context
             reply = Reply(result.status, headers, decode(body.get("data", "")), body)
         else:
             reply = Reply.json(result.status, body, media_type)
@@ -254,12 +260,14 @@ def _resource_body(request: Request, interaction: Interaction) -> Any:
     """Returns the resource that a write sends. A Binary may come as its content alone."""
     if interaction.resource_type != "Binary":
         return json_body(request)
-    with suppress(FhirError):
-        body = json_body(request)
+    with suppress(ValueError):
+        body = parse_json(request.body) if request.media_type in JSON_TYPES else None
         if isinstance(body, dict) and body.get("resourceType") == "Binary":
-            return body
+            return json_body(request)
     content_type = request.headers.get("content-type", "application/octet-stream")
     binary: Json = {"resourceType": "Binary", "id": interaction.id, "contentType": content_type}
+    if context := request.headers.get(SECURITY_CONTEXT):
+        binary["securityContext"] = {"reference": context}
     if request.body:
         binary["data"] = encode(request.body)
     return binary
