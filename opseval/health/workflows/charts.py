@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from opseval.core.errors import UsageError
 from opseval.core.json_files import JsonFile
 from opseval.core.models import digest
+from opseval.health.formats.fhir.definitions import resource_types
 from opseval.health.formats.fhir.outcome import FhirError
 from opseval.health.formats.fhir.resources import Json, reference_to, with_links
 from opseval.health.formats.fhir.validation import is_id, validate
@@ -17,6 +18,8 @@ MAX_BYTES = 32 * 2**20  # for all of a scenario's files, since every run stores 
 SUFFIXES = (".json", ".ndjson", ".jsonl")
 PACKED_SUFFIXES = (".gz", ".zip", ".bz2", ".zst")
 EXPORT_KEYS = ("exportId", "eventId", "transactionTime")  # of a bulk export's log, and of its manifest
+EXPORT_FILES = ("log", "manifest")
+NAME_BREAK = re.compile(r"[\W\d_]")
 BY_IDENTIFIER = re.compile(r"([A-Za-z]+)\?identifier=(?:([^|&]*)\|)?([^&]+)")
 
 
@@ -24,21 +27,52 @@ def files_at(path: Path) -> list[Path]:
     """Returns the file, or a folder's chart files."""
     if not path.is_dir():
         return [path]
-    if found := sorted(each for each in path.glob("[!.]*") if _is_chart_file(each)):
-        return found
-    raise UsageError(f"{path} has no file of resources that ends in {' or '.join(SUFFIXES)}")
+    every = sorted(path.glob("[!.]*"))
+    found = [each for each in every if _is_chart_file(each)]
+    for each in filter(_is_only_packed, every):
+        # Beside a chart, one that is named for no type is as likely a backup.
+        if not found or not resource_types().isdisjoint(NAME_BREAK.split(each.name)):
+            raise UsageError(f"{each} is compressed; unpack it first")
+    if not found:
+        raise UsageError(f"{path} has no file of resources that ends in {' or '.join(SUFFIXES)}")
+    return found
+
+
+def _is_only_packed(path: Path) -> bool:
+    unpacked = path.with_suffix("")
+    is_packed = path.suffix.lower() in PACKED_SUFFIXES and unpacked.suffix.lower() in SUFFIXES
+    return is_packed and not unpacked.exists()
 
 
 def _is_chart_file(path: Path) -> bool:
-    """Whether a folder's file holds resources. A bulk export also has a log, a manifest and empty files."""
-    if path.suffix.lower() in PACKED_SUFFIXES and Path(path.stem).suffix.lower() in SUFFIXES:
-        raise UsageError(f"{path} is compressed; unpack it first")
+    """Whether a folder's file holds resources, and is not empty or one of a bulk export's other files."""
     if path.suffix.lower() not in SUFFIXES or not path.is_file():
         return False
-    first = next((value for _, value in JsonFile(path, MAX_BYTES).values()), None)
-    if isinstance(first, dict) and "resourceType" not in first:
-        return first.keys().isdisjoint(EXPORT_KEYS)
-    return first is not None
+    values = (value for _, value in JsonFile(path, MAX_BYTES).values())
+    for value in values:
+        if _is_about_an_export(value, path):
+            return False
+        if not _lists_deletions(value):
+            return True
+    return False
+
+
+def _is_about_an_export(value: Any, path: Path) -> bool:
+    """Whether a value is an export's manifest, or a line of its log."""
+    if not isinstance(value, dict) or str(value.get("resourceType")) in resource_types():
+        return False
+    return path.stem.lower() in EXPORT_FILES or not value.keys().isdisjoint(EXPORT_KEYS)
+
+
+def _lists_deletions(value: Any) -> bool:
+    """Whether a value is a Bundle of what was deleted, which an export's other files then lack."""
+    entries = value.get("entry") if isinstance(value, dict) else None
+    if not entries or not isinstance(entries, list):
+        return False
+    return all(
+        isinstance(each, dict) and "resource" not in each and _part(each, "request").get("method") == "DELETE"
+        for each in entries
+    )
 
 
 def read_chart(path: Path) -> list[Json]:
