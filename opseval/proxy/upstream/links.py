@@ -3,7 +3,10 @@
 import re
 from urllib.parse import urlsplit
 
-LINK_KEYS = "url|fullUrl|location|reference|href|self|first|last|next|prev|previous|nextLink|next_url"
+# As in `next`, `nextLink`, `next_page_url` and `@odata.nextLink`.
+PAGE_WORDS = "(?i:[_-]?page)?(?i:[_-]?(?:url|uri|link|href))?"
+NEXT_KEY = rf"(?:@odata\.)?[Nn]ext{PAGE_WORDS}"
+LINK_KEYS = f"url|fullUrl|location|reference|href|{NEXT_KEY}|(?:self|first|last|prev|previous){PAGE_WORDS}"
 DEFINITION = r'[^"]{0,300}(?:StructureDefinition|ValueSet|CodeSystem)\\?/'  # its URL is a name, and no link
 LINK_HEADERS = ("location", "content-location", "operation-location", "link", "origin", "referer")
 DEFAULT_PORTS = {"http": 80, "https": 443}

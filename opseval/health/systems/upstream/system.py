@@ -1,13 +1,13 @@
 """The upstream, with what the faults need from a system."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
 from opseval.core.http import Reply, Request, parse_json
 from opseval.core.operations import DESCRIBE, LOGIN
-from opseval.core.system import Handled, Note, ShownRecord, System
+from opseval.core.system import Handled, ShownRecord, System
 from opseval.core.values import Call, Change
 from opseval.faults.injector import Injector
 from opseval.health.formats.fhir.outcome import Issue, outcome
@@ -19,10 +19,9 @@ from opseval.health.values import Written
 from opseval.health.world.world import ChartContents
 from opseval.proxy.upstream.client import UpstreamError
 from opseval.proxy.upstream.forwarder import Forwarding
+from opseval.proxy.upstream.next_links import notes_of_links_past
 
 NOT_INJECTED = {"x-opseval-injected": "false"}
-NEXT_LINK = re.compile(rb'\{[^{}]{0,4096}?"relation"\s*:\s*"next"[^{}]{0,4096}\}')
-ORIGIN = re.compile(r'(?<=")https?://[^/"?]+')
 CREATED_ENTRY = re.compile(rb'"status"\s*:\s*"201')
 
 
@@ -57,7 +56,7 @@ class Upstream(System):
             return Handled(self.refuse(request, 502, message).with_headers(NOT_INJECTED))
         if LOGIN in operations and not reply.failed:
             self._revoked.clear()  # the upstream may hand out the same token again
-        notes = tuple(self._links_past_the_proxy(reply))
+        notes = notes_of_links_past(self._own_url, reply)
         return Handled(self._with_data_effects(reply), self._creations(request, reply), notes=notes)
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
@@ -84,15 +83,6 @@ class Upstream(System):
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
         """Returns only their names, since nothing has validated what they hold."""
         return [ShownRecord(reference_to(each), None) for each in resources_in(reply.data)]
-
-    def _links_past_the_proxy(self, reply: Reply) -> Iterator[Note]:
-        """Yields a note for a next link to an origin that opseval doesn't know for the upstream's."""
-        for link in NEXT_LINK.findall(reply.body) if b'"next"' in reply.body else ():
-            found = ORIGIN.search(link.replace(b"\\/", b"/").decode(errors="replace"))
-            if found and not f"{self._own_url}/".startswith(f"{found[0]}/"):
-                yield Note(
-                    "next link", f"it leads past the proxy, to {found[0]}, so later pages were not seen"
-                )
 
     def _with_data_effects(self, reply: Reply) -> Reply:
         if self._injector is None or "json" not in reply.headers.get("content-type", ""):

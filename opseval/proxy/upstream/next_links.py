@@ -1,0 +1,34 @@
+"""Finds a link to a next page that would take a client past opseval."""
+
+import re
+from collections.abc import Iterator
+
+from opseval.core.http import Reply
+from opseval.core.system import Note
+from opseval.proxy.upstream.links import NEXT_KEY
+
+IN_A_BUNDLE = re.compile(rb'\{[^{}]{0,4096}?"rel(?:ation)?"\s*:\s*"next"[^{}]{0,4096}\}')
+UNDER_A_KEY = re.compile(rf'"{NEXT_KEY}"\s*:\s*(?:\{{\s*"href"\s*:\s*)?"[^"]{{0,300}}'.encode())
+IN_A_HEADER = re.compile(r'<[^<>]*>[^<>]*;\s*rel\s*=\s*"?[\w ]*\bnext\b', re.IGNORECASE)
+# It passes over a login, which is not to be shown.
+ORIGIN = re.compile(r'["<]((?:https?:)?//)(?:[^/"?#>@]*@)?([^/"?#>]+)', re.IGNORECASE)
+
+
+def notes_of_links_past(own_url: str, reply: Reply) -> tuple[Note, ...]:
+    """Returns a note for each origin, other than opseval's own, that a reply's next links lead to."""
+    found = filter(None, map(ORIGIN.search, _next_links(reply)))
+    origins = dict.fromkeys(each[1] + each[2] for each in found if each[2] != own_url.split("/")[2])
+    return tuple(
+        Note("next link", f"it leads past the proxy, to {each}, so later pages were not seen")
+        for each in origins
+    )
+
+
+def _next_links(reply: Reply) -> Iterator[str]:
+    """Yields the text around each next link."""
+    yield from IN_A_HEADER.findall(reply.headers.get("link", ""))
+    in_body = IN_A_BUNDLE.findall(reply.body) if b'"next"' in reply.body else []
+    if b"next" in reply.body or b"Next" in reply.body:  # far quicker than the pattern
+        in_body += UNDER_A_KEY.findall(reply.body)
+    for each in in_body:
+        yield each.replace(b"\\/", b"/").decode(errors="replace")
