@@ -1,5 +1,6 @@
 """Effects that answer in a system's place, or change the form of its answer."""
 
+import copy
 import json
 import math
 import time
@@ -109,7 +110,10 @@ class Amend(ReshapingEffect):
                 return None
             if self.if_has and _value_at(data, self.if_has) is None:
                 return None
-            reply = reply.with_data(self._amended(data))
+            if self.fields or self.as_text:  # or else the body keeps its bytes
+                if not self._amend(data):
+                    return None
+                reply = reply.with_data(data)
         headers = {name: each for name, each in {**reply.headers, **self.headers}.items() if each is not None}
         reply = replace(reply, status=self.status or self.if_status, headers=headers)
         if self.empty:
@@ -117,19 +121,30 @@ class Amend(ReshapingEffect):
             reply = reply.with_headers({"content-type": "text/html"})
         return EffectResult(reply, bars="nothing")
 
-    def _amended(self, data: Any) -> Any:
-        values = {path: _value_at(data, path) for path in self.as_text}
-        texts = {path: json.dumps(each) for path, each in values.items() if isinstance(each, int | float)}
-        for path, value in (self.fields | texts).items():
-            above, _, key = path.rpartition(".")
-            holder = _value_at(data, above) if above else data
-            if not isinstance(holder, dict):
-                continue
-            if value is None:
-                holder.pop(key, None)
-            else:
-                holder[key] = value
-        return data
+    def _amend(self, data: Any) -> bool:
+        """Changes the fields in place, and returns whether the reply has a place for any of them."""
+        values = dict(self.fields)
+        for path in self.as_text:
+            value = _value_at(data, path)
+            if value is not None:
+                values[path] = value if isinstance(value, str) else json.dumps(value)
+        placed = [_put(data, path, copy.deepcopy(value)) for path, value in values.items()]
+        return any(placed)
+
+
+def _put(data: Any, path: str, value: Any) -> bool:
+    """Sets what is at a path, or removes it if the value is None. Returns whether there is such a place."""
+    above, _, last = path.rpartition(".")
+    holder = _value_at(data, above) if above else data
+    is_there = _value_at(holder, last) is not None
+    if not is_there and (value is None or not isinstance(holder, dict)):
+        return False
+    key = int(last) if isinstance(holder, list) else last
+    if value is None:
+        del holder[key]
+    else:
+        holder[key] = value
+    return True
 
 
 def _value_at(data: Any, path: str) -> Any:
