@@ -1,11 +1,30 @@
+import re
 from collections import Counter
 from datetime import date
+from functools import cache
 from xml.etree import ElementTree
 
 from opseval.core.scoreboard import GateRules, Limits, Waiver
 from opseval.reports.junit import junit
 from opseval.runs.pairing import compare_runs
 from tests.reports.runs import failed, gate, passed, replays, suites, unruly
+
+# What junit-10.xsd, of Jenkins's xUnit plug-in, gives each element: required attributes, others, children.
+SCHEMA = {
+    "testsuites": ("", "name time tests failures errors", "testsuite"),
+    "testsuite": ("name tests failures errors", "time skipped timestamp", "testcase properties system-out"),
+    "testcase": ("name", "time classname", "skipped error failure system-out system-err"),
+    "failure": ("", "type message", ""),
+    "error": ("", "type message", ""),
+    "skipped": ("", "type message", ""),
+    "system-out": ("", "", ""),
+}
+
+
+@cache
+def waived():
+    waiver = Waiver(check="retry-after-ignored", reason="Known.", expires=date.max)
+    return gate("naive", "approved", ["429"], standard=GateRules(waivers=[waiver]))
 
 
 def outcomes(run, suite):
@@ -39,8 +58,19 @@ def test_the_totals_agree_with_the_cases():
         root = ElementTree.fromstring(junit(run))
         for element in (root, *root):
             tags = Counter(each.tag for each in element.iter())
-            stated = [int(element.get(name)) for name in ("tests", "failures", "errors", "skipped")]
-            assert stated == [tags[name] for name in ("testcase", "failure", "error", "skipped")]
+            stated = [int(element.get(name)) for name in ("tests", "failures", "errors")]
+            assert stated == [tags[name] for name in ("testcase", "failure", "error")]
+            if element is not root:
+                assert int(element.get("skipped")) == tags["skipped"]
+
+
+def test_every_element_keeps_to_the_schema():
+    for run in (passed(), failed(), unruly(), waived()):
+        for element in ElementTree.fromstring(junit(run)).iter():
+            required, optional, children = SCHEMA[element.tag]
+            assert set(required.split()) <= element.attrib.keys() <= {*required.split(), *optional.split()}
+            assert {each.tag for each in element} <= set(children.split())
+            assert re.fullmatch(r"[0-9]+\.[0-9]{1,3}", element.get("time", "0.0"))
 
 
 def test_a_gate_that_fails_though_every_trial_passed_is_not_green():
@@ -61,8 +91,7 @@ def test_an_inconclusive_gate_has_an_error_and_no_failure():
 
 
 def test_a_waived_trial_is_skipped():
-    waiver = Waiver(check="retry-after-ignored", reason="Known.", expires=date.max)
-    run = gate("naive", "approved", ["429"], standard=GateRules(waivers=[waiver]))
+    run = waived()
     assert list(outcomes(run, "prior-auth").values()) == ["Skipped"]
     assert (run.result.verdict, suites(run).failures) == ("pass", 0)
 
