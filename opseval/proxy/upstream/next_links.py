@@ -7,7 +7,8 @@ from opseval.core.http import Reply
 from opseval.core.system import Note
 from opseval.proxy.upstream.links import NEXT_KEY
 
-IN_A_BUNDLE = re.compile(rb'\{[^{}]{0,4096}?"rel(?:ation)?"\s*:\s*"next"[^{}]{0,4096}\}')
+MAX_LINK_BYTES = 4096
+RELATION = re.compile(rb'"rel(?:ation)?"\s*:\s*"next"')
 UNDER_A_KEY = re.compile(rf'"{NEXT_KEY}"\s*:\s*(?:\{{\s*"href"\s*:\s*)?"[^"]{{0,300}}'.encode())
 IN_A_HEADER = re.compile(r'<[^<>]*>[^<>]*;\s*rel\s*=\s*"?[\w ]*\bnext\b', re.IGNORECASE)
 # It passes over a login, which is not to be shown.
@@ -27,8 +28,15 @@ def notes_of_links_past(own_url: str, reply: Reply) -> tuple[Note, ...]:
 def _next_links(reply: Reply) -> Iterator[str]:
     """Yields the text around each next link."""
     yield from IN_A_HEADER.findall(reply.headers.get("link", ""))
-    in_body = IN_A_BUNDLE.findall(reply.body) if b'"next"' in reply.body else []
+    in_body = [_object_around(reply.body, each.start()) for each in RELATION.finditer(reply.body)]
     if b"next" in reply.body or b"Next" in reply.body:  # far quicker than the pattern
         in_body += UNDER_A_KEY.findall(reply.body)
     for each in in_body:
         yield each.replace(b"\\/", b"/").decode(errors="replace")
+
+
+def _object_around(body: bytes, position: int) -> bytes:
+    """Returns the text between the braces on either side of a position."""
+    before = body[max(0, position - MAX_LINK_BYTES) : position]
+    after = body[position : position + MAX_LINK_BYTES]
+    return before.rpartition(b"{")[2] + after.partition(b"}")[0]
