@@ -1,12 +1,11 @@
 import gc
 import os
-import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from opseval.core.process import YOUNG_OBJECTS
-from tests.harness import served
+from tests.harness import find_program, served
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -42,15 +41,7 @@ def live():
 
 @pytest.fixture
 def program():
-    """Finds an outside program. CI installs them all, so there a missing one is a failure."""
-
-    def find(name):
-        path = shutil.which(name)
-        if path is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
-        return path
-
-    return find
+    return find_program
 
 
 @pytest.fixture

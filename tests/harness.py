@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import os
 import queue
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +43,14 @@ def sample(name):
     path = ROOT.parent / "shared" / "samples" / name
     if not path.exists():
         pytest.skip(f"the public sample {name} is not on this machine")
+    return path
+
+
+def find_program(name):
+    """The path of an outside program. CI installs them all, so there a missing one is a failure."""
+    path = shutil.which(name)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
     return path
 
 
