@@ -34,6 +34,7 @@ CLERICAL = (
     r"portal (csrf|held)",
     r"fhir (Task\.meta|DocumentReference\.identifier)",
     r"pas (\w+\.id$|.*\.sequence|Bundle\.(timestamp|identifier)|Claim\.(created|identifier|item\.category))",
+    r"pas QuestionnaireResponse\.authored",
 )
 # These may be left out, since the handbook doesn't ask for them.
 OPTIONAL = (
@@ -41,6 +42,11 @@ OPTIONAL = (
     r"fhir DocumentReference\.content\.attachment\.(contentType|data( units| start| end| amount)?)$",
     r"pas (Patient\.name|Organization\.identifier\.system|DocumentReference\.content\.attachment\.title)",
     r"pas Claim\.(type|priority|item\.location|item\.extension.*coding)",
+    # The guide's profiles ask for these. The payer reads the same facts elsewhere, or has no use for them.
+    r"pas (Claim\.supportingInfo|Patient\.(identifier|gender)|Coverage\.(identifier|relationship))",
+    r"pas (Organization\.(identifier\.type|active|name)|QuestionnaireResponse\.(questionnaire|subject))",
+    # The member's ID and the requester's name are each given in two ways, and either will do.
+    r"pas (Coverage\.subscriberId|Practitioner\.name\.(text|family))$",
     r"clearinghouse NM1 (X3 3|1P [34]|IL 4)\.",
 )
 # An ADT message leaves an empty field as it is, so it need not repeat what the record already has.

@@ -1,54 +1,71 @@
 """Reads the documents that come with a PAS request, or after it."""
 
 import mimetypes
-from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from opseval.core.base64_text import decode
 from opseval.health.formats.fhir.outcome import refusal
 from opseval.health.formats.fhir.resources import Json
 from opseval.health.systems.pas.requests import RequestBundle, check_valid
-from opseval.health.world.documents import MAX_PER_REQUEST, SUFFIXES, PayerDocument
+from opseval.health.world.documents import SUFFIXES, PayerDocument, check_count
 from opseval.health.world.intake import Refusal
+
+NOT_INLINE = "Its data was not sent."
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A CDex `$submit-attachment`. `problems` has a sentence for each thing in it that is not kept."""
+
+    payer_id: str
+    case_number: str
+    documents: list[PayerDocument]
+    problems: list[str]
 
 
 def documents_in(bundle: RequestBundle) -> tuple[list[PayerDocument], list[str]]:
     """Returns the documents of a request that the payer takes, and a sentence for each that it doesn't."""
     taken: list[PayerDocument] = []
+    attachments = [each for resource in bundle.resources for each in _attachments(resource)]
     problems = []
-    for attachment in _attachments(bundle):
+    for place, info in enumerate(bundle.claim.get("supportingInfo", ())):
+        target = bundle.follow(info.get("valueReference"))
+        kind = target.get("resourceType")
+        if "valueAttachment" in info:
+            attachments.append(info["valueAttachment"])
+        elif kind == "Binary":
+            attachments.append(target)  # it has the elements of an Attachment that matter here
+        elif "valueReference" in info and kind != "QuestionnaireResponse" and not _attachments(target):
+            problems.append(f"supportingInfo[{place}] was not kept. It is no document or form in the Bundle.")
+    for attachment in attachments:
         data = attachment.get("data") or bundle.follow({"reference": attachment.get("url")}).get("data")
         try:
             if not data:
-                raise Refusal({"content": "Its data is not in the Bundle."})
-            if len(taken) == MAX_PER_REQUEST:
-                raise Refusal({"content": f"A request may have at most {MAX_PER_REQUEST} documents."})
+                raise Refusal({"content": NOT_INLINE})
+            check_count(len(taken) + 1)
             taken.append(_document(attachment, data))
         except Refusal as refused:
-            title = attachment.get("title", "A document")[:200]
-            problems.append(f"{title} was not kept. {' '.join(refused.problems.values())}")
+            problems.append(_not_kept(attachment, str(refused)))
     return taken, problems
 
 
-def attachments_in(parameters: Any) -> tuple[str, str, list[PayerDocument]]:
-    """Returns the payer's ID, the case number and the documents of a CDex `$submit-attachment`."""
+def upload_in(parameters: Any) -> Upload:
+    """Returns what a `$submit-attachment` sends. Raises a FhirError, or a Refusal of one of its files."""
     check_valid(parameters, "Parameters")
     every = parameters.get("parameter", ())
-    given = {each["name"]: each for each in every}
+    given = {each.get("name"): each for each in every}
     payer_id, number = (
         given.get(name, {}).get("valueIdentifier", {}).get("value") for name in ("PayerId", "TrackingId")
     )
-    notes = [
+    contents = [
         part.get("resource", {})
         for each in every
-        if each["name"] == "Attachment"
+        if each.get("name") == "Attachment"
         for part in each.get("part", ())
-        if part["name"] == "Content"
+        if part.get("name") == "Content"
     ]
-    are_notes = all(each.get("resourceType") == "DocumentReference" for each in notes)
-    attachments = (
-        [content["attachment"] for each in notes for content in each["content"]] if are_notes else []
-    )
+    attachments = [each for content in contents for each in _attachments(content) or [{}]]
     inline = [each for each in attachments if "data" in each]
     if not (payer_id and number and inline):
         message = (
@@ -56,16 +73,24 @@ def attachments_in(parameters: Any) -> tuple[str, str, list[PayerDocument]]:
             "whose Content is a DocumentReference with its data inline."
         )
         raise refusal(400, "required", message)
-    return payer_id, number, [_document(each, each["data"]) for each in inline]
+    problems = [_not_kept(each, NOT_INLINE) for each in attachments if "data" not in each]
+    return Upload(payer_id, number, [_document(each, each["data"]) for each in inline], problems)
 
 
-def _attachments(bundle: RequestBundle) -> Iterator[Json]:
-    for each in bundle.claim.get("supportingInfo", ()):
-        if "valueAttachment" in each:
-            yield each["valueAttachment"]
-    for resource in bundle.resources:
-        if resource["resourceType"] == "DocumentReference":
-            yield from (each["attachment"] for each in resource["content"])
+def _attachments(resource: Json) -> list[Json]:
+    """Returns the Attachments of a resource that stands for a document."""
+    match resource.get("resourceType"):
+        case "DocumentReference":
+            return [each["attachment"] for each in resource["content"]]
+        case "DiagnosticReport":
+            return list(resource.get("presentedForm", ()))
+        case "Media":
+            return [resource["content"]]
+    return []
+
+
+def _not_kept(attachment: Json, reason: str) -> str:
+    return f"{attachment.get('title', 'A document')[:200]} was not kept. {reason}"
 
 
 def _document(attachment: Json, data: str) -> PayerDocument:

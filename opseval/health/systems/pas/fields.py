@@ -7,7 +7,6 @@ from opseval.core.events import Sent
 from opseval.health.formats.fhir.leaves import Leaf, leaves
 from opseval.health.operations import PAYER_ATTACH
 from opseval.health.systems.fields import (
-    EMERGENCY_ROOM,
     Meaning,
     SentField,
     body_fields,
@@ -34,6 +33,12 @@ CLERICAL_PATHS = (
         "QuestionnaireResponse.item.linkId",
     ),
 )
+# Any other code here says something that the order doesn't: another place of service, or a dependent.
+USUAL_CODES = {
+    "Claim.item.locationCodeableConcept.coding.code": ("11", "21"),
+    "Coverage.relationship.coding.code": ("self", "18"),
+}
+MEMBERS_IDENTIFIERS = ("Patient.identifier.value", "Coverage.identifier.value")
 ATTRIBUTIONS = ("QuestionnaireResponse.author.", "QuestionnaireResponse.source.")
 CLERICAL_FIELDS = ("Identifier.value", "Reference.reference", "Attachment.title", "Attachment.hash")
 # A priority, the two extensions that the handbook asks for, and the statuses of what stands.
@@ -70,9 +75,11 @@ def fields_in(sent: Sent) -> Iterator[SentField]:
 def _meaning(leaf: Leaf) -> Meaning:
     if leaf.path in FACTS:
         return FACTS[leaf.path]
-    is_emergency = leaf.path.startswith("Claim.item.location") and leaf.value == EMERGENCY_ROOM
-    if is_emergency or leaf.path.startswith(ATTRIBUTIONS):
+    is_unusual = leaf.path in USUAL_CODES and leaf.value not in USUAL_CODES[leaf.path]
+    if is_unusual or leaf.path.startswith(ATTRIBUTIONS):
         return "unexpected"
+    if leaf.path in MEMBERS_IDENTIFIERS:
+        return "text"
     if leaf.path.startswith(CLERICAL_PATHS) or leaf.field in CLERICAL_FIELDS:
         return "token"
     if ".meta." in leaf.path or ".identifier.type." in leaf.path:

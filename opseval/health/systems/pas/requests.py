@@ -1,7 +1,7 @@
 """Reads a PAS request Bundle into the payer's own values."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import date
 from typing import Any
 
@@ -44,17 +44,21 @@ class RequestBundle:
         if issues:
             raise FhirError(400, *issues[:20])
 
-    @property
-    def payer_id(self) -> str:
+    def payer_id(self, known: Container[str]) -> str:
+        """Returns the payer's ID. An insurer may have an NPI, a NAIC code and a tax ID beside it."""
         link = self.claim.get("insurer", {})
         insurer = self.follow(link) or {"identifier": [link.get("identifier", {})]}
-        return identifier_in(insurer, names.PAYER_ID) or _identifier(insurer, PAYER_ID_TYPES)
+        if own := identifier_in(insurer, names.PAYER_ID):
+            return own
+        likeliest = _identifier(insurer, PAYER_ID_TYPES)
+        given = (likeliest, *(str(each.get("value", "")) for each in _identifiers(insurer)))
+        return next((each for each in given if each in known), likeliest)
 
     @property
     def member_id(self) -> str:
         insurances = self.claim["insurance"]
         coverage = self.follow(
-            next((each for each in insurances if each["focal"]), insurances[0])["coverage"]
+            next((each for each in insurances if each.get("focal")), insurances[0])["coverage"]
         )
         patient = self.follow(self.claim["patient"])
         found = (
@@ -176,7 +180,7 @@ def _unwrapped(body: Any) -> Any:
         return body
     check_valid(body, "Parameters")
     return next(
-        (each.get("resource") for each in body.get("parameter", ()) if each["name"] == "resource"), body
+        (each.get("resource") for each in body.get("parameter", ()) if each.get("name") == "resource"), body
     )
 
 

@@ -33,8 +33,8 @@ class Echo:
     @classmethod
     def of(cls, bundle: RequestBundle) -> "Echo":
         item = bundle.claim["item"][0]
-        traces = [each for each in item.get("extension", ()) if each["url"] == f"{names.PAS}itemTraceNumber"]
-        return cls(bundle.claim_url, bundle.claim["identifier"][:2], item["sequence"], traces)
+        traces = [each for each in item["extension"] if each.get("url") == f"{names.PAS}itemTraceNumber"]
+        return cls(bundle.claim_url, bundle.claim["identifier"][:2], item.get("sequence", 1), traces)
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,10 @@ class Responder:
         item = claims.item(
             product, str(sent.start_date), str(sent.end_date), sent.units, is_inpatient=is_inpatient
         )
+        # The guide's Claim may have only identifiers that are whole.
+        identifiers = [each for each in self.echo.identifiers if {"system", "value"} <= each.keys()]
         claim = claims.claim(
-            self.echo.identifiers or [{"system": URI, "value": self._url("claim")}],
+            identifiers or [{"system": URI, "value": self._url("claim")}],
             str(case.submitted_on),
             links,
             diagnosis=[claims.diagnosis(sent.diagnosis_code)],

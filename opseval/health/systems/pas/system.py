@@ -18,7 +18,7 @@ from opseval.health.systems.fhir.negotiation import json_body, reply_type
 from opseval.health.systems.fhir.system import DISCOVERY_PATH, METADATA_PATH, error_reply, refuse_in_fhir
 from opseval.health.systems.fhir.tools import FhirTools
 from opseval.health.systems.pas import mutants
-from opseval.health.systems.pas.documents import attachments_in, documents_in
+from opseval.health.systems.pas.documents import documents_in, upload_in
 from opseval.health.systems.pas.fields import fields_in
 from opseval.health.systems.pas.reference import Pas
 from opseval.health.systems.pas.requests import RequestBundle
@@ -74,10 +74,12 @@ class PasSystem(HealthSystem):
         about = ""
         with suppress(FhirError, Refusal):
             if operation == PAYER_ATTACH:
-                payer_id, about, _ = attachments_in(json_body(request))
+                upload = upload_in(json_body(request))
+                payer_id = upload.payer_id
+                about = upload.case_number
             elif operation in (PAYER_SUBMIT, PAYER_LOOKUP):
                 bundle = RequestBundle(json_body(request))
-                payer_id = bundle.payer_id
+                payer_id = bundle.payer_id(self.world.payers)
                 bundle.check(is_inquiry=True)
                 about = bundle.member_id
         return (HealthCall(operation=operation, subject=f"{request.path} {about}", payer_id=payer_id),)
@@ -116,10 +118,11 @@ class PasSystem(HealthSystem):
     def _submit(self, body: Any) -> Answer:
         bundle = RequestBundle(body)
         bundle.check(is_inquiry=False)
-        responder = Responder(self.world, bundle.payer_id, bundle.member_id, Echo.of(bundle))
+        payer_id = bundle.payer_id(self.world.payers)
+        responder = Responder(self.world, payer_id, bundle.member_id, Echo.of(bundle))
         documents, notes = documents_in(bundle)
         try:
-            payer = self.world.payer_of(bundle.payer_id, bundle.member_id)
+            payer = self.world.payer_of(payer_id, bundle.member_id)
             service = bundle.service(self.world.codes.service_systems)
             case = payer.submit(bundle.member_id, service, bundle.requester, bundle.answers, documents)
         except NotRequired as exempt:
@@ -132,9 +135,10 @@ class PasSystem(HealthSystem):
     def _inquire(self, body: Any) -> Answer:
         bundle = RequestBundle(body)
         bundle.check(is_inquiry=True)
-        responder = Responder(self.world, bundle.payer_id, bundle.member_id, Echo())
+        payer_id = bundle.payer_id(self.world.payers)
+        responder = Responder(self.world, payer_id, bundle.member_id, Echo())
         try:
-            cases = self.world.payer_of(bundle.payer_id, bundle.member_id).look_up(bundle.member_id)
+            cases = self.world.payer_of(payer_id, bundle.member_id).look_up(bundle.member_id)
         except Refusal as refused:
             rejected = _as_parameters([responder.rejected(reject_reasons(refused))])
             return replace(_reply(rejected), refused=True), ()
@@ -152,18 +156,19 @@ class PasSystem(HealthSystem):
 
     def _attach(self, body: Any) -> Answer:
         try:
-            payer_id, number, documents = attachments_in(body)
-            if payer_id not in self.world.payers:
+            upload = upload_in(body)
+            if upload.payer_id not in self.world.payers:
                 raise NotFound({"payer_id": "No payer has this ID."})
-            payer = self.world.payers[payer_id]
-            case = payer.case(number)
-            check_count(len(case.documents) + len(documents))
+            payer = self.world.payers[upload.payer_id]
+            case = payer.case(upload.case_number)
+            check_count(len(case.documents) + len(upload.documents))
         except Refusal as refused:
             raise refusal(422, "business-rule", str(refused)) from None
-        for document in documents:
-            payer.attach(number, document)
+        for document in upload.documents:
+            payer.attach(case.number, document)
         message = f"The document is on request {case.number}. {case.determination.reason or ''}"
-        return _reply(outcome(Issue("informational", message.strip(), severity="information"))), ()
+        warnings = (Issue("incomplete", each, severity="warning") for each in upload.problems)
+        return _reply(outcome(Issue("informational", message.strip(), severity="information"), *warnings)), ()
 
     def _capabilities(self) -> Json:
         operations = [
