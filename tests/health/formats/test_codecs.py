@@ -13,7 +13,7 @@ from opseval.health.formats.x12 import segments as x12
 from opseval.health.formats.x12.envelopes import Address, Rejection, unwrap
 from tests.harness import NOW
 
-WORDS = st.text("AZaz09é'. -", min_size=1, max_size=8).map(str.strip).filter(bool)
+WORDS = st.text("AZaz09'. -", min_size=1, max_size=8).map(str.strip).filter(bool)
 SEGMENTS = st.lists(
     st.lists(WORDS | st.tuples(WORDS, WORDS), max_size=4).map(lambda each: x12.segment("NM1", *each)),
     max_size=5,

@@ -13,7 +13,7 @@ ISA_WIDTHS = (3, 2, 10, 2, 10, 2, 15, 2, 15, 6, 4, 1, 5, 9, 1, 1, 1)
 MAX_CHARACTERS = 256 * 1024
 # A line break is the terminator if a segment follows it. Any other is only layout, as in a wrapped file.
 ISA = re.compile(
-    r"(?P<elements>ISA(?P<separator>.)(?:(?:(?!(?P=separator))[\s\S])*+(?P=separator)){15})"
+    r"(?P<elements>I\n*+S\n*+A\n*+(?P<separator>.)(?:(?:(?!(?P=separator))[\s\S])*+(?P=separator)){15})"
     r"\n*+(?P<component>.)(?:\n++(?=[^\w\s]|[\x1c-\x1f]))?(?P<terminator>[\s\S])"
 )
 

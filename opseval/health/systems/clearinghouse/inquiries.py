@@ -1,12 +1,15 @@
 """The 270, which asks about coverage, and the 276, which asks about a claim."""
 
+from dataclasses import dataclass
 from datetime import date
 
-from opseval.health.formats.x12.segments import Segment, day, read_period, segment
+from opseval.health.formats.x12.segments import Segment, day, find, read_period, segment
 from opseval.health.systems.clearinghouse.transaction import Transaction, TransactionAnswer
+from opseval.health.systems.review_codes import reject_reasons
 from opseval.health.values import Determination
 from opseval.health.world.intake import Refusal
-from opseval.health.world.members import Claim
+from opseval.health.world.members import Claim, Member
+from opseval.health.world.payer import Payer
 
 # A claim's category and status. These A codes are not those of a 278.
 STATUSES = {
@@ -16,20 +19,35 @@ STATUSES = {
     "pending": ("P1", "20"),
     "not-found": ("A4", "35"),
 }
+# In EB01.
+ACTIVE = "1"
+INACTIVE = "6"
+CANNOT_PROCESS = "V"
+
 WHOLE_PLAN = "30"  # a type of service
 ELIGIBILITY_DATES = ("291", "307", "435", "472")  # the plan's, and three that senders use in its place
 SYSTEM_DOWN = ("E1", "484")
 SEARCH_FAILED = ("D0", "33")
 
 
+@dataclass(frozen=True)
+class _Question:
+    """One EQ of a 270: types of service, or one service, on one day."""
+
+    kinds: tuple[str, ...]
+    qualifier: str
+    service_code: str
+    day: date
+
+
 def eligibility(transaction: Transaction) -> TransactionAnswer:
     """Answers a 270 with the member's coverage, and whether each service in it needs authorization."""
     payer = transaction.payer()
     member = payer.member(transaction.member_id)
-    asked_day = _day_asked_about(transaction, payer.today)
-    status = 1 if member.covered_on(asked_day) else 6
+    questions = _questions(transaction, payer.today)
+    plan_day = next((each.day for each in questions if WHOLE_PLAN in each.kinds), questions[0].day)
     # A job asks about today. An answer that is true only of another day doesn't settle that.
-    is_true_today = member.coverage_on(asked_day) == member.coverage_on(payer.today)
+    is_true_today = member.coverage_on(plan_day) == member.coverage_on(payer.today)
     determinations = [payer.eligibility(transaction.member_id)] if is_true_today else []
     body = [
         *transaction.parties()[:-1],
@@ -39,28 +57,34 @@ def eligibility(transaction: Transaction) -> TransactionAnswer:
     ]
     if member.coverage_end:
         body.append(segment("DTP", 347, "D8", day(member.coverage_end)))
-    questions = transaction.every("EQ")
-    kinds = (kind for each in questions for kind in each[1].split(transaction.repetition_separator) if kind)
-    body += [segment("EB", status, "", kind) for kind in dict.fromkeys((WHOLE_PLAN, *kinds))]
+    asked = ((kind, each.day) for each in questions for kind in each.kinds)
+    for kind, asked_day in dict.fromkeys(((WHOLE_PLAN, plan_day), *asked)):
+        body += [segment("EB", _coverage(member, asked_day), "", kind), *_unless_today(asked_day, payer)]
     if member.other_payer_id:
         other = transaction.world.payers[member.other_payer_id]
         name = segment("NM1", "PRP", 2, other.name, "", "", "", "", "PI", other.id)
         body += [segment("EB", "R", "", WHOLE_PLAN), segment("LS", 2120), name, segment("LE", 2120)]
-    for qualifier, code in dict.fromkeys((each[2], each.part(2, 1)) for each in questions if each.part(2, 1)):
-        required = ""
-        if member.covered_on(asked_day):
-            requirement = payer.requirement(member.member_id, code, asked_day)
-            required = "Y"
-            if isinstance(requirement, Determination):
-                required = "N"
-                determinations.append(requirement)
-        body.append(segment("EB", status, *[""] * 9, required, "", (qualifier, code)))
+    for question in (each for each in questions if each.service_code):
+        answer = _requirement(question, payer, member, is_alone=len(questions) == 1)
+        body += answer.body
+        determinations += answer.determinations
     return TransactionAnswer(body, tuple(determinations))
 
 
-def _day_asked_about(transaction: Transaction, today: date) -> date:
-    """Returns the day of a 270's DTP that is nearest to today, or today if it has none."""
-    asked = transaction.find("DTP", *ELIGIBILITY_DATES)
+def _questions(transaction: Transaction, today: date) -> list[_Question]:
+    """Returns each different EQ of a 270. A DTP after one is for it alone, and one before them is for all."""
+    before, *loops = transaction.split_at("EQ")
+    questions = []
+    for loop in loops:
+        eq = loop[0]
+        kinds = tuple(filter(None, eq[1].split(transaction.repetition_separator)))
+        questions.append(_Question(kinds, eq[2], eq.part(2, 1), _day_asked_about([*loop, *before], today)))
+    return list(dict.fromkeys(questions))
+
+
+def _day_asked_about(segments: list[Segment], today: date) -> date:
+    """Returns the day of the first DTP that is nearest to today, or today if there is none."""
+    asked = find(segments, "DTP", *ELIGIBILITY_DATES)
     if not asked[0]:
         return today
     dates = read_period(asked[3])
@@ -69,27 +93,68 @@ def _day_asked_about(transaction: Transaction, today: date) -> date:
     return min(max(today, dates[0]), dates[1])
 
 
+def _requirement(question: _Question, payer: Payer, member: Member, *, is_alone: bool) -> TransactionAnswer:
+    """Returns the EB that says whether a service needs authorization.
+
+    An unknown code rejects only its own question, unless that is the only one.
+    """
+
+    def benefit(status: str, required: str = "") -> Segment:
+        return segment("EB", status, *[""] * 9, required, "", (question.qualifier, question.service_code))
+
+    dated = _unless_today(question.day, payer)
+    if not member.covered_on(question.day):
+        return TransactionAnswer([benefit(INACTIVE), *dated])
+    try:
+        requirement = payer.requirement(member.member_id, question.service_code, question.day)
+    except Refusal as refused:
+        if is_alone:
+            raise
+        errors = (segment("AAA", "N", "", code, "C") for code, _ in reject_reasons(refused))
+        return TransactionAnswer([benefit(CANNOT_PROCESS), *errors])
+    if isinstance(requirement, Determination):
+        return TransactionAnswer([benefit(ACTIVE, "N"), *dated], (requirement,))
+    return TransactionAnswer([benefit(ACTIVE, "Y"), *dated])
+
+
+def _coverage(member: Member, asked_day: date) -> str:
+    return ACTIVE if member.covered_on(asked_day) else INACTIVE
+
+
+def _unless_today(asked_day: date, payer: Payer) -> list[Segment]:
+    """Returns the DTP that says which day an EB is about. One about today has none."""
+    return [] if asked_day == payer.today else [segment("DTP", 291, "D8", day(asked_day))]
+
+
 def claim_status(transaction: Transaction) -> TransactionAnswer:
-    """Answers a 276 with the status of each claim for its dates of service."""
+    """Answers a 276 with the status of each claim for the dates of service under each of its TRNs."""
     payer = transaction.payer()
-    dates = read_period(transaction.find("DTP", "472")[3])
-    if dates is None:
-        raise Refusal({"start_date": "DTP 472 must give the date of service."})
     served = sorted({each.service_date for each in payer.claims if each.member_id == transaction.member_id})
-    days = [each for each in served if dates[0] <= each <= dates[1]]
-    *body, trace = _levels(transaction)
+    body = _levels(transaction)
     determinations = []
-    for each in days or dates[:1]:
-        claim, determination = payer.claim(transaction.member_id, each)
-        status = _claim(claim, day(payer.today)) if claim else [_status(transaction, STATUSES["not-found"])]
-        body += [trace, *status]
-        determinations.append(determination)
+    for loop in transaction.split_at("TRN")[1:]:
+        dates = read_period(find([*loop, *transaction.segments], "DTP", "472")[3])
+        if dates is None:
+            raise Refusal({"start_date": "DTP 472 must give the date of service."})
+        days = [each for each in served if dates[0] <= each <= dates[1]]
+        for each in days or dates[:1]:
+            claim, determination = payer.claim(transaction.member_id, each)
+            not_found = [_status(transaction, STATUSES["not-found"])]
+            body += [
+                segment("TRN", 2, loop[0][2]),
+                *(_claim(claim, day(payer.today)) if claim else not_found),
+            ]
+            determinations.append(determination)
     return TransactionAnswer(body, tuple(determinations))
 
 
 def claim_rejection(transaction: Transaction, *, payer_is_down: bool) -> list[Segment]:
     """Returns the body of a 277 that rejects. A 277 has no AAA, so it says this with a status."""
-    return [*_levels(transaction), _status(transaction, SYSTEM_DOWN if payer_is_down else SEARCH_FAILED)]
+    status = _status(transaction, SYSTEM_DOWN if payer_is_down else SEARCH_FAILED)
+    body = _levels(transaction)
+    for trace in transaction.every("TRN"):
+        body += [segment("TRN", 2, trace[2]), status]
+    return body
 
 
 def _levels(transaction: Transaction) -> list[Segment]:
@@ -104,7 +169,6 @@ def _levels(transaction: Transaction) -> list[Segment]:
         *(segment("HL", 2, 1, 21, 1), receiver),
         *(segment("HL", 3, 2, 19, 1), provider),
         *(segment("HL", 4, 3, 22, 0), transaction.find("NM1", "IL")),
-        segment("TRN", 2, transaction.find("TRN")[2]),
     ]
 
 

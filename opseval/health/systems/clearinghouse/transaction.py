@@ -55,6 +55,15 @@ class Transaction:
     def every(self, name: str) -> list[Segment]:
         return [each for each in self.segments if each[0] == name]
 
+    def split_at(self, name: str) -> list[list[Segment]]:
+        """Returns the segments before the first with this id, and then each loop that starts with one."""
+        loops: list[list[Segment]] = [[]]
+        for each in self.segments:
+            if each[0] == name:
+                loops.append([])
+            loops[-1].append(each)
+        return loops
+
     def find(self, name: str, *qualifiers: str) -> Segment:
         return find(self.segments, name, *qualifiers)
 
