@@ -16,6 +16,7 @@ MAX_REPETITIONS = 50
 NULL = '""'  # a value that says to clear what is stored, where an empty one leaves it
 # By MSH-18. Any other message is read as UTF-8, which ASCII is a part of.
 CHARACTER_SETS = {f"8859/{part}".encode(): f"iso8859-{part}" for part in (*range(1, 10), 15)}
+HIGHLIGHTING = ("H", "N")  # the escapes that start and end it
 ESCAPES = str.maketrans(
     {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\"}
     | dict.fromkeys("\r\n\x0b\x1c", " ")
@@ -38,7 +39,7 @@ class Message:
             raise UnreadableMessage(f"A message may have at most {MAX_BYTES // 1024} KB.")
         encoding = _encoding(content)
         try:
-            lines = re.split(r"[\r\n]+", content.decode(encoding).strip())
+            lines = re.split(r"[\r\n]+", _decoded(content, encoding).strip())
         except UnicodeDecodeError:
             raise UnreadableMessage(
                 "The message is not UTF-8, and MSH-18 names no set that it is in."
@@ -80,11 +81,19 @@ def _encoding(content: bytes) -> str:
     return CHARACTER_SETS.get(b"".join(fields[17:18]), "utf-8-sig")
 
 
+def _decoded(content: bytes, encoding: str) -> str:
+    """Returns a message's text. Bytes that are valid UTF-8 are hardly ever anything else."""
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode(encoding)
+
+
 def _with_plain_escapes(text: str, delimiters: str, encoding: str) -> str:
     """Returns a message's text without the escapes that the library gets wrong.
 
-    It takes each byte of a hexadecimal escape for a character, and would obey a layout command that asks
-    for a billion lines.
+    It takes each byte of a hexadecimal escape for a character, turns highlighting into underscores, and
+    would obey a layout command that asks for a billion lines.
     """
     escape = delimiters[3]
     mark = re.escape(escape)
@@ -92,6 +101,8 @@ def _with_plain_escapes(text: str, delimiters: str, encoding: str) -> str:
     def plain(found: re.Match[str]) -> str:
         if found["layout"]:
             return " "
+        if found[0][1:-1] in HIGHLIGHTING:
+            return ""
         if not found["bytes"]:
             return found[0]
         try:

@@ -83,10 +83,19 @@ def test_a_broken_message_gets_its_code_and_changes_nothing(live, text, answer):
 
 @pytest.mark.parametrize(
     ("name", "answer"),
-    [("ADT01-28", ("AA", None)), ("ADT-A40-01", ("AE", "204")), ("ORU-R01-RMGEAD", ("AR", "200"))],
+    [("ADT01-28", ("AA", None)), ("ORU-R01-RMGEAD", ("AR", "200"))],
 )
 def test_a_public_sample_gets_a_real_interfaces_answer(live, name, answer):
     assert send(live, sample(f"hl7v2/{name}.hl7").read_bytes()) == [answer]
+
+
+def test_a_public_sample_that_wants_no_ack_gets_one_only_once_it_asks(live):
+    silent = sample("hl7v2/ADT-A40-01.hl7").read_bytes()
+    assert b"|NE|NE" in silent
+    with MLLPClient(**live.access("hl7")) as client:
+        client.socket.sendall(b"\x0b" + silent + b"\x1c\r")
+        assert b"MSA|AA|next|" in client.send_message(message(control_id="next").encode())
+    assert send(live, silent.replace(b"|NE|NE", b"|NE|AL")) == [("AE", "204")]
 
 
 def test_frames_may_come_in_pieces_and_together(live):

@@ -19,14 +19,13 @@ class Acknowledger:
         self._clock = clock
         self._count = 0
 
-    def answer(self, message: Message | None, result: str | adt.Nack, *, always_commits: bool) -> bytes:
+    def answer(self, message: Message | None, result: str | adt.Nack, *, commits_unasked: bool) -> bytes:
         """Returns the acknowledgments that a message asks for, with the bounds of frames between them.
 
         `result` is a success's text, or the failure.
         """
         nack = result if isinstance(result, adt.Nack) else None
-        commit_condition = "AL" if always_commits else _header(message, 15).upper()
-        on_commit, on_refusal = CONDITIONS.get(commit_condition, CONDITIONS["NE"])
+        on_commit, on_refusal = _commit_conditions(message, commits_unasked=commits_unasked)
         on_success, on_error = CONDITIONS.get(_header(message, 16).upper(), CONDITIONS["AL"])
         # A wrong content is the application's to report, unless the sender wants no word from that.
         if nack and on_refusal and (nack.ack == "AR" or not on_error):
@@ -40,11 +39,11 @@ class Acknowledger:
 
     def _write(self, message: Message | None, code: str, result: str | adt.Nack) -> bytes:
         self._count += 1
-        sender = (_header(message, 5) or "CHART", _header(message, 6) or "CLINIC")
-        receiver = (_header(message, 3), _header(message, 4))
+        sender = (_echo(message, 5) or "CHART", _echo(message, 6) or "CLINIC")
+        receiver = (_echo(message, 3), _echo(message, 4))
         sent_at = f"{self._clock.now:%Y%m%d%H%M%S}+0000"
         kind = ("ACK", _header(message, 9, 2)[:3], "ACK")
-        processing_id = _header(message, 11) or "T"
+        processing_id = _echo(message, 11) or "T"
         segments: list[tuple[Field, ...]] = [
             ("MSH", *sender, *receiver, sent_at, "", kind, str(self._count), processing_id, VERSION),
             ("MSA", code, _header(message, 10), result if isinstance(result, str) else ""),
@@ -54,6 +53,24 @@ class Acknowledger:
                 ("ERR", "", result.location, (result.code, "", "HL70357"), "E", "", "", "", str(result))
             )
         return hl7v2.write(segments)
+
+
+def allows_commit_ack(message: Message | None) -> bool:
+    """Whether an interface in enhanced mode may answer a message with a CA."""
+    return _commit_conditions(message, commits_unasked=True)[0]
+
+
+def _commit_conditions(message: Message | None, *, commits_unasked: bool) -> tuple[bool, bool]:
+    """Returns the conditions that MSH-15 names, or else the interface's own."""
+    return CONDITIONS.get(_header(message, 15).upper(), CONDITIONS["AL" if commits_unasked else "NE"])
+
+
+def _echo(message: Message | None, field: int) -> tuple[str, ...]:
+    """Returns the components of a header's field, up to the last that has a value."""
+    components = [_header(message, field, each) for each in (1, 2, 3)]
+    while components and not components[-1]:
+        components.pop()
+    return tuple(components)
 
 
 def _header(message: Message | None, field: int, component: int = 1) -> str:

@@ -14,7 +14,7 @@ from opseval.health.formats.hl7v2 import Message, UnreadableMessage
 from opseval.health.operations import CHART_WRITE, described
 from opseval.health.systems.base import HealthSystem
 from opseval.health.systems.hl7 import adt, mllp
-from opseval.health.systems.hl7.acknowledgments import Acknowledger
+from opseval.health.systems.hl7.acknowledgments import Acknowledger, allows_commit_ack
 from opseval.health.systems.hl7.fields import fields_in
 from opseval.health.systems.hl7.tools import Hl7Tools
 from opseval.health.values import HealthCall
@@ -80,8 +80,8 @@ class Hl7System(HealthSystem):
         return replace(self._answer(sent, adt.Nack("AR", adt.INTERNAL, message)).reply, status=status)
 
     def _answer(self, message: Message | None, result: str | adt.Nack) -> Handled:
-        quirks = tuple(self.world.quirks & {Quirk.COMMIT_ACK})
-        body = self._acknowledger.answer(message, result, always_commits=bool(quirks))
+        quirks = tuple(self.world.quirks & {Quirk.COMMIT_ACK}) if allows_commit_ack(message) else ()
+        body = self._acknowledger.answer(message, result, commits_unasked=bool(quirks))
         return Handled(Reply(200 if isinstance(result, str) else 422, body=body), quirks=quirks)
 
 
