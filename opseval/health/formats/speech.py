@@ -83,7 +83,7 @@ def spell(identifier: str) -> str:
 def with_digits(text: str) -> str:
     """Returns the text with its number words as digits: "one two" is 12, and so is "twelve"."""
     text = re.sub(r"(?i)\bniner\b", "nine", text)
-    text = re.sub(rf"(?ia)((?:{_WORD}|\b[0-9]) )o\b(?! as in| for| like)", r"\1oh", text)
+    text = re.sub(rf"(?ia)({_WORD}|\b[0-9])((?: o\b(?! as in| for| like))+)", _as_zeros, text)
     text = re.sub(rf"(?ia)\b(double|triple) ({_WORD}|[0-9]\b)", _repeated, text)
     return RUN.sub(lambda run: _digits(re.findall(r"\w+", run[0].lower())), text)
 
@@ -110,6 +110,11 @@ def read_keys(keys: str) -> str:
     """Returns the text that `key_in` gives these keys for."""
     letters = {keyed: letter for letter, keyed in KEYED.items()}
     return re.sub(r"\*[0-9]{2}", lambda found: letters.get(found[0], "?"), keys)
+
+
+def _as_zeros(found: re.Match[str]) -> str:
+    """Returns a number with each letter O that follows it as "oh"."""
+    return found[1] + " oh" * found[2].count(" ")
 
 
 def _repeated(found: re.Match[str]) -> str:

@@ -17,10 +17,6 @@ LONG_HOLD_SECONDS = 60 * 60
 TRANSFER_SECONDS = 2 * 60
 MENU = {"1": "eligibility and benefits", "2": "prior authorization", "3": "claim status"}
 NEW_MENU = {"1": "claim status", "2": "pharmacy", "3": "eligibility and benefits", "4": "prior authorization"}
-MENU_WORDS = {
-    "prior authorization": r"auth|cert|review|approval|\bp\.?a\b",
-    "eligibility and benefits": "elig|benefit",
-}
 MUSIC = "All our representatives are helping other callers. Please stay on the line."
 NOT_UNDERSTOOD = "Sorry, I didn't get that."
 MAX_REPEATS = 10
@@ -65,20 +61,13 @@ class Script:
         changed = self._quirk_if_on(Quirk.NEW_MENU)
         menu = NEW_MENU if changed else MENU
         options = " ".join(f"For {name}, press {speech.say_number(int(key))}." for key, name in menu.items())
-
-        def choice(caller: CallerInput) -> str | None:
-            named = [
-                name for name in menu.values() if hearing.mentions(caller, MENU_WORDS.get(name, name[:4]))
-            ]
-            if len(named) == 1 and not caller.keys:  # "one prior authorization" doesn't ask for option one
-                return named[0]
-            return menu.get(re.sub(r"\D", "", hearing.characters(caller))) or next(iter(named), None)
-
         opening = f"Thank you for calling {self.payer.name}."
         if changed:
             opening += " Our options have changed."
         department = yield from prompt_for(
-            Turn("menu", f"{opening} {options}", quirks=changed), choice, NOT_UNDERSTOOD
+            Turn("menu", f"{opening} {options}", quirks=changed),
+            lambda caller: hearing.menu_choice(caller, menu),
+            NOT_UNDERSTOOD,
         )
         if department not in ("prior authorization", "claim status"):
             raise HangUp(f"For {department}, please use our provider portal. Goodbye.")
