@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from opseval.proxy.upstream.next_links import notes_of_links_past
 from opseval.core.events import Sent
 from opseval.core.http import Reply, Request
 from opseval.core.models import digest
@@ -191,6 +192,7 @@ class _StandaloneSystem(RoutedSystem):
         from opseval.proxy.upstream.client import UpstreamError
 
         self._base_path = forwarding.base_path
+        self._own_url = forwarding.own_url
         upstream = Upstream(name, forwarding.upstream_url, forwarding.own_url)
 
         async def send(request: Request) -> Reply:
@@ -206,7 +208,8 @@ class _StandaloneSystem(RoutedSystem):
         return super().describe(self._below_base(request))
 
     async def handle(self, request: Request) -> Handled:
-        return await super().handle(self._below_base(request))
+        handled = await super().handle(self._below_base(request))
+        return replace(handled, notes=(*handled.notes, *notes_of_links_past(self._own_url, handled.reply)))
 
     def _below_base(self, request: Request) -> Request:
         return (
