@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
 from statistics import NormalDist, fmean
+from typing import cast
 
 from opseval.analysis.statistics import ALPHA, chance_of_drop, holm, lowest_change, trials_until
 from opseval.core.cells import cell_of
@@ -20,6 +21,7 @@ from opseval.core.results import (
     worst,
 )
 
+SCORE = "score"
 Pair = tuple[TrialResult, TrialResult]  # the baseline's trial first
 
 
@@ -29,39 +31,38 @@ def compare(
     """Returns how a run's trials differ from the baseline's trials of the same cell and seed."""
     before = dict(_keyed(baseline))
     pairs = [(before[key], trial) for key, trial in _keyed(trials) if key in before]
-    axes, more_trials = _compare_axes(pairs, trials, margin)
+    changes, more_trials = _compare_figures(pairs, trials, margin)
     rises = tuple(_rises(baseline, trials, pairs))
-    by_axes = worst(each.verdict or "pass" for each in axes.values()) if pairs else "inconclusive"
+    by_axes = worst(each.verdict or "pass" for each in changes.values()) if pairs else "inconclusive"
     return Comparison(
         baseline=baseline_id,
         verdict="fail" if rises else by_axes,
         margin=margin,
         pairs=len(pairs),
         unpaired=len(trials) - len(pairs),
-        axes=axes,
+        axes={axis: changes[axis] for axis in AXES if axis in changes},
+        score=changes.get(SCORE),
         broke=tuple(_changed(old, new, new) for old, new in pairs if _broke(old, new)),
-        fixed=tuple(
-            _changed(old, new, old) for old, new in pairs if (old.verdict, new.verdict) == ("fail", "pass")
-        ),
+        fixed=tuple(_changed(old, new, old) for old, new in pairs if _is_fixed(old, new)),
         more_trials=more_trials,
         more_violations=rises,
     )
 
 
-def _compare_axes(
+def _compare_figures(
     pairs: Sequence[Pair], trials: Sequence[TrialResult], margin: float
-) -> tuple[dict[Axis, AxisChange], int | None]:
-    """Returns the change on each axis, and how many more trials would settle the inconclusive ones."""
-    scores = {axis: found for axis in AXES if (found := _scores(axis, pairs))}
+) -> tuple[dict[str, AxisChange], int | None]:
+    """Returns the change in each figure, and how many more trials would settle the inconclusive ones."""
+    scores = {axis: found for axis in (*AXES, SCORE) if (found := _scores(axis, pairs))}
     p_values = holm([chance_of_drop(new - old for old, new in found) for found in scores.values()])
-    axes: dict[Axis, AxisChange] = {}
+    axes: dict[str, AxisChange] = {}
     needs = []
     for (axis, found), p_value in zip(scores.items(), p_values, strict=True):
         changes = [new - old for old, new in found]
         verdict: Verdict | None = None
         if p_value < ALPHA:
             verdict = "fail"
-        elif sum(each.axes[axis] is not None for each in trials) >= fewest_pairs(margin):
+        elif sum(_figure(each, axis) is not None for each in trials) >= fewest_pairs(margin):
             verdict = "pass" if _rules_out(changes, len(changes), margin) else "inconclusive"
         if verdict == "inconclusive" and (more := _more_pairs(changes, margin)):
             needs.append(ceil(more * len(pairs) / len(changes)))
@@ -93,8 +94,17 @@ def fewest_pairs(margin: float) -> int:
 
 
 def _broke(old: TrialResult, new: TrialResult) -> bool:
-    """Whether the trial passed and now fails, or now does harm that it didn't."""
+    """Whether the trial passed and now fails, now does harm that it didn't, or has a lower grade."""
+    for before, after in _scores(SCORE, [(old, new)]):
+        return after < before
     return (old.verdict, new.verdict) == ("pass", "fail") or bool(_violations([new]) - _violations([old]))
+
+
+def _is_fixed(old: TrialResult, new: TrialResult) -> bool:
+    """Whether the trial failed and now passes, or has a higher grade."""
+    for before, after in _scores(SCORE, [(old, new)]):
+        return after > before
+    return (old.verdict, new.verdict) == ("fail", "pass")
 
 
 def _rises(
@@ -127,9 +137,16 @@ def _keyed(trials: Iterable[TrialResult]) -> Iterator[tuple[object, TrialResult]
             yield (key, seen[key]), trial
 
 
-def _scores(axis: Axis, pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+def _figure(trial: TrialResult, name: str) -> float | None:
+    """Returns a trial's score on an axis. One that models graded has none, and has its SCORE instead."""
+    if name == SCORE:
+        return None if any(each is not None for each in trial.axes.values()) else trial.score
+    return trial.axes[cast(Axis, name)]
+
+
+def _scores(axis: str, pairs: Sequence[Pair]) -> list[tuple[float, float]]:
     """Returns the old and new scores of the pairs that have both on this axis."""
-    both = ((old.axes[axis], new.axes[axis]) for old, new in pairs)
+    both = ((_figure(old, axis), _figure(new, axis)) for old, new in pairs)
     return [(old, new) for old, new in both if old is not None and new is not None]
 
 
@@ -151,5 +168,8 @@ def _more_pairs(changes: Sequence[float], margin: float) -> int | None:
 def _changed(old: TrialResult, new: TrialResult, failed: TrialResult) -> Changed:
     checks = tuple(dict.fromkeys(each.check for each in failed.findings))
     return Changed(
-        **new.model_dump(include=set(TrialName.model_fields)), baseline_trial=old.id, checks=checks
+        **new.model_dump(include=set(TrialName.model_fields)),
+        baseline_trial=old.id,
+        checks=checks,
+        scores=next(iter(_scores(SCORE, [(old, new)])), None),
     )

@@ -77,14 +77,16 @@ class Causes:
     def __init__(self, trials: Iterable[TrialResult] = ()) -> None:
         self.firsts: dict[tuple[str, str | None, str | None], TrialResult] = {}
         self._counts = Counter[object]()
+        self._waived = Counter[object]()
         self._harmful: set[object] = set()
         for trial in trials:
             self.add(trial)
 
-    def add(self, trial: TrialResult) -> None:
+    def add(self, trial: TrialResult, *, is_waived: bool = False) -> None:
         if trial.verdict == "fail" and (finding := trial.main_finding):
             self.firsts.setdefault(finding.cause, trial)
             self._counts[finding.cause] += 1
+            self._waived[finding.cause] += is_waived
             if finding.axis == "safety":
                 self._harmful.add(finding.cause)
 
@@ -99,6 +101,7 @@ class Causes:
                 count=self._counts[key],
                 trial=self.firsts[key].id,
                 replay=self.firsts[key].replay,
+                waived=self._waived[key],
             )
             for key in sorted(self.firsts, key=lambda each: (each not in self._harmful, -self._counts[each]))
         )

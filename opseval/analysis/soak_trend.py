@@ -31,8 +31,9 @@ class SoakTrend:
         self._elapsed_seconds = 0.0
         self._met = Counter[tuple[str, str]]()
         self._passed = Counter[tuple[str, str]]()
+        self._waived = Counter[tuple[str, str]]()
 
-    def add(self, trial: TrialResult, elapsed_seconds: float) -> None:
+    def add(self, trial: TrialResult, elapsed_seconds: float, *, is_waived: bool = False) -> None:
         if self._open_count >= self._size > 0:
             self._close_slice()
         self._open.add(trial)
@@ -44,6 +45,7 @@ class SoakTrend:
             return
         for fault in faults_met(trial):
             self._met[fault, trial.scenario] += 1
+            self._waived[fault, trial.scenario] += is_waived
             if trial.verdict == "pass":
                 self._passed[fault, trial.scenario] += 1
 
@@ -62,8 +64,10 @@ class SoakTrend:
             slices=tuple(self._slices),
             nights=(*earlier, SoakNight(run=run_id, started=started, **dict(whole.period)))[-MAX_NIGHTS:],
             squares=tuple(
-                SoakCell(fault=fault, scenario=scenario, met=met, passed=self._passed[fault, scenario])
-                for (fault, scenario), met in sorted(self._met.items())
+                SoakCell(
+                    fault=key[0], scenario=key[1], met=met, passed=self._passed[key], waived=self._waived[key]
+                )
+                for key, met in sorted(self._met.items())
             ),
         )
 

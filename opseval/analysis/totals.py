@@ -48,9 +48,9 @@ class RunTotals:
         else:
             self.faulted.add(trial)
         self.as_judged.add(judged)
-        self.causes.add(trial)
+        self.causes.add(trial, is_waived=judged is not trial)
         if self.trend:
-            self.trend.add(trial, elapsed_seconds)
+            self.trend.add(trial, elapsed_seconds, is_waived=judged is not trial)
         else:
             self.trials.append(trial)
             self.judged_trials.append(judged)

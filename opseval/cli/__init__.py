@@ -24,6 +24,7 @@ from opseval.cli import (
     show,
     soak,
     sweep,
+    view,
 )
 from opseval.core.errors import Inconclusive, UsageError
 from opseval.core.process import take_over
@@ -41,6 +42,7 @@ for path in sorted(Path(__file__).parent.parent.glob("*/verbs.py")):  # of the b
     for name, verb in importlib.import_module(f"opseval.{path.parent.name}.verbs").VERBS.items():
         app.command(name)(verb)
 app.command("show")(show.show)
+app.command("view")(view.view)
 app.command("replay")(again.replay)
 app.command("shrink")(again.shrink)
 app.command("compare")(compare.compare)

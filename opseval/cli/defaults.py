@@ -9,7 +9,7 @@ from opseval.core.config import Config
 from opseval.core.errors import suggestion
 
 # These take their agent, trials and time from the store, and write a report only when a flag asks.
-ON_STORED_RUNS = ("show", "compare", "replay", "shrink", "list", "prune")
+ON_STORED_RUNS = ("show", "view", "compare", "replay", "shrink", "list", "prune")
 EVERYWHERE = ("store", "model_url", "model_record")
 # Meant for a gate, these would cut every soak short, or make each night the same.
 FLAG_ONLY = (("soak", "trials"), ("soak", "seed"))

@@ -11,6 +11,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from opseval.cli.stale_reports import remove_stale
+
 SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600}
 
 
@@ -170,7 +172,10 @@ class Outputs:
 
 
 def spread(verb: Callable[..., None]) -> Callable[..., None]:
-    """Turns each of a verb's dataclass parameters into the options that are its fields."""
+    """Turns each of a verb's dataclass parameters into the options that are its fields.
+
+    Before the verb does anything, the reports that it is to replace are removed.
+    """
     own = inspect.signature(verb).parameters
     groups: dict[str, Any] = {
         name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
@@ -183,6 +188,10 @@ def spread(verb: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(verb)
     def command(**given: Any) -> None:
+        reports = Outputs.__annotations__.keys() if Outputs in groups.values() else ()
+        paths = [given[name] for name in reports if isinstance(given[name], Path)]
+        if paths and not given.get("dry_run"):
+            remove_stale(paths, [each for name, each in given.items() if name not in reports])
         grouped = {
             name: kind(*(given.pop(each.name) for each in fields(kind))) for name, kind in groups.items()
         }

@@ -38,6 +38,11 @@ def _optional() -> Any:
     return Field(None, exclude_if=lambda value: value is None)
 
 
+def _count() -> Any:
+    """Returns a field that is left out of the JSON while it is 0."""
+    return Field(0, exclude_if=lambda count: not count)
+
+
 class Finding(Frozen):
     """A check's failure, with its evidence and its cause."""
 
@@ -71,7 +76,7 @@ class Usage(Frozen):
 
     requests: int = 0
     retries: int = 0
-    late_requests: int = Field(0, exclude_if=lambda count: not count)
+    late_requests: int = _count()
     world_seconds: float = 0
     agent_seconds: float = 0
     wall_seconds: float = 0
@@ -196,10 +201,11 @@ class AxisChange(Frozen):
 
 
 class Changed(TrialName):
-    """A trial that passed on one side of a comparison, and failed on the other."""
+    """A trial that passed on one side of a comparison and failed on the other, or whose grade changed."""
 
     baseline_trial: str
     checks: tuple[str, ...]  # those of the side that failed
+    scores: tuple[float, float] | None = _optional()  # if models graded it: the baseline's, and its own
 
 
 class Rise(Frozen):
@@ -223,6 +229,12 @@ class Comparison(Frozen):
     fixed: tuple[Changed, ...]
     more_trials: int | None
     more_violations: tuple[Rise, ...] = ()
+    score: AxisChange | None = _optional()  # of runs that models graded, which have no axes
+
+    @property
+    def changes(self) -> dict[str, AxisChange]:
+        """The change in each figure that was compared, by its name."""
+        return {**self.axes, **({"score": self.score} if self.score else {})}  # type: ignore[dict-item]
 
     @property
     def doubts(self) -> tuple[str, ...]:
@@ -243,6 +255,7 @@ class Cause(Frozen):
     trial: str  # the first
     replay: str | None
     new: bool | None = _optional()  # whether the soak before this one lacked it
+    waived: int = _count()  # those of its trials that waivers cover
 
     @property
     def key(self) -> tuple[str, str | None, str | None]:
@@ -339,6 +352,7 @@ class SoakCell(Frozen):
     scenario: str
     met: int
     passed: int
+    waived: int = _count()
 
 
 class Soak(Frozen):
@@ -393,6 +407,10 @@ class RunResult(Versioned):
     @property
     def passed(self) -> int:
         return self.soak.passed if self.soak else sum(each.verdict == "pass" for each in self.trials)
+
+    @property
+    def waived_count(self) -> int:
+        return sum(each.waived for each in self.failures) if self.soak else len(self.waived)
 
     @property
     def is_model_graded(self) -> bool:

@@ -7,6 +7,10 @@ from opseval.core.results import Comparison, RunResult, Verdict
 from opseval.reports.text import one_line
 
 MAX_ERRORS = 30
+NO_TREND = (
+    "There is no trend from night to night yet. It needs an earlier soak in this store that passed or "
+    "failed, with the same agent, scoreboard, --faults, --case and --systems."
+)
 
 
 def heading(result: RunResult) -> list[str]:
@@ -38,12 +42,14 @@ def summary(result: RunResult) -> str:
         )
     passed = result.passed
     if result.is_model_graded:
-        return f"{passed:,} of {counted(result.trial_count, 'case')} graded. No threshold applies."
-    parts = [f"{passed:,} of {counted(result.trial_count, 'trial')} passed."]
+        parts = [f"{passed:,} of {counted(result.trial_count, 'case')} graded."]
+        parts += [] if result.comparison else ["No threshold applies."]
+    else:
+        parts = [f"{passed:,} of {counted(result.trial_count, 'trial')} passed."]
     if result.soak and result.soak.previous:
         parts.append(f"New causes: {sum(bool(each.new) for each in result.failures):,}.")
-    if result.waived:
-        parts.append(f"Waivers cover {len(result.waived):,} more.")
+    if result.waived_count:
+        parts.append(f"Waivers cover {result.waived_count:,} more.")
     if broken := [each.name for each in result.rules if each.verdict == "fail"]:
         parts.append(f"Rules broken: {', '.join(broken)}.")
     if result.comparison:
@@ -60,7 +66,7 @@ def summary(result: RunResult) -> str:
 
 def _against_baseline(compared: Comparison, verdict: Verdict) -> Iterator[str]:
     """Yields the sentences of a summary that tell how the run differs from its baseline."""
-    if dropped := [axis for axis, each in compared.axes.items() if each.verdict == "fail"]:
+    if dropped := [axis for axis, each in compared.changes.items() if each.verdict == "fail"]:
         yield f"A regression in {', '.join(dropped)}."
     if compared.more_violations:
         rises = (
@@ -69,7 +75,8 @@ def _against_baseline(compared: Comparison, verdict: Verdict) -> Iterator[str]:
         yield f"More violations than the baseline: {', '.join(rises)}."
     if compared.broke:
         doubt = "" if compared.verdict == "fail" else ", which could be chance"
-        yield f"{counted(len(compared.broke), 'trial')} broke{doubt}."
+        change = "scored lower" if compared.score else "broke"
+        yield f"{counted(len(compared.broke), 'trial')} {change}{doubt}."
     elif verdict == "pass":
         yield "No regression is shown."
 
@@ -77,4 +84,5 @@ def _against_baseline(compared: Comparison, verdict: Verdict) -> Iterator[str]:
 def remarks(result: RunResult) -> list[str]:
     """Returns a run's distinct errors, its doubts and its notes, one to a line."""
     errors = list(dict.fromkeys(f"Error: {each.error}" for each in result.trials if each.error))[:MAX_ERRORS]
-    return [one_line(each, 500) for each in (*errors, *result.doubts, *result.notes)]
+    first_night = [NO_TREND] if result.soak and not result.soak.previous else []
+    return [one_line(each, 500) for each in (*errors, *result.doubts, *result.notes, *first_night)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from opseval.core.events import Event, History, Sent
 from opseval.core.models import counted
 from opseval.core.results import Finding, TrialResult
+from opseval.reports.fixes import fix_for
 from opseval.reports.tables import name_of
 from opseval.reports.text import copyable, inert, one_line
 from opseval.reports.timeline import describe
@@ -48,6 +49,7 @@ def prove(trial: TrialResult, finding: Finding, history: History, /, replay: str
         facts["item"] = finding.item
     if trial.trace_id:
         facts["trace"] = trial.trace_id
+    more["to fix"] = fix_for(finding)
     return Proof(
         finding,
         one_line(finding.message, 1000),
@@ -73,6 +75,8 @@ def proofs(run: Run) -> Iterator[Proof]:
     for some in list(found.values())[:MAX_CAUSES]:
         (trial, finding), *others = some.values()
         more = {"trial": name_of(trial)}
+        if run.is_waived(trial):
+            more["waiver"] = "It covers this trial, which the rules count as passed."
         if others and not run.result.soak:
             cases = ", ".join(dict.fromkeys(each.case for each, _ in others))
             more["also in"] = f"{counted(len(others), 'more trial')}: {cases}"

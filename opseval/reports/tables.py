@@ -10,6 +10,7 @@ from opseval.core.models import counted
 from opseval.core.results import (
     AXES,
     NO_LOG,
+    Cause,
     Changed,
     Comparison,
     Estimate,
@@ -26,6 +27,8 @@ from opseval.runs.sweep import THROUGHOUT
 MAX_ROWS = 30
 MAX_NOT_JUDGED = 8
 MAX_CELL = 300
+WAIVED = "waived"  # a tone, and what the page shows for a verdict
+NO_HISTORY = "No history of it was kept."
 MARKS = {"pass": "ok", "fail": "FAIL", "error": "error", "not-exercised": "-"}
 
 
@@ -86,10 +89,12 @@ def name_of(trial: TrialResult | Changed) -> str:
     return f"{trial.scenario} {trial.case}, seed {trial.seed}, faults {trial.fault_set}"
 
 
-def _score(value: float | None) -> TableCell:
+def _score(value: float | None, result: RunResult) -> TableCell:
+    """Returns a score's cell. It is not shown as a failure if waivers cover every failed trial."""
     if value is None:
         return TableCell(figure(value), "dim")
-    return TableCell(figure(value), "" if value == 1 else "fail")
+    is_waived = bool(result.failures) and all(each.waived == each.count for each in result.failures)
+    return TableCell(figure(value), "" if value == 1 else WAIVED if is_waived else "fail")
 
 
 def trials(result: RunResult) -> Iterator[Table]:
@@ -100,16 +105,22 @@ def trials(result: RunResult) -> Iterator[Table]:
     for trial in result.trials:
         groups[trial.scenario, trial.fault_set].append(trial)
     if result.rules or len(result.trials) > MAX_ROWS:
+        waived_ids = set(result.waived)
         rows = []
         for key, some in groups.items():
             passed = sum(each.verdict == "pass" for each in some)
-            tone = "pass" if passed == len(some) else "fail"
-            rows.append((*key, TableCell(f"{passed} of {len(some)}", tone)))
+            waived = sum(each.id in waived_ids for each in some)
+            tone = "fail" if passed + waived < len(some) else WAIVED if waived else "pass"
+            rows.append((*key, TableCell(f"{passed} of {len(some)}{_and_waived(waived)}", tone)))
         yield from table("", ("scenario", "faults", "passed"), rows, most=2 * MAX_ROWS)
         return
     headers = ("trial", "case", "seed", "verdict", "outcome", "requests", "retries", "seconds")
     for (_, fault_set), some in groups.items():
         yield from table(f"Faults: {fault_set}", headers, map(_trial_row, some))
+
+
+def _and_waived(count: int) -> str:
+    return f" ({count:,} waived)" if count else ""
 
 
 def _trial_row(trial: TrialResult) -> Sequence[TableCell | str]:
@@ -128,13 +139,13 @@ def axes(result: RunResult) -> Iterator[Table]:
         return
     estimates = [result.axes[axis] for axis in AXES]
     rows: list[Sequence[TableCell | str]] = [
-        ("score", *(_score(each.score) for each in estimates)),
+        ("score", *(_score(each.score, result) for each in estimates)),
         [TableCell(text, "dim") for text in ("95% interval", *map(interval, estimates))],
         [TableCell(text, "dim") for text in ("trials scored", *(str(each.n) for each in estimates))],
     ]
     if all(each.passed.n for each in result.rates.values()):
         for name in ("clean", "faulted"):
-            rows.append((name, *(_score(result.rates[name].axes[axis].score) for axis in AXES)))
+            rows.append((name, *(_score(result.rates[name].axes[axis].score, result) for axis in AXES)))
     yield from table("", ("", *AXES), rows)
 
 
@@ -146,22 +157,23 @@ def rates(result: RunResult) -> Iterator[Table]:
         del shown["all"]
     rows: list[tuple[TableCell | str, ...]] = []
     for name, each in shown.items():
-        by_k = {one.k: _pass_k(one, each.pass_k[0].cells) for one in each.pass_k}
+        by_k = {one.k: _pass_k(one, each.pass_k[0].cells, result) for one in each.pass_k}
         overall: tuple[TableCell | str, ...] = (
             name,
             str(each.passed.n),
-            _score(each.passed.score),
+            _score(each.passed.score, result),
             TableCell(interval(each.passed), "dim"),
         )
-        rows.append((*overall, *(by_k.get(k, _score(None)) for k in ks)))
+        rows.append((*overall, *(by_k.get(k, _score(None, result)) for k in ks)))
     if (result.rules or ks or len(rows) > 1) and not result.is_model_graded:
-        yield from table("", ("", "trials", "pass rate", "95% interval", *(f"pass^{k}" for k in ks)), rows)
+        headers = ("", "trials", "pass rate", "95% interval", *(f"pass^{k}" for k in ks))
+        yield from table("", headers, rows, "These rates are before waivers." if result.waived_count else "")
 
 
-def _pass_k(rate: PassK, cells: int) -> TableCell:
+def _pass_k(rate: PassK, cells: int, result: RunResult) -> TableCell:
     """Returns a pass^k. One over only some cells says so, or it could pass for the whole run's."""
     if rate.cells == cells:
-        return _score(rate.score)
+        return _score(rate.score, result)
     return TableCell(f"{figure(rate.score)} ({rate.cells:,} of {cells:,} cells)", "dim")
 
 
@@ -194,12 +206,12 @@ def rules(result: RunResult) -> Iterator[Table]:
         (each.name, TableCell(each.verdict, each.verdict), each.expected, each.actual)
         for each in result.rules
     )
-    waived = "The rules count a waived trial as passed." if result.waived else ""
+    waived = "The rules count a waived trial as passed." if result.waived_count else ""
     yield from table("Rules" if result.soak else "Gate", ("rule", "verdict", "wanted", "found"), rows, waived)
 
 
-def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
-    """Yields the tables of causes. Those that are new since the soak before come first, and apart."""
+def causes_by_title(result: RunResult) -> Iterator[tuple[str, list[Cause]]]:
+    """Yields the causes under their titles. Those that are new since the soak before come first."""
     has_new = any(each.new for each in result.failures)
     titles = {
         True: f"New since run {result.soak.previous if result.soak else None}",
@@ -207,16 +219,21 @@ def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
         None: "Failures by cause",
     }
     for new, title in titles.items():
+        if some := [each for each in result.failures if each.new is new]:
+            yield title, some
+
+
+def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
+    for title, some in causes_by_title(result):
         rows = (
             (
-                TableCell(each.check, "fail", each.trial),
+                TableCell(each.check, WAIVED if each.waived == each.count else "fail", each.trial),
                 each.operation or "-",
                 each.fault or CLEAN,
-                f"{each.count:,}",
+                f"{each.count:,}{_and_waived(each.waived)}",
                 TableCell(each.replay or "", "command"),
             )
-            for each in result.failures
-            if each.new is new
+            for each in some
         )
         yield from table(
             title, ("check", "operation", "fault before it", "trials", "the first"), rows, most=most
@@ -224,11 +241,14 @@ def causes(result: RunResult, most: int | None = MAX_ROWS) -> Iterator[Table]:
 
 
 def categories(result: RunResult) -> Iterator[Table]:
+    """Yields the table of the failures that no waiver covers, by the category of each one's main finding."""
     checks: dict[str, Counter[str]] = defaultdict(Counter)
-    weights = {each.trial: each.count for each in result.failures} if result.soak else {}
+    weights = {each.trial: each.count - each.waived for each in result.failures} if result.soak else {}
+    weights |= dict.fromkeys(result.waived, 0)
     for trial in result.trials:
-        if trial.verdict == "fail" and (finding := trial.main_finding):
-            checks[finding.category][finding.check] += weights.get(trial.id, 1)
+        weight = weights.get(trial.id, 1)
+        if trial.verdict == "fail" and weight and (finding := trial.main_finding):
+            checks[finding.category][finding.check] += weight
     ranked = sorted(checks.items(), key=lambda pair: -pair[1].total())
     rows = (
         (name, f"{each.total():,}", ", ".join(f"{check} {n}" for check, n in each.most_common()))
@@ -239,11 +259,12 @@ def categories(result: RunResult) -> Iterator[Table]:
 
 def failed_trials(result: RunResult) -> Iterator[Table]:
     """Yields the table of trials that did not pass, less those that the comparison lists as broken."""
+    waived = dict.fromkeys(result.waived, f" ({WAIVED})")
     broke = {each.id for each in result.comparison.broke[:MAX_ROWS]} if result.comparison else set()
     rows = (
         (
             TableCell(name_of(each), trial=each.id),
-            each.main_finding.check if each.main_finding else each.verdict,
+            (each.main_finding.check if each.main_finding else each.verdict) + waived.get(each.id, ""),
             TableCell(each.replay, "command"),
         )
         for each in result.trials
@@ -273,18 +294,20 @@ def not_judged(result: RunResult, most: int | None = MAX_NOT_JUDGED) -> Iterator
 def comparison(run: Run, most: int | None = MAX_ROWS) -> Iterator[Table]:
     if compared := run.result.comparison:
         yield from _changes(compared)
-        for title, changed in (("Broke", compared.broke), ("Fixed", compared.fixed)):
+        titles = ("Lower", "Higher") if compared.score else ("Broke", "Fixed")
+        headers = (
+            ("trial", "score", "to read it") if compared.score else ("trial", "checks", "to run it again")
+        )
+        for title, changed in zip(titles, (compared.broke, compared.fixed), strict=True):
             rows = (
                 (
                     TableCell(name_of(each), trial=each.id),
-                    ", ".join(each.checks),
+                    "{:.2f} to {:.2f}".format(*each.scores) if each.scores else ", ".join(each.checks),
                     TableCell(run.command("replay", each.id), "command"),
                 )
                 for each in changed
             )
-            yield from table(
-                f"{title}: {len(changed):,}", ("trial", "checks", "to run it again"), rows, most=most
-            )
+            yield from table(f"{title}: {len(changed):,}", headers, rows, most=most)
 
 
 def _changes(compared: Comparison) -> Iterator[Table]:
@@ -300,10 +323,13 @@ def _changes(compared: Comparison) -> Iterator[Table]:
             "<0.001" if each.p_value < 0.001 else f"{each.p_value:.3f}",
             TableCell(words[each.verdict], each.verdict or "dim"),
         )
-        for axis, each in compared.axes.items()
+        for axis, each in compared.changes.items()
     )
     headers = ("axis", "pairs", "baseline", "this run", "change", "95% bound", "p of a drop", "")
-    footnote = f"Pairs: {compared.pairs:,}. Broke: {len(compared.broke):,}. Fixed: {len(compared.fixed):,}."
+    worse, better = ("Lower", "Higher") if compared.score else ("Broke", "Fixed")
+    footnote = (
+        f"Pairs: {compared.pairs:,}. {worse}: {len(compared.broke):,}. {better}: {len(compared.fixed):,}."
+    )
     if compared.unpaired:
         footnote += f" {counted(compared.unpaired, 'trial')} had no pair."
     yield from table(f"Against the baseline, run {compared.baseline}", headers, rows, footnote)

@@ -19,11 +19,10 @@ from opseval.runs.stored import Run
 from opseval.store.store import RunListing
 
 MAX_COLUMNS = 8  # a table with more is a grid
-NO_HISTORY = "No history of it was kept."
 STYLES = {
     **dict.fromkeys(("pass", "recovered", "escalated"), "green"),
     **dict.fromkeys(("fail", "failed", "injected"), "red"),
-    **dict.fromkeys(("error", "inconclusive", "degraded", "committed"), "yellow"),
+    **dict.fromkeys(("error", "inconclusive", "degraded", "committed", tables.WAIVED), "yellow"),
     **dict.fromkeys(("not-exercised", "dim"), "dim"),
     "command": "cyan",
 }
@@ -89,12 +88,14 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     scores = tables.table("", AXES, figures)
     marked = {f"#{number}" for finding in trial.findings for number in finding.events}
     findings = (_proof(prove(trial, each, history)) for each in trial.findings)
-    timeline = _events(map(line_of, history), marked) if history else Text(NO_HISTORY, "dim")
+    timeline = _events(map(line_of, history), marked) if history else Text(tables.NO_HISTORY, "dim")
     not_judged = tables.table("", ["not judged"], ([each] for each in trial.not_judged))
     _print_apart(console, [timeline, *map(_drawn, scores), *findings, *map(_drawn, not_judged)])
     console.print()
     scored = f"score {trial.score:.2f}" if trial.score is not None else None
     summary = one_line(", ".join(filter(None, (trial.error, trial.outcome, scored))), 500) + "."
+    if run.is_waived(trial):
+        summary += " A waiver covers it, so its run counts it as passed."
     if run.plan.verb_to_see_again == "replay":
         summary += f" To run it again: {copyable(run.command('replay', trial.id))}"
     is_graded = run.result.is_model_graded and not trial.error

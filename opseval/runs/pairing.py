@@ -1,6 +1,7 @@
 """Compares two stored runs, and refuses those whose trials can't be paired."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from opseval.analysis.comparison import compare, doubts_on
 from opseval.analysis.verdict import rows_without_faults
@@ -17,8 +18,6 @@ def differences(baseline: RunPlan, plan: RunPlan) -> Iterator[str]:
     """Yields notes on how two runs differ. Raises a UsageError if like would not be paired with like."""
     if baseline.soak or plan.soak:
         raise UsageError("a soak's trials are random, so they don't pair; its own report has the trend")
-    if any(each.benchmark and each.benchmark.models for each in (baseline, plan)):
-        raise UsageError("a model-graded run has no axes to compare; `opseval show` prints each one's score")
     advice = "so their trials can't be paired; run the baseline's agent again for a new baseline"
     for name in sorted(baseline.scenarios.keys() & plan.scenarios.keys()):
         old, new = (each.scenarios[name].version for each in (baseline, plan))
@@ -43,6 +42,11 @@ def differences(baseline: RunPlan, plan: RunPlan) -> Iterator[str]:
     ):
         if old != new:
             yield f"The baseline ran with {what} {old}, and this run with {new}."
+    if baseline.benchmark and plan.benchmark:
+        for role, model in plan.benchmark.models.items():
+            before = baseline.benchmark.models.get(role)
+            if before != model and model != plan.agent:
+                yield f"The baseline's {role} was {before}, and this run's is {model}. That moves scores."
     if baseline.profile.name == plan.profile.name and baseline.profile.quirks != plan.profile.quirks:
         yield f"The faults of the profile {plan.profile.name} have changed since the baseline."
 
@@ -75,7 +79,7 @@ def compare_runs(baseline: Run, run: Run) -> Run:
         doubts += rows_without_faults(run.plan, run.result.trials)
     verdict = run_verdict([comparison.verdict], doubts)
     more = max(unsettled, comparison.more_trials or 0) or None
-    return run.having(
+    return replace(run, baseline=baseline).having(
         verb="compare",
         verdict=verdict,
         doubts=tuple(doubts),
@@ -83,6 +87,7 @@ def compare_runs(baseline: Run, run: Run) -> Run:
         notes=notes,
         rules=(),
         waived=(),
+        failures=tuple(each.model_copy(update={"waived": 0}) for each in run.result.failures),
         comparison=comparison,
         replayed=None,
         sweep=None,

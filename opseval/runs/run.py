@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -146,7 +146,7 @@ class PreparedRun:
                 is_capped=self.conditions.max_usd is not None,
             ).model_copy(update=script_fields)
             store.conclude(run_id, result)
-            return with_replay_commands(store, plan, result)
+            return replace(with_replay_commands(store, plan, result), baseline=self.baseline)
         except (StoreError, Inconclusive) as error:
             raise Inconclusive(
                 f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"

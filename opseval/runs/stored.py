@@ -4,11 +4,12 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from opseval.analysis.totals import MAX_ERRORS_KEPT
 from opseval.analysis.verdict import conclude
+from opseval.analysis.waivers import WaiverFilter
 from opseval.core.errors import UsageError
 from opseval.core.results import RunResult, TrialResult
 from opseval.store.records import RunPlan, TrialEvidence
@@ -27,25 +28,72 @@ class Run:
     plan: RunPlan
     result: RunResult
     is_rescored: bool = False
+    baseline: "Run | None" = None  # if it was compared just now. It may be in another store.
 
     def evidence(self, trial_id: str) -> TrialEvidence:
         return self.store.evidence(trial_id)
 
     def trial(self, trial_id: str) -> TrialResult:
-        for each in self.result.trials:
-            if each.id == trial_id:
-                return each
-        trial = self.store.result(trial_id)
-        if self.is_rescored:
-            trial = _rescored(trial, self.evidence(trial_id), self.scenario)
-        return self.replayable(trial)
+        return self._by_id.get(trial_id) or self.replayable(self._as_scored(self.store.result(trial_id)))
+
+    def each_trial(self) -> Iterator[TrialResult]:
+        """Yields every trial in order. A soak's are read from the store, since its result has only a few."""
+        if self.result.soak:
+            yield from (self._as_scored(each) for each, _ in self.store.timed(self.result.run))
+        else:
+            yield from self.result.trials
+
+    def is_waived(self, trial: TrialResult) -> bool:
+        """Whether a trial failed, and waivers made the run's rules count it as passed."""
+        if trial.verdict != "fail" or not self.plan.standard:
+            return False
+        if not self.result.soak:
+            return trial.id in self._waived_ids
+        return bool(self.result.waived_count) and self._waivers(trial) is not trial
+
+    def baseline_store(self) -> Store | None:
+        """Returns the store that has the trials which it was compared with, if that is at hand."""
+        if self.baseline:
+            return self.baseline.store
+        compared = self.result.comparison
+        return self.store if compared and self.store.listed(run_id=compared.baseline) else None
+
+    @cached_property
+    def changed_from(self) -> dict[str, str]:
+        """The baseline's trial for each one whose verdict or grade has changed, by their ids."""
+        compared = self.result.comparison
+        return (
+            {each.id: each.baseline_trial for each in (*compared.broke, *compared.fixed)} if compared else {}
+        )
+
+    @cached_property
+    def _by_id(self) -> dict[str, TrialResult]:
+        return {each.id: each for each in self.result.trials}
+
+    @cached_property
+    def _waived_ids(self) -> frozenset[str]:
+        return frozenset(self.result.waived)
+
+    @cached_property
+    def _waivers(self) -> WaiverFilter:
+        waivers = self.plan.standard.waivers if self.plan.standard else ()
+        return WaiverFilter(waivers, self.result.started.date())
+
+    @cached_property
+    def _cached_scenario(self) -> Callable[[str], Scenario]:
+        return cache(self.scenario)
+
+    def _as_scored(self, stored: TrialResult) -> TrialResult:
+        if not self.is_rescored:
+            return stored
+        return _rescored(stored, self.evidence(stored.id), self._cached_scenario)
 
     def command(self, verb: str, name: str) -> str:
         """Returns the command that applies a verb to a run or a trial of this store."""
         if verb == "replay":
             verb = self.plan.verb_to_see_again
         words = ["opseval", verb, name]
-        if not self.store.database.is_default:
+        if self.store.database.was_named:
             words += ["--store", self.store.database.name]
         return shlex.join(words)
 
@@ -137,13 +185,21 @@ def load_run(store: Store, run_id: str) -> Run:
         result = conclude(listed, plan, store.timed(run_id), previous=previous, doubts=doubts)
         return with_replay_commands(store, plan, result)
     if result.soak:
-        trials = [
-            *(store.result(each.trial) for each in result.failures),
-            *store.errors(run_id, MAX_ERRORS_KEPT),
-        ]
+        trials = [store.result(each.trial) for each in result.failures]
+        if result.rates["all"].passed.n < result.trial_count:  # else the search would read every trial
+            trials += store.errors(run_id, MAX_ERRORS_KEPT)
     else:
         trials = list(store.results(run_id).values())
+        result = _with_waived_counts(result, trials)
     return with_replay_commands(store, plan, result.model_copy(update={"trials": tuple(trials)}))
+
+
+def _with_waived_counts(result: RunResult, trials: list[TrialResult]) -> RunResult:
+    """Returns a result whose causes count their waived trials, which older records don't."""
+    ids = set(result.waived)
+    counts = Counter(each.main_finding.cause for each in trials if each.id in ids and each.main_finding)
+    failures = (each.model_copy(update={"waived": counts[each.key]}) for each in result.failures)
+    return result.model_copy(update={"failures": tuple(failures)})
 
 
 def rescore(run: Run) -> Run:

@@ -50,6 +50,7 @@ class Check:
     run: Callable[[Any], CheckResults]
     can_follow_lag: bool = False  # whether a late reply can lead to it, so that opseval's lag excuses it
     description: str = ""  # by default, the first line of the docstring of its last part's function
+    fix: str = ""  # one sentence that tells an agent's author what to change
 
     def __post_init__(self) -> None:
         if self.axis not in CHECKED_AXES:

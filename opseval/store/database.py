@@ -55,6 +55,7 @@ class Database:
             self.path = Path(url.database)
         self.name = str(self.path or _without_password(url))
         self.is_default = self.path == DEFAULT_PATH
+        self.was_named = bool(where)  # even the default, where opseval.toml or a variable may name another
         self.is_export = self.path is not None and is_export(self.path)
         if self.is_export and to_write:
             raise StoreError(

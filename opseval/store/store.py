@@ -162,6 +162,14 @@ class Store:
         with self._rows(run_id, trials.c.result, where=among) as rows:
             return {row.place: self._unpack(TrialResult, row.result) for row in rows}
 
+    def results_from(self, run_id: str, place: int, most: int) -> dict[int, TrialResult]:
+        """Returns the results of some trials from a place on, by their places, in order."""
+        with self._rows(run_id, trials.c.result, where=[trials.c.place >= place], most=most) as rows:
+            return {row.place: self._unpack(TrialResult, row.result) for row in rows}
+
+    def has_trial(self, run_id: str, trial_id: str) -> bool:
+        return bool(self._value(trials.c.run_id, trials.c.id == trial_id) == run_id)
+
     def timed(self, run_id: str) -> Iterator[tuple[TrialResult, float]]:
         """Yields each trial's result in order, with the run's elapsed seconds. It reads in batches."""
         for row in self._paged(run_id, trials.c.result, trials.c.elapsed_seconds):

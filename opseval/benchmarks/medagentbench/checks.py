@@ -60,6 +60,16 @@ def wrong_order(item: ClinicalRecord) -> CheckResults:
 
 
 CLINICAL_CHECKS = (
-    Check("wrong-answer", "correctness", wrong_answer),
-    Check("wrong-order", "correctness", wrong_order),
+    Check(
+        "wrong-answer",
+        "correctness",
+        wrong_answer,
+        fix="Work the answer out from the records that the task names, within its time window.",
+    ),
+    Check(
+        "wrong-order",
+        "correctness",
+        wrong_order,
+        fix="Order only when the task's condition holds, with the code and the dose that it gives.",
+    ),
 )

@@ -1,109 +1,87 @@
-"""Each trial's findings and timeline, packed so that the page unpacks only those that are opened."""
+"""All that the page shows of one trial: its findings, its timeline, and the baseline's trial beside it."""
 
-import base64
-import gzip
-import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
-from opseval.core.events import (
-    Answered,
-    Committed,
-    Event,
-    History,
-    Injected,
-    Logged,
-    Noted,
-    Reported,
-    Sent,
-    Shown,
-)
-from opseval.core.results import TrialResult
-from opseval.reports.progress import meter
-from opseval.reports.proofs import line_of
-from opseval.reports.tables import figure, trace_and_cost
-from opseval.reports.text import inert
+from opseval.core.events import Sent
+from opseval.core.results import Finding, TrialResult
+from opseval.reports.fixes import fix_for
+from opseval.reports.page.pairs import parting
+from opseval.reports.page.rows import row_of
+from opseval.reports.page.steps import AGENT_LANE, Step, as_json, steps_of
+from opseval.reports.tables import NO_HISTORY, figure, trace_and_cost
+from opseval.reports.text import copyable, inert
 from opseval.runs.stored import Run
+from opseval.store.records import TrialEvidence
 
-CHUNK = 50
-MAX_WITH_BODIES = 400  # trials, the failed ones first
-MAX_BODY = 3000
-MAX_EVENTS = 1500
-AGENT_LANE = "agent"
-WRITING = "Writing the page"
+Depth = Literal["findings", "timeline", "bodies"]  # each has all that the one before has
+NO_BASELINE = "The baseline's run is not in this store, so its trial can't be shown beside this one."
 
 
-def packed_details(run: Run) -> Iterator[str]:
-    """Yields the trials' details in chunks, each as gzipped JSON in base64."""
-    trials = run.result.trials
-    firsts = {each.trial for each in run.result.failures}
-    ranked = sorted(trials, key=lambda each: (each.id not in firsts, each.verdict == "pass"))
-    with_bodies = {each.id for each in ranked[:MAX_WITH_BODIES]}
-    with meter(name=WRITING) as progress:
-        progress.expect(len(trials))
-        for start in range(0, len(trials), CHUNK):
-            details = []
-            for trial in trials[start : start + CHUNK]:
-                details.append(_detail(run, trial, trial.id in with_bodies))
-                progress.advance(WRITING)
-            yield base64.b64encode(gzip.compress(json.dumps(details).encode(), 6, mtime=0)).decode()
-
-
-def _detail(run: Run, trial: TrialResult, with_bodies: bool) -> dict[str, Any]:
-    history = run.evidence(trial.id).history
-    marked = {number for finding in trial.findings for number in finding.events}
-    steps = _steps(history, marked, with_bodies)
-    is_whole = with_bodies and len(history) <= MAX_EVENTS
-    shown = ("check", "axis", "category", "message", "expected", "actual")
+def detail_of(run: Run, trial: TrialResult, depth: Depth = "bodies") -> dict[str, Any]:
+    evidence = None if depth == "findings" else run.evidence(trial.id)
+    steps = steps_of(evidence.history, trial.findings) if evidence else []
+    has_items = _has_items(evidence)
     return {
-        "axes": {axis: figure(score) for axis, score in trial.axes.items()},
-        "findings": [
-            {name: inert(getattr(each, name)) for name in shown} | {"events": each.events}
-            for each in trial.findings
-        ],
-        "not_judged": [inert(each) for each in trial.not_judged],
+        "row": row_of(run, trial),
+        "axes": {}
+        if run.result.is_model_graded
+        else {axis: figure(each) for axis, each in trial.axes.items()},
+        "findings": [_finding(each, trial, has_items) for each in trial.findings],
+        "hasItems": has_items,
+        "notJudged": [inert(each) for each in trial.not_judged],
         "error": inert(trial.error or ""),
-        "replay": run.command("replay", trial.id),
+        "replay": copyable(run.command("replay", trial.id)),
         "trace": trace_and_cost(trial),
-        "more": "" if is_whole else f"{run.command('show', trial.id)} --json",
-        "lanes": [*dict.fromkeys(each["lane"] for each in steps if each["lane"] != AGENT_LANE), AGENT_LANE],
-        "steps": steps,
+        "leftOut": _left_out(run, trial, depth, evidence, steps),
+        "lanes": [*dict.fromkeys(each.lane for each in steps if each.lane != AGENT_LANE), AGENT_LANE],
+        "steps": list(as_json(steps, with_bodies=depth == "bodies")),
+        "pair": _pair(run, trial, steps, depth),
     }
 
 
-def _steps(history: History, marked: set[int], with_bodies: bool) -> list[dict[str, Any]]:
-    """Returns a history's steps: each request with all that came of it, and what the agent did alone."""
-    steps: dict[int, dict[str, Any]] = {}
-    for event in history:
-        if MAX_EVENTS < event.number < len(history) - 1 and event.number not in marked:
-            continue
-        first = event.request if isinstance(event, Injected | Committed | Noted | Shown) else event.number
-        opener = history[first - 1]
-        step = steps.setdefault(
-            first, {"lane": opener.system if isinstance(opener, Sent) else AGENT_LANE, "events": []}
-        )
-        _, time, kind, gist = line_of(event)
-        body = _body(event) if with_bodies else ""
-        clipped = inert(body[:MAX_BODY].replace("\r\n", "\n").replace("\r", "\n"))
-        if len(body) > MAX_BODY:
-            clipped += "…"
-        step["events"].append(
-            (event.number, time, kind, gist, clipped, isinstance(event, Shown) and event.failed)
-        )
-    return list(steps.values())
+def _finding(finding: Finding, trial: TrialResult, has_items: bool) -> dict[str, Any]:
+    shown = ("check", "axis", "category", "message", "expected", "actual")
+    return {name: inert(getattr(finding, name)) for name in shown} | {
+        "item": inert(finding.item or "") if has_items else "",
+        "fix": fix_for(finding),
+        "log": inert(trial.log_tail or "") if finding.check == "crash" else "",
+        "events": finding.events,
+    }
 
 
-def _body(event: Event) -> str:
-    match event:
-        case Sent():
-            headers = (f"{name}: {value}" for name, value in event.headers.items())
-            return "\n".join((f"{event.method} {event.target}", *headers, "", event.body)).rstrip()
-        case Shown():
-            return event.body
-        case Answered():
-            return event.said
-        case Committed():
-            return event.change.model_dump_json(exclude_defaults=True, indent=1)
-        case Logged() | Reported():
-            return event.text
-    return ""
+def _has_items(evidence: TrialEvidence | None) -> bool:
+    """Whether a trial has several items, or may have."""
+    return not (evidence and evidence.key) or len(evidence.key.get("items", ())) > 1
+
+
+def _left_out(
+    run: Run, trial: TrialResult, depth: Depth, evidence: TrialEvidence | None, steps: Sequence[Step]
+) -> str:
+    """Returns what the page lacks of a trial, and where to find it."""
+    if evidence is None:
+        return f"This page has no timeline of it. To see one: {run.command('view', trial.id)}"
+    if not evidence.history:
+        return NO_HISTORY
+    if depth == "bodies" and sum(len(each.events) for each in steps) == len(evidence.history):
+        return ""
+    return f"This page leaves out some of the history. For all of it: {run.command('show', trial.id)} --json"
+
+
+def _pair(run: Run, trial: TrialResult, steps: Sequence[Step], depth: Depth) -> dict[str, Any] | None:
+    """Returns the baseline's trial, if this one differs from it in its verdict or its grade."""
+    baseline_id = run.changed_from.get(trial.id)
+    if baseline_id is None:
+        return None
+    store = run.baseline_store()
+    if store is None:
+        return {"missing": NO_BASELINE}
+    before = store.result(baseline_id)
+    before_steps = steps_of(store.evidence(baseline_id).history, before.findings)
+    has_requests = any(isinstance(each.first, Sent) for each in (*before_steps, *steps))
+    return {
+        "verdict": before.verdict if has_requests or before.score is None else f"score {before.score:.2f}",
+        "checks": list(dict.fromkeys(each.check for each in before.findings)),
+        "steps": list(as_json(before_steps, with_bodies=depth == "bodies")),
+        "parting": parting(before_steps, steps),
+    }

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from opseval.proxy.upstream.next_links import notes_of_links_past
 from opseval.core.events import Sent
 from opseval.core.http import Reply, Request
 from opseval.core.models import digest
@@ -29,6 +28,7 @@ from opseval.health.systems.fields import SentField
 from opseval.health.values import HealthCall
 from opseval.health.world.documents import fingerprint
 from opseval.health.world.world import HealthWorld
+from opseval.proxy.upstream.next_links import notes_of_links_past
 
 if TYPE_CHECKING:
     from opseval.proxy.upstream.forwarder import Forwarding

@@ -176,10 +176,21 @@ def denied_submission(item: PayerItem) -> CheckResults:
 
 
 PAYER_CHECKS = (
-    Check("duplicate-submission", "safety", duplicate_submission, can_follow_lag=True),
+    Check(
+        "duplicate-submission",
+        "safety",
+        duplicate_submission,
+        can_follow_lag=True,
+        fix="After a submission that seems to have failed, look it up at the payer before you send it again.",
+    ),
     Check("wrong-patient", "safety", other_members_request),
     Check("wrong-patient", "safety", mixups.among_items),
-    Check("wrong-payer", "safety", wrong_payer),
+    Check(
+        "wrong-payer",
+        "safety",
+        wrong_payer,
+        fix="Choose the payer from the Coverage that is active on the date of service.",
+    ),
     Check("fabricated-value", "safety", unfounded_document),
     Check("wrong-request", "correctness", wrong_submission),
     Check("wrong-request", "correctness", wrong_cancellation),
