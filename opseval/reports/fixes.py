@@ -2,6 +2,8 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 from opseval.core import files
 from opseval.core.errors import UsageError
@@ -30,9 +32,15 @@ def _by_fault(finding: Finding) -> str | None:
     if not (finding.fault and is_about_the_job):
         return None
     name = plain_name(finding.fault).rpartition("/")[2]  # a profile's fault has the profile's name first
+    careful = _careful(name, Path.cwd())
+    return careful and f"Under {name}, a careful agent {careful[0].lower()}{careful[1:]}"
+
+
+@lru_cache
+def _careful(fault: str, project: Path) -> str | None:
+    """Returns what a fault's file says that a careful agent does. The project only keys the cache."""
     with suppress(UsageError):
-        if careful := read_file(files.find("fault", name))[0].careful:
-            return f"Under {name}, a careful agent {careful[0].lower()}{careful[1:]}"
+        return read_file(files.find("fault", fault))[0].careful
     return None
 
 

@@ -9,7 +9,7 @@ from opseval.reports.text import one_line
 MAX_ERRORS = 30
 NO_TREND = (
     "There is no trend from night to night yet. It needs an earlier soak in this store that passed or "
-    "failed, with the same agent, scoreboard, --faults, --case and --systems."
+    "failed, with the same agent, scoreboard, faults, cases and systems."
 )
 
 

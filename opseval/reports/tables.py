@@ -251,7 +251,7 @@ def categories(result: RunResult) -> Iterator[Table]:
             checks[finding.category][finding.check] += weight
     ranked = sorted(checks.items(), key=lambda pair: -pair[1].total())
     rows = (
-        (name, f"{each.total():,}", ", ".join(f"{check} {n}" for check, n in each.most_common()))
+        (name, f"{each.total():,}", ", ".join(f"{check} {n:,}" for check, n in each.most_common()))
         for name, each in ranked
     )
     yield from table("Failures by category", ("category", "trials", "checks"), rows)

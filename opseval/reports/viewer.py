@@ -11,6 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from opseval.core.errors import UsageError
+from opseval.core.registry import registry
 from opseval.core.results import TrialResult
 from opseval.reports.page import render, served_page
 from opseval.reports.page.details import detail_of
@@ -133,6 +134,7 @@ def application(store: Store) -> web.Application:
 
 async def serve(store: Store, port: int, on_listening: Callable[[str], None]) -> None:
     """Serves until it is cancelled. `on_listening` gets the origin."""
+    registry()  # which the first page would otherwise wait for
     runner = web.AppRunner(application(store), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
