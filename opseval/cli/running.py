@@ -20,7 +20,7 @@ from opseval.proxy.profile import load_profile
 from opseval.reports import outputs
 from opseval.reports.progress import meter
 from opseval.reports.terminal import print_run
-from opseval.reports.text import console, print_json
+from opseval.reports.text import console, one_line, print_json
 from opseval.runs.requests import Selection
 from opseval.runs.run import PreparedRun, RunRequest
 from opseval.runs.stored import Run, open_baseline, open_plan
@@ -112,8 +112,8 @@ def execute(
     )
     prepared = replace(prepared, conditions=conditions, labels=_labels(store_options.label or ()))
     prepared.checked_plan()
-    for note in prepared.notes_on_faults():
-        typer.echo(note, err=True)
+    for note in prepared.warnings():
+        typer.echo(one_line(note, 1000), err=True)
     store = Store(store_options.store, to_write=True)
     outputs.prepare(wanted.paths)  # once the store exists, so that no report can take its place
     run_id = prepared.begin(store, store.find(store_options.resume)[0] if store_options.resume else None)

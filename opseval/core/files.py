@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,6 +68,16 @@ class Document:
             return UsageError(f"the stored run: {message}")
         path, position = self.origin(at, culprit[1] if culprit else "")
         return UsageError(f"{path}:{position.line}: {message}{position.hint}")
+
+    def folder_of(self, at: Place) -> Path:
+        """Returns the folder of the file in which a value was written."""
+        if len(self.paths) == 1:
+            return self.paths[0].parent
+        return max(self.paths, key=lambda path: _depth_in(self._own_data[path], at)).parent
+
+    @cached_property
+    def _own_data(self) -> dict[Path, dict[str, Any]]:
+        return {path: read(path) for path in self.paths}
 
     def origin(self, at: Place, word: str = "") -> tuple[Path, Position]:
         """Returns the file in which a value was written, and where. A `word` within it narrows the line."""
@@ -227,6 +238,17 @@ def limit(path: Path, data: Any, most_values: int = MAX_VALUES) -> None:
         level = children
     if level:
         raise UsageError(f"{path}: {TOO_DEEP}")
+
+
+def _depth_in(data: Any, at: Place) -> int:
+    """Returns how many steps of a place some data has, through its maps."""
+    for depth, step in enumerate(at):
+        keys = {str(each): each for each in data} if isinstance(data, dict) and step not in data else {}
+        key = keys.get(str(step), step)  # a case may be named by a number
+        if not (isinstance(data, dict) and key in data):
+            return depth
+        data = data[key]
+    return len(at)
 
 
 def named(folder: Path) -> dict[str, Path]:

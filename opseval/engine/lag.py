@@ -13,6 +13,7 @@ TURNS = 8  # of the event loop, about as many as a request and its reply take
 PROBE_SECONDS = 0.05
 BUSY_SECONDS = 0.05  # above this no trial starts
 SPOILING_SECONDS = 0.5  # a third of the built-in agents' shortest timeout
+MAX_OWN_LOAD_SECONDS = SPOILING_SECONDS / 2  # of CPU. An agent that costs more is excused no lag.
 INFLATING_SHARE = 0.05  # of a passed trial's seconds, past which it is worth running again
 BACKLOG_SECONDS = 0.25  # in which the requests that waited are served
 

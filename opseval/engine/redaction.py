@@ -21,6 +21,7 @@ from opseval.store.records import TrialEvidence
 from opseval.store.store import TrialRow, compressed
 
 ASSIGNED = re.compile(r"""(?<![\w-])(--[\w-]+[= ]|\w+=)["']?(?!-)([^\s"']+)""")
+NO_SECRET = re.compile(r"(?i)|[01]|true|false|yes|no|none|[${].*")  # a switch, or the name of a variable
 LONG = 16  # a shorter value of letters alone, such as "password", is also a word of ordinary text
 
 
@@ -29,17 +30,24 @@ class Redactor:
 
     def __init__(self, command: str, known: Mapping[str, str] | None = None) -> None:
         self._command = well_formed(command)
+        named = [*_named_values(self._command), *(known or {}).items()]
         self._labels = {
             spelling: f"<redacted:{name}>"
-            for name, secret in (*_named_values(self._command), *(known or {}).items())
-            if len(secret) >= LONG or (len(secret) >= MIN_OWN_SECRET and re.search(r"[^a-zA-Z_-]", secret))
+            for name, secret in named
+            if _is_unmistakable(secret)
             for spelling in _spellings(secret)
         }
+        # The names of those that read like ordinary text, which no search can remove from a log.
+        self.too_plain = list(
+            dict.fromkeys(
+                name for name, each in named if not (_is_unmistakable(each) or NO_SECRET.fullmatch(each))
+            )
+        )
 
     @property
     def command(self) -> str:
         """The agent's command, without its secrets."""
-        return self.text(without_own_secrets(self._command))
+        return ASSIGNED.sub(_without_value, self.text(without_own_secrets(self._command)))
 
     def text(self, text: str) -> str:
         """Returns a text without its secrets."""
@@ -64,6 +72,18 @@ class Redactor:
         return TrialRow.of(
             place, _replace(result, _longest_first(pieces | found)), _replace(evidence, _longest_first(found))
         )
+
+
+def _is_unmistakable(secret: str) -> bool:
+    return len(secret) >= LONG or (len(secret) >= MIN_OWN_SECRET and bool(re.search(r"[^a-zA-Z_-]", secret)))
+
+
+def _without_value(assigned: re.Match[str]) -> str:
+    """Returns an assignment in a command, with a label for its value if that is named like a secret."""
+    name, value = assigned.groups()
+    if not SECRET_NAME.search(name[:-1]) or value.startswith(("<redacted", "$", "{")):
+        return assigned[0]
+    return assigned[0].removesuffix(value) + "<redacted>"
 
 
 def _named_values(command: str) -> Iterator[tuple[str, str]]:

@@ -2,26 +2,27 @@
 
 import asyncio
 import secrets
-import tempfile
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from opseval import __version__
 from opseval.agents.base import Agent, AgentContext, AgentEnd
 from opseval.core.encoded_secrets import encoded_secrets
 from opseval.core.errors import Inconclusive, UsageError, described
-from opseval.core.events import Ended, History, Logged, Reported
+from opseval.core.events import Ended, History, Reported
 from opseval.core.keys import AnswerKey
+from opseval.core.leftovers import temporary_folder
 from opseval.core.models import well_formed
 from opseval.core.operations import MODEL
 from opseval.core.results import Score, TrialResult
-from opseval.core.secrets import without_own_secrets
+from opseval.engine.agent_log import AgentLog
 from opseval.engine.judging import ask_judges
-from opseval.engine.lag import LagGuard
+from opseval.engine.lag import MAX_OWN_LOAD_SECONDS, LagGuard
+from opseval.engine.own_load import OwnLoad
 from opseval.engine.plan import Conditions, Planned, PlannedTrial
 from opseval.engine.supervision import supervise
 from opseval.engine.trial_context import SystemMakers, TrialContext
@@ -112,6 +113,11 @@ class _TrialRunner:
     lag: LagGuard | None
     trial: TrialContext | None = None  # once its world is built
 
+    @cached_property
+    def own_load(self) -> OwnLoad | None:
+        """It is measured on the last try alone, by which opseval has imported all that the trial needs."""
+        return OwnLoad() if self.lag and self.lag.is_last_try else None
+
     async def run(self, salt: str) -> Score:
         await self.agent.reset()
         async with AsyncExitStack() as until_scored:
@@ -177,11 +183,10 @@ class _TrialRunner:
     def _agent_context(
         self, trial: TrialContext, makers: SystemMakers, stack: AsyncExitStack
     ) -> AgentContext:
-        def log(text: str) -> None:
-            trial.recorder.add(Logged, text=without_own_secrets(trial.world.secrets.redact(text)))
-
-        temporary = tempfile.TemporaryDirectory(prefix="opseval-", ignore_cleanup_errors=True)
-        folder = Path(stack.enter_context(temporary))
+        agent_log = AgentLog(trial.recorder, trial.world.secrets)
+        stack.callback(agent_log.flush)
+        log = self.own_load.of_log(agent_log.write) if self.own_load else agent_log.write
+        folder = Path(stack.enter_context(temporary_folder()))
         (folder / "state").mkdir()
         endpoint = trial.open_endpoint(folder / "state", makers)
         transport = None if self.listener else memory.MemoryTransport(endpoint.handle, trial.world.clock)
@@ -199,12 +204,13 @@ class _TrialRunner:
         """Starts the clock, and lets requests reach the trial until the stack closes."""
         clock = trial.world.clock
         clock.reset()
+        handle = self.own_load.of_requests(endpoint.handle) if self.own_load else endpoint.handle
         if lag := self.lag:
             endpoint.lag = lambda: lag.seconds(clock.wall_seconds)
         for own in own_listeners.values():
-            stack.enter_context(own.serving(endpoint.handle))
+            stack.enter_context(own.serving(handle))
         if self.listener:
-            stack.enter_context(self.listener.serving(trial.task_id, endpoint.handle))
+            stack.enter_context(self.listener.serving(trial.task_id, handle))
             is_fixed = self.conditions.listen.has_fixed_systems
             if self.agent.is_long_lived or is_fixed:
                 stack.enter_context(
@@ -244,7 +250,10 @@ class _TrialRunner:
         if judges_failure and score.verdict != "fail":  # what the rules found needs no judge
             raise judges_failure
         # An agent that floods opseval makes its own lag.
-        if self.lag and endpoint.worst_lag_seconds and not endpoint.fatal_error.done():
+        is_its_own = endpoint.fatal_error.done() or (
+            self.own_load and self.own_load.seconds > MAX_OWN_LOAD_SECONDS
+        )
+        if self.lag and endpoint.worst_lag_seconds and not is_its_own:
             excusable = {each.name for each in scenario.checks if each.can_follow_lag}
             return self.lag.void_if_affected(
                 score, endpoint.events_before_lag, endpoint.worst_lag_seconds, excusable

@@ -152,6 +152,16 @@ class PreparedRun:
                 f"{error}. Finished trials are kept: mend that, and repeat the command with --resume {run_id}"
             ) from None
 
+    def warnings(self) -> list[str]:
+        """Returns what the user should know before the run starts."""
+        names = [] if self.agent.is_built_in else Redactor(self.agent.name, self.agent.secrets).too_plain
+        places = ", ".join("the agent's command" if each == "command" else each for each in names)
+        on_secrets = (
+            f"A secret in {places} is too short to be told from other text, so it is stored if the agent "
+            "prints or sends it. Use 8 or more characters with a digit, or any 16."
+        )
+        return [*self.notes_on_faults(), *([on_secrets] if names else [])]
+
     def notes_on_faults(self) -> list[str]:
         """Returns a note on each fault that can't act everywhere. It refuses one that can't and must."""
         spared = list(spared_faults(self.run_request.trials, self.agent))

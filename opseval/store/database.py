@@ -1,9 +1,9 @@
 """Opens a store's database, and brings its schema up to date. What is damaged or newer is left as it is."""
 
+import os
 import re
 import shutil
 import sqlite3
-import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +12,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from opseval.core.errors import UsageError
+from opseval.core.leftovers import temporary_folder
 from opseval.store import schema
 
 DEFAULT_PATH = Path(".opseval/runs.db")
@@ -56,13 +57,14 @@ class Database:
         self.name = str(self.path or _without_password(url))
         self.is_default = self.path == DEFAULT_PATH
         self.was_named = bool(where)  # even the default, where opseval.toml or a variable may name another
+        self._is_read_only = False
         self.is_export = self.path is not None and is_export(self.path)
         if self.is_export and to_write:
             raise StoreError(
                 f"{self.name} is an exported run, which is never written to; give another --store"
             )
         with self._as_store_errors():
-            self._engine = _sqlite(self._sqlite_file(to_write)) if self.is_sqlite else _postgresql(url)
+            self._engine = self._sqlite_engine(to_write) if self.is_sqlite else _postgresql(url)
         weakref.finalize(self, self._engine.dispose)  # which folds SQLite's log into its one file
         try:
             self._prepare(to_write)
@@ -80,6 +82,8 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
+        if self._is_read_only:
+            raise StoreError(f"{self.name} or its folder is read-only; copy it to where it can be written")
         with self._as_store_errors(), self._engine.begin() as connection:
             if self.is_sqlite:  # A transaction that began as a reader could not wait for another writer.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -101,14 +105,34 @@ class Database:
             connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(EXPORT_MARK)}")
             connection.exec_driver_sql("PRAGMA journal_mode = DELETE")  # so that it is one file
 
+    def _sqlite_engine(self, to_write: bool) -> sa.Engine:
+        """Returns the engine. SQLite can't make its side files beside a store that is read-only."""
+        path = self._sqlite_file(to_write)
+        if (
+            to_write
+            or path is None
+            or all(os.access(each, os.W_OK) for each in (path, path.resolve().parent))
+        ):
+            return _sqlite(path)
+        self._is_read_only = True
+        if path.with_name(f"{path.name}-wal").exists():  # which has its latest trials
+            return _sqlite(self._copied(path, "", "-wal"))
+        return _sqlite(path, is_immutable=True)
+
+    def _copied(self, path: Path, *suffixes: str) -> Path:
+        """Returns the path of a copy of a store's files."""
+        self._copy = temporary_folder()
+        for suffix in suffixes:
+            shutil.copyfile(f"{path}{suffix}", Path(self._copy.name, f"copy{suffix}"))
+        return Path(self._copy.name, "copy")
+
     def _sqlite_file(self, to_write: bool) -> Path | None:
         """Returns the file to open, with its folder made ready. None stands for a store in memory."""
         path = self.path
         if path and path.exists() and not path.is_file():
             raise StoreError(f"{path} is not a file; name one, such as {DEFAULT_PATH}")
         if path and self.is_export:
-            self._copy = tempfile.TemporaryDirectory(prefix="opseval-")
-            path = Path(shutil.copyfile(path, Path(self._copy.name, "copy")))
+            path = self._copied(path, "")
         elif path and to_write:
             path.parent.mkdir(parents=True, exist_ok=True)
             if self.is_default and not path.exists():
@@ -205,11 +229,13 @@ def _without_password(url: sa.URL) -> str:
     return parts.render_as_string()
 
 
-def _sqlite(path: Path | None) -> sa.Engine:
-    target = str(path.resolve()) if path else ":memory:"
+def _sqlite(path: Path | None, *, is_immutable: bool = False) -> sa.Engine:
+    target = path.resolve().as_uri() if path else "file::memory:"
+    if is_immutable:
+        target += "?immutable=1"
 
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(target, timeout=LOCK_SECONDS, check_same_thread=False)
+        connection = sqlite3.connect(target, timeout=LOCK_SECONDS, check_same_thread=False, uri=True)
         try:
             connection.execute("PRAGMA synchronous = NORMAL")  # a power cut may lose trials, but no more
         except sqlite3.Error:

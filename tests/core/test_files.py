@@ -1,6 +1,7 @@
 import pytest
 
 import opseval
+from opseval.core import yaml_text
 from opseval.core.errors import UsageError
 from opseval.workflows.scenario_file import load_scenario
 
@@ -60,3 +61,19 @@ def test_a_projects_file_may_extend_the_built_in_of_the_same_name(project):
 
 def test_the_public_python_surface():
     assert opseval.__all__ == ["Result", "UsageError", "__version__", "run"]
+
+
+def test_a_file_is_parsed_no_more_often_for_having_many_cases(project, monkeypatch):
+    parsed = []
+    make = yaml_text._yaml
+    monkeypatch.setattr(yaml_text, "_yaml", lambda: parsed.append(1) or make())
+    project("chart.json", '{"resourceType": "Patient", "id": "p"}')
+    counts = []
+    for size in (1, 1, 30):  # the first also reads what is read only once
+        cases = "".join(f"  {number}: {{chart: chart.json}}\n" for number in range(size))
+        parsed.clear()
+        assert (
+            len(load_scenario(str(project("s.yaml", f"extends: eligibility\ncases:\n{cases}"))).cases) > size
+        )
+        counts.append(len(parsed))
+    assert counts[1] == counts[2]

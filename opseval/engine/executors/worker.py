@@ -10,7 +10,6 @@ import secrets
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -18,8 +17,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from opseval.agents.base import Agent
-from opseval.agents.process import kill_all
+from opseval.core.descendants import kill_all
 from opseval.core.errors import OpsevalError
+from opseval.core.leftovers import temporary_folder
 from opseval.core.process import take_over
 from opseval.core.registry import add_project_plugins, registry
 from opseval.engine.executors.base import FinishedTrial
@@ -64,7 +64,7 @@ def main() -> None:
     connection: Connection[WorkerOutcome, WorkerSetup | TrialMessage] = Connection(0)
     with (
         suppress(EOFError, ConnectionError, KeyboardInterrupt),
-        tempfile.TemporaryDirectory(prefix="opseval-") as folder,
+        temporary_folder() as folder,
     ):
         try:
             # They come first, since the setup may hold the effects of these plug-ins.

@@ -112,7 +112,7 @@ def read_additions(
         placed |= {("cases", case, "checks", name): each for name, each in some.items()}
     _lint(placed, document)
     in_python = {(*at, "python"): each.python for at, each in placed.items() if each.python}
-    beside = (document.origin(at)[0].parent for at in in_python)
+    beside = (document.folder_of(at) for at in in_python)
     folders = stored.check_folders if stored else tuple(dict.fromkeys(map(str, beside)))
     return Additions(
         checks=checks,
@@ -151,7 +151,7 @@ class _ChartFiles:
 
     def add(self, written: str, at: files.Place) -> Iterator[str]:
         """Reads the file or the folder at a path as it was written, and returns each file's digest."""
-        path = self._document.origin(at)[0].parent / written
+        path = self._document.folder_of(at) / written
         try:
             every = charts.files_at(path)
             found = [each for each in every if each not in self._digests]
@@ -199,7 +199,7 @@ def _import(name: str, folders: tuple[str, ...], document: files.Document, at: f
     except (Exception, SystemExit) as error:
         raise document.error(at, f"can't import {name}: {type(error).__name__}: {error}") from None
     module = sys.modules[name.partition(":")[0]]
-    beside = document.origin(at)[0].parent / f"{module.__name__}.py" if document.paths else None
+    beside = document.folder_of(at) / f"{module.__name__}.py" if document.paths else None
     if (
         beside
         and beside.exists()
