@@ -26,6 +26,7 @@ from opseval.cli import (
     sweep,
     view,
 )
+from opseval.cli.stale_reports import remove_stale_named_in
 from opseval.core.errors import Inconclusive, UsageError
 from opseval.core.process import take_over
 
@@ -70,7 +71,11 @@ def root(
         from opseval.cli.defaults import flag_defaults
         from opseval.core.config import load_config
 
-        context.default_map = flag_defaults(load_config(), context)
+        try:
+            context.default_map = flag_defaults(load_config(), context)
+        except UsageError:
+            remove_stale_named_in(sys.argv[1:])
+            raise
 
 
 def main() -> None:
@@ -81,6 +86,7 @@ def main() -> None:
     except UsageError as error:
         _exit_with_error(_with_its_line(str(error)))
     except typer.TyperException as error:
+        remove_stale_named_in(sys.argv[1:])
         _exit_with_error(f"{error.format_message()} See 'opseval --help'.")
     except (KeyboardInterrupt, typer.Abort):
         sys.exit(INTERRUPTED_STATUS)

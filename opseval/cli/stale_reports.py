@@ -1,13 +1,18 @@
 """Removes the reports of an earlier command, so that one which is cut short leaves no old verdict behind."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
+REPORT_FLAGS = ("--html", "--junit", "--markdown", "--export")
 
-def remove_stale(reports: Iterable[Path], arguments: Iterable[object]) -> None:
+
+def remove_stale(reports: Sequence[Path], arguments: Iterable[object]) -> None:
     """Removes each report's file, unless it is a store or the command also reads it, as it may a baseline."""
-    from opseval.store.database import is_live_store
+    if not reports:
+        return
+    from opseval.store.database import is_live_store  # which is slow to import
 
     texts = [str(each) for each in arguments if isinstance(each, str | Path)]
     for path in reports:
@@ -16,6 +21,15 @@ def remove_stale(reports: Iterable[Path], arguments: Iterable[object]) -> None:
             is_stream = path.is_relative_to("/dev")  # such as /dev/stdout, which may lead to a log
             if path.is_file() and not (is_input or is_stream or is_live_store(path)):
                 _remove(path)
+
+
+def remove_stale_named_in(words: Sequence[str]) -> None:
+    """Removes the reports that a command line names, for a command that can't be parsed."""
+    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    reports = [Path(part) for flag, part in pairwise(parts) if flag in REPORT_FLAGS]
+    others = [part for flag, part in pairwise(parts) if flag not in REPORT_FLAGS]
+    if "--dry-run" not in parts:
+        remove_stale(reports, others)
 
 
 def _is_same(path: Path, other: str) -> bool:

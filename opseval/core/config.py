@@ -1,25 +1,20 @@
 """`opseval.toml`: defaults for flags, where opseval listens, and the agents that a project names."""
 
-import re
-import tomllib
 from dataclasses import dataclass
-from datetime import date, time
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, IPvAnyAddress, JsonValue, model_validator
-from pydantic_core import to_jsonable_python
 
-from opseval.core import files, yaml_text
+from opseval.core import files
 from opseval.core.described_systems import known_systems, load_system
-from opseval.core.errors import UsageError, suggestion
+from opseval.core.errors import suggestion
 from opseval.core.models import AnyCase, CommaSeparated, Frozen, Names
 from opseval.core.registry import add_project_plugins, registry
-from opseval.core.spelt_numbers import as_spelt
-from opseval.core.stray_characters import not_utf8, stray_character_hint
 from opseval.core.task import Status
 from opseval.core.tokens import Prices
+from opseval.core.toml_text import TomlDocument, read_toml
 
 PATH = Path("opseval.toml")
 LOOPBACK = IPv4Address("127.0.0.1")
@@ -155,26 +150,6 @@ class ConfigTables(Frozen):
 
 
 @dataclass(frozen=True)
-class TomlDocument(files.Document):
-    """The content of a TOML file, which can still say where a value was written."""
-
-    text: str = ""
-
-    def origin(self, at: files.Place, word: str = "") -> tuple[Path, yaml_text.Position]:
-        """Returns the file, and where a value was written in it."""
-        text = re.sub(r"(?m)^[ \t]*#.*", "", self.text)
-        position = 0
-        # tomllib keeps no positions, so each step of the place is looked for after the one before.
-        for step in at:
-            key = re.compile(rf"""(?<![\w-]){re.escape(str(step))}(?=["']?[ \t]*[=.\]])""")
-            if found := key.search(text, position):
-                position = found.end()
-        line = text.count("\n", 0, position) + 1
-        hint = stray_character_hint(self.text.split("\n"), line, line)
-        return self.paths[0], yaml_text.Position(len(at), line, hint)
-
-
-@dataclass(frozen=True)
 class Config:
     """A project's settings, as they were read."""
 
@@ -188,7 +163,7 @@ class Config:
 
 def load_config(path: Path = PATH) -> Config:
     """Returns a project's settings, or the defaults if it has no such file. It also adds its plug-ins."""
-    document = _read(path) if path.exists() else TomlDocument((path,), {})
+    document = read_toml(path) if path.exists() else TomlDocument((path,), {})
     data = document.data
     tables = document.parse(
         ConfigTables, {key: data[key] for key in ConfigTables.model_fields if key in data}
@@ -214,36 +189,3 @@ def _check_systems(tables: ConfigTables, document: TomlDocument) -> None:
                 raise document.error(at, f"unknown key; {suggestion(name, [*built_in, *beside])}")
             for key in given.model_fields_set.difference(system.credential_keys):
                 raise document.error((*at, key), f"unknown key; {suggestion(key, system.credential_keys)}")
-
-
-def _read(path: Path) -> TomlDocument:
-    try:
-        text = files.read_bytes(path).decode("utf-8-sig")
-        data = tomllib.loads(text, parse_float=lambda spelling: as_spelt(float(spelling), spelling))
-    except UnicodeDecodeError as error:
-        raise not_utf8(path, error) from None
-    except tomllib.TOMLDecodeError as error:
-        problem, _, position = str(error).rpartition(" (at ")
-        lines = text.rstrip().split("\n")
-        found = re.search(r"\d+", position)
-        number = min(int(found[0]), len(lines)) if found else len(lines)
-        if problem == "Cannot overwrite a value":
-            problem = f"the key {lines[number - 1].partition('=')[0].strip()} is repeated"
-        elif problem in ("Invalid value", "Expected newline or end of document after a statement"):
-            problem = 'the value is not a number, a date, true or false; put text in quotes, as in "00431"'
-        elif problem in ("Unescaped '\\' in a string", "Invalid hex value"):
-            problem = "in double quotes, write a backslash twice, or use single quotes"
-        hint = stray_character_hint(lines, number, number)
-        raise UsageError(f"{path}:{number}: {problem}{hint}") from None
-    except (RecursionError, ValueError):
-        raise UsageError(f"{path}: a value is too long, or {yaml_text.TOO_DEEP}") from None
-    files.limit(path, data)
-    return TomlDocument((path,), _with_dates_as_text(data), text)
-
-
-def _with_dates_as_text(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_dates_as_text(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_with_dates_as_text(each) for each in value]
-    return to_jsonable_python(value) if isinstance(value, date | time) else value

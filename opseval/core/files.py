@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 
 from opseval.core import yaml_text
+from opseval.core.comma_lists import with_lists_rejoined
 from opseval.core.errors import UsageError, choose, suggestion
 from opseval.core.invalid_values import why_invalid
 from opseval.core.models import split_names
@@ -45,6 +46,7 @@ class Document:
 
     def parse(self, model: type[Model], value: Any, at: Place = ()) -> Model:
         """Returns a value as a model. Raises a UsageError that names the place of a mistake."""
+        value = with_lists_rejoined(value, [model])
         try:
             return model.model_validate(value, extra="forbid")
         except ValidationError as error:

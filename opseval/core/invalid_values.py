@@ -1,12 +1,13 @@
 """Says why a model refused a file's value, in the terms of the person who wrote the file."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from opseval.core.comma_lists import models_in
 from opseval.core.errors import suggestion
 
 MAX_CHARACTERS_QUOTED = 60
@@ -32,13 +33,13 @@ def why_invalid(error: ValidationError, model: type[BaseModel], value: Any) -> t
     """Returns the place within the value of its most telling mistake, and what is wrong there."""
     problems = [(_place(each, value), each) for each in error.errors(include_url=False)]
     # A misspelt key also makes the real one missing; the misspelling is the better clue.
-    unknown = [pair for pair in problems if pair[1]["type"] == "extra_forbidden"]
+    unknown = [pair for pair in problems if pair[1]["type"] in ("extra_forbidden", "invalid_key")]
     first_place = (unknown or problems)[0][0]
     # Of the forms that a value may take, the one that was meant fails deepest.
     within = [pair for pair in unknown or problems if pair[0][: len(first_place)] == first_place]
     place, problem = max(within, key=lambda pair: (len(pair[0]), _expected(pair[1]) is None))
     if unknown:
-        return place, _unknown_key(model, place)
+        return place, unknown_key(place[-1], _value_at(value, place), _keys_at(model, place))
     return place, _message(problem)
 
 
@@ -64,21 +65,32 @@ def _children(value: Any) -> dict[str, Any]:
     return {}
 
 
-def _unknown_key(model: type[BaseModel], place: Place) -> str:
+def unknown_key(key: object, value: Any, known: Iterable[str]) -> str:
+    """Returns what is wrong with a key. One with no value may be a part of the text before it."""
+    if value is None and ":" in str(key):
+        return "put a space after the colon"
+    hint = suggestion(str(key), known) if known else "remove it or check its spelling"
+    if value is None:
+        hint += " (within braces a comma starts a new key, so put text that has one in quotes)"
+    return f"unknown key; {hint}"
+
+
+def _value_at(value: Any, place: Place) -> Any:
+    for step in place:
+        value = _children(value).get(str(step))
+    return value
+
+
+def _keys_at(model: type[BaseModel], place: Place) -> list[str]:
+    """Returns the keys that may stand beside a place."""
     models = [model]
     for step in place[:-1]:
         fields = [each.model_fields[str(step)] for each in models if str(step) in each.model_fields]
         if fields:  # any other step is an index or a name
-            models = [inner for each in fields for inner in _models_in(each.annotation)]
-    keys = dict.fromkeys(field.alias or name for each in models for name, field in each.model_fields.items())
-    return f"unknown key; {suggestion(str(place[-1]), keys) if keys else 'remove it or check its spelling'}"
-
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for each in get_args(annotation):
-        yield from _models_in(each)
+            models = [inner for each in fields for inner in models_in(each.annotation)]
+    return list(
+        dict.fromkeys(field.alias or name for each in models for name, field in each.model_fields.items())
+    )
 
 
 def _expected(problem: ErrorDetails) -> str | None:
@@ -93,7 +105,7 @@ def _message(problem: ErrorDetails) -> str:
         return "this key is missing; add it"
     if expected := _expected(problem):
         if given is None:
-            return f"it has no value; give {expected}, or remove the key"
+            return f"it has no value; give {expected}"
         advice = "; put it in quotes" if expected == "text" and not isinstance(given, list) else ""
         return f"expected {expected}, not {_quoted(given)}{advice}"
     if problem["type"] == "literal_error":

@@ -65,7 +65,6 @@ class _Constructor(SafeConstructor):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         if isinstance(node, MappingNode):
-            _rejoin_at_commas(node)
             for key, _ in node.value:
                 if _is_plain(key) and key.value and is_invisible(key.value[0]):
                     raise ConstructorError(problem="a key starts invisibly", problem_mark=key.start_mark)
@@ -96,8 +95,9 @@ def load(path: Path, content: bytes) -> Any:
         line = len(LINE_END.split(text[: error.position]))
         hint = stray_character_hint(LINE_END.split(text), line, line)
         raise UsageError(f"{path}:{line}: YAML doesn't allow a character here{hint}") from None
-    except (ValueError, TypeError, KeyError, AssertionError) as error:
-        raise UsageError(f"{path}:1: not readable as YAML: {error}") from None
+    except (ValueError, TypeError, KeyError, AssertionError) as error:  # from a tag, as in `!!bool maybe`
+        line = len(LINE_END.split(text[: max(0, text.find("!!"))]))
+        raise UsageError(f"{path}:{line}: not readable as YAML: {error}") from None
 
 
 def locate(path: Path, content: bytes, at: tuple[str | int, ...], word: str = "") -> Position:
@@ -141,29 +141,9 @@ def _scalars(node: Node) -> Iterator[ScalarNode]:
         yield from _scalars(child)
 
 
-def _rejoin_at_commas(node: MappingNode) -> None:
-    """Reads `{faults: timeout,429}` as one value. To YAML, 429 is a second key that has none."""
-    pairs: list[tuple[Node, Node]] = []
-    for key, value in node.value:
-        is_bare = node.flow_style and _is_plain(key) and _is_plain(value) and not value.value
-        if is_bare and pairs and ":" not in _text(key.end_mark, value.start_mark):
-            last_key, last = pairs[-1]
-            if _is_plain(last) and last.tag not in (f"{TAG}null", f"{TAG}bool"):
-                comma = ", " if key.start_mark.index - last.end_mark.index > 1 else ","
-                joined = last.value + comma + key.value
-                pairs[-1] = (last_key, ScalarNode(f"{TAG}str", joined, last.start_mark, key.end_mark))
-                continue
-        pairs.append((key, value))
-    node.value = pairs
-
-
 def _is_plain(node: Node) -> bool:
     """Whether it is one value, with no quotes."""
     return isinstance(node, ScalarNode) and not node.style
-
-
-def _text(start_mark: Any, end_mark: Any) -> str:
-    return str(start_mark.buffer[start_mark.pointer : end_mark.pointer])
 
 
 def _decoded(path: Path, content: bytes) -> str:

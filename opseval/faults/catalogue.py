@@ -10,8 +10,10 @@ from pydantic import ValidationError
 
 from opseval.core import files
 from opseval.core.cells import CLEAN
+from opseval.core.comma_lists import with_lists_rejoined
 from opseval.core.described_systems import known_systems
 from opseval.core.errors import UsageError, choose, suggestion
+from opseval.core.invalid_values import unknown_key
 from opseval.core.models import Frozen, Names, first_problem
 from opseval.core.operations import COMMON_OPERATIONS
 from opseval.core.registry import registry
@@ -109,7 +111,7 @@ def _expand(spec: str, asked_as: str, groups: tuple[Path, ...]) -> list[Fault]:
 
 
 def _injection(document: files.Document, keys: dict[str, Any], at: files.Place) -> Injection:
-    name = document.choose("effect", keys.get("effect", ""), all_effects(), (*at, "effect"))
+    name, keys = _effect_and_keys(document, keys, at)
     trigger_keys = {key: value for key, value in keys.items() if key in Trigger.model_fields}
     effect_keys = {key: value for key, value in keys.items() if key not in (*trigger_keys, "effect")}
     effect = document.parse(all_effects()[name], effect_keys, at)
@@ -121,6 +123,24 @@ def _injection(document: files.Document, keys: dict[str, Any], at: files.Place) 
     if document.paths and (problem := _unknown_name(injection)):
         raise document.error(at, problem)
     return injection
+
+
+def _effect_and_keys(
+    document: files.Document, keys: dict[str, Any], at: files.Place
+) -> tuple[str, dict[str, Any]]:
+    """Returns an injection's effect and its keys. It refuses a key that neither that nor a trigger has."""
+    effects = all_effects()
+    name = document.choose("effect", keys["effect"], effects, (*at, "effect")) if "effect" in keys else None
+    models = [Trigger, *([effects[name]] if name else effects.values())]
+    keys = with_lists_rejoined(keys, models)
+    fields = (field.alias or key for each in models for key, field in each.model_fields.items())
+    known = dict.fromkeys(["effect", *fields])
+    for key in keys:
+        if key not in known and document.paths:
+            raise document.error((*at, key), unknown_key(key, keys[key], known))
+    if name is None:
+        raise document.error(at, f"it needs an `effect`; {suggestion('', effects)}")
+    return name, keys
 
 
 def _mismatch(injection: Injection) -> str | None:

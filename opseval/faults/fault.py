@@ -56,7 +56,7 @@ class Trigger(Frozen):
             return None
         if str(value).lower() == "all":
             return "all"
-        if not str(value).isdecimal() or int(value) < 1:
+        if not str(value).removeprefix("+").isdecimal() or int(value) < 1:
             raise ValueError("must be a whole number from 1, or `all`")
         return value
 

@@ -302,7 +302,7 @@ def comparison(run: Run, most: int | None = MAX_ROWS) -> Iterator[Table]:
             rows = (
                 (
                     TableCell(name_of(each), trial=each.id),
-                    "{:.2f} to {:.2f}".format(*each.scores) if each.scores else ", ".join(each.checks),
+                    " to ".join(map(figure, each.scores)) if each.scores else ", ".join(each.checks),
                     TableCell(run.command("replay", each.id), "command"),
                 )
                 for each in changed
@@ -330,6 +330,8 @@ def _changes(compared: Comparison) -> Iterator[Table]:
     footnote = (
         f"Pairs: {compared.pairs:,}. {worse}: {len(compared.broke):,}. {better}: {len(compared.fixed):,}."
     )
+    if compared.score and min(compared.score.baseline, compared.score.score) < 0:
+        footnote += " These means are not clipped at 0, as a benchmark's own score is."
     if compared.unpaired:
         footnote += f" {counted(compared.unpaired, 'trial')} had no pair."
     yield from table(f"Against the baseline, run {compared.baseline}", headers, rows, footnote)

@@ -92,7 +92,7 @@ def print_trial(run: Run, trial: TrialResult, console: Console) -> None:
     not_judged = tables.table("", ["not judged"], ([each] for each in trial.not_judged))
     _print_apart(console, [timeline, *map(_drawn, scores), *findings, *map(_drawn, not_judged)])
     console.print()
-    scored = f"score {trial.score:.2f}" if trial.score is not None else None
+    scored = f"score {tables.figure(trial.score)}" if trial.score is not None else None
     summary = one_line(", ".join(filter(None, (trial.error, trial.outcome, scored))), 500) + "."
     if run.is_waived(trial):
         summary += " A waiver covers it, so its run counts it as passed."

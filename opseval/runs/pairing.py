@@ -18,6 +18,12 @@ def differences(baseline: RunPlan, plan: RunPlan) -> Iterator[str]:
     """Yields notes on how two runs differ. Raises a UsageError if like would not be paired with like."""
     if baseline.soak or plan.soak:
         raise UsageError("a soak's trials are random, so they don't pair; its own report has the trend")
+    if baseline.benchmark and plan.benchmark and plan.benchmark.models:
+        counts = baseline.benchmark.tasks, plan.benchmark.tasks
+        if counts[0] != counts[1]:
+            raise UsageError(
+                f"the runs have {counts[0]} and {counts[1]} cases; give both the same --cases and --limit"
+            )
     advice = "so their trials can't be paired; run the baseline's agent again for a new baseline"
     for name in sorted(baseline.scenarios.keys() & plan.scenarios.keys()):
         old, new = (each.scenarios[name].version for each in (baseline, plan))
@@ -43,9 +49,9 @@ def differences(baseline: RunPlan, plan: RunPlan) -> Iterator[str]:
         if old != new:
             yield f"The baseline ran with {what} {old}, and this run with {new}."
     if baseline.benchmark and plan.benchmark:
-        for role, model in plan.benchmark.models.items():
+        for role, model in list(plan.benchmark.models.items())[1:]:  # the first is the agent
             before = baseline.benchmark.models.get(role)
-            if before != model and model != plan.agent:
+            if before != model:
                 yield f"The baseline's {role} was {before}, and this run's is {model}. That moves scores."
     if baseline.profile.name == plan.profile.name and baseline.profile.quirks != plan.profile.quirks:
         yield f"The faults of the profile {plan.profile.name} have changed since the baseline."

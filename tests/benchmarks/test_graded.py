@@ -140,10 +140,15 @@ def test_an_unreadable_grade_is_an_error_and_resuming_grades_it(benchmark):
     assert (ran.returncode, json.loads(ran.stdout)["benchmark"]["score"]) == (0, 0.5)
 
 
-def test_a_graded_case_is_shown_with_its_score_and_is_not_compared(benchmark):
+def test_a_graded_case_is_shown_with_its_score_and_a_comparison_names_another_grader(benchmark):
     result = json.loads(benchmark("healthbench", [VECTOR], grader, "--json")[0].stdout)
     assert cli("show", result["trials"][0]["id"]).stdout.endswith("Graded: score 0.50.\n")
-    assert "no axes to compare" in cli("compare", "last", "last").stderr
+    benchmark("healthbench", [VECTOR], grader, "--grader", "openai:other")
+    compared = cli("compare", "last", result["run"])
+    assert (
+        compared.returncode == 0
+        and "grader was openai:other, and this run's is openai:doctor" in compared.stdout
+    )
 
 
 def test_a_malformed_row_is_named_before_any_model_is_called(benchmark):

@@ -48,12 +48,10 @@ def test_a_number_is_still_a_number_however_it_is_spelt(project):
 
 
 def test_a_faults_body_is_sent_as_it_reads(project):
-    body = (
-        "{error: Closed, try later, reopens: 2026-03-02, at: 2026-03-02T09:00:00Z, id: 007, fee: 12.50, x: }"
-    )
+    body = "{error: Closed, reopens: 2026-03-02, at: 2026-03-02T09:00:00Z, id: 007, fee: 12.50, x: }"
     project("faults/ours.yaml", f"{FAULT}injections:\n  - {{effect: reply, status: 503, body: {body}}}")
     assert json.loads(json.dumps(parse_set("ours")[0].injections[0].keys["body"])) == {
-        "error": "Closed, try later",
+        "error": "Closed",
         "reopens": "2026-03-02",
         "at": "2026-03-02T09:00:00Z",
         "id": "007",
@@ -73,16 +71,40 @@ def test_a_comma_within_braces_goes_on_with_the_value(project):
         ("401", "429:first=2"),
         ("approved", "denied"),
     )
-    assert files.read(project("c.yaml", "a: {b: false, c, d}")) == {"a": {"b": False, "c": None, "d": None}}
-
-
-def test_a_toml_date_is_text_and_a_number_keeps_its_spelling(project):
-    content = (
-        'now = 2026-03-02T09:00:00Z\n[agents.a]\ncommand = "x"\nenv = {DAY = 2026-03-02, VERSION = 1.10}'
+    project(
+        "faults/ours.yaml",
+        FAULT + "injections: [{operation: chart.read,chart.search, effect: hang, first: +2}]",
     )
-    config = load_config(project("opseval.toml", content))
-    assert config.flags["now"] == "2026-03-02T09:00:00Z"
-    assert config.agents["a"].env == {"DAY": "2026-03-02", "VERSION": "1.10"}
+    trigger = parse_set("ours")[0].injections[0].trigger
+    assert (trigger.operation, trigger.first) == (("chart.read", "chart.search"), 2)
+
+
+def test_a_toml_value_keeps_its_spelling_as_text_and_is_still_a_number(project):
+    spellings = [
+        "2026-03-02",
+        "2026-03-02 10:00:00.50+00:00",
+        "1.10",
+        "+12025550143",
+        "1_000",
+        "0x1F",
+        "09:30:00",
+    ]
+    env = "".join(f"V{number} = {each}  # = 0x2\n" for number, each in enumerate(spellings))
+    content = f'now = 2026-03-02\n[agents.a]\ncommand = "x = 1_0,"\n[agents.a.env]\n{env}'
+    config = load_config(
+        project("opseval.toml", content + '[agents.b]\nmodel = "m"\noptions = {top_k = 1_000}')
+    )
+    assert (config.flags["now"], config.agents["a"].command) == ("2026-03-02", "x = 1_0,")
+    assert list(config.agents["a"].env.values()) == spellings
+    assert json.dumps(config.agents["b"].options) == '{"top_k": 1000}'
+
+
+def test_a_key_in_a_toml_string_is_not_taken_for_the_key(project):
+    content = (
+        '[agents.a]\ncommand = "bot.py"\ndescription = "d"\n[agents.bot]\ncommand = "x"\ndescription = [1]'
+    )
+    with pytest.raises(UsageError, match=r"opseval\.toml:6: agents\.bot\.description"):
+        load_config(project("opseval.toml", content))
 
 
 MISTAKES = [
@@ -125,6 +147,27 @@ MISTAKES = [
         "fhir has no operation",
     ),
     ("proxies", "faults:\n  - slow\n  - timout", 3, "did you mean 'timeout'"),
+    (
+        "faults",
+        FAULT + "injections:\n  - effect: hang\n    operaton: chart.read",
+        4,
+        "did you mean 'operation'",
+    ),
+    ("faults", FAULT + "injections:\n  - first: 2\n    efect: hang", 4, "did you mean 'effect'"),
+    # Within braces, no mistyped key is taken for text.
+    (
+        "scenarios",
+        BASE + "settings: {payers: {primary: {name: Acme, id:60054}}}",
+        2,
+        "a space after the colon",
+    ),
+    (
+        "scenarios",
+        BASE + "settings: {payers: {primary: {name: Acme, Inc}}}",
+        2,
+        "text that has one in quotes",
+    ),
+    ("faults", FAULT + "injections: [{effect: hang, first:2}]", 2, "first:2: put a space"),
     # Causes that can't be seen.
     ("scenarios", "extends: prior-auth\u200b", 1, "zero width space) in column 20, so remove it"),
     ("scenarios", BASE + "budgets:\n\xa0\xa0requests: 3", 3, "no-break space"),

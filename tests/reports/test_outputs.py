@@ -39,13 +39,13 @@ def test_a_write_that_fails_says_how_to_get_the_report_later():
 REPORTS = {"--html": "r.html", "--junit": "r.xml", "--markdown": "r.md", "--export": "r.db"}
 
 
-@pytest.mark.parametrize("ending", ["interrupted", "refused"])
+@pytest.mark.parametrize("ending", ["interrupted", "no-such-scenario", "--no-such-flag"])
 def test_a_run_that_gives_no_verdict_leaves_no_earlier_one_on_disk(ending):
     for name in REPORTS.values():
         Path(name).write_text("PASS")
     flags = [word for pair in REPORTS.items() for word in pair]
-    if ending == "refused":
-        assert cli("scenario", "no-such-scenario", *flags).returncode == 2
+    if ending != "interrupted":
+        assert cli("scenario", ending, *flags).returncode == 2
     else:
         arguments = ["scenario", "prior-auth", "--agent", "sh -c 'touch started; sleep 60'", *flags]
         with subprocess.Popen([sys.executable, "-m", "opseval", *arguments]) as running:
@@ -62,7 +62,8 @@ def test_a_store_and_a_file_that_the_command_reads_are_not_taken_for_stale_repor
         Path(name).write_text("PASS")
     Path("link.html").symlink_to("page.html")
     remove_stale(
-        map(Path, ("runs.db", "baseline.db", "link.html", "none/r.html")), ["./baseline.db", None, "x" * 999]
+        [*map(Path, ("runs.db", "baseline.db", "link.html", "none/r.html"))],
+        ["./baseline.db", None, "x" * 999],
     )
     assert Store("runs.db").listed() == []
     assert (Path("baseline.db").read_text(), Path("link.html").read_text()) == ("PASS", "")

@@ -80,7 +80,9 @@ def _pair(run: Run, trial: TrialResult, steps: Sequence[Step], depth: Depth) -> 
     before_steps = steps_of(store.evidence(baseline_id).history, before.findings)
     has_requests = any(isinstance(each.first, Sent) for each in (*before_steps, *steps))
     return {
-        "verdict": before.verdict if has_requests or before.score is None else f"score {before.score:.2f}",
+        "verdict": before.verdict
+        if has_requests or before.score is None
+        else f"score {figure(before.score)}",
         "checks": list(dict.fromkeys(each.check for each in before.findings)),
         "steps": list(as_json(before_steps, with_bodies=depth == "bodies")),
         "parting": parting(before_steps, steps),

@@ -1,9 +1,11 @@
 """Finds where a trial parts from the baseline's trial of the same case, faults and seed."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from opseval.core.events import Sent
 from opseval.reports.page.steps import Step
+from opseval.reports.timeline import describe
 
 
 def parting(before: Sequence[Step], after: Sequence[Step]) -> tuple[int, int]:
@@ -15,6 +17,12 @@ def parting(before: Sequence[Step], after: Sequence[Step]) -> tuple[int, int]:
     requests = [
         [index for index, each in enumerate(side) if isinstance(each.first, Sent)] for side in (before, after)
     ]
+    if not any(requests):  # as in two transcripts
+        agreeing = takewhile(
+            lambda pair: describe(pair[0].first) == describe(pair[1].first), zip(before, after, strict=False)
+        )
+        shared = len(list(agreeing))
+        return shared, shared
     pairs = list(zip(*requests, strict=False))
     for one, other in pairs:
         if _outline(before[one]) != _outline(after[other]):

@@ -2,6 +2,8 @@
 const byId = (id) => document.getElementById(id);
 const settings = JSON.parse(byId("settings").textContent);
 const counted = (number) => number.toLocaleString("en-US");
+// Rounded towards 0, so that only a perfect score reads 1.00.
+const scoreText = (score) => (Math.trunc(score * 100 + 1e-9) / 100).toFixed(2);
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);

@@ -42,8 +42,8 @@ function cellOf(trial, column, state) {
     link.href = fragmentOf({ ...state, trial: trial.id });
     return make("td", "command", link);
   }
-  const digits = { seconds: 1, score: 2 }[column];
-  const text = digits ? trial[column]?.toFixed(digits) : String(trial[column]);
+  const asText = { seconds: (value) => value.toFixed(1), score: scoreText }[column] ?? String;
+  const text = trial[column] !== null && asText(trial[column]);
   const cell = make("td", column === "verdict" ? trial.verdict : "", text);
   cell.dataset.name = column;
   return cell;

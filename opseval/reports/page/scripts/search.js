@@ -28,16 +28,18 @@ function indexed(trial) {
 }
 
 function testOfWord(word) {
-  const [, kind, text] = word.match(/^(?:(scenario|case|fault|check|verdict|outcome|seed):(?=.))?(.*)$/);
+  const [, kind, text] = word.match(/^(?:(scenario|case|fault|check|verdict|outcome|seed|trial|id)s?:)?(.*)$/);
+  if (kind === "trial" || kind === "id") return (trial) => trial.id.startsWith(text);
   if (kind === "seed") return (trial) => trial.seed === text;
   const isWhole = namesInRun.has(text);
   const fits = (name) => (isWhole ? name === text : name.startsWith(text));
+  if (!text) return () => true;
   if (kind) return (trial) => trial.names[kind].some(fits);
   const mayBeId = !isWhole && text.length >= MIN_ID_CHARACTERS;
   return (trial) => (mayBeId && trial.id.startsWith(text)) || Object.values(trial.names).some((some) => some.some(fits));
 }
 
 function testOfSearch(query) {
-  const tests = query.toLowerCase().split(/[\s,]+/).filter(Boolean).map(testOfWord);
+  const tests = query.toLowerCase().replace(/:\s+/g, ":").split(/[\s,]+/).filter(Boolean).map(testOfWord);
   return (trial) => tests.every((test) => test(trial));
 }

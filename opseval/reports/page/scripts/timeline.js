@@ -39,7 +39,8 @@ function goToEvent(number) {
 
 // One of a pair's trials, from the last request that they share.
 function pairSide(title, steps, parting, hasItems) {
-  const start = Math.max(0, steps.slice(0, parting).findLastIndex(isRequest));
+  const lastRequest = steps.slice(0, parting).findLastIndex(isRequest);
+  const start = lastRequest < 0 ? Math.max(0, parting - 1) : lastRequest;
   const cards = steps.slice(start).map((step) => stepCard(step, hasItems));
   if (parting > 0) cards.splice(parting - start, 0, make("p", "parting", "They part here."));
   return make("div", "side", make("h4", "", ...title), ...cards);
@@ -47,8 +48,8 @@ function pairSide(title, steps, parting, hasItems) {
 
 function sideBySide({ pair, steps, row, hasItems }) {
   if (pair.missing) return make("p", "remark", pair.missing);
-  const verdict = row.verdict === "graded" ? `score ${row.score.toFixed(2)}` : row.verdict;
-  const title = (name, word, checks) => [`${name}: `, make("span", word, word), ` ${checks.join(", ")}`];
+  const verdict = row.verdict === "graded" ? `score ${scoreText(row.score)}` : row.verdict;
+  const title = (name, word, checks) => [`${name}: `, make("span", word.startsWith("score") ? "" : word, word), ` ${checks.join(", ")}`];
   const [before, after] = pair.parting;
   const shared = steps.slice(0, after).filter(isRequest).length;
   return make(

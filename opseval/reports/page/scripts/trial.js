@@ -24,7 +24,7 @@ function findingBlock(finding) {
 function trialParts(detail) {
   const { row, steps } = detail;
   const figures = Object.entries(detail.axes);
-  if (row.score !== null) figures.push(["score", row.score.toFixed(2)]);
+  if (row.score !== null) figures.push(["score", scoreText(row.score)]);
   const name = ` ${row.scenario} ${row.case}, seed ${row.seed}, faults ${row.faults}`;
   return [
     make("h2", "", make("span", `badge ${row.verdict}`, row.verdict), name),
