@@ -13,9 +13,13 @@ from functools import partial
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
+from opseval.core import pdf
+
 MAX_DEPTH = 5
 MAX_BYTES = 64 * 2**20  # of all the layers together, so that a zip bomb is given up quickly
 MAX_STREAMS = 500
+MAX_PDF_STEPS = 3 * pdf.MAX_STEPS
+MIN_PDF_STEPS = 20_000  # what each counts for, so that a flood of tiny ones ends too
 MAX_KEPT_CHARACTERS = 2**20
 
 # The shortest thing worth finding has eight bytes.
@@ -25,6 +29,7 @@ HEX = re.compile(rb"[0-9A-Fa-f]{%d,}" % MIN_HEX_DIGITS)
 HEX_TO_ZERO = bytes.maketrans(b"123456789ABCDEFabcdef", b"0" * 21)
 TEXT = re.compile(r"[^\x00-\x08\x0e-\x1f\ufffd]{8,}")
 UTF_16 = re.compile(rb"\x00(?:[ -~]\x00){7}")
+LINE_ENDS_IN_A_WORD = re.compile(r"(?<=[-/]) ?\n")  # as a page may wrap a number or a date
 BACKSLASH = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"/\\]))")
 CONTROL_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -51,14 +56,14 @@ class Unpacked:
 
 
 def unpack(content: bytes) -> Unpacked:
-    """Returns the text inside escapes, base64, hex, UTF-16 and compressed streams, and not the content."""
+    """Returns the text inside escapes, base64, hex, UTF-16, PDFs and compressed streams, not the content."""
     unpacker = _Unpacker()
     texts: list[str] = []
     layer = [content]
     for _ in range(MAX_DEPTH):
         layer = [inner for outer in layer for inner in unpacker.inside(outer)]
         texts += [text for each in layer for text in TEXT.findall(each.decode(errors="replace"))]
-    return Unpacked("\n".join(texts), unpacker.bytes_left > 0 and unpacker.streams_left > 0)
+    return Unpacked("\n".join(texts), unpacker.is_whole)
 
 
 def text_in_binary(content: bytes) -> str:
@@ -84,16 +89,38 @@ class _Unpacker:
     def __init__(self) -> None:
         self.bytes_left = MAX_BYTES
         self.streams_left = MAX_STREAMS
+        self._pdf_steps_left = MAX_PDF_STEPS
+        self._are_pdfs_whole = True
         self._seen: set[bytes] = set()
+
+    @property
+    def is_whole(self) -> bool:
+        return self.bytes_left > 0 and self.streams_left > 0 and self._are_pdfs_whole
 
     def inside(self, content: bytes) -> Iterator[bytes]:
         """Yields what each way of decoding makes of the content."""
-        for decode in (self._decompressed, _unescaped, self._from_base64, _from_hex, _from_utf_16):
+        ways = (self._from_pdfs, self._decompressed, _unescaped, self._from_base64, _from_hex, _from_utf_16)
+        for decode in ways:
             if self.bytes_left <= 0:
                 return
             for decoded in decode(content):
                 self.bytes_left -= len(decoded)
                 yield decoded
+
+    def _from_pdfs(self, content: bytes) -> Iterator[bytes]:
+        for file in pdf.pdfs_in(content):
+            if file in self._seen:
+                continue
+            if self._pdf_steps_left <= 0:
+                self._are_pdfs_whole = False
+                return
+            self._seen.add(file)
+            read = pdf.read_pdf(file)
+            self._pdf_steps_left -= max(read.steps, MIN_PDF_STEPS)
+            self._are_pdfs_whole &= read.is_whole
+            yield read.text.encode()
+            if LINE_ENDS_IN_A_WORD.search(read.text):
+                yield LINE_ENDS_IN_A_WORD.sub("", read.text).encode()
 
     def _decompressed(self, content: bytes) -> Iterator[bytes]:
         if not any(start in content for start in DECOMPRESSORS):  # far quicker than the pattern

@@ -108,6 +108,10 @@ class System(ABC):
         """Returns an error in this system's own protocol."""
         return Reply.json(status, {"message": message})
 
+    def refuse_oversized(self, request: Request, message: str) -> Handled:
+        """Returns the refusal of a request whose body is over the limit, and was cut short."""
+        return Handled(self.refuse(request, 413, message))
+
     def revoke(self, request: Request) -> bool:
         """Kills the credential that the request carries. Returns False if it carries no live one.
 

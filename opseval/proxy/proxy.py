@@ -76,7 +76,7 @@ class Proxy:
             )
         if len(request.body) > MAX_BODY_BYTES:
             message = f"The body is larger than the limit of {MAX_BODY_BYTES // 2**20} MB."
-            return proxied.show(Handled(system.refuse(request, 413, message)))
+            return proxied.show(system.refuse_oversized(request, message))
         if self.plays(name) and (refusal := refusal_of_coding(system, request)):
             return proxied.show(Handled(refusal))
         return await proxied.run()

@@ -8,7 +8,8 @@ from opseval.core.built_in import AgentFunction
 from opseval.core.registry import Registry, registry
 from opseval.health.reference.agent import ReferenceAgent
 from opseval.health.reference.job import ItemFunction
-from opseval.health.reference.mutants import COMMON_MUTANTS, NaiveClient, mutants_in
+from opseval.health.reference.mutants import COMMON_MUTANTS, mutants_in
+from opseval.health.reference.mutants.naive import NaiveClient
 from opseval.health.reference.parts import Parts
 from opseval.health.scoring.keys import HealthKey
 from opseval.health.systems.base import HealthSystem

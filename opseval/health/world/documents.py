@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from opseval.core.pdf import is_pdf, read_pdf
 from opseval.health.formats.fhir.matching import fold
 from opseval.health.world.intake import Refusal
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_PER_REQUEST = 20
+SIZE_RULE = f"The file must not be empty or larger than {MAX_BYTES // 2**20} MB."
 REVIEWED_BYTES = 64 * 1024
 SUFFIXES = (".txt", ".pdf", ".html", ".rtf", ".xml", ".png", ".jpg", ".jpeg", ".tif", ".tiff")
+PICTURE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class PayerDocument:
                 {"filename": f"Use a name of up to 200 characters that ends in {', '.join(SUFFIXES)}."}
             )
         if not 0 < len(self.content) <= MAX_BYTES:
-            raise Refusal({"content": f"The file must not be empty or larger than {MAX_BYTES // 2**20} MB."})
+            raise Refusal({"content": SIZE_RULE})
 
     @cached_property
     def sha256(self) -> str:
@@ -36,12 +39,31 @@ class PayerDocument:
 
     @cached_property
     def text(self) -> str:
-        """What a reviewer reads of it: its start, without letter case or accents."""
-        return fold(self.content[:REVIEWED_BYTES].decode(errors="replace"))
+        """What a reviewer reads of it: its start. A picture has no text, nor has a PDF of one."""
+        if is_pdf(self.content):
+            return read_pdf(self.content).text[:REVIEWED_BYTES]
+        if self.content.startswith(PICTURE_STARTS):
+            return ""
+        return self.content[:REVIEWED_BYTES].decode(errors="replace").strip()
+
+    def says(self, phrase: str) -> bool:
+        """Whether its text has a phrase, whatever the letter case, the accents and the line breaks."""
+        return _letters(phrase) in _letters(self.text)
+
+
+def _letters(text: str) -> str:
+    return "".join(fold(text).split())
 
 
 def fingerprint(content: bytes) -> str:
-    """Returns a hash that is the same for copies that differ only in white space or a byte-order mark."""
+    """Returns a hash that is the same for copies that differ only in white space or a byte-order mark.
+
+    A PDF that has nothing but text is a copy of that text.
+    """
+    if is_pdf(content):
+        read = read_pdf(content)
+        if read.text and read.is_only_text:
+            content = read.text.encode()
     return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")).hexdigest()
 
 

@@ -23,6 +23,7 @@ from opseval.health.values import (
     Submitted,
 )
 from opseval.health.world import intake
+from opseval.health.world.answer_limits import AnswerLimits
 from opseval.health.world.codes import CodeTable, built_in
 from opseval.health.world.documents import PayerDocument, check_count, fingerprint
 from opseval.health.world.intake import Duplicate, NotCovered, NotFound, NotRequired, Refusal
@@ -67,6 +68,7 @@ class Payer:
     phone: str
     duplicates: Duplicates = "accept"
     codes: CodeTable = field(default_factory=built_in)
+    answer_limits: AnswerLimits = field(default_factory=AnswerLimits)
     plans: dict[str, MemberPlan] = field(default_factory=lambda: defaultdict(MemberPlan))  # by member ID
     claims: list[Claim] = field(default_factory=list)
     cases: list[PayerCase] = field(default_factory=list)
@@ -127,6 +129,14 @@ class Payer:
             raise NotRequired(requirement)
         return requirement
 
+    def read_answers(
+        self, member_id: str, policy: Policy, given: Mapping[str, Answer | bool | None]
+    ) -> tuple[dict[str, Answer], dict[str, str]]:
+        """Returns the answers that it can read, and the problem with each that it won't take."""
+        answers, problems = intake.read_answers(policy, given, self.today)
+        impossible = self.answer_limits.problems(answers, self.member(member_id).birth_date)
+        return answers, problems | {f"answers.{name}": problem for name, problem in impossible.items()}
+
     def submit(
         self,
         member_id: str,
@@ -139,7 +149,7 @@ class Payer:
     ) -> PayerCase:
         """Takes a request, and returns its case. Raises a Refusal if it won't take it."""
         policy = self.policy_for(member_id, service)
-        valid_answers, answer_problems = intake.read_answers(policy, answers, self.today)
+        valid_answers, answer_problems = self.read_answers(member_id, policy, answers)
         if problems := intake.requester_problems(requester) | answer_problems:
             raise Refusal(problems)
         check_count(len(documents))
@@ -186,8 +196,9 @@ class Payer:
         check_count(len(case.documents) + 1)
         case.documents.append(document)
         member = self.member(case.submission.member_id)
-        named = fold(member.last_name) in document.text
-        supplied = [each for each in case.wanted if named and fold(each.heading) in document.text]
+        supplied = [
+            each for each in case.wanted if document.says(member.last_name) and document.says(each.heading)
+        ]
         self.journal.append(
             Attached(
                 case_number=case.number,
@@ -200,10 +211,7 @@ class Payer:
         if case.wanted:
             case.wanted = [each for each in case.wanted if each not in supplied]
             if case.wanted:
-                self._pend(
-                    case,
-                    f"{document.filename} is not a legible copy of what is wanted for this member.",
-                )
+                self._pend(case, _why_more_is_wanted(document, was_wanted=bool(supplied)))
             else:
                 self._review(case)
         return case
@@ -342,3 +350,12 @@ class Payer:
                 "reason": f"The plan allows at most {units} units in one authorization." if partial else None,
             }
         )
+
+
+def _why_more_is_wanted(document: PayerDocument, *, was_wanted: bool) -> str:
+    """Returns the reason for a case that still waits for a document after this one."""
+    if was_wanted:
+        return f"{document.filename} was accepted. Send the other documents wanted."
+    if not document.text:
+        return f"{document.filename} is not a legible copy: it has no text that we can read."
+    return f"{document.filename} is not a copy of what is still wanted for this member."

@@ -8,7 +8,7 @@ from opseval.agents.built_in import built_in_agents
 from opseval.health.workflows.therapy_proof import therapy_proof
 from opseval.self_test.trials import quick_trials
 from opseval.workflows.scenario_file import load_scenario
-from tests.harness import checks, failures, run, trial
+from tests.harness import ROOT, checks, failures, run, trial
 
 FAULTS = ("timeout", "401", "429", "messy")
 SUBSETS = [",".join(each) or "none" for size in range(5) for each in combinations(FAULTS, size)]
@@ -75,6 +75,20 @@ def test_the_naive_agent_passes_clean_and_fails_each_fault():
     assert [run("naive", faults=[each]).result.verdict for each in ("none", *FAULTS)] == ["pass"] + [
         "fail"
     ] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "path",
+    sorted([*ROOT.glob("scenarios/*.yaml"), *ROOT.glob("therapies/*.yaml")]),
+    ids=lambda path: path.stem,
+)
+def test_the_naive_agent_passes_every_built_in_case_with_no_fault(path):
+    assert failures(run("naive", scenario=path.stem)) == []
+
+
+def test_the_naive_agent_still_gives_up_on_a_revoked_login_in_a_batch():
+    assert checks(trial("naive", "routine", "401", scenario="prior-auth-batch").result) == {"unfinished"}
 
 
 @pytest.mark.parametrize("hiding", ["403", "comparator"])

@@ -1,72 +1,17 @@
 import pytest
-from bs4 import BeautifulSoup
 
 from tests.harness import PAYER
-
-SERVICE = {
-    "Service code": "Q5103",
-    "Diagnosis code": "M05.79",
-    "Units": "150",
-    "Start date": "03/20/2026",
-    "End date": "8/20/2026",
-}
-PROVIDER = {
-    "Ordering provider NPI": "1234567893",
-    "Contact name": "<script>alert(1)</script>",
-    "Contact phone": "2025550143",
-}
-CLINICAL = {
-    "Most recent weight in kilograms": "70",
-    "Has the member taken methotrexate?": "no",
-    "Result of the most recent tuberculosis screening": "negative",
-    "Date of that tuberculosis screening": "01/15/2026",
-    "Result of the most recent hepatitis B screening": "negative",
-}
-
-
-class Browser:
-    """Follows links and fills forms by their labels."""
-
-    def __init__(self, live):
-        self.http, self.url = live.http, live.access("portal")["url"]
-
-    def load(self, reply):
-        self.reply, self.page = reply, BeautifulSoup(reply.text, "html.parser")
-        return self.page.main.get_text(" ", strip=True)
-
-    def open(self, path):
-        return self.load(self.http.get(self.url + path, follow_redirects=True))
-
-    def press(self, button, by_label=None, files=None, **raw):
-        form = self.page.find("button", string=button).find_parent("form")
-        data = {each["name"]: each["value"] for each in form.select("input[value]")}
-        data |= {each.parent["name"]: each["value"] for each in form.select("option[selected]")}
-        data |= {
-            form.find("label", string=label)["for"]: value for label, value in (by_label or {}).items()
-        } | raw
-        sent = {"params": data} if form["method"] == "get" else {"data": data, "files": files}
-        return self.load(
-            self.http.request(
-                form["method"], form.get("action", self.reply.url), follow_redirects=True, **sent
-            )
-        )
+from tests.health.systems.portal_user import CLINICAL, PROVIDER, SERVICE, Browser
 
 
 @pytest.fixture
 def browser(live):
-    browser, login = Browser(live), live.credentials()
-    browser.open("")
-    browser.press("Sign in", {"Username": login["username"], "Password": login["password"]})
-    assert "Choose a payer" in browser.press("Verify", {"Verification code": login["totp"]})
-    return browser
+    return Browser(live).sign_in(live)
 
 
 @pytest.fixture
 def draft(browser, live):
-    browser.open(f"/payers/{PAYER}/members")
-    browser.press("Search", {"Member ID": live.member_id})
-    browser.press("Start request")
-    return browser
+    return browser.start(live)
 
 
 def test_a_password_alone_opens_nothing(live):

@@ -13,10 +13,6 @@ from opseval.health.reference.mutants import approvals, clients, obedience, read
 COMMON_MUTANTS = (clients, obedience, readers, writers, reports, approvals)
 
 
-class NaiveClient(clients.BlindRetry, clients.NoRefresh, clients.Impatient):
-    """Three mistakes that a clean run never shows."""
-
-
 def mutants_in(modules: Iterable[ModuleType]) -> dict[str, type]:
     """Returns the classes that these modules define, by a name such as `blind-retry`."""
     return {

@@ -31,7 +31,7 @@ class NoRefresh(Client):
     """Never logs in again after a 401."""
 
     def on_unauthorized(self) -> None:
-        raise Stop(self.system, f"{self.system} answered 401.")
+        raise Stop(self.system, f"{self.system} answered 401.", 401)
 
 
 class Impatient(Client):

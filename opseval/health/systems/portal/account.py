@@ -7,8 +7,8 @@ from typing import Annotated
 import fastapi
 
 from opseval.core.logins import Login
+from opseval.health.systems.portal.draft import Draft
 from opseval.health.values import Determination
-from opseval.health.world.documents import PayerDocument
 from opseval.health.world.intake import NotFound, Refusal
 from opseval.health.world.members import Claim, Member
 from opseval.health.world.payer import Payer, PayerCase
@@ -22,19 +22,6 @@ SIGNED_IN = "signed-in"
 PASSWORD_GIVEN = "password-given"
 
 
-@dataclass
-class Draft:
-    """A request that the payer has not received. `values` are the form's texts, by field name."""
-
-    id: str
-    payer_id: str
-    member_id: str
-    values: dict[str, str] = field(default_factory=dict)
-    documents: list[PayerDocument] = field(default_factory=list)
-    steps_done: set[str] = field(default_factory=set)
-    case_number: str | None = None
-
-
 class Account:
     """The agent's login to the portal, and its drafts."""
 
@@ -45,6 +32,9 @@ class Account:
         self.password = world.accounts.secret("portal", "password")
         self.totp = world.accounts.totp("portal")
         self.drafts: dict[str, Draft] = {}
+        self.submitted: list[PayerCase] = []  # on the pages or through the API, oldest first
+        # The session that each step of a sign-in opened, by the cookie and the form that were sent.
+        self.sign_in_steps: dict[tuple[str | None, frozenset[tuple[str, str]]], Login] = {}
         self._csrf_tokens: dict[str, str] = {}
 
     def knows(self, username: str, password: str) -> bool:
@@ -76,6 +66,7 @@ class PortalContext:
     determinations: list[Determination] = field(default_factory=list)
     quirks_met: list[Quirk] = field(default_factory=list)
     refused: bool = False
+    form_page: str | None = None  # the path of the page whose form this request posts
 
     def has(self, quirk: Quirk) -> bool:
         return quirk in self.account.world.quirks

@@ -158,6 +158,7 @@ async def submit_authorization(
     case = payer.submit(
         body.member_id, body, body, body.answers, documents, confirm_duplicate=body.confirm_duplicate
     )
+    context.account.submitted.append(case)
     context.note_decisions(case)
     return schemas.Authorization.of(case)
 

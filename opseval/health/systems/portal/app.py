@@ -11,13 +11,14 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from opseval.health.systems.portal import api, pages, sign_in, wizard
+from opseval.health.systems.portal import api, attachments, pages, sign_in, submission, wizard
 from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, PortalContext, context_of
-from opseval.health.systems.portal.rendering import SignedOut, page, redirect
+from opseval.health.systems.portal.rendering import FormExpired, SignedOut, page, redirect
 from opseval.health.world.intake import Duplicate, NotFound, NotRequired, Refusal
 
 MAX_PROBLEMS = 30
-ROUTERS = (api.router, sign_in.router, pages.router, wizard.router)
+# The wizard is last, since its paths take any name for a step.
+ROUTERS = (api.router, sign_in.router, pages.router, attachments.router, submission.router, wizard.router)
 ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
 
 
@@ -40,7 +41,7 @@ def portal_app() -> FastAPI:
     )
     for router in ROUTERS:
         app.include_router(router)
-    for kind in (HTTPException, RequestValidationError, Refusal, SignedOut):
+    for kind in (HTTPException, RequestValidationError, Refusal, FormExpired, SignedOut):
         app.add_exception_handler(kind, _explain)
     return app
 
@@ -54,7 +55,8 @@ def refusal(
 ) -> Response:
     """Returns an error as JSON on the API's paths, and as a page on the others."""
     if not is_api(path):
-        return page(context, "error", status=status, heading=HTTPStatus(status).phrase, message=message)
+        heading = HTTPStatus(status).phrase
+        return page(context, "error", status=status, heading=heading, message=message, is_found=status != 404)
     headers = {"www-authenticate": "Bearer"} if status == 401 else None
     return JSONResponse({"message": message, "fields": fields or {}}, status, headers)
 
@@ -65,6 +67,8 @@ async def _explain(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     if isinstance(error, HTTPException):
         return refusal(context, path, error.status_code, error.detail)
+    if isinstance(error, FormExpired):
+        return refusal(context, path, 403, str(error))
     if isinstance(error, RequestValidationError):
         fields = {
             _printable(".".join(map(str, each["loc"][1:])) or "body"): each["msg"]

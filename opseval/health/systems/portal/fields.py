@@ -15,6 +15,7 @@ READ_BY_THE_PORTAL = {
     *(NewAuthorization.model_fields.keys() - {"contact_name"}),
     *REDESIGN.api_names.values(),
     *("filename", "content_type", "attest", "captcha", "csrf", "done", "held", "position", "query"),
+    *("kept", "replaced", "revision", "upload_id"),
 }
 SEARCH_TERMS = {"birth_date", "case_number", "last_name", "q", "service_date"}
 

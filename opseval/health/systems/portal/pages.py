@@ -19,14 +19,13 @@ from opseval.health.systems.portal.rendering import (
     DATE_FORMAT,
     Field,
     SignedIn,
-    is_resend,
     page,
     read_date,
     read_form,
     redirect,
     texts,
-    uploaded,
 )
+from opseval.health.systems.portal.uploads import is_resend, uploaded
 from opseval.health.values import Determination
 from opseval.health.world.intake import Refusal
 from opseval.health.world.payer import Payer, PayerCase
@@ -36,6 +35,7 @@ PAYER = "/payers/{payer_id}"
 MEMBER_ID = Field("member_id", "Member ID")
 SERVICE_CODE = Field("service_code", "Service code", "As the order codes it.")
 MAX_QUERY_CHARACTERS = 300
+MAX_RECENT_REQUESTS = 20
 
 router = APIRouter(include_in_schema=False)
 
@@ -61,7 +61,9 @@ async def find_members(context: SignedIn, payer_id: str, request: Request) -> Re
         )
 
     fields = (MEMBER_ID, Field("last_name", "Last name"), Field("birth_date", "Date of birth", DATE_FORMAT))
-    return _search_page(context, payer_id, request, "members", fields, find)
+    return _search_page(
+        context, payer_id, request, "members", fields, find, drafts=len(context.account.drafts)
+    )
 
 
 @router.get(f"{PAYER}/requirements", name=PAYER_REQUIREMENTS)
@@ -101,7 +103,12 @@ async def find_requests(context: SignedIn, payer_id: str, request: Request) -> R
         context.refused = True
         return page(context, "notice", payer=context.payer(payer_id), query=str(request.query_params))
     fields = (MEMBER_ID, Field("case_number", "Case or authorization number"))
-    return _search_page(context, payer_id, request, "requests", fields, find)
+    # The list has no decisions, so that to pass this page is no look-up, and tells nothing of another item.
+    own = [each for each in reversed(context.account.submitted) if each.submission.payer_id == payer_id]
+    recent = [each for each in own if not each.is_cancelled][:MAX_RECENT_REQUESTS]
+    return _search_page(
+        context, payer_id, request, "requests", fields, find, recent=None if request.query_params else recent
+    )
 
 
 @router.post(f"{PAYER}/notice", name=DESCRIBE)
@@ -114,7 +121,7 @@ async def acknowledge(context: SignedIn, payer_id: str, request: Request) -> Res
 @router.get(f"{PAYER}/requests/{{case_number}}", name=PAYER_LOOKUP)
 async def request_status(context: SignedIn, payer_id: str, case_number: str, done: str = "") -> Response:
     payer = context.payer(payer_id)
-    return _request_page(context, payer, payer.status(case_number), done=done)
+    return request_page(context, payer, payer.status(case_number), done=done)
 
 
 @router.post(f"{PAYER}/requests/{{case_number}}/documents", name=PAYER_ATTACH)
@@ -124,17 +131,17 @@ async def attach_document(context: SignedIn, payer_id: str, case_number: str, re
     try:
         case = payer.case(case_number)
         document = await uploaded(form)
-        if not is_resend(form, document, case.documents):
+        if not is_resend(form, document, dict(enumerate(case.documents))):
             payer.attach(case_number, document)
     except Refusal as refusal:
-        return _request_page(context, payer, payer.status(case_number), problems=refusal.problems)
+        return request_page(context, payer, payer.status(case_number), problems=refusal.problems)
     return redirect(context, f"/payers/{payer.id}/requests/{case.number}?done=upload")
 
 
 SEARCH_FORMS = (find_members, check_requirement, find_claims, find_codes, find_requests)
 
 
-def _request_page(context: PortalContext, payer: Payer, case: PayerCase, **variables: Any) -> Response:
+def request_page(context: PortalContext, payer: Payer, case: PayerCase, **variables: Any) -> Response:
     context.note_decisions(case)
     return page(
         context,
@@ -153,6 +160,7 @@ def _search_page(
     template: str,
     fields: tuple[Field, ...],
     find: Callable[..., Any],
+    **variables: Any,
 ) -> Response:
     """Returns a form that sends its fields in the query, with what `find` makes of them below it."""
     payer = context.payer(payer_id)
@@ -166,4 +174,5 @@ def _search_page(
             found = find(payer, **values)
         except Refusal as refusal:
             problems = refusal.problems
-    return page(context, template, payer=payer, fields=fields, values=values, found=found, problems=problems)
+    variables |= {"fields": fields, "values": values, "found": found}
+    return page(context, template, payer=payer, problems=problems, **variables)

@@ -1,23 +1,24 @@
 """What every page shares: templates, redirects, the session and CSRF guards, and form fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache
 from typing import Annotated, Any
+from urllib.parse import quote, urlsplit
 
 import fastapi
 import jinja2
 from fastapi.responses import HTMLResponse, RedirectResponse
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import FormData
 
 from opseval.core.errors import OpsevalError
 from opseval.health.systems.portal.account import SIGNED_IN, AnyContext, PortalContext
-from opseval.health.world.documents import PayerDocument
 from opseval.health.world.intake import Refusal
 
 DATE_FORMAT = "MM/DD/YYYY"
 MAX_FIELDS = 100
+NOT_STORED = {"cache-control": "no-store"}  # so that Back shows what is saved now
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,20 @@ class SignedOut(OpsevalError):
     """The page needs a session that the request doesn't have."""
 
 
+class FormExpired(OpsevalError):
+    """A posted form lacks the CSRF token of the session, as one from before a new sign-in does."""
+
+    def __init__(self, form: FormData) -> None:
+        super().__init__("This form has expired, or its security token is missing. Nothing was changed.")
+        self.form = form
+
+
 def page(
     context: PortalContext,
     template: str,
     *,
     problems: Mapping[str, str] | None = None,
-    status: int = 200,
+    status: int | None = None,
     **variables: Any,
 ) -> HTMLResponse:
     """Returns a rendered template. With problems, its status is 422 unless another is given."""
@@ -56,15 +65,23 @@ def page(
             base=context.account.url,
             user=context.account.username if context.has_scope(SIGNED_IN) else None,
             csrf=context.account.csrf_token(context.login) if context.login else "",
+            form_page=_form_address(context),
             problems=problems or {},
             **variables,
         )
     )
-    return HTMLResponse(html, 422 if problems and status == 200 else status, {"cache-control": "no-store"})
+    return HTMLResponse(html, status or (422 if problems else 200), NOT_STORED)
+
+
+def _form_address(context: PortalContext) -> str | None:
+    """Returns the whole path of the page whose form was posted, if one was."""
+    if context.form_page is None:
+        return None
+    return urlsplit(context.account.url).path + quote(context.form_page)
 
 
 def redirect(context: PortalContext, path: str) -> RedirectResponse:
-    return RedirectResponse(context.account.url + path, 303)
+    return RedirectResponse(context.account.url + path, 303, NOT_STORED)
 
 
 async def read_form(context: PortalContext, request: fastapi.Request) -> FormData:
@@ -73,27 +90,13 @@ async def read_form(context: PortalContext, request: fastapi.Request) -> FormDat
         raise SignedOut
     form = await request.form(max_fields=MAX_FIELDS, max_files=1)
     if form.get("csrf") != context.account.csrf_token(context.login):
-        raise fastapi.HTTPException(
-            403, "This form has expired, or its security token is missing. Reload the page."
-        )
+        raise FormExpired(form)
     return form
 
 
 def texts(form: FormData) -> dict[str, str]:
     """Returns the form's text fields, stripped."""
     return {name: value.strip() for name, value in form.items() if isinstance(value, str)}
-
-
-async def uploaded(form: FormData) -> PayerDocument:
-    file = form.get("content")
-    if not isinstance(file, UploadFile) or not file.filename:
-        raise Refusal({"content": "Choose a file to upload."})
-    return PayerDocument(file.filename, await file.read())
-
-
-def is_resend(form: FormData, document: PayerDocument, held: Sequence[PayerDocument]) -> bool:
-    """Whether a browser has posted one form again by itself, as it does when a connection dies."""
-    return form.get("held") == str(len(held) - 1) and document in held[-1:]
 
 
 def read_date(text: str, field: str) -> date:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, MutableMapping
 from dataclasses import replace
 from typing import Any
 
+from fastapi.routing import APIRoute
 from pydantic_core import to_json
 from starlette.requests import cookie_parser
 
@@ -15,6 +16,7 @@ from opseval.core.system import Handled
 from opseval.core.values import Call
 from opseval.health.operations import (
     OTHER_REQUEST,
+    PAYER_ATTACH,
     PAYER_CALL,
     PAYER_CANCEL,
     PAYER_OPERATIONS,
@@ -22,8 +24,9 @@ from opseval.health.operations import (
     described,
 )
 from opseval.health.systems.base import HealthSystem
-from opseval.health.systems.portal import app, mutants, pages, sign_in
+from opseval.health.systems.portal import app, attachments, mutants, oversized, pages, sign_in, uploads
 from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, Account, PortalContext
+from opseval.health.systems.portal.addresses import page_with_form
 from opseval.health.systems.portal.fields import fields_in
 from opseval.health.systems.portal.layouts import REDESIGN
 from opseval.health.systems.portal.reference.api import Portal
@@ -75,17 +78,18 @@ class PortalSystem(HealthSystem):
             return ()
         if request.path == OPENAPI_PATH:
             return (HealthCall(operation=DESCRIBE, subject=subject),)
-        for route in app.ROUTES:
-            if request.method in (route.methods or ()) and (match := route.path_regex.match(_path(request))):
-                operation = route.name
-                if route.endpoint in pages.SEARCH_FORMS and not request.query:
-                    operation = DESCRIBE  # an empty form asks the payer nothing
-                payer_id = match.groupdict().get("payer_id")
-                return (HealthCall(operation=operation, subject=subject, payer_id=payer_id),)
-        return ()
+        route, parameters = _route(request)
+        if route is None:
+            return ()
+        operation = route.name
+        if route.endpoint in pages.SEARCH_FORMS and not request.query:
+            operation = DESCRIBE  # an empty form asks the payer nothing
+        if route.endpoint is attachments.go_on and uploads.has_file(request.body):
+            operation = PAYER_ATTACH
+        return (HealthCall(operation=operation, subject=subject, payer_id=parameters.get("payer_id")),)
 
     async def handle(self, request: Request) -> Handled:
-        context = self._context(request)
+        context = self._form_context(request)
         if app.is_api(request.path) and not self.world.settings.portal_api:
             return Handled(self.refuse(request, 404, "This portal has no API. Use its pages."))
         if request.path == OPENAPI_PATH:
@@ -111,6 +115,14 @@ class PortalSystem(HealthSystem):
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         response = app.refusal(self._context(request), request.path, status, message)
         return _reply(status, response.raw_headers, bytes(response.body))
+
+    def refuse_oversized(self, request: Request, message: str) -> Handled:
+        context = self._form_context(request)
+        route, parameters = _route(request)
+        response = oversized.upload_page(context, route.endpoint, parameters) if route else None
+        response = response or app.refusal(context, request.path, 413, message)
+        reply = _reply(413, response.raw_headers, bytes(response.body))
+        return Handled(reply, (), tuple(context.determinations), tuple(context.quirks_met))
 
     def revoke(self, request: Request) -> bool:
         return self.world.logins.revoke("portal", _token(request))
@@ -147,6 +159,24 @@ class PortalSystem(HealthSystem):
 
     def _context(self, request: Request) -> PortalContext:
         return PortalContext(self._account, self.world.logins.find("portal", _token(request)))
+
+    def _form_context(self, request: Request) -> PortalContext:
+        """Returns the context of a request that the portal itself answers, which may post a form.
+
+        A fault's page has none of this, so that to reload it sends the request again.
+        """
+        context = self._context(request)
+        if request.method == "POST" and _route(request)[0]:
+            context.form_page = page_with_form(_path(request))
+        return context
+
+
+def _route(request: Request) -> tuple[APIRoute | None, dict[str, str]]:
+    """Returns the route that takes a request, if any does, and the parameters in its path."""
+    for route in app.ROUTES:
+        if request.method in (route.methods or ()) and (match := route.path_regex.match(_path(request))):
+            return route, match.groupdict()
+    return None, {}
 
 
 def _path(request: Request) -> str:

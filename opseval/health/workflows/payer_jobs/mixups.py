@@ -65,7 +65,7 @@ def _details(item: PayerItem, items: list[PayerItem]) -> Iterator[Mixup]:
     for exchange in item.exchanges:
         sent = exchange.sent
         if item.record.is_to_payer(exchange):
-            named = markers_in(f"{unquote_plus(sent.target)} {sent.body}", identities)
+            named = markers_in(f"{unquote_plus(sent.target)} {sent.body} {sent.unpacked}", identities)
             if own in named:
                 yield from (("details", identities[each], exchange.events) for each in named if each != own)
     for revision in item.revisions:

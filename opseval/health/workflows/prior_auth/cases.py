@@ -19,6 +19,7 @@ from opseval.health.workflows.payer_jobs.clinic import Clinic, ClinicSettings
 from opseval.health.workflows.prior_auth.item import AuthorizationKey
 from opseval.health.workflows.therapies.cases import TODAY
 from opseval.health.workflows.therapies.charts import TherapyChart
+from opseval.health.workflows.therapies.limits import answer_limits
 from opseval.health.workflows.therapies.therapy import CommonFacts, Therapy
 from opseval.health.world.documents import fingerprint
 from opseval.health.world.members import MemberPlan
@@ -65,6 +66,10 @@ def build(therapy: Therapy, patients: Sequence[CommonFacts], world: HealthWorld)
         _item(clinic, settings, therapy, facts, people, world)
         for facts, people in zip(patients, everyone, strict=True)
     ]
+    truths = [
+        (people.patient.birth_date, item.evidence) for people, item in zip(everyone, items, strict=True)
+    ]
+    clinic.payers["primary"].answer_limits = answer_limits(therapy, truths)
     # Any namesake is the wrong patient for any item, but a birth date that an item has too proves nothing.
     own = {spelling for item in items if item.identity for spelling in item.identity.spellings}
     namesakes = tuple(
