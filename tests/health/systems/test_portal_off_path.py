@@ -125,6 +125,15 @@ def test_a_stale_step_keeps_its_input_and_says_what_it_met(user):
     assert provider.page.find(id="contact_phone")["value"] == PROVIDER["Contact phone"]
 
 
+def test_the_redesign_names_a_change_by_its_own_label():
+    with served(faults="layout-change") as live:
+        user = Browser(live).sign_in(live).start(live)
+        stale = user.tab()
+        fields = {"f31": "2025550143", "f08": "1234567893"}
+        user.press("Next", f17="Ann", **fields)
+        assert "Name of contact person: was Ann, and is now Bo." in stale.press("Next", f17="Bo", **fields)
+
+
 def test_start_request_twice_makes_one_draft(live):
     user = Browser(live).sign_in(live)
     user.open(f"/payers/{PAYER}/members?member_id={live.member_id}")

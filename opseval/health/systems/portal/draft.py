@@ -40,7 +40,7 @@ class Draft:
         return len(self.revisions) - 1
 
     def revision(self, number: str | None) -> Revision:
-        """Returns the revision that a form names: the latest for no number, and an empty one for a bad one."""
+        """Returns the revision that a form names: the latest for no number, an empty one for a bad one."""
         if not number:
             return self.latest
         return next((each for at, each in enumerate(self.revisions) if str(at) == number), Revision())
