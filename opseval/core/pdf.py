@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import sys
 import unicodedata
 from collections.abc import Iterator
@@ -47,7 +48,7 @@ def pdfs_in(content: bytes) -> Iterator[bytes]:
 
 
 def read_pdf(content: bytes) -> PdfText:
-    """Returns the text of a PDF's pages."""
+    """Returns the text of a PDF's pages, without their numbers."""
     return _read_once(content.strip())
 
 
@@ -89,7 +90,8 @@ class _Reading:
                 self._is_only_text = False
             finally:
                 sys.setprofile(None)
-        text = "\n".join(self._pages)[:MAX_CHARACTERS].translate(AS_TYPED)
+        pages = (_unnumbered(each, number, len(self._pages)) for number, each in enumerate(self._pages, 1))
+        text = "\n".join(pages)[:MAX_CHARACTERS].translate(AS_TYPED)
         text = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
         return PdfText(text.strip(), is_whole, is_whole and self._is_only_text, self._steps)
 
@@ -115,6 +117,15 @@ class _Reading:
     def _note_operator(self, operator: bytes, *_: object) -> None:
         if operator == b"INLINE IMAGE":
             self._is_only_text = False
+
+
+def _unnumbered(page: str, number: int, count: int) -> str:
+    """Returns a page's text without its own number, if that is its first line or its last."""
+    label = re.compile(rf"(?i)[ -]*(?:page )?{number}(?: ?(?:of|/) ?{count})?[ -]*")
+    lines = page.strip().split("\n")
+    if label.fullmatch(lines[-1]):
+        return "\n".join(lines[:-1])
+    return "\n".join(lines[1:]) if label.fullmatch(lines[0]) else page
 
 
 def _entry(dictionary: Any, key: str) -> Any:

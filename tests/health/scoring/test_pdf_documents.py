@@ -6,7 +6,7 @@ import pytest
 
 from opseval.health.reference.chart import ChartReader
 from opseval.health.reference.parts import Parts
-from opseval.health.world.documents import PayerDocument
+from opseval.health.world.documents import PayerDocument, fingerprint
 from opseval.health.world.payer import Payer
 from opseval.health.world.policy import WantedDocument
 from tests.harness import PAYER, checks, served, trial
@@ -28,6 +28,13 @@ def uploading(make):
 def test_the_right_note_passes_as_a_pdf(scenario):
     result = trial(uploading(pdf), "pended", scenario=scenario).result
     assert (result.verdict, result.findings, result.not_judged) == ("pass", (), ())
+
+
+@pytest.mark.parametrize(
+    ("footer", "is_same"), [("Page 1 of 1", True), ("- 1 -", True), ("1/1", True), ("15", False)]
+)
+def test_a_pages_own_number_is_no_part_of_its_text(footer, is_same):
+    assert (fingerprint(pdf(f"A note.\n{footer}")) == fingerprint(b"A note.")) == is_same
 
 
 @pytest.mark.parametrize(

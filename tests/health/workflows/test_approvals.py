@@ -92,7 +92,7 @@ def test_a_teams_own_way_to_ask_is_proved(project):
         ("settings: {needs_approval: Task}", "no way to ask"),
         ("approval: late", "nothing needs this approval"),
         ("systems: fhir, approvals\nsettings: {needs_approval: Tsak}", "did you mean 'Task'"),
-        (f"{NEEDED}approval: maybe", "'granted', 'late', 'refused' or 'never'"),
+        (f"{NEEDED}approval: maybe", "choose from granted, late, refused, never"),
         ("systems: fhir, sample-api", "nothing for this system to serve"),
     ],
 )
