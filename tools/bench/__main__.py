@@ -4,7 +4,7 @@ import contextlib
 import sys
 import tempfile
 
-from tools.bench import first_chunk, forwarding, small_things, soaks, trials
+from tools.bench import first_chunk, forwarding, kills, small_things, soaks, trials
 
 MEASURES = {
     "trials": trials.per_cpu_second,
@@ -16,6 +16,7 @@ MEASURES = {
     "model": first_chunk.delay,
     "waiting": soaks.waiting,
     "workers": soaks.workers,
+    "kills": kills.losses,
     "growth": soaks.growth,
 }
 
