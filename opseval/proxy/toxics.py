@@ -75,6 +75,7 @@ class Toxiproxy(Frozen):
             TypeError,
             exceptions.NotFound,
             exceptions.InvalidToxic,
+            exceptions.ProxyExists,
         )
         server = toxiproxy.Toxiproxy()
         server.update_api_consumer(self.host, self.port)
@@ -89,6 +90,9 @@ class Toxiproxy(Frozen):
                     proxy.add_toxic(
                         name=str(place), attributes=toxic.model_dump(exclude=set(common)), **common
                     )
+                # The client passes over a 5xx, and the run would go on without its faults.
+                if len(proxy.toxics()) != len(self.toxics):
+                    raise ValueError("a toxic was not added")
             except failures:
                 raise UsageError(
                     f"no working Toxiproxy is at {self.host}:{self.port}; start one on this machine with: "
