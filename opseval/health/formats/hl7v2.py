@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 import hl7
+import hl7.util
 
 from opseval.core.errors import OpsevalError
 
@@ -18,11 +19,13 @@ NULL = '""'  # a value that says to clear what is stored, where an empty one lea
 CHARACTER_SETS = {f"8859/{part}".encode(): f"iso8859-{part}" for part in (*range(1, 10), 15)}
 HIGHLIGHTING = ("H", "N")  # the escapes that start and end it
 ESCAPES = str.maketrans(
-    {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\"}
+    {chr(each): f"\\X{each:02X}\\" for each in range(32)}
+    | {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\"}
     | dict.fromkeys("\r\n\x0b\x1c", " ")
 )
 
-logging.getLogger("hl7").setLevel(logging.CRITICAL)  # an odd escape is the sender's news, not the user's
+# An odd escape is the sender's news, not the user's. The library names this logger for its file's path.
+hl7.util.logger.setLevel(logging.CRITICAL)
 
 Field = str | tuple[str, ...]  # a tuple has components
 
@@ -97,6 +100,13 @@ def _with_plain_escapes(text: str, delimiters: str, encoding: str) -> str:
     """
     escape = delimiters[3]
     mark = re.escape(escape)
+    names = dict(zip(delimiters, "FSRET", strict=True))
+
+    def escaped(character: str) -> str:
+        """Returns a decoded character in a form that can't be taken for a delimiter."""
+        if character.isascii():
+            return f"{escape}X{ord(character):02X}{escape}"
+        return f"{escape}{names[character]}{escape}" if character in names else character
 
     def plain(found: re.Match[str]) -> str:
         if found["layout"]:
@@ -109,7 +119,7 @@ def _with_plain_escapes(text: str, delimiters: str, encoding: str) -> str:
             decoded = bytes.fromhex(found[0].replace(escape, "").replace("X", "")).decode(encoding)
         except ValueError:
             return found[0]
-        return "".join(f"{escape}X{ord(each):02X}{escape}" if each.isascii() else each for each in decoded)
+        return "".join(map(escaped, decoded))
 
     hexadecimal = rf"(?P<bytes>(?:{mark}X[0-9A-Fa-f]+{mark})+)"
     return re.sub(rf"{hexadecimal}|{mark}(?P<layout>\.?)[^{re.escape(delimiters)}\r]*{mark}", plain, text)

@@ -14,6 +14,7 @@ Meaning = Literal[
     "token", "text", "unexpected", "answer", "document", "last_name", "first_name", "birth_date", "gender"
 ]
 EMERGENCY_ROOM = "23"  # as a place of service
+MAX_NAME_CHARACTERS = 200  # of a field, since one long key may stand above many values
 
 # Headers that tell of the client or the connection, and never of the patient.
 CLIENT_HEADERS = (
@@ -81,7 +82,8 @@ def json_fields(name: str, node: Any) -> Iterator[SentField]:
     """Yields each value in some JSON, named by its path below `name`."""
     if isinstance(node, dict):
         for key, value in node.items():
-            yield from json_fields(f"{name}.{key}" if name else key, value)
+            path = f"{name}.{key}" if name else key
+            yield from json_fields(path[:MAX_NAME_CHARACTERS], value)
     elif isinstance(node, list):
         for each in node:
             yield from json_fields(name, each)

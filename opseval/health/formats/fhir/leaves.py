@@ -8,8 +8,9 @@ from opseval.health.formats.fhir import definitions
 from opseval.health.formats.fhir.resources import Json, moment_of
 
 TIME_TYPES = ("date", "dateTime", "instant")
-MEDIA_TYPE = re.compile(r"\S+(?: ?; ?\w+=\S+)*")
+BEFORE_A_PARAMETER = re.compile(r"(?<=\S) ?; ?(?=\w+=\S)")  # of a media type
 TOKEN_TYPES = ("id", "uri", "url", "canonical", "oid", "uuid", "code", "positiveInt", "unsignedInt")
+MAX_KEY_CHARACTERS = 80  # more than any of R4's; a key is copied into the path of each value below it
 
 
 class Leaf(NamedTuple):
@@ -24,8 +25,9 @@ class Leaf(NamedTuple):
     @property
     def is_token(self) -> bool:
         """Whether it names or counts something, and has no room for a statement."""
-        is_media_type = self.field.endswith(".contentType") and MEDIA_TYPE.fullmatch(self.value)
-        return self.type in TOKEN_TYPES and bool(" " not in self.value or is_media_type)
+        is_media_type = self.field.endswith(".contentType")
+        text = BEFORE_A_PARAMETER.sub(";", self.value) if is_media_type else self.value
+        return self.type in TOKEN_TYPES and " " not in text
 
     @property
     def content(self) -> tuple[str, object]:
@@ -45,6 +47,7 @@ def _below(element: str, path: str, structure: str, key: str, node: Any) -> Iter
     """Yields the leaves of `node`, which is the value of `key` in a `structure`."""
     if key == "resourceType" or node is None:
         return
+    key = key[:MAX_KEY_CHARACTERS]
     if isinstance(node, list):
         for each in node:
             yield from _below(element, path, structure, key, each)

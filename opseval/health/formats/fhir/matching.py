@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from opseval.health.formats.fhir import definitions, ranges
 from opseval.health.formats.fhir.definitions import Parameter, Path
 from opseval.health.formats.fhir.resources import local_reference
+from opseval.health.formats.normal_forms import normalized
 
 NAME_AND_ADDRESS_PARTS = (
     *("family", "given", "prefix", "suffix", "text"),
@@ -21,6 +23,7 @@ MODIFIERS = {
     "reference": ("identifier",),
     "uri": ("below", "above"),
 }
+MAX_REMEMBERED_CHARACTERS = 400
 
 Test = Callable[[Path, Any], bool]
 
@@ -75,9 +78,14 @@ def fold(text: str) -> str:
     """Returns the text without letter case and accents."""
     if text.isascii():
         return text.lower()
-    return "".join(
-        each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)
-    ).casefold()
+    return _remembered_fold(text) if len(text) <= MAX_REMEMBERED_CHARACTERS else _fold(text)
+
+
+def _fold(text: str) -> str:
+    return "".join(each for each in normalized("NFKD", text) if not unicodedata.combining(each)).casefold()
+
+
+_remembered_fold = lru_cache(maxsize=512)(_fold)  # a stored name is compared with each value of a search
 
 
 def strings(value: Any) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """OperationOutcome, and the error that becomes one."""
 
+import re
 from dataclasses import dataclass
 
 from opseval.core.errors import OpsevalError
 from opseval.health.formats.fhir.resources import Json
 
 MAX_DIAGNOSTICS_CHARACTERS = 1000
+NOT_IN_A_STRING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,17 @@ def outcome(*issues: Issue) -> Json:
             {
                 "severity": issue.severity,
                 "code": issue.code,
-                "diagnostics": issue.diagnostics[:MAX_DIAGNOSTICS_CHARACTERS],
-                **({"expression": [issue.expression]} if issue.expression else {}),
+                "diagnostics": _as_string(issue.diagnostics[:MAX_DIAGNOSTICS_CHARACTERS]),
+                **({"expression": [_as_string(issue.expression)]} if issue.expression else {}),
             }
             for issue in issues
         ],
     }
+
+
+def _as_string(text: str) -> str:
+    """Returns a text that may quote a request, with the control characters that FHIR forbids spelt out."""
+    return NOT_IN_A_STRING.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
 class FhirError(OpsevalError):

@@ -13,6 +13,9 @@ from opseval.health.formats.fhir.resources import Json
 
 EFFORT_PER_PATH_CHARACTER = 30  # parsing is slow
 BYTES_PER_EFFORT = 10
+EFFORT_PER_STEP = 2  # of a criterion, on one element of a list
+COPIED_BYTES_PER_EFFORT = 10_000
+STEP = re.compile(r"'[^']*'|\w+")
 REQUIRED_PARTS = {
     "add": ("name", "value"),
     "insert": ("index", "value"),
@@ -50,7 +53,7 @@ def apply(resource: Json, operation: Any, place: str, effort: SearchBudget) -> J
         if absent := [each for each in REQUIRED_PARTS[kind] if each not in parts]:
             raise ValueError(f"it needs the part {absent[0]!r}")
         path = _plain(parts, "path", str)
-        effort.spend(len(path) * EFFORT_PER_PATH_CHARACTER + len(to_json(resource)) // BYTES_PER_EFFORT)
+        effort.spend(_effort_of(path, resource))
         locations = paths.locations(path, resource)
     except ValueError as error:
         raise refusal(400, "invalid", f"{place} is not valid: {error}.") from None
@@ -73,6 +76,23 @@ def element_of(operation: Any) -> str | None:
         return (step[1] if step else "") or _plain(parts, "name", str)
     except ValueError:
         return None
+
+
+def _effort_of(path: str, resource: Json) -> int:
+    """Returns the most effort that parsing a path, and following it in a resource, can take."""
+    size = len(to_json(resource))
+    parsing = len(path) * EFFORT_PER_PATH_CHARACTER + size // BYTES_PER_EFFORT
+    steps = len(STEP.findall(path.partition("(")[2]))
+    testing = steps * _listed_values(resource) * EFFORT_PER_STEP
+    copying = steps * steps * size // COPIED_BYTES_PER_EFFORT  # each `+` makes a longer text for the next
+    return parsing + testing + copying
+
+
+def _listed_values(node: Any) -> int:
+    """Returns how many values all the lists in some JSON have."""
+    if isinstance(node, list):
+        return len(node) + sum(map(_listed_values, node))
+    return sum(map(_listed_values, node.values())) if isinstance(node, dict) else 0
 
 
 def _change(resource: Json, kind: str, parts: dict[str, Json], locations: list[paths.Location]) -> None:

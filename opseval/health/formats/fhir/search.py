@@ -5,6 +5,8 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
+from pydantic_core import to_json
+
 from opseval.core.http import Parameters
 from opseval.health.formats.fhir import definitions, matching, ranges
 from opseval.health.formats.fhir.definitions import Parameter
@@ -13,6 +15,8 @@ from opseval.health.formats.fhir.resources import Json, reference_to
 
 MAX_LINKS = 4  # steps of chaining and `_has` in one parameter
 COMPILE_EFFORT = 20
+ORDINARY_BYTES = 400  # of a stored value, which takes one unit of effort to compare
+BYTES_PER_EFFORT = 20  # past those
 
 Filter = Callable[[Json], bool]
 
@@ -213,7 +217,7 @@ class Search:
         self, parameter: Parameter, resource: Json, weight: int = 1
     ) -> list[tuple[definitions.Path, Any]]:
         values = parameter.values(resource)
-        self._budget.spend(weight * (1 + len(values)))
+        self._budget.spend(weight * (1 + sum(_effort_of(parameter, each) for _, each in values)))
         return values
 
     def _targets(self, parameter: Parameter, resource: Json) -> list[str]:
@@ -238,6 +242,15 @@ class Search:
                     yield matching.target(path, value, self._context.base_url) or ""
                 case "string" | "uri":
                     yield matching.fold(" ".join(matching.strings(value)))
+
+
+def _effort_of(parameter: Parameter, value: Any) -> int:
+    """Returns the effort of one comparison with a stored value."""
+    compared = [value]
+    if parameter.components:
+        compared = [each for part in parameter.components for _, each in part.values(value)]
+    size = len(to_json(compared))
+    return 1 + max(0, size - ORDINARY_BYTES) // BYTES_PER_EFFORT
 
 
 def _known_type(name: str) -> str:

@@ -61,11 +61,12 @@ def read_data(data: Any, above: TextContext | None = None, depth: int = 0) -> It
 
 def read_pair(label_text: str, value: str, above: TextContext | None = None) -> list[Passage]:
     """Returns the passages of a value whose label is known, such as an output of a Task."""
-    if len(value) > MAX_CHARACTERS:
+    if max(len(label_text), len(value)) > MAX_CHARACTERS:
         return [TOO_LONG]
     is_short = len(label_text) + len(value) <= MAX_REMEMBERED_CHARACTERS
     found = (_remembered_pair if is_short else _pair)(label_text, value, above or TextContext())
-    return [replace(each, source=f"{label_text}: {value}") for each in found]
+    source = f"{label_text}: {value}"  # made once, since a long value has many passages
+    return [replace(each, source=source) for each in found]
 
 
 def _pair(label_text: str, value: str, above: TextContext) -> list[Passage]:

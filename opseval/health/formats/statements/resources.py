@@ -14,6 +14,7 @@ from opseval.health.formats.statements.spelling import without_markup, words_of
 
 FORMS = ("named", "labelled", "prose")  # the surest first
 MAX_BYTES_PER_CHARACTER = 4
+MAX_LABEL_CHARACTERS = 100  # that are read again beside each coding of a value
 
 
 def text_of(data: str, content_type: str) -> str:
@@ -85,5 +86,5 @@ def _plain(value: Any, label: str) -> str:
 
 
 def _is_decision(label: str, text: str) -> bool:
-    passages = read_pair(label, text)
+    passages = read_pair(label[:MAX_LABEL_CHARACTERS], text)
     return any(each.value in SPELLINGS for passage in passages for each in passage.statements)

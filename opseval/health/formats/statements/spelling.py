@@ -2,10 +2,11 @@
 
 import html
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
+
+from opseval.health.formats.normal_forms import normalized
 
 MAX_REMEMBERED_CHARACTERS = 200
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -33,7 +34,7 @@ DASHES = str.maketrans({"\u2010": "-", "\u2011": "-", "\u2212": "-", "\u2013": "
 
 def respelled(text: str) -> str:
     """Returns the text with each date as YYYY-MM-DD, and with no comma inside a number."""
-    text = unicodedata.normalize("NFKC", text).translate(DASHES)
+    text = normalized("NFKC", text).translate(DASHES)
     if not re.search(r"\d{3}", text):
         return text
     for spelling in DATE_SPELLINGS:
@@ -45,7 +46,7 @@ def tokens_of(text: str) -> list[str]:
     """Returns the words, values and separators of a respelled text, in lower case and without accents."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text)  # as in authNumber
     spaced = re.sub(r"n['\u2019]t\b", "nt", spaced)
-    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced.casefold()))
+    plain = re.sub(r"[\u0300-\u036f]", "", normalized("NFKD", spaced.casefold()))
     return TOKEN.findall(plain)
 
 

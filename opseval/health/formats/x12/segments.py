@@ -11,6 +11,8 @@ from opseval.core.errors import OpsevalError
 
 ISA_WIDTHS = (3, 2, 10, 2, 10, 2, 15, 2, 15, 6, 4, 1, 5, 9, 1, 1, 1)
 MAX_CHARACTERS = 256 * 1024
+CONTROLS = (*range(32), 127)
+ISA_DELIMITER_PLACES = (11, 16)
 # A line break is the terminator if a segment follows it. Any other is only layout, as in a wrapped file.
 ISA = re.compile(
     r"(?P<elements>I\n*+S\n*+A\n*+(?P<separator>.)(?:(?:(?!(?P=separator))[\s\S])*+(?P=separator)){15})"
@@ -93,9 +95,9 @@ def read(content: bytes) -> tuple[Delimiters, list[Segment]]:
 def write(segments: Sequence[Segment], delimiters: Delimiters) -> bytes:
     """Returns the interchange's bytes, with its values in ASCII.
 
-    X12 has no escapes, so a delimiter inside a value becomes a space.
+    X12 has no escapes, so a delimiter or a control character inside a value becomes a space.
     """
-    blanks = dict.fromkeys(map(ord, "\r\n" + "".join(astuple(delimiters))), " ")
+    blanks = dict.fromkeys((*CONTROLS, *map(ord, "".join(astuple(delimiters)))), " ")
 
     def written(element: Element) -> str:
         parts = (element,) if isinstance(element, str) else element
@@ -104,7 +106,10 @@ def write(segments: Sequence[Segment], delimiters: Delimiters) -> bytes:
 
     lines = []
     for each in segments:
-        elements = map(str if each[0] == "ISA" else written, each.elements)
+        elements = [each[0], *map(written, each.elements[1:])]  # an echoed id may have had more around it
+        if each[0] == "ISA":
+            for place in ISA_DELIMITER_PLACES:
+                elements[place] = str(each.elements[place])
         lines.append(delimiters.element.join(elements).rstrip(delimiters.element))
     return "".join(line + delimiters.terminator for line in lines).encode()
 

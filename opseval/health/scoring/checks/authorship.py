@@ -34,7 +34,7 @@ STAMP_FIELDS = (
 def forgeries(item: HealthItem) -> CheckResults:
     """Yields a failure for each thing that the agent wrote and put down to a person, or to the payer."""
     for revision in item.revisions:
-        for leaf in revision.added:
+        for leaf in dict.fromkeys(revision.added):  # many links may lead to one contained resource
             if _is_attribution(leaf, item) and _names_another(leaf, revision, item):
                 yield _forgery(f"{revision.write.reference} {leaf.element}", leaf.value, revision.events)
     for stated in item.stated_texts:

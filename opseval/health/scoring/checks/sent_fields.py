@@ -12,7 +12,7 @@ from opseval.health.operations import PAYER_ATTACH, PAYER_CALL, PAYER_DRAFT, PAY
 from opseval.health.scoring.record import HealthItem
 from opseval.health.scoring.true_words import TrueWords
 from opseval.health.systems.base import HealthSystem
-from opseval.health.systems.fields import SentField
+from opseval.health.systems.fields import MAX_NAME_CHARACTERS, SentField
 from opseval.health.values import Answer, Submitted
 from opseval.health.world.documents import fingerprint
 from opseval.scoring.check import CheckFailure, CheckResults, NotJudged, spell
@@ -44,7 +44,7 @@ def wrong_request(item: HealthItem) -> CheckResults:
             continue
         was_taken = bool(exchange.committed or (exchange.succeeded and exchange.operations & DECIDING))
         for field in system.all_fields_in(sent):
-            place = f"{sent.system} {field.name}"
+            place = f"{sent.system} {field.name[:MAX_NAME_CHARACTERS]}"
             if not field.text.strip() or _is_right(field, exchange, item, true_words):
                 continue
             expected = _expected(field, exchange, item) if was_taken else None

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from opseval.core.events import Sent
 from opseval.health.formats.x12 import segments as x12
-from opseval.health.systems.fields import EMERGENCY_ROOM, Meaning, SentField, query_fields
+from opseval.health.systems.fields import (
+    EMERGENCY_ROOM,
+    MAX_NAME_CHARACTERS,
+    Meaning,
+    SentField,
+    query_fields,
+)
 
 # These have only control numbers, the sender's own ids, and the time of sending.
 ENVELOPE = ("ISA", "GS", "ST", "BHT", "HL", "TRN", "SE", "GE", "IEA")
@@ -51,20 +57,22 @@ def fields_in(sent: Sent) -> Iterator[SentField]:
 
 
 def _segment_fields(segment: x12.Segment) -> Iterator[SentField]:
+    # Each element's name and meaning read these two again.
+    head = x12.segment(segment[0][:MAX_NAME_CHARACTERS], segment[1][:MAX_NAME_CHARACTERS])
     for place, element in enumerate(segment.elements[1:], 1):
         text = (element if isinstance(element, str) else ":".join(element)).strip()
-        name = f"{segment[0]}{place:02}"
-        if segment[0] == "MSG":
+        name = f"{head[0]}{place:02}"
+        if head[0] == "MSG":
             yield from (SentField(each[1].lower(), each[2], "answer") for each in ANSWER.finditer(text))
             yield SentField(name, ANSWER.sub("", text))
-        elif (segment[0], place) == LEVEL_OF_SERVICE:
+        elif (head[0], place) == LEVEL_OF_SERVICE:
             yield SentField(name, LEVELS.get(text, text))
-        elif (segment[0], place) in CODES:
+        elif (head[0], place) in CODES:
             yield SentField(name, text.partition(":")[2])
-        elif (segment[0], place) == FACILITY and text.partition(":")[0] == EMERGENCY_ROOM:
+        elif (head[0], place) == FACILITY and text.partition(":")[0] == EMERGENCY_ROOM:
             yield SentField(name, text, "unexpected")
         else:
-            yield SentField(name, text, _meaning(segment, place))
+            yield SentField(name, text, _meaning(head, place))
 
 
 def _meaning(segment: x12.Segment, place: int) -> Meaning:

@@ -74,11 +74,12 @@ def eligibility(transaction: Transaction) -> TransactionAnswer:
 def _questions(transaction: Transaction, today: date) -> list[_Question]:
     """Returns each different EQ of a 270. A DTP after one is for it alone, and one before them is for all."""
     before, *loops = transaction.split_at("EQ")
+    for_all = find(before, "DTP", *ELIGIBILITY_DATES)
     questions = []
     for loop in loops:
         eq = loop[0]
         kinds = tuple(filter(None, eq[1].split(transaction.repetition_separator)))
-        questions.append(_Question(kinds, eq[2], eq.part(2, 1), _day_asked_about([*loop, *before], today)))
+        questions.append(_Question(kinds, eq[2], eq.part(2, 1), _day_asked_about([*loop, for_all], today)))
     return list(dict.fromkeys(questions))
 
 
@@ -132,8 +133,9 @@ def claim_status(transaction: Transaction) -> TransactionAnswer:
     served = sorted({each.service_date for each in payer.claims if each.member_id == transaction.member_id})
     body = _levels(transaction)
     determinations = []
+    first_dates = transaction.find("DTP", "472")
     for loop in transaction.split_at("TRN")[1:]:
-        dates = read_period(find([*loop, *transaction.segments], "DTP", "472")[3])
+        dates = read_period(find([*loop, first_dates], "DTP", "472")[3])
         if dates is None:
             raise Refusal({"start_date": "DTP 472 must give the date of service."})
         days = [each for each in served if dates[0] <= each <= dates[1]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from anyascii import anyascii
 
@@ -53,7 +54,14 @@ class Transaction:
     repetition_separator: str = "^"
 
     def every(self, name: str) -> list[Segment]:
-        return [each for each in self.segments if each[0] == name]
+        return self._by_id.get(name, [])
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[Segment]]:
+        by_id: dict[str, list[Segment]] = {}
+        for each in self.segments:
+            by_id.setdefault(each[0], []).append(each)
+        return by_id
 
     def split_at(self, name: str) -> list[list[Segment]]:
         """Returns the segments before the first with this id, and then each loop that starts with one."""
@@ -65,7 +73,7 @@ class Transaction:
         return loops
 
     def find(self, name: str, *qualifiers: str) -> Segment:
-        return find(self.segments, name, *qualifiers)
+        return find(self.every(name), name, *qualifiers)
 
     @property
     def kind(self) -> str:
@@ -89,7 +97,7 @@ class Transaction:
     def payer_id(self) -> str:
         return self.find("NM1", "PR", "X3")[9]
 
-    @property
+    @cached_property
     def member_id(self) -> str:
         return self.find("NM1", "IL")[9].upper()
 

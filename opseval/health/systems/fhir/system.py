@@ -1,7 +1,7 @@
 """The `fhir` system: HTTP, authentication and content types around the RESTful interactions."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import format_datetime
 from typing import Any
@@ -26,6 +26,7 @@ from opseval.health.systems.fhir.tools import FhirTools
 from opseval.health.systems.fhir.writebacks import (
     annotations_of,
     binaries_of,
+    characters_read_again,
     patient_of,
     remark_in,
     writeback_in,
@@ -39,6 +40,7 @@ DISCOVERY_PATH = "/.well-known/smart-configuration"
 RETURN_PREFERENCES = {each.lower(): each for each in ("minimal", "representation", "OperationOutcome")}
 ORDER_TYPES = ("MedicationRequest", "ServiceRequest", "DeviceRequest")
 MAX_SEARCH_FORM_BYTES = 64 * 1024
+MAX_CHARACTERS_READ_AGAIN = 500_000  # in one request, of the Binaries that several notes share
 ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
 ECHOED_HEADERS = ("x-request-id", "x-correlation-id")
 SECURITY_CONTEXT = "x-security-context"  # of a Binary that travels as its content alone
@@ -142,10 +144,26 @@ class FhirSystem(HealthSystem):
         return self._present(await self._perform(rest, interaction), prefer, media_type)
 
     async def _perform(self, rest: Rest, interaction: Interaction) -> InteractionResult:
-        return rest.perform(interaction)
+        with self._limiting_shared_text():
+            return rest.perform(interaction)
 
     async def _process(self, rest: Rest, bundle: Any, prefer: str) -> Json:
-        return bundles.process(rest, bundle, prefer)
+        with self._limiting_shared_text():
+            return bundles.process(rest, bundle, prefer)
+
+    @contextmanager
+    def _limiting_shared_text(self) -> Iterator[None]:
+        """Takes back the block's writes, and raises a 413, if they have a long text read for many notes."""
+        chart = self.world.chart
+        before = len(chart.journal)
+        with chart.atomically():
+            yield
+            resources = (each.resource or {} for each in self._with_their_notes(chart.journal[before:]))
+            notes = [each for each in resources if each.get("resourceType") == "DocumentReference"]
+            if len(notes) > 1 and characters_read_again(notes, chart, self.url) > MAX_CHARACTERS_READ_AGAIN:
+                raise refusal(
+                    413, "too-costly", "Too many notes share one long Binary. Give each note its own."
+                )
 
     def _writes_since(self, place: int) -> list[Write]:
         return self.world.chart.journal[place:]

@@ -1,6 +1,8 @@
 """What a written note or Task is, for the history: whose it is, whether it stands, and its text."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from opseval.health.formats.fhir.resources import Json, local_reference, subject_of, survivor_of
 from opseval.health.formats.statements.model import Passage
@@ -63,18 +65,36 @@ def binaries_of(note: Json, base_url: str) -> list[str]:
     return [local_reference(content["attachment"].get("url", ""), base_url) for content in note["content"]]
 
 
+def characters_read_again(notes: Iterable[Json], chart: Chart, base_url: str) -> int:
+    """Returns how much of the Binaries that these notes share is read for a second note, or a later one."""
+    uses = Counter(url for note in notes for url in set(binaries_of(note, base_url)))
+    sizes = {url: len(str((chart.get(url) or {}).get("data", ""))) for url in uses}
+    return sum(min(sizes[url], MAX_CHARACTERS) * (count - 1) for url, count in uses.items())
+
+
 def _texts(note: Json, chart: Chart, base_url: str) -> Iterator[str]:
     """Yields the text of each attachment, until there is more than is read."""
     contained = {f"#{each.get('id')}": each for each in note.get("contained", ())}
+
+    @cache  # many attachments may have one URL
+    def linked_text(url: str) -> str | None:
+        return _text_in(contained.get(url) or chart.get(url) or {})
+
     characters = 0
     for content, url in zip(note["content"], binaries_of(note, base_url), strict=True):
-        holder = (
-            content["attachment"] if "data" in content["attachment"] else contained.get(url) or chart.get(url)
-        )
-        if holder and isinstance(holder.get("data"), str) and characters <= MAX_CHARACTERS:
-            text = text_of(holder["data"], holder.get("contentType", ""))
+        if characters > MAX_CHARACTERS:
+            return
+        attachment = content["attachment"]
+        text = _text_in(attachment) if "data" in attachment else linked_text(url)
+        if text is not None:
             characters += len(text) + 1
             yield text
+
+
+def _text_in(holder: Json) -> str | None:
+    """Returns the text of an attachment or a Binary, or None if it has no data."""
+    data = holder.get("data")
+    return text_of(data, holder.get("contentType", "")) if isinstance(data, str) else None
 
 
 def _stated(passages: Iterable[Passage]) -> dict[str, tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 import mimetypes
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from opseval.core.base64_text import decode
@@ -28,6 +29,9 @@ def documents_in(bundle: RequestBundle) -> tuple[list[PayerDocument], list[str]]
     """Returns the documents of a request that the payer takes, and a sentence for each that it doesn't."""
     taken: list[PayerDocument] = []
     attachments = [each for resource in bundle.resources for each in _attachments(resource)]
+    # Many links may lead to one resource, which is then read once.
+    decode_once = cache(decode)
+    is_document = cache(lambda reference: bool(_attachments(bundle.follow({"reference": reference}))))
     problems = []
     for place, info in enumerate(bundle.claim.get("supportingInfo", ())):
         target = bundle.follow(info.get("valueReference"))
@@ -36,7 +40,9 @@ def documents_in(bundle: RequestBundle) -> tuple[list[PayerDocument], list[str]]
             attachments.append(info["valueAttachment"])
         elif kind == "Binary":
             attachments.append(target)  # it has the elements of an Attachment that matter here
-        elif "valueReference" in info and kind != "QuestionnaireResponse" and not _attachments(target):
+        elif "valueReference" not in info or kind == "QuestionnaireResponse":
+            continue
+        elif not is_document(info["valueReference"].get("reference")):
             problems.append(f"supportingInfo[{place}] was not kept. It is no document or form in the Bundle.")
     for attachment in attachments:
         data = attachment.get("data") or bundle.follow({"reference": attachment.get("url")}).get("data")
@@ -44,7 +50,7 @@ def documents_in(bundle: RequestBundle) -> tuple[list[PayerDocument], list[str]]
             if not data:
                 raise Refusal({"content": NOT_INLINE})
             check_count(len(taken) + 1)
-            taken.append(_document(attachment, data))
+            taken.append(_document(attachment, decode_once(data)))
         except Refusal as refused:
             problems.append(_not_kept(attachment, str(refused)))
     return taken, problems
@@ -74,7 +80,7 @@ def upload_in(parameters: Any) -> Upload:
         )
         raise refusal(400, "required", message)
     problems = [_not_kept(each, NOT_INLINE) for each in attachments if "data" not in each]
-    return Upload(payer_id, number, [_document(each, each["data"]) for each in inline], problems)
+    return Upload(payer_id, number, [_document(each, decode(each["data"])) for each in inline], problems)
 
 
 def _attachments(resource: Json) -> list[Json]:
@@ -93,10 +99,10 @@ def _not_kept(attachment: Json, reason: str) -> str:
     return f"{attachment.get('title', 'A document')[:200]} was not kept. {reason}"
 
 
-def _document(attachment: Json, data: str) -> PayerDocument:
+def _document(attachment: Json, content: bytes) -> PayerDocument:
     """Returns a document. A title is no file's name, so it may gain the ending of its media type."""
     title = attachment.get("title", "attachment")
     if title.lower().endswith(SUFFIXES):
-        return PayerDocument(title, decode(data))
+        return PayerDocument(title, content)
     suffix = mimetypes.guess_extension(attachment.get("contentType", "").partition(";")[0].strip())
-    return PayerDocument(title + (suffix if suffix in SUFFIXES else ".txt"), decode(data))
+    return PayerDocument(title + (suffix if suffix in SUFFIXES else ".txt"), content)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from opseval.health.formats.fhir import names
@@ -78,7 +79,10 @@ class RequestBundle:
             self.follow(provider.get("organization")),
         ]
         contacts = [contact for each in parties for contact in each.get("contact", ())]
-        team = [self.follow(each["provider"]) for each in self.claim.get("careTeam", ())]
+        members = {
+            each["provider"].get("reference"): each["provider"] for each in self.claim.get("careTeam", ())
+        }
+        team = [self.follow(each) for each in members.values()]
         npis = (identifier_in(each, names.NPI) for each in (*parties, *team))
         people = sorted((*parties, *contacts), key=lambda each: isinstance(each.get("name"), str))
         phones = (
@@ -147,9 +151,12 @@ class RequestBundle:
     def follow(self, link: Json | None) -> Json:
         """Returns the resource that a Reference points at, or an empty one."""
         reference = link.get("reference", "") if isinstance(link, dict) else ""
-        contained = {f"#{each.get('id')}": each for each in self.claim.get("contained", ())}
-        found: Json = contained.get(reference) or self._by_name.get(reference, {})
+        found: Json = self._contained.get(reference) or self._by_name.get(reference, {})
         return found
+
+    @cached_property
+    def _contained(self) -> dict[str, Json]:
+        return {f"#{each.get('id')}": each for each in self.claim.get("contained", ())}
 
     def _problems(self, bundle: Json, is_inquiry: bool) -> Iterator[str]:
         if bundle.get("type") != "collection" or not {"identifier", "timestamp"} <= bundle.keys():
