@@ -7,6 +7,7 @@ import traceback
 from collections import Counter, defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from random import Random
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -22,7 +23,7 @@ from tests.health.fuzzing.replies import ACCEPTED, depth_of
 from tests.health.fuzzing.variants import nearly_valid, search
 
 MUTANTS_PER_TRIAL = 25
-MUTANTS_PER_TURN = 2  # on the phone, where each one moves the call on
+MUTANTS_PER_TURN = 5  # on the phone, where each one moves the call on
 MAX_HEAD_CHARACTERS = 60_000  # a socket takes no longer line
 # The CPU time that a request, or a trial's scoring, may take: this much, and more for each byte sent.
 BASE_SECONDS = 0.5
@@ -182,11 +183,12 @@ def shortened(value):
     return re.sub(r"(.{1,60}?)\1{8,}", r"\1\1…", repr(value)[:200_000])[:3000]
 
 
-def steps_of(systems, **options):
-    """The steps at which the reference calls these systems."""
+@cache
+def steps_of(scenario, case):
+    """The reference's steps, in their order."""
     recorder = Fuzzer()
-    assert trial(recorder, **options).result.error is None
-    return list(dict.fromkeys(step_of(each) for each in recorder.seen if each.system in systems))
+    assert trial(recorder, case, scenario=scenario).result.error is None
+    return list(dict.fromkeys(step_of(each) for each in recorder.seen))
 
 
 def fuzz(seed, step, **options):

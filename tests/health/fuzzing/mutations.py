@@ -44,7 +44,8 @@ DATES = (
     *("2026-03-02T09:00:00.1234567890123Z", "2026-03-02T09:00:00+99:99", "Fri, 31 Dec 9999 23:59:59 -2359"),
 )
 CHARACTERS = (
-    *" \t\r\n\x00\x0b\x1c\x7f\x85\xa0\u2028\u200b\u202e\ufeff\u0301\uffff\U0001f600éßİ\u0131\u017f\u212aǆ\ufdfa字²٣",
+    *" \t\r\n\x00\x0b\x1c\x7f\x85\xa0\u2028\u200b\u202e\ufeff",
+    *"\u0301\uffff\U0001f600éßİ\u0131\u017f\u212aǆ\ufdfa字²٣",
     *"|^~\\&*:;,.-_=+#$%?/@!'\"`()[]{}<>",
 )
 WORDS = (
@@ -81,6 +82,7 @@ WORDS = (
         "#",
         "#a",
         "urn:uuid:1",
+        ";a=b",
         "Patient/",
         "Patient/x/_history/1",
         "Binary/x",
@@ -182,8 +184,8 @@ def mutated_text(random, text):
         case 4:
             new = tokens[start] + random.choice(CHARACTERS)
         case 5:
-            end = start + random.randint(1, 4)
-            new = repeated(random, "".join(tokens[start:end]))
+            end = start + random.randint(1, 8)
+            new = repeated(random, "".join(tokens[start:end])) + random.choice(["", " x y"])
         case 6:
             piece = random.choice(
                 [odd_text(random), random.choice(" 0a") + random.choice(CHARACTERS), " ", "1"]

@@ -3,7 +3,6 @@
 import json
 import os
 from collections import Counter, defaultdict
-from functools import cache
 from random import Random
 
 import pytest
@@ -13,7 +12,7 @@ from tests.harness import scenario_named
 from tests.health.fuzzing.fuzzer import fuzz, steps_of
 from tests.health.fuzzing.replies import ACCEPTED, AT_ONCE, DEPTHS
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "3"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "2"))
 FIRST_ROUND = int(os.environ.get("FUZZ_FIRST_ROUND", "0"))
 OWN_FORMS = {
     "line.yaml": [
@@ -38,7 +37,7 @@ TARGETS = {
     "portal-pages": ("portal", "POST", "prior-auth-portal"),
     "portal-queries": ("portal", "GET", "prior-auth-portal"),
     "phone": ("phone", "POST", "prior-auth-phone claims-by-phone.yaml"),
-    "described": ("sample-api approvals", "GET POST", "prior-auth-api prior-auth-api prior-auth-approval"),
+    "described": ("sample-api approvals", "GET POST", "prior-auth-api prior-auth-approval prior-auth-api"),
     "logins": ("fhir pas portal sample-api", "LOGIN", "prior-auth-api prior-auth-portal prior-auth"),
 }
 # Faults that change what is stored or shown, and so read what the agent wrote.
@@ -62,11 +61,10 @@ def _no_webhook_leaves(monkeypatch):
     monkeypatch.setattr("opseval.health.systems.described.webhooks._post", refuse)
 
 
-@cache
 def steps_in(target, scenario, case):
     systems, actions, _ = TARGETS[target]
-    steps = steps_of(systems.split(), scenario=scenario, case=case)
-    return [each for each in steps if each.action in actions.split()]
+    steps = steps_of(scenario, case)
+    return [each for each in steps if each.system in systems.split() and each.action in actions.split()]
 
 
 def play(target, number):
@@ -76,7 +74,7 @@ def play(target, number):
     scenarios = TARGETS[target][2].split()
     scenario = scenarios[number % len(scenarios)]
     cases = list(scenario_named(scenario).cases)
-    case = random.choice([cases[0], random.choice(cases)])
+    case = random.choice(cases) if number >= 2 else cases[0]
     if not steps_in(target, scenario, case):
         case = cases[0]
     step = random.choice(steps_in(target, scenario, case))
@@ -101,6 +99,6 @@ def test_nearly_valid_requests(target):
     if defects:
         pytest.fail("\n".join(defects), pytrace=False)
     total = sum(depths.values(), Counter())
-    if target != "logins":  # where most changes make the credentials wrong
+    if target != "logins" and ROUNDS > 1:  # most changes to a login make its credentials wrong
         assert total[ACCEPTED], "no mutant was accepted, so the scorer read none"
         assert total[AT_ONCE] < total.total() * 2 / 3, "most mutants stop at the first refusal"

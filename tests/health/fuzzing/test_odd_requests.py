@@ -76,6 +76,20 @@ def test_an_operation_outcome_that_quotes_a_control_character_is_valid():
     assert refused["issue"][0]["diagnostics"] == "POST\\x0b is wrong"
 
 
+@pytest.mark.parametrize(
+    ("media_type", "is_token"),
+    [
+        ("text/plain ; charset=utf-8; a=b", True),
+        ("text/plain; it was approved", False),
+        ("a" + ";b=c" * 27 + " x", False),
+    ],
+)
+def test_a_media_type_with_many_parameters_is_read_quickly(media_type, is_token):
+    (leaf,) = leaves({"resourceType": "Binary", "contentType": media_type})
+    with quickly():
+        assert leaf.is_token is is_token
+
+
 @pytest.mark.parametrize("marks", ["\u0301\u0316", "\u0301\uff9e"])
 def test_a_long_run_of_combining_marks_is_read_quickly(marks):
     text = "a" + marks[0] * 50_000 + marks[1] * 50_000
