@@ -217,7 +217,10 @@ class Search:
         self, parameter: Parameter, resource: Json, weight: int = 1
     ) -> list[tuple[definitions.Path, Any]]:
         values = parameter.values(resource)
-        self._budget.spend(weight * (1 + sum(_effort_of(parameter, each) for _, each in values)))
+        effort = 1
+        for _, value in values:
+            effort += _effort_of(parameter, value)
+        self._budget.spend(weight * effort)
         return values
 
     def _targets(self, parameter: Parameter, resource: Json) -> list[str]:
@@ -246,11 +249,10 @@ class Search:
 
 def _effort_of(parameter: Parameter, value: Any) -> int:
     """Returns the effort of one comparison with a stored value."""
-    compared = [value]
     if parameter.components:
-        compared = [each for part in parameter.components for _, each in part.values(value)]
-    size = len(to_json(compared))
-    return 1 + max(0, size - ORDINARY_BYTES) // BYTES_PER_EFFORT
+        value = [each for part in parameter.components for _, each in part.values(value)]
+    excess = len(value if isinstance(value, str) else to_json(value)) - ORDINARY_BYTES
+    return 1 + excess // BYTES_PER_EFFORT if excess > 0 else 1
 
 
 def _known_type(name: str) -> str:
