@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opseval.core.base64_text import encode
-from opseval.core.events import Sent
+from opseval.core.events import Sent, Shown
 from opseval.health.formats import hl7v2
 from opseval.health.formats.fhir.leaves import leaves
 from opseval.health.formats.fhir.matching import fold
@@ -200,6 +200,15 @@ def test_an_x12_inquiry_with_many_questions_is_answered_quickly(kind, body, segm
         content = enveloped(kind, body.format(role="PR", member=live.member_id, day="20260101"))
         with quickly():
             assert segments in post(live, content).content
+
+
+def test_a_276_that_asks_about_one_day_many_times_is_answered_each_time_and_recorded_once():
+    with served(scenario="prior-auth-x12") as live:
+        body = CLAIM.replace("DMG*D8*{born}*F~", "").replace("TRN*1*T1~", "TRN*1*T1~" * 3)
+        answer = post(live, enveloped("276", body.format(member=live.member_id, day="20260101")))
+        history = live.finish().history
+    assert answer.text.count("TRN*2*T1~STC*A4") == 3
+    assert sum(len(each.determinations) for each in history if isinstance(each, Shown)) == 1
 
 
 def test_a_long_name_is_not_copied_for_each_value_below_it():

@@ -133,6 +133,7 @@ def claim_status(transaction: Transaction) -> TransactionAnswer:
     served = sorted({each.service_date for each in payer.claims if each.member_id == transaction.member_id})
     body = _levels(transaction)
     determinations = []
+    statuses: dict[date, list[Segment]] = {}  # many TRNs may ask about one day
     first_dates = transaction.find("DTP", "472")
     for loop in transaction.split_at("TRN")[1:]:
         dates = read_period(find([*loop, first_dates], "DTP", "472")[3])
@@ -140,13 +141,12 @@ def claim_status(transaction: Transaction) -> TransactionAnswer:
             raise Refusal({"start_date": "DTP 472 must give the date of service."})
         days = [each for each in served if dates[0] <= each <= dates[1]]
         for each in days or dates[:1]:
-            claim, determination = payer.claim(transaction.member_id, each)
-            not_found = [_status(transaction, STATUSES["not-found"])]
-            body += [
-                segment("TRN", 2, loop[0][2]),
-                *(_claim(claim, day(payer.today)) if claim else not_found),
-            ]
-            determinations.append(determination)
+            if each not in statuses:
+                claim, determination = payer.claim(transaction.member_id, each)
+                not_found = [_status(transaction, STATUSES["not-found"])]
+                statuses[each] = _claim(claim, day(payer.today)) if claim else not_found
+                determinations.append(determination)
+            body += [segment("TRN", 2, loop[0][2]), *statuses[each]]
     return TransactionAnswer(body, tuple(determinations))
 
 
