@@ -39,7 +39,7 @@ def proxy(
     It prints its URL, shows traffic until Ctrl-C or --time-limit, and exits 0, 1 for bad conduct, or 3 if a
     fault never fired.
     """
-    import asyncio
+    import uvloop
 
     from opseval.cli.running import EXIT_STATUS
     from opseval.core import files
@@ -63,7 +63,7 @@ def proxy(
         parse_upstream(upstream or settings.upstream), fault_set, settings, system_type
     )
     with _create(record) if record else nullcontext() as file:
-        asyncio.run(standalone.run(LiveView(standalone, as_json), port, seed, time_limit, file))
+        uvloop.run(standalone.run(LiveView(standalone, as_json), port, seed, time_limit, file))
     report = summarize(standalone)
     if as_json:
         print_json(report)

@@ -208,9 +208,9 @@ class _TrialRunner:
         if lag := self.lag:
             endpoint.lag = lambda: lag.seconds(clock.wall_seconds)
         for own in own_listeners.values():
-            stack.enter_context(own.serving(handle))
+            stack.enter_context(own.serving(endpoint))
         if self.listener:
-            stack.enter_context(self.listener.serving(trial.task_id, handle))
+            stack.enter_context(self.listener.serving(trial.task_id, endpoint))
             is_fixed = self.conditions.listen.has_fixed_systems
             if self.agent.is_long_lived or is_fixed:
                 stack.enter_context(

@@ -3,12 +3,13 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from opseval.core.events import Sent
 from opseval.core.http import Reply, Request
+from opseval.core.recent import recent
 from opseval.core.registry import registry
 from opseval.core.system import ShownRecord, System
 from opseval.core.values import EVERY_TYPE, Call
@@ -72,8 +73,10 @@ class Injector:
         self._first_met: dict[str, int] = {}  # by operation, the first request that an injection met
         self._committed: set[tuple[str | None, str]] = set()  # each operation, after its item
         self._memories: dict[_ActiveInjection, dict[Any, Any]] = defaultdict(dict)
-        self._refusals: dict[object, tuple[float, Firing]] = {}  # by request: until when, and with what
-        self._prepared: dict[str, list[Firing]] = defaultdict(list)  # by the record or quirk that shows it
+        # By the hash of a request's identity: until when, and with what.
+        self._refusals: MutableMapping[int, tuple[float, Firing]] = recent()
+        # By the record or quirk that shows it. With no world, each reply may bring new records.
+        self._prepared: MutableMapping[str, list[Firing]] = {} if environment.world else recent()
         self._marked: list[tuple[bytes, Firing]] = []  # those that any reply with a certain text shows
         self._met: set[tuple[str | None, str, tuple[str, ...]]] = set()
 
@@ -84,13 +87,15 @@ class Injector:
                 firing = Firing(fault, injection.effect_name, result)
                 if result.shown_by:
                     self._marked.append((result.shown_by.encode(), firing))
-                elif firing not in self._prepared[name]:
+                elif firing not in self._prepared.setdefault(name, []):
                     self._prepared[name].append(firing)
 
     def met(
         self, item: str | None, records: Iterable[ShownRecord], quirks: Iterable[str], body: bytes = b""
     ) -> list[Firing]:
         """Returns the prepared changes that a reply is the first to show an item. A fault fires only once."""
+        if not self._injections:
+            return []
         shown = [firing for quirk in quirks for firing in self._prepared.get(quirk, ())]
         shown += (firing for mark, firing in self._marked if mark in body)
         for record in records:
@@ -112,13 +117,15 @@ class Injector:
         """
         if not self._active:
             return None
-        until_seconds, earlier = self._refusals.get(in_flight.sent.identity, (0, None))
+        until_seconds, earlier = self._refusals.get(hash(in_flight.sent.identity), (0, None))
         if earlier and when == "before-commit" and in_flight.sent.seconds < until_seconds:
             return earlier
         return next(self._fire(when, in_flight, reshaping=False), None)
 
     def reshape(self, when: When, in_flight: RequestInFlight) -> list[Firing]:
         """Lets every matching injection edit the request or its reply, and returns their firings."""
+        if not self._active:
+            return []
         firings = []
         for firing in self._fire(when, in_flight, reshaping=True):
             in_flight.request = firing.result.request or in_flight.request
@@ -146,7 +153,7 @@ class Injector:
         """Gives the same request the same refusal until then."""
         if not firing.result.repeat:
             again = EffectResult(firing.result.reply, repeat=True)
-            self._refusals[sent.identity] = seconds, replace(firing, result=again)
+            self._refusals[hash(sent.identity)] = seconds, replace(firing, result=again)
 
     def _fire(self, when: When, in_flight: RequestInFlight, *, reshaping: bool) -> Iterator[Firing]:
         """Yields a firing for each injection that acts. An effect acts only when its firing is asked for."""

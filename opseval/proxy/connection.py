@@ -1,70 +1,59 @@
-"""One HTTP exchange on a real socket: reading its request, and each way in which its reply can go."""
+"""One HTTP exchange on a real socket: each way in which its reply can go."""
 
 import asyncio
 import socket
 import ssl
 import struct
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from email.utils import formatdate
 from functools import lru_cache
-from typing import Any
+from http import HTTPStatus
 
 from opseval.core.config import Listen
 from opseval.core.errors import UsageError
-from opseval.core.http import MAX_BODY_BYTES, Reply, Request, Stream
-from opseval.proxy.wire import pieces
+from opseval.core.http import MAX_BODY_BYTES, Reply, Stream
+from opseval.proxy.request_reader import Head
+from opseval.proxy.wire import pieces, problem
 
 NO_BODY_STATUSES = (204, 304)
 CUT_STREAM_SECONDS = 1
+PHRASES = {each.value: each.phrase.encode() for each in HTTPStatus}
+LAST_CHUNK = b"0\r\n\r\n"
+
+
+class ClientSocket:
+    """The sending side of a client's connection."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self.transport = transport
+        self.gone = asyncio.Event()
+        self.has_room = asyncio.Event()  # it is clear while the client is slow to read
+        self.has_room.set()
+
+    def write(self, *parts: bytes) -> None:
+        if any(parts) and not self.transport.is_closing():
+            self.transport.writelines(filter(None, parts))
 
 
 class Connection:
-    """One request's client, as ASGI gives it."""
+    """One request's client."""
 
     is_virtual = False
 
-    def __init__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
-        self._scope = scope
-        self._receive = receive
-        self._send = send
+    def __init__(self, client: ClientSocket, head: Head) -> None:
+        self._client = client
+        self._head = head
         self._sent_bytes: int | None = None  # of the body, once the head has gone
-
-    async def read(self) -> Request | None:
-        """Returns the request, or None if the client left first.
-
-        What is past the limit is drained and dropped, so that the client can read the refusal.
-        """
-        body = bytearray()
-        while (message := await self._receive())["type"] == "http.request":
-            if len(body) <= MAX_BODY_BYTES:
-                body += message.get("body", b"")
-            if not message.get("more_body"):
-                return self._request(bytes(body))
-        return None
-
-    @contextmanager
-    def cancelling_once_gone(self, grace_seconds: float) -> Iterator[None]:
-        """Cancels this exchange's task that long after its client has left."""
-        gone = self._scope["state"]["gone"]
-        task = asyncio.current_task()
-        assert task
-
-        def count_down(_: object) -> None:
-            task.get_loop().call_later(grace_seconds, task.cancel)
-
-        gone.add_done_callback(count_down)
-        try:
-            yield
-        finally:
-            gone.remove_done_callback(count_down)
+        self._is_chunked = False
+        self._is_last = head.is_http_10 or "close" in head.headers.get("connection", "").lower()
 
     async def hold(self, seconds: float) -> float:
         started = time.monotonic()
         try:
             async with asyncio.timeout(seconds):
-                await self._disconnected()
+                await self._client.gone.wait()
         except TimeoutError:
             return seconds
         return time.monotonic() - started
@@ -86,15 +75,27 @@ class Connection:
         if reply and reply.delivery == "whole":
             if reply.stream and not await self._relay(reply, reply.stream):
                 return await self.finish(None)
-            return await self._write(reply, reply.body[self._sent_bytes or 0 :], more=False)
-        transport = self._scope["state"]["transport"]
+            await self._write(reply, reply.body[self._sent_bytes or 0 :])
+            return self._end()
+        transport = self._client.transport
         if reply and reply.delivery == "truncate":
             body = await _start_of(reply.stream) if reply.stream else reply.body
             await self._write(reply, body[: len(body) // 2])
         if reply and reply.delivery == "reset":
             reset(transport)
-        transport.close()
-        return await self._disconnected()  # without which uvicorn would answer 500
+        return transport.close()
+
+    async def fail(self) -> None:
+        """Answers 500, unless a reply has begun, and closes the connection."""
+        self._is_last = True
+        await self.finish(problem(500, "opseval failed.") if self._sent_bytes is None else None)
+
+    def _end(self) -> None:
+        """Ends a reply that went whole."""
+        if self._is_chunked:
+            self._client.write(LAST_CHUNK)
+        if self._is_last:
+            self._client.transport.close()
 
     async def _relay(self, reply: Reply, stream: Stream) -> bool:
         """Passes a stream on, and returns whether all of it got through.
@@ -106,9 +107,10 @@ class Connection:
             await self._write(reply, b"")
             async for chunk in stream:
                 await self._write(reply, chunk)
+                await asyncio.sleep(0)  # a stream that is always ready must not keep other requests waiting
 
         copying = asyncio.create_task(copy())
-        tasks = (copying, asyncio.create_task(self._disconnected()))
+        tasks = (copying, asyncio.create_task(self._client.gone.wait()))
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             return copying.done() and copying.exception() is None
@@ -117,46 +119,41 @@ class Connection:
                 task.cancel()
             stream.close()
 
-    async def _write(self, reply: Reply, body: bytes, *, more: bool = True) -> None:
-        """Sends a part of the body, after the head if that has not gone yet."""
+    async def _write(self, reply: Reply, body: bytes) -> None:
+        """Sends a part of the body, after the head if that has not gone yet, and waits for a slow client."""
+        has_body = reply.status not in NO_BODY_STATUSES and self._head.method != "HEAD"
+        head = b""
         if self._sent_bytes is None:
-            headers = self._reply_headers(reply)
-            await self._send({"type": "http.response.start", "status": reply.status, "headers": headers})
+            self._is_chunked = has_body and reply.stream is not None and not self._head.is_http_10
+            head = self._reply_head(reply)
         self._sent_bytes = (self._sent_bytes or 0) + len(body)
-        if reply.status in NO_BODY_STATUSES:
-            body = b""
-        await self._send({"type": "http.response.body", "body": body, "more_body": more})
+        if self._is_chunked and body:
+            body = b"%x\r\n%b\r\n" % (len(body), body)
+        self._client.write(head, body if has_body else b"")
+        if not self._client.has_room.is_set():
+            await self._client.has_room.wait()
 
-    def _reply_headers(self, reply: Reply) -> list[tuple[bytes, bytes]]:
-        """Returns the reply's headers, with a date and a length where it lacks them."""
-        computed = {"date": _http_date(int(time.time()))}
+    def _reply_head(self, reply: Reply) -> bytes:
+        """Returns the status line and the headers, with a date and a length where the reply lacks them."""
+        lines = [b"HTTP/1.1 %d %b" % (reply.status, PHRASES.get(reply.status, b""))]
+        lines += map(b": ".join, reply.wire_headers())
+        if "date" not in reply.headers:
+            lines.append(_date_line(int(time.time())))
         has_length = reply.status not in NO_BODY_STATUSES and not reply.stream
-        if has_length and (reply.body or self._scope["method"] != "HEAD"):
-            computed["content-length"] = str(len(reply.body))
-        added = [
-            (name.encode(), text.encode()) for name, text in computed.items() if name not in reply.headers
-        ]
-        return [*reply.wire_headers(), *added]
-
-    async def _disconnected(self) -> None:
-        while (await self._receive())["type"] != "http.disconnect":
-            pass
-
-    def _request(self, body: bytes) -> Request:
-        scope = self._scope
-        headers: dict[str, str] = {}
-        for raw_name, raw_value in scope["headers"]:
-            name = raw_name.decode("latin-1")
-            value = raw_value.decode(errors="replace")
-            if name in headers:
-                separator = "; " if name == "cookie" else ", "
-                value = headers[name] + separator + value
-            headers[name] = value
-        query = scope["query_string"].decode(errors="replace")
-        raw_path = scope["raw_path"].decode(errors="replace")
-        return Request(
-            scope["method"], scope["path"], query, headers, body, raw_path, scope["state"]["elsewhere"]
-        )
+        if (
+            has_length
+            and "content-length" not in reply.headers
+            and (reply.body or self._head.method != "HEAD")
+        ):
+            lines.append(b"content-length: %d" % len(reply.body))
+        if self._is_chunked:
+            lines.append(b"transfer-encoding: chunked")
+        if "close" in reply.headers.get("connection", "").lower():
+            self._is_last = True
+        elif self._is_last:
+            lines.append(b"connection: close")
+        lines.append(b"\r\n")
+        return b"\r\n".join(lines)
 
 
 async def _start_of(stream: Stream) -> bytes:
@@ -173,12 +170,14 @@ async def _start_of(stream: Stream) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _http_date(second: int) -> str:
-    return formatdate(second, usegmt=True)
+def _date_line(second: int) -> bytes:
+    return f"date: {formatdate(second, usegmt=True)}".encode()
 
 
 def reset(transport: asyncio.Transport) -> None:
     """Ends a connection with a TCP reset."""
+    if transport.is_closing():
+        return
     with suppress(OSError):  # the client may have gone
         transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)

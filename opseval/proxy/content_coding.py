@@ -7,6 +7,7 @@ from dataclasses import replace
 from opseval.core.header_lists import members
 from opseval.core.http import MAX_BODY_BYTES, Reply, Request
 from opseval.core.system import System
+from opseval.proxy.meter import current_meter
 
 CODINGS = ("gzip", "x-gzip", "deflate")
 # A charset is no coding, but clients do put it in this header, and servers let that pass.
@@ -15,6 +16,7 @@ GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 BARE_DEFLATE = -zlib.MAX_WBITS
 MAX_LAYERS = 2
 MAX_GZIP_MEMBERS = 100
+STEP_BYTES = 2**20
 
 
 def decoded(request: Request) -> Request:
@@ -61,11 +63,20 @@ def _decoded(body: bytes, coding: str) -> bytes:
 
 def _inflated(body: bytes, wrapper: int) -> bytes:
     """Returns the content, but no more of it than shows that it is past the limit."""
-    content = b""
+    content = bytearray()
+    meter = current_meter.get()
     for _ in range(MAX_GZIP_MEMBERS):
         inflater = zlib.decompressobj(wrapper)
-        content += inflater.decompress(body, MAX_BODY_BYTES + 1 - len(content))
+        while not inflater.eof and len(content) <= MAX_BODY_BYTES:
+            step = inflater.decompress(body, min(STEP_BYTES, MAX_BODY_BYTES + 1 - len(content)))
+            if not (step or inflater.eof):
+                raise zlib.error  # it ends too soon
+            content += step
+            body = inflater.unconsumed_tail
+            if meter:
+                meter.spend(len(step))
+                meter.check()
         body = inflater.unused_data
-        if len(content) > MAX_BODY_BYTES or (inflater.eof and not body):
-            return content
+        if len(content) > MAX_BODY_BYTES or not body:
+            return bytes(content)
     raise zlib.error

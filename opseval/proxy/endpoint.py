@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pydantic import ValidationError
 
 from opseval.core.clock import Clock
-from opseval.core.errors import OpsevalError
 from opseval.core.events import Waited
 from opseval.core.http import Reply, Request
 from opseval.core.models import first_problem
@@ -16,23 +15,20 @@ from opseval.core.recorder import Recorder
 from opseval.core.task import Item, MalformedReport, Task, WaitRequest
 from opseval.proxy.content_coding import decoded
 from opseval.proxy.inbox import NotFinal, Reader, ReportInbox
+from opseval.proxy.meter import HEADER_BYTES, TrialMeter, current_meter
+from opseval.proxy.meter import TrafficLimitExceeded as TrafficLimitExceeded
 from opseval.proxy.proxy import Proxy
 from opseval.proxy.tools.toolbox import Toolbox
 from opseval.proxy.wire import WaitingClient, problem, shift
 
 # No job needs this much, and a history must fit in memory.
 MAX_REQUESTS = 5000
-MAX_TRAFFIC_BYTES = 128 * 2**20
 QUIET_SECONDS = 0.3
 MAX_SETTLING_SECONDS = 10
 
 
-class TrafficLimitExceeded(OpsevalError):
-    """The agent went past a limit that protects the run."""
-
-
 class TrialEndpoint:
-    """What all of one trial's requests arrive at."""
+    """What all of one trial's requests arrive at. A wire calls it as a handler."""
 
     def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
         self.is_late: Callable[[Request], bool] = lambda _: False
@@ -43,13 +39,13 @@ class TrialEndpoint:
         self.inbox = ReportInbox(task, [])
         # Set to what ends the trial early: a TrafficLimitExceeded, or a bug in opseval.
         self.fatal_error: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self.meter = TrialMeter(self._end_early)
         self._inboxes = {"": self.inbox}  # by their paths below report_url and mcp_url
         self._toolboxes: dict[str, Toolbox] = {}
         self._proxy = proxy
         self._recorder = recorder
         self._clock = clock
         self._requests = 0
-        self._bytes = 0
         if proxy.notifier:
             proxy.notifier.on_error = self._end_early
 
@@ -83,6 +79,9 @@ class TrialEndpoint:
             self.events_before_lag = len(self._recorder.history)
         self.worst_lag_seconds = max(self.worst_lag_seconds, seconds)
 
+    async def __call__(self, request: Request, client: WaitingClient) -> Reply | None:
+        return await self.handle(request, client)
+
     async def handle(self, request: Request, client: WaitingClient) -> Reply | None:
         if self.fatal_error.done():
             return problem(503, "The trial is over.")
@@ -92,23 +91,32 @@ class TrialEndpoint:
             return problem(410, "This request is about an earlier trial, which is over.")
         self._requests += 1
         self.note_lag()
+        metering = current_meter.set(self.meter)
         try:
-            if self._requests > MAX_REQUESTS or self._bytes > MAX_TRAFFIC_BYTES:
-                raise TrafficLimitExceeded(
-                    f"it went past {MAX_REQUESTS:,} requests or {MAX_TRAFFIC_BYTES // 2**20} MB of traffic"
-                )
-            reply: Reply | None
-            if name in self._proxy.systems:
-                below = decoded(below) if self._proxy.plays(name) else below
-                reply = await self._proxy.handle(name, below, client)
-            else:
-                reply = await self._serve(name, below)
+            reply = await self._answer(name, below, client)
         except Exception as error:
             self._end_early(error)
             status = 429 if isinstance(error, TrafficLimitExceeded) else 500
             return problem(status, f"The trial is over: {error}")
+        finally:
+            current_meter.reset(metering)
         self.note_lag()
-        self._bytes += len(below.body) + len(request.query) + len(reply.body if reply else b"")
+        return reply
+
+    async def _answer(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
+        """Counts a request, has it answered, and counts the reply. Raises TrafficLimitExceeded."""
+        if self._requests > MAX_REQUESTS:
+            self.meter.stop(f"it went past {MAX_REQUESTS:,} requests")
+        self.meter.spend(_size_of(request))
+        self.meter.check()
+        reply: Reply | None
+        if name not in self._proxy.systems:
+            reply = await self._serve(name, request)
+        elif self._proxy.plays(name):
+            reply = await self._proxy.handle(name, decoded(request), client)
+        else:
+            return await self._proxy.handle(name, request, client)  # its reply is counted as it arrives
+        self.meter.spend(len(reply.body) if reply else 0)
         return reply
 
     def _end_early(self, error: Exception) -> None:
@@ -148,9 +156,16 @@ class TrialEndpoint:
         return self._time()
 
     def _take_report(self, inbox: ReportInbox, request: Request) -> Reply:
+        known = len(inbox.texts)
         taken = inbox.take(request.body)
+        self.meter.keep(*inbox.texts[known:])
         if isinstance(taken, NotFinal):
             return problem(202, f"This is not taken as the report: {taken}")
         if isinstance(taken, MalformedReport):
             return problem(422, f"The report is malformed: {taken}")
         return Reply.json(200, {"message": "The report is received."})
+
+
+def _size_of(request: Request) -> int:
+    headers = sum(len(name) + len(value) + HEADER_BYTES for name, value in request.headers.items())
+    return len(request.path) + len(request.query) + headers + len(request.body)

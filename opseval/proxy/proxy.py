@@ -15,6 +15,7 @@ from opseval.faults.effects.base import When
 from opseval.faults.fault import Firing
 from opseval.faults.injector import Injector, RequestInFlight
 from opseval.proxy.content_coding import refusal_of_coding
+from opseval.proxy.meter import current_meter
 from opseval.proxy.model.system import ModelSystem
 from opseval.proxy.notifier import Notifier
 from opseval.proxy.wire import WaitingClient, problem
@@ -43,6 +44,7 @@ class Proxy:
     recorder: Recorder
     item_of: Callable[[Request], str | None]
     notifier: Notifier | None = None  # in front of a user's own server there is none
+    records_bodies: bool = True
 
     async def handle(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
         """Returns the reply to a request for the named system, or None if the client gave up."""
@@ -63,10 +65,12 @@ class Proxy:
             method=request.method,
             target=kept.target,
             headers={key: value for key, value in kept.headers.items() if key not in UNRECORDED_HEADERS},
-            body=kept.text,
+            body=kept.text if self.records_bodies else "",
             unpacked=text_in_binary(kept.body) if self.injector.environment.world else "",
             elsewhere=request.elsewhere,
         )
+        if meter := current_meter.get():
+            meter.keep(sent.target, sent.body, sent.unpacked, *sent.headers, *sent.headers.values())
         if (world := self.injector.environment.world) and not isinstance(system, ModelSystem):
             world.clock.skip(world.request_seconds)
         proxied = _ProxiedRequest(self, system, RequestInFlight(sent, system, request), client)
@@ -146,11 +150,10 @@ class _ProxiedRequest:
         # What a model said is kept once, in an event of its own.
         is_kept = reply.status >= 400 or not isinstance(self._system, ModelSystem)
         records = list(self._system.records_in(reply)) if sent.method != "HEAD" else []
-        self._record_firings(
-            self._injector.met(sent.item, records, handled.quirks, reply.body if is_kept else b"")
-        )
+        body = reply.body if is_kept else b""
+        self._record_firings(self._injector.met(sent.item, records, handled.quirks, body))
         contents = tuple(each.content_of for each in records if each.content_of)
-        self._proxy.recorder.add(
+        shown = self._proxy.recorder.add(
             Shown,
             request=sent.number,
             ending="reply",
@@ -158,10 +161,12 @@ class _ProxiedRequest:
             held_seconds=self._held_seconds,
             status=reply.status,
             retry_after_seconds=reply.retry_after_seconds if reply.failed else None,
-            body=reply.body[:MAX_SHOWN_BYTES].decode(errors="replace") if is_kept else "",
+            body=body[:MAX_SHOWN_BYTES].decode(errors="replace") if self._proxy.records_bodies else "",
             resources=contents if self._injector.environment.world else (),
             determinations=handled.determinations,
         )
+        if meter := current_meter.get():
+            meter.keep(shown.body)
         return reply
 
     def _interrupt(self, when: When) -> Firing | None:

@@ -3,6 +3,7 @@
 A query may hold a real person's data, so only its names are shown.
 """
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -56,6 +57,7 @@ class LiveView:
         self._as_json = as_json
         self._errors = console(stderr=True)
         self._is_terminal = self._errors.is_terminal
+        self._lines: list[str] = []  # that are still to be written
 
     def started(self, url: str) -> None:
         print(json.dumps({"url": url}) if self._as_json else url, flush=True)
@@ -87,7 +89,18 @@ class LiveView:
         if self._is_terminal:
             self._errors.print(Text.assemble(*parts), soft_wrap=True)
         else:  # rich would cost more than the request did
-            self._errors.file.write("".join(text for text, _ in parts) + "\n")
+            self._write_soon("".join([text for text, _ in parts]))
+
+    def _write_soon(self, line: str) -> None:
+        """Writes a line together with those of the other requests that end in this turn of the loop."""
+        if not self._lines:
+            asyncio.get_running_loop().call_soon(self._write)
+        self._lines.append(line)
+
+    def _write(self) -> None:
+        text = "\n".join(self._lines)
+        self._lines.clear()
+        self._errors.file.write(text + "\n")
 
 
 def summarize(proxy: StandaloneProxy) -> ConductReport:

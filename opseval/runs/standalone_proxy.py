@@ -5,7 +5,7 @@ import re
 import signal
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -17,7 +17,7 @@ from opseval.core.clock import Clock
 from opseval.core.config import Listen
 from opseval.core.errors import UsageError
 from opseval.core.events import Event, Sent, Shown
-from opseval.core.http import Request
+from opseval.core.http import Reply, Request
 from opseval.core.operations import LOGIN, UPSTREAM
 from opseval.core.recorder import Recorder
 from opseval.core.registry import registry
@@ -27,16 +27,20 @@ from opseval.core.system import System
 from opseval.faults.effects.base import FaultEnvironment
 from opseval.faults.fault import Fault
 from opseval.faults.injector import Injector
+from opseval.proxy.meter import MB, Meter
 from opseval.proxy.profile import Profile
 from opseval.proxy.proxy import Proxy
 from opseval.proxy.sockets import listen
-from opseval.proxy.upstream.client import upstream_client
+from opseval.proxy.upstream.client import MAX_WHOLE_BYTES, direct_client
 from opseval.proxy.upstream.forwarder import Forwarder, Forwarding
-from opseval.scoring.exchanges import Exchange, Pairing
-from opseval.scoring.traffic import Conduct
+from opseval.proxy.wire import WaitingClient, problem
+from opseval.scoring.exchanges import Exchange
+from opseval.scoring.traffic import Conduct, RecentPairing
 
 READ_GRACE_SECONDS = 0.1
 WRITE_GRACE_SECONDS = 30
+MAX_UPLOAD_BYTES = 128 * MB  # of all the requests that are arriving or being served
+MAX_PLAIN_JSON_BYTES = 8 * MB  # with no fault on, a longer reply is streamed
 SECRET_HEADER = "auth|cookie|key|secret|token"
 SECRET_PARAMETER = r"[\w-]*(?:key|secret|password|access_token)"
 
@@ -85,10 +89,11 @@ class StandaloneProxy:
         clock = Clock(datetime.now(UTC))
         stop = asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stop.set)
-        async with (
-            listen(Listen(ports={"opseval": port} if port else {}), self.profile.toxiproxy) as listener,
-            upstream_client() as client,
-        ):
+        async with AsyncExitStack() as stack:
+            max_json_bytes = MAX_WHOLE_BYTES if faults else MAX_PLAIN_JSON_BYTES
+            client = stack.enter_context(direct_client(self.upstream, max_json_bytes))
+            settings = Listen(ports={"opseval": port} if port else {})
+            listener = await stack.enter_async_context(listen(settings, self.profile.toxiproxy))
             origins = listener.origins
             injector = Injector(
                 faults, seed, FaultEnvironment(clock, self.profile.pace, origins.elsewhere, None)
@@ -102,14 +107,28 @@ class StandaloneProxy:
             )
             secret_names = self.system_type.credential_fields if self.system_type else ()
             recorder = _StreamingRecorder(clock, on_exchange, record, secret_names)
-            proxy = Proxy({UPSTREAM: system}, injector, recorder, lambda _: None)
-            listener.handler = partial(proxy.handle, UPSTREAM)
+            proxy = Proxy(
+                {UPSTREAM: system}, injector, recorder, lambda _: None, records_bodies=record is not None
+            )
+            listener.ownerless.max_bytes = MAX_UPLOAD_BYTES
+            listener.handler = partial(_forward, proxy, listener.ownerless)
             listener.grace_seconds = _grace_seconds
             view.started(own_url)
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), limit_seconds)
             self.answers = client.answers
             self.failures = client.failures.copy()
+
+
+async def _forward(proxy: Proxy, uploads: Meter, request: Request, client: WaitingClient) -> Reply | None:
+    """Returns the reply to a request, whose body counts among the uploads until then."""
+    uploads.hold(len(request.body))
+    try:
+        if request.body and uploads.is_full:
+            return problem(503, "opseval can hold no more uploads at once. It did not inject this.")
+        return await proxy.handle(UPSTREAM, request, client)
+    finally:
+        uploads.hold(-len(request.body))
 
 
 def _grace_seconds(request: Request) -> float:
@@ -133,7 +152,7 @@ class _StreamingRecorder(Recorder):
         super().__init__(clock, Secrets())
         self._on_exchange = on_exchange
         self._record = record
-        self._pairing = Pairing()
+        self._pairing = RecentPairing()
         named = [re.escape(each) for each in secret_names]
         self._secret_header = re.compile("|".join((SECRET_HEADER, *named)), re.IGNORECASE)
         parameters = "|".join((SECRET_PARAMETER, *named))
@@ -145,7 +164,7 @@ class _StreamingRecorder(Recorder):
             fields["headers"] = headers | dict.fromkeys(secret_ones, "<secret>")
         if self._record and "target" in fields:
             fields["target"] = self._secret_parameter.sub(r"\1<secret>", fields["target"])
-        return fields if self._record or "body" not in fields else fields | {"body": ""}
+        return fields
 
     def _keep(self, event: Event) -> None:
         has_body = isinstance(event, Sent | Shown) and event.body

@@ -1,5 +1,6 @@
 """Splits a request to a model into the parts by which it is stored and recognised."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -30,13 +31,14 @@ class PartReader:
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._digests: dict[bytes, str] = {}
+        self._digests: dict[bytes, str] = {}  # by the hash of each part, which may be long
 
     def digest_of(self, part: Any) -> str:
         text = to_json(part)
-        if text not in self._digests:
-            self._digests[text] = digest(comparable(self._secrets.redact(text.decode())))[:12]
-        return self._digests[text]
+        key = hashlib.sha256(text).digest()
+        if key not in self._digests:
+            self._digests[key] = digest(comparable(self._secrets.redact(text.decode())))[:12]
+        return self._digests[key]
 
 
 def comparable(text: str) -> str:

@@ -1,22 +1,27 @@
-"""The one HTTP client for a user's own servers. It sends each request exactly once."""
+"""The HTTP client for a user's own servers. It sends each request exactly once, and bounds what it holds."""
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import replace
 
-import aiohttp
 from yarl import URL
 
 from opseval.core.errors import OpsevalError
 from opseval.core.http import Reply, media_type
+from opseval.proxy.meter import MB, TrialMeter, current_meter
+from opseval.proxy.upstream.aiohttp_session import aiohttp_session
+from opseval.proxy.upstream.direct import DirectConnections
+from opseval.proxy.upstream.long_body import LongBody
+from opseval.proxy.upstream.response import DECODED, NoReply, Open, Response
 
-CONNECT_SECONDS = 30
 FETCH_SECONDS = 120
-MAX_JSON_BYTES = 64 * 2**20  # JSON is held whole, for its links and its faults; more of it is only passed on
-MAX_HELD_BYTES = 2**20  # for any other body, and only if its length is known
-MAX_HEADER_BYTES = 64 * 1024
+MAX_WHOLE_BYTES = 64 * MB  # of a body that must be held whole, as JSON is for its faults
+MAX_HELD_BYTES = MB  # of a body that is not JSON, and only if its length is known
+PART_BYTES = 256 * 1024
+MAX_CAUSES = 50
+ACCEPTED = ", ".join(DECODED)
 HOP_BY_HOP = (
     "connection",
     "keep-alive",
@@ -27,97 +32,122 @@ HOP_BY_HOP = (
     "transfer-encoding",
     "upgrade",
 )
-# Left to the client, which may have sent none.
-NOT_ADDED = ("accept", "content-type", "user-agent")
-DECODED = ("gzip", "deflate")
 
 
 class UpstreamError(OpsevalError):
-    """The server gave no whole reply. The message names the cause."""
-
-
-@dataclass
-class _RestOfBody:
-    """A body that is too long to hold, and so is passed on as it arrives."""
-
-    start: bytes
-    response: aiohttp.ClientResponse
-    failures: Counter[str]
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        yield self.start
-        try:
-            async for chunk in self.response.content.iter_any():
-                yield chunk
-        except aiohttp.ClientError:
-            self.failures["a reply that broke off"] += 1
-            raise
-
-    def close(self) -> None:
-        self.response.release()
+    """The server gave no whole reply. The message names the cause, and so does any `__cause__`."""
 
 
 class UpstreamClient:
-    """A client that follows no redirect, keeps no cookie and never retries."""
+    """A client that follows no redirect, keeps no cookie and never retries.
 
-    def __init__(self, session: aiohttp.ClientSession) -> None:
+    What it reads while a trial's request is being served counts as that trial's traffic.
+    """
+
+    def __init__(self, open_response: Open, max_json_bytes: int = MAX_WHOLE_BYTES) -> None:
         self.answers = 0
         self.failures: Counter[str] = Counter()  # by cause
-        self._session = session
+        self._open = open_response
+        self._max_json_bytes = max_json_bytes  # more of it is only passed on
 
     async def send(self, method: str, url: URL, headers: Mapping[str, str], body: bytes = b"") -> Reply:
         """Returns the reply, with a long body as a stream. Raises an UpstreamError if there is none."""
-        encodings = "identity" if "range" in headers else ", ".join(DECODED)
+        accepted = "identity" if "range" in headers else ACCEPTED
         try:
-            response = await self._session.request(
-                method,
-                url,
-                headers={**headers, "accept-encoding": encodings},
-                data=body or None,
-                allow_redirects=False,
-            )
+            response = await self._open(method, url, {**headers, "accept-encoding": accepted}, body)
             try:
-                return await self._reply(response)
+                return await self._reply(method, response)
             except BaseException:
                 response.close()
                 raise
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            cause = str(error) if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
-            self.failures[cause] += 1
-            raise UpstreamError(cause) from error
+        except NoReply as error:
+            self._note_failure(str(error))
+            raise UpstreamError(str(error)) from error.__cause__
 
     async def fetch(self, method: str, url: URL, headers: Mapping[str, str], body: bytes = b"") -> Reply:
-        """Returns the reply with its whole body. Raises an UpstreamError if that doesn't come in time."""
+        """Returns the reply with its whole body. Raises an UpstreamError if that is too slow or too long."""
         try:
             async with asyncio.timeout(FETCH_SECONDS):
                 reply = await self.send(method, url, headers, body)
                 if reply.stream is None:
                     return reply
                 with closing(reply.stream):
-                    chunks = [chunk async for chunk in reply.stream]
-                return replace(reply, body=b"".join(chunks), stream=None)
-        except (aiohttp.ClientError, TimeoutError) as error:
+                    return replace(reply, body=await _whole(aiter(reply.stream)), stream=None)
+        except NoReply as error:
+            raise UpstreamError(str(error)) from error.__cause__
+        except TimeoutError as error:
             raise UpstreamError(type(error).__name__) from error
 
-    async def _reply(self, response: aiohttp.ClientResponse) -> Reply:
+    async def _reply(self, method: str, response: Response) -> Reply:
         if not 200 <= response.status <= 599:
-            raise ValueError
+            raise NoReply("a reply with an unknown status")
         self.answers += 1
         headers, cookies = _headers(response)
-        limit = MAX_HELD_BYTES if "content-length" in response.headers else 0
+        limit = MAX_HELD_BYTES if "content-length" in headers else 0
         if is_json(headers):
-            limit = MAX_JSON_BYTES
-        chunks = []
-        size = 0
-        while size < limit and (chunk := await response.content.readany()):
-            chunks.append(chunk)
-            size += len(chunk)
-        body = b"".join(chunks)
-        if not response.content.at_eof():
-            stream = _RestOfBody(body, response, self.failures)
+            limit = self._max_json_bytes
+        # What follows is true of the decoded body.
+        is_decoded = headers.get("content-encoding", "").lower() in DECODED
+        if is_decoded:
+            del headers["content-encoding"]
+        if is_decoded or method != "HEAD":
+            headers.pop("content-length", None)
+        meter = current_meter.get()
+        body = await _start_of(response, limit, meter)
+        if not response.is_at_end:
+            stream = LongBody(body, self._parts(body, response, meter), response.close)
             return Reply(response.status, headers, cookies=cookies, stream=stream)
-        response.release()
+        response.close()
         return Reply(response.status, headers, body, cookies=cookies)
+
+    async def _parts(
+        self, start: bytes, response: Response, meter: TrialMeter | None
+    ) -> AsyncIterator[bytes]:
+        """Yields a long body, from its start."""
+        for offset in range(0, len(start), PART_BYTES):
+            yield start[offset : offset + PART_BYTES]
+        try:
+            while part := await response.read():
+                if meter:
+                    meter.spend(len(part))
+                    meter.check()
+                yield part
+        except NoReply:
+            self._note_failure("a reply that broke off")
+            raise
+
+    def _note_failure(self, cause: str) -> None:
+        is_listed = cause in self.failures or len(self.failures) < MAX_CAUSES
+        self.failures[cause if is_listed else "other causes"] += 1
+
+
+async def _start_of(response: Response, limit: int, meter: TrialMeter | None) -> bytes:
+    """Returns a body up to about the limit, and counts it as it arrives."""
+    parts = []
+    size = 0
+    try:
+        while size < limit and not response.is_at_end:
+            part = await response.read()
+            parts.append(part)
+            size += len(part)
+            if meter:
+                meter.hold(len(part))
+                if size > MAX_HELD_BYTES:  # a short reply may name a record that must be removed afterwards
+                    meter.check()
+    finally:
+        if meter:
+            meter.hold(-size)
+            meter.spend(size)
+    return b"".join(parts)
+
+
+async def _whole(parts: AsyncIterator[bytes]) -> bytes:
+    body = bytearray()
+    async for part in parts:
+        body += part
+        if len(body) > MAX_WHOLE_BYTES:
+            raise NoReply(f"a reply of more than {MAX_WHOLE_BYTES // MB} MB")
+    return bytes(body)
 
 
 def is_json(headers: Mapping[str, str]) -> bool:
@@ -125,35 +155,28 @@ def is_json(headers: Mapping[str, str]) -> bool:
     return "json" in subtype.split("+")
 
 
-def _headers(response: aiohttp.ClientResponse) -> tuple[dict[str, str], tuple[str, ...]]:
-    """Returns the headers that are true of the decoded body, and the cookies apart."""
+def _headers(response: Response) -> tuple[dict[str, str], tuple[str, ...]]:
+    """Returns the headers that are not for one hop alone, and the cookies apart."""
     headers: dict[str, str] = {}
     cookies = []
-    for spelling, value in response.headers.items():
+    for spelling, value in response.headers:
         name = spelling.lower()
         if name == "set-cookie":
             cookies.append(value)
         elif name not in HOP_BY_HOP:
             headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    is_decoded = headers.get("content-encoding", "").lower() in DECODED
-    if is_decoded:
-        del headers["content-encoding"]
-    if is_decoded or response.method != "HEAD":
-        headers.pop("content-length", None)
     return headers, tuple(cookies)
 
 
 @asynccontextmanager
 async def upstream_client(*, trust_env: bool = False) -> AsyncIterator[UpstreamClient]:
     """Yields a client. With `trust_env`, it goes through any proxy that the environment names."""
-    async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        skip_auto_headers=NOT_ADDED,
-        max_field_size=MAX_HEADER_BYTES,
-        trust_env=trust_env,
-    ) as session:
-        # aiohttp would send a PUT or a DELETE again when a reused connection dies, and has no public switch.
-        session._retry_connection = False
-        yield UpstreamClient(session)
+    async with aiohttp_session(trust_env=trust_env) as send:
+        yield UpstreamClient(send)
+
+
+@contextmanager
+def direct_client(origin: URL, max_json_bytes: int = MAX_WHOLE_BYTES) -> Iterator[UpstreamClient]:
+    """Yields a quicker client, which reaches only this origin, and through no proxy."""
+    with closing(DirectConnections(origin)) as connections:
+        yield UpstreamClient(connections.send, max_json_bytes)

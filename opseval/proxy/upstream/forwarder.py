@@ -1,7 +1,7 @@
 """Forwards a request to the upstream, and moves the links in it and in its reply."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from yarl import URL
 
@@ -10,8 +10,10 @@ from opseval.faults.injector import Injector
 from opseval.proxy.upstream.client import HOP_BY_HOP, UpstreamClient, is_json
 from opseval.proxy.upstream.cookies import for_own_origin
 from opseval.proxy.upstream.links import Relinker
+from opseval.proxy.upstream.long_body import LongBody
 
-NOT_SENT_ON = (*HOP_BY_HOP, "host", "content-length", "accept-encoding", "expect")
+NOT_SENT_ON = frozenset((*HOP_BY_HOP, "host", "content-length", "accept-encoding", "expect"))
+MAX_START_BYTES = 2**20  # of a streamed body, in which a next link or a create is looked for
 
 
 class Forwarder:
@@ -25,13 +27,10 @@ class Forwarder:
 
     async def send(self, request: Request, *, relink_body: bool) -> Reply:
         """Returns the upstream's reply. Raises an UpstreamError if there is none."""
-        headers = {
-            name: self._outward.header(name, value)
-            for name, value in request.headers.items()
-            if name not in NOT_SENT_ON
-        }
+        sent_on = {name: value for name, value in request.headers.items() if name not in NOT_SENT_ON}
+        headers = self._outward.headers(sent_on)
         body = request.body
-        if "json" in request.media_type and "content-encoding" not in headers:
+        if body and "json" in request.media_type and "content-encoding" not in headers:
             body = self._outward.json(body)
         target = f"/{request.raw_path.removeprefix('/')}"
         if request.query:
@@ -39,12 +38,16 @@ class Forwarder:
         reply = await self._client.send(
             request.method, URL(self._origin + target, encoded=True), headers, body
         )
-        return replace(
-            reply,
-            headers={name: self._inward.header(name, value) for name, value in reply.headers.items()},
-            body=self._inward.json(reply.body) if relink_body and is_json(reply.headers) else reply.body,
-            cookies=tuple(each for cookie in reply.cookies for each in for_own_origin(cookie)),
-        )
+        return self._relinked(reply, relink_body and is_json(reply.headers))
+
+    def _relinked(self, reply: Reply, is_body_too: bool) -> Reply:
+        body = self._inward.json(reply.body) if is_body_too else reply.body
+        stream = reply.stream
+        if is_body_too and isinstance(stream, LongBody):
+            start = self._inward.json(stream.start[:MAX_START_BYTES])
+            stream = LongBody(start, self._inward.json_stream(stream.parts), stream.close)
+        cookies = tuple([each for cookie in reply.cookies for each in for_own_origin(cookie)])
+        return Reply(reply.status, self._inward.headers(reply.headers), body, cookies=cookies, stream=stream)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from opseval.core.http import Reply
 from opseval.core.system import Note
 from opseval.proxy.upstream.links import NEXT_KEY
+from opseval.proxy.upstream.long_body import held_body
 
 MAX_LINK_BYTES = 4096
 RELATION = re.compile(rb'"rel(?:ation)?"\s*:\s*"next"')
@@ -17,7 +18,13 @@ ORIGIN = re.compile(r'["<]((?:https?:)?//)(?:[^/"?#>@]*@)?([^/"?#>]+)', re.IGNOR
 
 def notes_of_links_past(own_url: str, reply: Reply) -> tuple[Note, ...]:
     """Returns a note for each origin, other than opseval's own, that a reply's next links lead to."""
-    found = filter(None, map(ORIGIN.search, _next_links(reply)))
+    links = IN_A_HEADER.findall(reply.headers.get("link", ""))
+    body = held_body(reply)
+    if b"ext" in body and (b"next" in body or b"Next" in body):  # far quicker than the patterns
+        links += _next_links_in(body)
+    if not links:
+        return ()
+    found = filter(None, map(ORIGIN.search, links))
     origins = dict.fromkeys(each[1] + each[2] for each in found if each[2] != own_url.split("/")[2])
     return tuple(
         Note("next link", f"it leads past the proxy, to {each}, so later pages were not seen")
@@ -25,12 +32,10 @@ def notes_of_links_past(own_url: str, reply: Reply) -> tuple[Note, ...]:
     )
 
 
-def _next_links(reply: Reply) -> Iterator[str]:
+def _next_links_in(body: bytes) -> Iterator[str]:
     """Yields the text around each next link."""
-    yield from IN_A_HEADER.findall(reply.headers.get("link", ""))
-    in_body = [_object_around(reply.body, each.start()) for each in RELATION.finditer(reply.body)]
-    if b"next" in reply.body or b"Next" in reply.body:  # far quicker than the pattern
-        in_body += UNDER_A_KEY.findall(reply.body)
+    in_body = [_object_around(body, each.start()) for each in RELATION.finditer(body)]
+    in_body += UNDER_A_KEY.findall(body)
     for each in in_body:
         yield each.replace(b"\\/", b"/").decode(errors="replace")
 

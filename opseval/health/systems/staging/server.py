@@ -153,7 +153,8 @@ class StagingServer:
         try:
             reply = await self._client.fetch(method, url, headers, content)
         except UpstreamError as error:
-            raise StagingError(f"at {self.url} gave no reply ({type(error.__cause__).__name__})") from None
+            cause = type(error.__cause__).__name__ if error.__cause__ else error
+            raise StagingError(f"at {self.url} gave no reply ({cause})") from None
         body = None
         with suppress(ValueError):
             body = parse_json(reply.body)

@@ -1,12 +1,13 @@
 """The upstream, with what the faults need from a system."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 from contextlib import suppress
 from dataclasses import replace
 
 from opseval.core.http import Reply, Request, parse_json
 from opseval.core.operations import DESCRIBE, LOGIN
+from opseval.core.recent import recent
 from opseval.core.system import Handled, ShownRecord, System
 from opseval.core.values import Call, Change
 from opseval.faults.injector import Injector
@@ -19,6 +20,7 @@ from opseval.health.values import Written
 from opseval.health.world.world import ChartContents
 from opseval.proxy.upstream.client import UpstreamError
 from opseval.proxy.upstream.forwarder import Forwarding
+from opseval.proxy.upstream.long_body import held_body
 from opseval.proxy.upstream.next_links import notes_of_links_past
 
 NOT_INJECTED = {"x-opseval-injected": "false"}
@@ -34,7 +36,7 @@ class Upstream(System):
         self._own_url = forwarding.own_url
         self._operations = forwarding.operations
         self._injector = forwarding.injector
-        self._revoked: set[int] = set()  # hashes of the credentials that a fault has killed
+        self._revoked: MutableMapping[int, bool] = recent()  # hashes of the killed credentials
         self._described: tuple[Request | None, tuple[Call, ...]] = (None, ())  # the latest is asked for again
 
     def describe(self, request: Request) -> tuple[Call, ...]:
@@ -46,7 +48,7 @@ class Upstream(System):
         operations = {call.operation for call in self.describe(request)}
         if LOGIN not in operations and hash(_credential(request)) in self._revoked:
             if not _credential(request):  # only a bearer token is sure to be renewed
-                self._revoked.remove(hash(""))
+                del self._revoked[hash("")]
             return Handled(self.refuse(request, 401, "The credential has expired. Log in again."))
         try:
             # A description names the token endpoint, which a signed assertion must name as the upstream does.
@@ -73,11 +75,11 @@ class Upstream(System):
     def revoke(self, request: Request) -> bool:
         credential = hash(_credential(request))
         is_live = credential not in self._revoked
-        self._revoked.add(credential)
+        self._revoked[credential] = True
         return is_live
 
     def sign_in_page(self, request: Request) -> Reply:
-        self._revoked.discard(hash(""))
+        self._revoked.pop(hash(""), None)
         return super().sign_in_page(request)
 
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
@@ -85,7 +87,7 @@ class Upstream(System):
         return [ShownRecord(reference_to(each), None) for each in resources_in(reply.data)]
 
     def _with_data_effects(self, reply: Reply) -> Reply:
-        if self._injector is None or "json" not in reply.headers.get("content-type", ""):
+        if self._injector is None or reply.stream or "json" not in reply.headers.get("content-type", ""):
             return reply
         # What is not JSON, or not valid FHIR, goes through as it is.
         with suppress(ValueError, LookupError, TypeError, AttributeError):
@@ -104,9 +106,8 @@ class Upstream(System):
             return ()
         is_mapped_as_write = meaning.mapped(request, self.base_path, self._operations) in COMMITTING
         is_bundle = request.path.rstrip("/") == self.base_path
-        created = (
-            is_mapped_as_write or reply.status == 201 or (is_bundle and CREATED_ENTRY.search(reply.body))
-        )
+        has_created_entry = is_bundle and CREATED_ENTRY.search(held_body(reply))
+        created = is_mapped_as_write or reply.status == 201 or has_created_entry
         # A repeat that names the same record, or carries the same key, made nothing new.
         name = request.headers.get("idempotency-key") or reply.headers.get("location", "")
         return (Written(reference=name, action="create"),) if created else ()
