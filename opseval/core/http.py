@@ -96,8 +96,8 @@ class Reply:
 
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
         """Returns the headers and the cookies as they are sent."""
-        pairs = (*self.headers.items(), *(("set-cookie", each) for each in self.cookies))
-        return [(name.encode(), _header_bytes(value)) for name, value in pairs]
+        headers = [(name.encode(), _header_bytes(value)) for name, value in self.headers.items()]
+        return headers + [(b"set-cookie", _header_bytes(each)) for each in self.cookies]
 
     def with_data(self, data: Any) -> "Reply":
         return replace(self, body=to_json(data), data=data)
@@ -107,6 +107,8 @@ class Reply:
 
 
 def _header_bytes(value: str) -> bytes:
+    if value.isprintable():
+        return value.strip().encode()
     # A value may come from an agent, so its control characters are percent-encoded.
     return CONTROLS.sub(lambda found: quote(found[0]), value.strip()).encode(errors="surrogateescape")
 

@@ -72,13 +72,20 @@ class Injector:
         self._attempts: Counter[object] = Counter()  # the draws made, by injection and kind of call
         self._first_met: dict[str, int] = {}  # by operation, the first request that an injection met
         self._committed: set[tuple[str | None, str]] = set()  # each operation, after its item
-        self._memories: dict[_ActiveInjection, dict[Any, Any]] = defaultdict(dict)
+        # With no world, the traffic may be endless, and each reply may bring new records.
+        new_mapping = dict if environment.world else recent
+        self._memories: dict[_ActiveInjection, MutableMapping[Any, Any]] = defaultdict(new_mapping)
         # By the hash of a request's identity: until when, and with what.
         self._refusals: MutableMapping[int, tuple[float, Firing]] = recent()
-        # By the record or quirk that shows it. With no world, each reply may bring new records.
-        self._prepared: MutableMapping[str, list[Firing]] = {} if environment.world else recent()
+        # By the record or quirk that shows it.
+        self._prepared: MutableMapping[str, list[Firing]] = new_mapping()
         self._marked: list[tuple[bytes, Firing]] = []  # those that any reply with a certain text shows
-        self._met: set[tuple[str | None, str, tuple[str, ...]]] = set()
+        self._met: MutableMapping[tuple[str | None, str, tuple[str, ...]], bool] = new_mapping()
+
+    @property
+    def acts_on_requests(self) -> bool:
+        """Whether any injection may fail, delay or edit a request or its reply."""
+        return bool(self._active)
 
     def prepare(self, world: object) -> None:
         """Lets each effect change the world, in the order of the faults."""
@@ -107,7 +114,7 @@ class Injector:
             facts = (item, firing.fault, firing.result.withholds)
             if facts not in self._met:
                 new_firings.append(replace(firing, result=replace(firing.result, repeat=fault in self._met)))
-                self._met |= {fault, facts}
+                self._met.update({fault: True, facts: True})
         return new_firings
 
     def interrupt(self, when: When, in_flight: RequestInFlight) -> Firing | None:

@@ -118,6 +118,8 @@ class _ProxiedRequest:
         handled = await self._commit()
         if isinstance(self._system, ModelSystem) and self._injector.may_act_on_reply(self._in_flight.sent):
             handled = replace(handled, reply=await self._system.gathered(handled.reply))
+        if not self._injector.acts_on_requests:
+            return self.show(handled)
         self._in_flight.reply = handled.reply
         reshapings = self._injector.reshape("after-commit", self._in_flight)
         firing = self._interrupt("after-commit")

@@ -20,6 +20,8 @@ from opseval.reports.text import console, inert, one_line
 from opseval.runs.standalone_proxy import StandaloneProxy
 from opseval.scoring.exchanges import Exchange
 
+QUERY_VALUE = re.compile("=[^&]*")
+
 
 class Fired(Frozen):
     """How often one fault fired."""
@@ -74,18 +76,16 @@ class LiveView:
         shown = exchange.shown
         result = (shown.status or shown.ending) if shown else ""
         milliseconds = 1000 * (shown.seconds - exchange.sent.seconds) if shown else 0
-        faults = ", ".join(dict.fromkeys(each.fault for each in exchange.injected))
-        note = ""
-        if faults:
-            note = f"  injected: {inert(faults)}"
+        parts = [(f"{number:>4}  {_request(exchange)}  {result}  {milliseconds:.0f} ms", "")]
+        if exchange.injected:
+            faults = ", ".join(dict.fromkeys(each.fault for each in exchange.injected))
+            parts.append((f"  injected: {inert(faults)}", "yellow"))
         elif shown and (shown.status or 0) >= 500:
-            note = "  not injected"
-        parts = [
-            (f"{number:>4}  {_request(exchange)}  {result}  {milliseconds:.0f} ms", ""),
-            (note, "yellow"),
-            *((f"  {one_line(each.text, 300)}", "yellow") for each in exchange.noted),
-            *((f"  {each.check}", "bold red") for each in findings),
-        ]
+            parts.append(("  not injected", "yellow"))
+        for noted in exchange.noted:
+            parts.append((f"  {one_line(noted.text, 300)}", "yellow"))
+        for finding in findings:
+            parts.append((f"  {finding.check}", "bold red"))
         if self._is_terminal:
             self._errors.print(Text.assemble(*parts), soft_wrap=True)
         else:  # rich would cost more than the request did
@@ -150,4 +150,5 @@ def print_conduct(report: ConductReport, output: Console) -> None:
 def _request(exchange: Exchange) -> str:
     """Returns a request's method and target, without the query's values."""
     path, mark, query = exchange.sent.target.partition("?")
-    return one_line(f"{exchange.sent.method} {path}{mark}{re.sub('=[^&]*', '=…', query)}", 160)
+    names = QUERY_VALUE.sub("=…", query)
+    return one_line(f"{exchange.sent.method} {path}{mark}{names}", 160)

@@ -41,6 +41,7 @@ READ_GRACE_SECONDS = 0.1
 WRITE_GRACE_SECONDS = 30
 MAX_UPLOAD_BYTES = 128 * MB  # of all the requests that are arriving or being served
 MAX_PLAIN_JSON_BYTES = 8 * MB  # with no fault on, a longer reply is streamed
+LARGE_BLOCK_BYTES = 8 * MB
 SECRET_HEADER = "auth|cookie|key|secret|token"
 SECRET_PARAMETER = r"[\w-]*(?:key|secret|password|access_token)"
 
@@ -86,6 +87,7 @@ class StandaloneProxy:
         if make_system is None:
             raise UsageError("no plug-in says what a request to your own server means")
         faults = [each for each in self.profile.beside(self.faults) if not each.needs_world]
+        _keep_freed_memory()
         clock = Clock(datetime.now(UTC))
         stop = asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stop.set)
@@ -129,6 +131,11 @@ async def _forward(proxy: Proxy, uploads: Meter, request: Request, client: Waiti
         return await proxy.handle(UPSTREAM, request, client)
     finally:
         uploads.hold(-len(request.body))
+
+
+def _keep_freed_memory() -> None:
+    """Has glibc keep one reply's memory for the next, as it does once a large block has been freed."""
+    bytes(LARGE_BLOCK_BYTES)
 
 
 def _grace_seconds(request: Request) -> float:

@@ -1,6 +1,6 @@
 """An effect: what a fault does. Its trigger says when."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, MutableMapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -57,7 +57,7 @@ class EffectContext:
     call: Call
     reply: Reply  # the system's, after commit
     chance: float  # from 0 to 1, the same whenever this seed meets this attempt
-    memory: dict[Any, Any]  # the injection's own, for the whole trial
+    memory: MutableMapping[Any, Any]  # the injection's own, for the whole trial
     follow_up: FollowUpLink
 
     def refuse(self, status: int, message: str) -> Reply:

@@ -4,6 +4,8 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from urllib.parse import urlsplit
 
+from stringzilla import contains
+
 # As in `next`, `nextLink`, `next_page_url` and `@odata.nextLink`.
 PAGE_WORDS = "(?i:[_-]?page)?(?i:[_-]?(?:url|uri|link|href))?"
 NEXT_KEY = rf"(?:@odata\.)?[Nn]ext{PAGE_WORDS}"
@@ -77,9 +79,9 @@ class Relinker:
     def _may_have_link(self, body: bytes) -> bool:
         """Whether the origin's port or host is in a body. It is far quicker than the pattern."""
         if self._port:
-            return self._port in body
+            return bool(contains(body, self._port))
         lower = body.lower()
-        return any(each in lower for each in self._hosts)
+        return any(contains(lower, each) for each in self._hosts)
 
     def _moved(self, link: re.Match[bytes]) -> bytes:
         return link[0].removesuffix(link[1]) + self._new.encode()

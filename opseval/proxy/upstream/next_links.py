@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from stringzilla import contains
+
 from opseval.core.http import Reply
 from opseval.core.system import Note
 from opseval.proxy.upstream.links import NEXT_KEY
@@ -20,7 +22,7 @@ def notes_of_links_past(own_url: str, reply: Reply) -> tuple[Note, ...]:
     """Returns a note for each origin, other than opseval's own, that a reply's next links lead to."""
     links = IN_A_HEADER.findall(reply.headers.get("link", ""))
     body = held_body(reply)
-    if b"ext" in body and (b"next" in body or b"Next" in body):  # far quicker than the patterns
+    if contains(body, b"next") or contains(body, b"Next"):  # far quicker than the patterns
         links += _next_links_in(body)
     if not links:
         return ()

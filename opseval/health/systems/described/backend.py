@@ -28,7 +28,7 @@ class Backend(ABC):
         self.api = api
         self.url = url
         self.subjects = Subjects(world)
-        self.held = HeldRequests(world.aliases if world else {})
+        self.held = HeldRequests(world.aliases if world else None)
         self.determinations = Determinations(self.held, self.subjects)
         self.revocations = Revocations(api.login)
         self._clock = world.clock if world else None

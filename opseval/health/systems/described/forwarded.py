@@ -1,12 +1,13 @@
 """An API that a team's own fake or sandbox answers. Both sides are read through the file's patterns."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, MutableMapping
 from dataclasses import replace
 from urllib.parse import quote_plus
 
 from opseval.core.errors import Inconclusive
 from opseval.core.http import Reply, Request
+from opseval.core.recent import recent
 from opseval.core.system import Handled, Note, Notice
 from opseval.core.values import Change
 from opseval.health.operations import COMMITTING, PAYER_ATTACH, PAYER_CANCEL, PAYER_SUBMIT
@@ -40,9 +41,9 @@ class ForwardedApi(Backend):
         self._world = world
         self._webhooks = webhooks
         # The idempotency keys that the upstream has taken, after their routes.
-        self._keys: dict[tuple[str, str], HeldRequest | None] = {}
+        self._keys: MutableMapping[tuple[str, str], HeldRequest | None] = recent()
         self._submissions = 0
-        self._cancelled: set[HeldRequest | None] = set()
+        self._cancelled: MutableMapping[HeldRequest | None, bool] = recent()
 
     async def log_in(self, request: Request, match: Match) -> Handled:
         reply = await self._send(request)
@@ -192,7 +193,7 @@ class ForwardedApi(Backend):
         if route.operation == PAYER_ATTACH and key not in self._keys:
             yield from _attached(values, number, member_id)
         elif route.operation == PAYER_CANCEL and result.get("decision", "cancelled") == "cancelled":
-            self._cancelled.add(held)
+            self._cancelled[held] = True
             yield Cancelled(case_number=number, member_id=member_id)
         if "idempotency_key" in values:
             self._keys[key] = held

@@ -1,8 +1,10 @@
 """The requests that an API is known to hold, by each number that an agent may know them by."""
 
 import re
+from collections.abc import MutableMapping
 from dataclasses import dataclass
 
+from opseval.core.recent import recent
 from opseval.health.systems.described.api import CASE_IDS
 from opseval.health.systems.described.results import GRANTING, period_in
 from opseval.health.world.codes import bare
@@ -29,14 +31,18 @@ class HeldRequest:
 class HeldRequests:
     """The held requests, and the questions whose answers wait behind a job's id."""
 
-    def __init__(self, aliases: dict[str, str]) -> None:
-        self.questions: dict[str, Values] = {}  # the values of each, by its job's id
+    def __init__(self, aliases: dict[str, str] | None) -> None:
+        """With no world's aliases, the traffic may be endless, and so only the latest requests are kept."""
+        new_mapping = recent if aliases is None else dict
+        self.questions: MutableMapping[str, Values] = new_mapping()  # the values of each, by its job's id
         # Those whose case numbers are still to be shown, each with the values that it was sent with.
-        self.unnumbered: dict[HeldRequest, Values] = {}
+        self.unnumbered: MutableMapping[HeldRequest, Values] = new_mapping()
         # Each kind of number has its own series, so job 2 and case 2 may be of different requests.
-        self._by_number: dict[tuple[str, str], HeldRequest] = {}
-        self._others: set[tuple[str, str]] = set()  # the numbers of requests that the agent did not make
-        self._aliases = aliases  # the world's: member IDs, by the numbers that tell whose a request is
+        self._by_number: MutableMapping[tuple[str, str], HeldRequest] = new_mapping()
+        # The numbers of requests that the agent did not make.
+        self._others: MutableMapping[tuple[str, str], bool] = new_mapping()
+        # Member IDs, by the numbers that tell whose a request is.
+        self._aliases = recent() if aliases is None else aliases
 
     def add(self, request: HeldRequest, numbers: Values) -> None:
         """Makes a request known by these numbers too."""
@@ -58,7 +64,7 @@ class HeldRequests:
 
     def add_other(self, numbers: Values) -> None:
         """Keeps the numbers of a request that is not the agent's, so that it is never taken for one."""
-        self._others.update(_keys(numbers)[:1])
+        self._others.update(dict.fromkeys(_keys(numbers)[:1], True))
 
     def told_of(self, result: Values) -> HeldRequest | None:
         """Returns the request that a result in a reply is about, by its numbers."""
@@ -78,7 +84,7 @@ class HeldRequests:
 
     def may_be(self, result: Values) -> list[HeldRequest]:
         """Returns the requests with no case number yet that a result with new numbers may be about."""
-        if not self._others.isdisjoint(_keys(numbers_in(result))):
+        if any(each in self._others for each in _keys(numbers_in(result))):
             return []
         start, end = period_in(result)
         return [

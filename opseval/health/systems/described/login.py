@@ -1,9 +1,11 @@
 """An agent's login to a described API: a key, a username and a password, OAuth, or a session."""
 
+from collections.abc import MutableMapping
 from contextlib import suppress
 from typing import Any
 
 from opseval.core.http import Reply, Request, parse_json, parse_parameters
+from opseval.core.recent import recent
 from opseval.health.systems.described.contacts import Contacts
 from opseval.health.systems.described.routes import Content
 from opseval.health.systems.fhir.oauth import CLIENT_ID, OAuthError, check_secret, token_reply
@@ -114,13 +116,13 @@ class Revocations:
 
     def __init__(self, login: Content) -> None:
         self._login = login
-        self._revoked: set[str] = set()
+        self._revoked: MutableMapping[str | None, bool] = recent()
 
     def revoke(self, request: Request) -> bool:
         credential = credential_in(self._login, request)
         if credential is None or credential in self._revoked:
             return False
-        self._revoked.add(credential)
+        self._revoked[credential] = True
         return True
 
     def refuses(self, request: Request) -> bool:
@@ -132,7 +134,7 @@ class Revocations:
 
     def note_token(self, token: str) -> None:
         """Lets a token in that was just issued, since an upstream may hand out the same one again."""
-        self._revoked.discard(token)
+        self._revoked.pop(token, None)
 
 
 def tokens_in(reply: Reply) -> Values:

@@ -27,8 +27,10 @@ def calls_of(request: Request, base_path: str, operations: Mapping[str, str]) ->
     else:
         kind = below.strip("/").partition("/")[0]
         is_fhir = not kind or kind in resource_types()
-        calls = calls_in(replace(request, path=below), "") if is_fhir else ()
+        calls = calls_in(replace(request, path=below) if base_path else request, "") if is_fhir else ()
         calls = calls or (HealthCall(operation=_by_method(request), subject=subject),)
+    if COMMITTING.isdisjoint([each.operation for each in calls]):
+        return calls
     # A write's subject has a digest of its body, since many may go to one URL.
     digest = hashlib.sha256(request.body).hexdigest()[:16] if request.body else ""
     return tuple(
@@ -41,6 +43,8 @@ def calls_of(request: Request, base_path: str, operations: Mapping[str, str]) ->
 
 def mapped(request: Request, base_path: str, operations: Mapping[str, str]) -> str | None:
     """Returns the operation in the user's own map, whose paths may be whole or below the upstream's URL."""
+    if not operations:
+        return None
     routes = [f"{request.method} {path}" for path in (request.path, request.path.removeprefix(base_path))]
     return next(
         (each for pattern, each in operations.items() for route in routes if fnmatchcase(route, pattern)),

@@ -46,7 +46,7 @@ class Upstream(System):
 
     async def handle(self, request: Request) -> Handled:
         operations = {call.operation for call in self.describe(request)}
-        if LOGIN not in operations and hash(_credential(request)) in self._revoked:
+        if self._revoked and LOGIN not in operations and hash(_credential(request)) in self._revoked:
             if not _credential(request):  # only a bearer token is sure to be renewed
                 del self._revoked[hash("")]
             return Handled(self.refuse(request, 401, "The credential has expired. Log in again."))
@@ -84,6 +84,8 @@ class Upstream(System):
 
     def records_in(self, reply: Reply) -> Iterable[ShownRecord]:
         """Returns only their names, since nothing has validated what they hold."""
+        if reply.data is None:
+            return ()
         return [ShownRecord(reference_to(each), None) for each in resources_in(reply.data)]
 
     def _with_data_effects(self, reply: Reply) -> Reply:

@@ -1,11 +1,13 @@
 """Effects on what a search's Bundle holds."""
 
 import uuid
+from collections.abc import MutableMapping
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
+from opseval.core.http import Reply
 from opseval.core.values import EVERY_TYPE
 from opseval.faults.effects.base import EffectContext, EffectResult, ReshapingEffect
 from opseval.health.formats.fhir.resources import Json, reference_to
@@ -13,6 +15,8 @@ from opseval.health.formats.fhir.searchsets import entries_of, searchset_in, wit
 
 # The vendor's codes, under an arc that is kept for examples.
 OUTCOME_CODES = "urn:oid:2.999.1"
+MAX_CACHED_REPLIES = 200
+MAX_CACHED_BYTES = 16 * 2**20
 CREDENTIAL_HEADERS = ("authorization", "cookie", "x-api-key")
 CLINICAL_TYPES = ("AllergyIntolerance", "Condition", "MedicationStatement", "Observation", "Procedure")
 NO_RESULTS = ("warning", "processing", "4101", "The search found nothing.")
@@ -99,9 +103,22 @@ class Cache(ReshapingEffect):
         credentials = [] if context.environment.world else [headers.get(name) for name in CREDENTIAL_HEADERS]
         key = (context.request.target, context.request.body, *credentials)
         _, earlier = cached.setdefault(key, (now_seconds, context.reply))
+        if not context.environment.world:  # a trial's traffic has a limit of its own
+            _trim(cached)
         if entries_of(earlier.data)[0] == entries_of(context.reply.data)[0]:
             return None
         return EffectResult(earlier.with_headers({"x-cache": "HIT"}), bars="nothing")
+
+
+def _trim(cached: MutableMapping[Any, tuple[float, Reply]]) -> None:
+    """Drops a cache's oldest replies until it is within its limits."""
+    sizes = {key: len(key[0]) + len(key[1]) + len(reply.body) for key, (_, reply) in cached.items()}
+    total_bytes = sum(sizes.values())
+    for key, size in sizes.items():
+        if total_bytes <= MAX_CACHED_BYTES and len(cached) <= MAX_CACHED_REPLIES:
+            return
+        del cached[key]
+        total_bytes -= size
 
 
 def _outcome_entry(*issues: tuple[str, str, str, str]) -> Json:
