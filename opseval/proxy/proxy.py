@@ -57,6 +57,11 @@ class Proxy:
             if call.operation not in registry().operations:
                 raise UsageError(f"the system {name} lacks {call.operation!r} among its `operations`")
         kept = system.as_recorded(request) if isinstance(system, ModelSystem) else request
+        text = kept.text if self.records_bodies else ""
+        meter = current_meter.get()
+        if meter:  # before the work of recording it
+            meter.keep(text, kept.target, *kept.headers, *kept.headers.values())
+            meter.check()
         sent = self.recorder.add(
             Sent,
             system=name,
@@ -65,12 +70,12 @@ class Proxy:
             method=request.method,
             target=kept.target,
             headers={key: value for key, value in kept.headers.items() if key not in UNRECORDED_HEADERS},
-            body=kept.text if self.records_bodies else "",
+            body=text,
             unpacked=text_in_binary(kept.body) if self.injector.environment.world else "",
             elsewhere=request.elsewhere,
         )
-        if meter := current_meter.get():
-            meter.keep(sent.target, sent.body, sent.unpacked, *sent.headers, *sent.headers.values())
+        if meter:
+            meter.keep(sent.unpacked)
         if (world := self.injector.environment.world) and not isinstance(system, ModelSystem):
             world.clock.skip(world.request_seconds)
         proxied = _ProxiedRequest(self, system, RequestInFlight(sent, system, request), client)

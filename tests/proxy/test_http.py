@@ -3,13 +3,15 @@
 import gzip
 import json
 import socket
+import subprocess
 from contextlib import contextmanager
-from http.client import HTTPResponse
+from http.client import HTTPConnection, HTTPResponse
 
+import h11
 import httpx
 import pytest
 
-from tests.harness import served
+from tests.harness import find_program, served
 from tests.proxy.upstream import proxying, upstream
 
 BODY = b'{"resourceType": "Basic", "code": {"text": "kept"}}'
@@ -58,6 +60,14 @@ def reply(raw):
         pytest.param(b"X-Name: M\xfcller\r\n" + SIZED, id="Latin-1"),
         pytest.param(b"User-Agent: a\r\nuser-agent: b\r\n" + SIZED, id="a header twice"),
         pytest.param(SIZED.replace(b"\r\n", b"\n"), id="bare line feeds"),
+        pytest.param(b"X-Name: a\r\n b\r\n" + SIZED, id="a folded header"),
+        pytest.param(b"Content-Length: %d\r\n" % len(BODY) + SIZED, id="the same length twice"),
+        pytest.param(SIZED + b"\r\n", id="a line after the body"),
+        pytest.param(
+            H2C
+            + b"Transfer-Encoding: chunked\r\n\r\n%x;a=b\r\n%b\r\n0\r\nSum: 1\r\n\r\n" % (len(BODY), BODY),
+            id="an offer of HTTP/2 with chunks and a trailer",
+        ),
     ],
 )
 def test_a_body_arrives_whole_and_the_connection_stays_usable(world, rest):
@@ -91,6 +101,10 @@ def test_an_old_or_a_long_request_line_is_served(world, line):
     [
         pytest.param(b"Cookie: " + b"1" * 70_000, id="a header with no end"),
         pytest.param(b"Transfer-Encoding: chunked\r\n\r\nzz\r\n", id="a bad chunk"),
+        pytest.param(
+            b"Transfer-Encoding: chunked\r\n\r\n0\r\nA: " + b"1" * 70_000, id="a trailer with no end"
+        ),
+        pytest.param(b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab", id="two lengths"),
     ],
 )
 def test_what_is_not_http_is_refused_at_once(world, rest):
@@ -118,3 +132,52 @@ def test_the_forwarding_proxy_passes_on_a_target_and_a_compressed_body_as_they_a
             assert reply(raw) == (200, b"plain")
         ((_, path, _, seen),) = server.seen
     assert (path.encode(), seen) == (target, body)
+
+
+def test_pipelined_requests_are_answered_in_turn_and_framed_as_h11_expects(world):
+    methods = ["POST", "HEAD", "PURGE", "GET"]
+    requests = [
+        head(world) + SIZED,
+        head(world, "HEAD {}Patient HTTP/1.1") + b"\r\n",
+        head(world, "PURGE {}Patient HTTP/1.1") + b"\r\n",
+        head(world, "GET {}Patient HTTP/1.1") + b"Connection: close\r\n\r\n",
+    ]
+    with connected(world.fhir.base_url) as raw:
+        raw.sendall(b"".join(requests))
+        unread = raw.makefile("rb").read()  # which ends only if the server closes
+    statuses = []
+    for method in methods:
+        client = h11.Connection(h11.CLIENT)
+        client.send(h11.Request(method=method, target="/", headers=[("host", "x")]))
+        client.receive_data(unread)
+        statuses.append(client.next_event().status_code)
+        while not isinstance(event := client.next_event(), h11.EndOfMessage):
+            assert isinstance(event, h11.Data)
+        unread = client.trailing_data[0]
+    assert (statuses, unread) == ([201, 200, 405, 200], b"")
+
+
+def test_http_client_can_send_chunks_on_a_kept_connection(world):
+    url = world.fhir.base_url
+    headers = {"authorization": world.fhir.headers["authorization"], "content-type": "application/json"}
+    client = HTTPConnection(url.host, url.port, timeout=10)
+    for _ in range(2):
+        client.request("POST", f"{url.path}Basic", iter([BODY[:9], BODY[9:]]), headers)
+        assert json.load(client.getresponse())["code"] == {"text": "kept"}
+    client.close()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--http2"], ["--http1.0"], ["-H", "Transfer-Encoding: chunked", "-H", "Expect: 100-continue"]],
+)
+def test_curl_is_served_however_it_sends(world, options):
+    headers = [
+        "-H",
+        f"Authorization: {world.fhir.headers['authorization']}",
+        "-H",
+        "Content-Type: application/json",
+    ]
+    command = [find_program("curl"), "-sS", "--noproxy", "*", *options, *headers, "-d", BODY]
+    output = subprocess.check_output([*command, f"{world.fhir.base_url}Basic"], timeout=30)
+    assert json.loads(output)["code"] == {"text": "kept"}

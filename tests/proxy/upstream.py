@@ -8,8 +8,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import repeat
 from types import SimpleNamespace
 
 import httpx
@@ -34,6 +35,15 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body * (self.command != "HEAD"))
 
+    def answer_until_closed(self, media_type, parts):
+        self.close_connection = True
+        self.send_response(200)
+        self.send_header("content-type", media_type)
+        self.end_headers()
+        with suppress(ConnectionError):
+            for part in parts:
+                self.wfile.write(part)
+
     def serve(self):
         server, as_json = self.server, ("content-type", "application/fhir+json")
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -49,6 +59,10 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"3\r\none\r\n")
             server.go_on.wait(20)
             self.wfile.write(b"3\r\ntwo\r\n0\r\n\r\n")
+        elif "?endless=" in self.path:
+            self.answer_until_closed(self.path.partition("=")[2], repeat(b" " * 60_000 + b"\n\n"))
+        elif self.path.endswith("/long"):
+            self.answer_until_closed("application/json", long_json(server.url))
         elif self.path.endswith("/odd"):
             self.answer(200, body, as_json)
         elif self.command == "POST":
@@ -60,6 +74,14 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, b"plain")
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = serve
+
+
+def long_json(url):
+    """Yields 200 MB of JSON, with a link in each 10 KB."""
+    yield b'{"next": "http://elsewhere.invalid/2", "entry": ['
+    entry = json.dumps({"fullUrl": f"{url}/Basic/1", "text": "x" * 10_000}).encode()
+    yield from repeat((entry + b",") * 100, 200)
+    yield entry + b"]}"
 
 
 def bundle(url):
@@ -97,7 +119,7 @@ def proxying(*arguments, **environment):
         try:
             url = json.loads(process.stdout.readline())["url"]
             with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
-                proxy = SimpleNamespace(url=url, http=client)
+                proxy = SimpleNamespace(url=url, http=client, pid=process.pid)
                 yield proxy
             process.send_signal(signal.SIGINT)
             proxy.report, proxy.status = json.loads(process.stdout.read()), process.wait(30)

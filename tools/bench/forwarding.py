@@ -9,16 +9,32 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
+import psutil
 
 from tools.bench.rows import OPSEVAL, Row, Rows
 
 SIZES_KB, ROUNDS, SECONDS = (2, 100), 3, 4
 ROOT = Path(__file__).parents[2].resolve()
+
+
+class Server(NamedTuple):
+    """A server that is running."""
+
+    url: str
+    process: psutil.Process
+
+
+class Speed(NamedTuple):
+    """What one server did under wrk."""
+
+    rate: float  # requests a second
+    cpu_microseconds: float  # for each request, which other work on the machine changes less
 
 
 def beside_mitmproxy() -> Rows:
@@ -36,24 +52,27 @@ def beside_mitmproxy() -> Rows:
             "--set",
             "confdir=.",
             "--mode",
-            f"reverse:{upstream}",
+            f"reverse:{upstream.url}",
             "--listen-host",
             "127.0.0.1",
             "-p",
         )
         with (
-            _server(*OPSEVAL, "proxy", "--upstream", upstream, "--port") as ours,
+            _server(*OPSEVAL, "proxy", "--upstream", upstream.url, "--port") as ours,
             _server(*mitmdump) as theirs,
         ):
             for size in SIZES_KB:
-                rounds = [[_rate(f"{url}/Patient/{size}") for url in (ours, theirs)] for _ in range(ROUNDS)]
-                own, peer = map(statistics.median, zip(*rounds, strict=True))
-                found = f"{own:,.0f} against {peer:,.0f} a second, or {own / peer:.1f} times"
+                rounds = [[_speed(each, size) for each in (ours, theirs)] for _ in range(ROUNDS)]
+                own, peer = map(_median, zip(*rounds, strict=True))
+                found = (
+                    f"{own.rate:,.0f} against {peer.rate:,.0f} a second, or {own.rate / peer.rate:.1f} times; "
+                    f"{own.cpu_microseconds:,.0f} against {peer.cpu_microseconds:,.0f} µs of CPU each"
+                )
                 yield Row(
                     f"`opseval proxy`, {size} KB replies",
                     "at least 6 times mitmproxy",
                     found,
-                    own >= 6 * peer,
+                    own.rate >= 6 * peer.rate,
                 )
 
 
@@ -79,7 +98,7 @@ def serve(port: int) -> None:
 
 
 @contextmanager
-def _server(*command: str) -> Iterator[str]:
+def _server(*command: str) -> Iterator[Server]:
     """The command takes a port as its last word."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -91,12 +110,20 @@ def _server(*command: str) -> Iterator[str]:
                     httpx.get(f"{url}/Patient/{SIZES_KB[0]}", trust_env=False).raise_for_status()
                     break
                 time.sleep(0.2)
-            yield url
+            yield Server(url, psutil.Process(process.pid))
         finally:
             process.kill()
 
 
-def _rate(url: str) -> float:
+def _speed(server: Server, size_kb: int) -> Speed:
+    url = f"{server.url}/Patient/{size_kb}"
+    before = sum(server.process.cpu_times()[:2])
     output = subprocess.check_output(["wrk", "-t1", "-c32", f"-d{SECONDS}s", url], text=True)
+    cpu_seconds = sum(server.process.cpu_times()[:2]) - before
     assert "Non-2xx" not in output, output
-    return float(re.findall(r"Requests/sec:\s+([\d.]+)", output)[0])
+    requests = int(re.findall(r"(\d+) requests in", output)[0])
+    return Speed(float(re.findall(r"Requests/sec:\s+([\d.]+)", output)[0]), 1e6 * cpu_seconds / requests)
+
+
+def _median(speeds: Sequence[Speed]) -> Speed:
+    return Speed(*map(statistics.median, zip(*speeds, strict=True)))

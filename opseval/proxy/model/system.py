@@ -23,6 +23,7 @@ from opseval.core.secrets import MIN_OWN_SECRET
 from opseval.core.system import Handled
 from opseval.core.values import Call
 from opseval.core.world import World
+from opseval.proxy.meter import TrafficLimitExceeded
 from opseval.proxy.model import answers
 from opseval.proxy.model.access import ModelAccess
 from opseval.proxy.model.parts import PartReader, json_in, parts_of
@@ -71,6 +72,8 @@ class ModelSystem(AnyModelSystem):
         record = partial(self._recorder.add, Answered, asked=call.subject)
         try:
             reply = await self._send(request)
+        except TrafficLimitExceeded:  # which is no outage
+            raise
         except OpsevalError as cause:
             reply = self.refuse(
                 request, 502, f"The provider did not answer. opseval did not inject this. {cause}"
@@ -161,8 +164,8 @@ class _WatchedStream:
                     is_recorded = True
                     self._record(reader)
                 yield chunk
-        except Exception:
-            if not is_recorded:
+        except Exception as error:
+            if not is_recorded and not isinstance(error, TrafficLimitExceeded):
                 self.record(None)
             raise
         if not is_recorded:

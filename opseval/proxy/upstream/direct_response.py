@@ -43,8 +43,9 @@ class DirectResponse:
         self._failure = ""
         self._waiter: asyncio.Future[None] | None = None
         parser = httptools.HttpResponseParser(self)
+        # As aiohttp's client does. A header's control characters are escaped when it is passed on.
         parser.set_dangerous_leniencies(
-            lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
+            lenient_headers=True, lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
         )
         self._parser: httptools.HttpResponseParser | None = parser
 
@@ -103,7 +104,7 @@ class DirectResponse:
             return
         if len(self.headers) >= MAX_HEADERS:
             raise ValueError("too many headers")
-        spelling = name.lower().decode()
+        spelling = name.strip().lower().decode()
         text = value.strip().decode(errors="surrogateescape")
         self.headers.append((spelling, text))
         if spelling == "content-length" or (spelling == "transfer-encoding" and "chunked" in text.lower()):

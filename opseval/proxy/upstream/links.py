@@ -65,7 +65,7 @@ class Relinker:
         async for part in parts:
             text += part
             end = max(0, len(text) - MAX_LINK_BYTES)
-            pieces = []
+            pieces: list[bytes] = []
             position = 0
             for found in self._in_json.finditer(text) if self._may_have_link(text) else ():
                 if found.start() < end:
