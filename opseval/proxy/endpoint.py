@@ -15,6 +15,7 @@ from opseval.core.recorder import Recorder
 from opseval.core.task import Item, MalformedReport, Task, WaitRequest
 from opseval.proxy.content_coding import decoded
 from opseval.proxy.inbox import NotFinal, Reader, ReportInbox
+from opseval.proxy.json_size import parsed_bytes
 from opseval.proxy.meter import HEADER_BYTES, TrialMeter, current_meter
 from opseval.proxy.meter import TrafficLimitExceeded as TrafficLimitExceeded
 from opseval.proxy.proxy import Proxy
@@ -104,11 +105,16 @@ class TrialEndpoint:
         return reply
 
     async def _answer(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
-        """Counts a request, has it answered, and counts the reply. Raises TrafficLimitExceeded."""
+        """Counts a request, and returns its reply. Raises TrafficLimitExceeded."""
         if self._requests > MAX_REQUESTS:
             self.meter.stop(f"it went past {MAX_REQUESTS:,} requests")
         self.meter.spend(_size_of(request))
-        self.meter.check()
+        # The simulated systems refuse JSON that has too many values. These two parse whatever comes.
+        is_parsed = name in ("mcp", MODEL)
+        with self.meter.holding(parsed_bytes(request.body) if is_parsed else 0):
+            return await self._route(name, request, client)
+
+    async def _route(self, name: str, request: Request, client: WaitingClient) -> Reply | None:
         reply: Reply | None
         if name not in self._proxy.systems:
             reply = await self._serve(name, request)

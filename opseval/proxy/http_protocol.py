@@ -192,10 +192,9 @@ class HttpProtocol(asyncio.Protocol):
         self._meter.spend(self._leave_meter())
 
     def _refuse(self, status: bytes, message: bytes) -> None:
-        if self._serving is None:
-            self._socket.write(REFUSAL % (status, len(message), message))
         if self.transport.get_write_buffer_size():
             self.transport.abort()  # a close would wait for a client that doesn't read
-        else:
-            self.transport.close()
+        elif self._serving is None:
+            self._socket.write(REFUSAL % (status, len(message), message))
+        self.transport.close()
         self._drop()

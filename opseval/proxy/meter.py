@@ -1,7 +1,8 @@
 """Counts what a client makes opseval read and hold, as it arrives, and stops a trial that goes too far."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
@@ -91,14 +92,24 @@ class TrialMeter(Meter):
         self._passed_bytes += size
         self._enforce()
 
-    def keep(self, *texts: str) -> None:
+    def keep(self, *texts: str, more_bytes: int = 0) -> None:
         """Counts texts that stay in the history. One that is not ASCII takes up to 4 bytes a character."""
-        self._kept_bytes += sum(map(sys.getsizeof, texts))
+        self._kept_bytes += sum(map(sys.getsizeof, texts)) + more_bytes
         self._enforce()
 
     def attach(self, connection: MeteredConnection) -> None:
         self.connections[connection] = None
         self._enforce()
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        """Counts bytes for as long as the block lasts. Past a limit, it raises as `check` does."""
+        self.hold(size)
+        try:
+            self.check()
+            yield
+        finally:
+            self.hold(-size)
 
     def check(self) -> None:
         """Raises TrafficLimitExceeded if the trial has gone past a limit."""

@@ -130,6 +130,8 @@ def test_the_forwarding_proxy_passes_on_a_target_and_a_compressed_body_as_they_a
             headers = b"Host: x\r\nContent-Encoding: gzip\r\nContent-Length: %d" % len(body)
             raw.sendall(b"PUT %b HTTP/1.1\r\n%b\r\n\r\n%b" % (target, headers, body))
             assert reply(raw) == (200, b"plain")
+            raw.sendall(b"not HTTP\r\n\r\n")
+            assert reply(raw)[0] == 400
         ((_, path, _, seen),) = server.seen
     assert (path.encode(), seen) == (target, body)
 

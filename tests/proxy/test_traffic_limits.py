@@ -15,10 +15,11 @@ import pytest
 
 from opseval.agents.manual import ManualAgent
 from opseval.core.http import Reply
+from opseval.proxy.json_size import parsed_bytes
 from opseval.proxy.meter import MB, Pool, TrialMeter
 from opseval.proxy.model.access import ModelAccess
 from opseval.proxy.sockets import listen
-from tests.harness import ROOT, checks, trial
+from tests.harness import ROOT, checks, scenario_named, trial
 from tests.health.described.apis import BARE_LIST, SMALLEST, describe
 from tests.proxy.upstream import upstream
 
@@ -103,12 +104,25 @@ def test_a_body_for_no_trial_counts_against_the_trial_whose_connection_it_takes(
     assert "past 2 MB of traffic" in crash_of(act)
 
 
+def test_json_for_mcp_counts_by_its_values_before_it_is_parsed(small_limit):
+    def act(task, connect):
+        connect(task.mcp_url).sendall(post(task.mcp_url, json.dumps([{}] * 5000).encode()))
+
+    assert "past 2 MB of traffic" in crash_of(act)
+
+
+def test_json_inside_a_string_is_one_value():
+    inner = json.dumps([{"path": "C:\\"}] * 5000)
+    assert parsed_bytes(json.dumps({"a": inner, "b": inner}).encode()) == 2 * 256
+
+
 def test_unfinished_mllp_frames_count(small_limit):
     def act(task, connect):
         for _ in range(50):
-            connect(task.systems["hl7"]["url"]).sendall(b"\x0b" + PART[:60_000])
+            connect("mllp://{host}:{port}".format(**task.systems["hl7"])).sendall(b"\x0b" + PART[:60_000])
 
-    assert "past 2 MB of traffic" in crash_of(act, scenario="registration")
+    case = next(iter(scenario_named("registration").cases))
+    assert "past 2 MB of traffic" in crash_of(act, scenario="registration", case=case)
 
 
 def test_open_connections_count(monkeypatch):

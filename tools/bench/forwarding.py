@@ -64,15 +64,16 @@ def beside_mitmproxy() -> Rows:
             for size in SIZES_KB:
                 rounds = [[_speed(each, size) for each in (ours, theirs)] for _ in range(ROUNDS)]
                 own, peer = map(_median, zip(*rounds, strict=True))
+                ratio = own.rate / peer.rate
                 found = (
-                    f"{own.rate:,.0f} against {peer.rate:,.0f} a second, or {own.rate / peer.rate:.1f} times; "
+                    f"{own.rate:,.0f} against {peer.rate:,.0f} a second, or {ratio:.1f} times; "
                     f"{own.cpu_microseconds:,.0f} against {peer.cpu_microseconds:,.0f} µs of CPU each"
                 )
                 yield Row(
                     f"`opseval proxy`, {size} KB replies",
                     "at least 6 times mitmproxy",
                     found,
-                    own.rate >= 6 * peer.rate,
+                    ratio >= 6,
                 )
 
 

@@ -23,13 +23,14 @@ from opseval.core.secrets import MIN_OWN_SECRET
 from opseval.core.system import Handled
 from opseval.core.values import Call
 from opseval.core.world import World
-from opseval.proxy.meter import TrafficLimitExceeded
+from opseval.proxy.meter import TrafficLimitExceeded, current_meter
 from opseval.proxy.model import answers
 from opseval.proxy.model.access import ModelAccess
 from opseval.proxy.model.parts import PartReader, json_in, parts_of
 from opseval.proxy.model.recording import Playback
 
 KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+PART_BYTES = 128  # what the history takes to name one part of one request
 BROKE_OFF = "its stream broke off"
 
 Send = Callable[[Request], Awaitable[Reply]]  # it raises an OpsevalError if no reply comes
@@ -60,6 +61,8 @@ class ModelSystem(AnyModelSystem):
             if len(key) >= MIN_OWN_SECRET and not key.isalpha():  # a local server's may be any word
                 self.world.secrets.label(key, "redacted:model_key")
         parts, call = self._read(request)
+        if meter := current_meter.get():
+            meter.keep(more_bytes=PART_BYTES * len(call.parts))
         new = {place: parts[place] for place, each in call.parts if each not in self._stored}
         self._stored.update(each for _, each in call.parts)
         return Request(request.method, request.path, body=to_json(new) if self._access.kept == "all" else b"")
