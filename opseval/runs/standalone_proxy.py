@@ -128,7 +128,10 @@ async def _forward(proxy: Proxy, uploads: Meter, request: Request, client: Waiti
     try:
         if request.body and uploads.is_full:
             return problem(503, "opseval can hold no more uploads at once. It did not inject this.")
-        return await proxy.handle(UPSTREAM, request, client)
+        reply = await proxy.handle(UPSTREAM, request, client)
+        if reply and not reply.stream:
+            await asyncio.sleep(0)  # so that the writes of many replies go together, and wake the client once
+        return reply
     finally:
         uploads.hold(-len(request.body))
 

@@ -69,6 +69,7 @@ class DirectConnections:
     async def send(self, method: str, url: URL, headers: Mapping[str, str], body: bytes) -> Response:
         """Sends a request for a URL's path and query, and returns the reply once its head has come."""
         content = self._head(method, url, headers, body) + body
+        await asyncio.sleep(0)  # so that the writes of many requests go together, and wake the server once
         connection = self._idle_connection() or await self._connect()
         response = connection.send(method, content)
         try:
