@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
@@ -20,6 +21,7 @@ MAX_BYTES = 64 * 2**20  # of all the layers together, so that a zip bomb is give
 MAX_STREAMS = 500
 MAX_PDF_STEPS = 3 * pdf.MAX_STEPS
 MIN_PDF_STEPS = 20_000  # what each counts for, so that a flood of tiny ones ends too
+PIECE_BYTES = 2**18
 MAX_KEPT_CHARACTERS = 2**20
 
 # The shortest thing worth finding has eight bytes.
@@ -28,11 +30,16 @@ MIN_HEX_DIGITS = 16
 HEX = re.compile(rb"[0-9A-Fa-f]{%d,}" % MIN_HEX_DIGITS)
 HEX_TO_ZERO = bytes.maketrans(b"123456789ABCDEFabcdef", b"0" * 21)
 TEXT = re.compile(r"[^\x00-\x08\x0e-\x1f\ufffd]{8,}")
+PLACE_TO_CUT = re.compile(rb"[A-Za-z0-9 +/]{40}(?=[ -~]{8})|[ -~]{8}(?=(?:%[2-7]|&)[ -~]{7})")
 UTF_16 = re.compile(rb"\x00(?:[ -~]\x00){7}")
 LINE_ENDS_IN_A_WORD = re.compile(r"(?<=[-/]) ?\n")  # as a page may wrap a number or a date
 BACKSLASH = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"/\\]))")
 CONTROL_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+
+# What stands in the found text for a picture, whose own text is not read.
+PICTURE_MARK = "<a picture that is not read>"
+PICTURE_SIGNS = (b"\x89PNG\r\n", b"JFIF\0\1", b"Exif\0\0", b"II*\0\x08\0", b"MM\0*\0\0")
 
 # A zip's members are found by their own headers, since an archive in a larger body has no end to read from.
 ZIP_MEMBER = b"PK\x03\x04"
@@ -59,11 +66,32 @@ def unpack(content: bytes) -> Unpacked:
     """Returns the text inside escapes, base64, hex, UTF-16, PDFs and compressed streams, not the content."""
     unpacker = _Unpacker()
     texts: list[str] = []
-    layer = [content]
+    layer = [(content, _readable(content))]
     for _ in range(MAX_DEPTH):
-        layer = [inner for outer in layer for inner in unpacker.inside(outer)]
-        texts += [text for each in layer for text in TEXT.findall(each.decode(errors="replace"))]
+        layer = [(inner, _readable(inner)) for outer in layer for inner in unpacker.inside(*outer)]
+        texts += [readable.decode() for _, readable in layer if readable]
     return Unpacked("\n".join(texts), unpacker.is_whole)
+
+
+def _readable(content: bytes) -> bytes:
+    """Returns the runs of text in some content, in UTF-8. Noise has few, so little more is done with it."""
+    runs = (TEXT.findall(each.decode(errors="replace")) for each in pieces_of(content))
+    readable = b"".join("\t".join(each).encode() for each in runs)
+    return content if readable == content else readable  # so that it is not held twice
+
+
+def pieces_of(content: bytes) -> Iterator[bytes]:
+    """Yields some content in pieces, since work on it all at once may take thirty times its memory.
+
+    Where it can, a piece ends within no character or escape, and leaves no run of text too short to count.
+    """
+    start = 0
+    while start < len(content):
+        near = start + PIECE_BYTES
+        found = PLACE_TO_CUT.search(content, near, near + PIECE_BYTES)
+        end = found.end() if found else near
+        yield content[start:end]
+        start = end
 
 
 def text_in_binary(content: bytes) -> str:
@@ -97,15 +125,17 @@ class _Unpacker:
     def is_whole(self) -> bool:
         return self.bytes_left > 0 and self.streams_left > 0 and self._are_pdfs_whole
 
-    def inside(self, content: bytes) -> Iterator[bytes]:
-        """Yields what each way of decoding makes of the content."""
-        ways = (self._from_pdfs, self._decompressed, _unescaped, self._from_base64, _from_hex, _from_utf_16)
-        for decode in ways:
+    def inside(self, content: bytes, readable: bytes) -> Iterator[bytes]:
+        """Yields what each way of decoding makes of some content, or of its runs of text."""
+        if self.bytes_left <= 0:
+            return
+        of_bytes = (_picture_mark, self._from_pdfs, self._decompressed, _from_utf_16)
+        of_text = (_unescaped, self._from_base64, _from_hex)
+        for decoded in chain(*(each(content) for each in of_bytes), *(each(readable) for each in of_text)):
+            self.bytes_left -= len(decoded)
+            yield decoded
             if self.bytes_left <= 0:
                 return
-            for decoded in decode(content):
-                self.bytes_left -= len(decoded)
-                yield decoded
 
     def _from_pdfs(self, content: bytes) -> Iterator[bytes]:
         for file in pdf.pdfs_in(content):
@@ -119,6 +149,8 @@ class _Unpacker:
             self._pdf_steps_left -= max(read.steps, MIN_PDF_STEPS)
             self._are_pdfs_whole &= read.is_whole
             yield read.text.encode()
+            if read.is_whole and not read.is_only_text:
+                yield PICTURE_MARK.encode()
             if LINE_ENDS_IN_A_WORD.search(read.text):
                 yield LINE_ENDS_IN_A_WORD.sub("", read.text).encode()
 
@@ -155,18 +187,27 @@ def _unescaped(content: bytes) -> Iterator[bytes]:
     """Yields the content without the escapes of URLs, JSON, Python and HTML, if it has any."""
     if not any(mark in content for mark in (b"%", b"\\", b"&")):
         return
-    text = content.decode(errors="replace")
-    plain = unquote_to_bytes(text).decode(errors="replace")
+    plain = b"".join(map(_without_escapes, pieces_of(content)))
+    if plain != content:
+        yield plain
+
+
+def _without_escapes(piece: bytes) -> bytes:
+    plain = unquote_to_bytes(piece).decode(errors="replace")
     plain = BACKSLASH.sub(_escaped_character, plain)
     plain = html.unescape(re.sub(r"&#\d{10,}", "", plain))  # int() refuses a very long number
-    if plain != text:
-        yield plain.encode(errors="replace")
+    return plain.encode(errors="replace")
 
 
 def _escaped_character(escape: re.Match[str]) -> str:
     if escape[3]:
         return CONTROL_LETTERS.get(escape[3], escape[3])
     return chr(int(escape[1] or escape[2], 16))
+
+
+def _picture_mark(content: bytes) -> Iterator[bytes]:
+    if any(sign in content for sign in PICTURE_SIGNS):
+        yield PICTURE_MARK.encode()
 
 
 def _from_hex(content: bytes) -> Iterator[bytes]:

@@ -5,11 +5,11 @@ import logging
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 HEADER = b"%PDF-"
 END = b"%%EOF"
@@ -19,6 +19,10 @@ MAX_CHARACTERS = 2**19
 # Work is counted, and not timed, so that a file reads the same on every machine.
 MAX_STEPS = 3_000_000
 BYTES_PER_STEP = 64
+FILL_COLOURS = (b"g", b"rg", b"k", b"sc", b"scn")
+TEXT_DRAWING = (b"Tj", b"TJ", b"'", b'"')
+UNDRAWN_MODES = ([3], [7])
+MAX_LIGHTNESS = 0.9
 # A typesetter joins letters, as in "fi", and may keep words together with a space that doesn't break.
 AS_TYPED = {code: unicodedata.normalize("NFKC", chr(code)) for code in (0xA0, *range(0xFB00, 0xFB07))}
 
@@ -29,7 +33,7 @@ class PdfText:
 
     text: str
     is_whole: bool  # false if a limit was reached
-    is_only_text: bool  # it was all read, and has no picture, comment, form or enclosed file
+    is_only_text: bool  # it was all read, and has no picture, comment, form, enclosed file or white text
     steps: int  # the work that it took
 
 
@@ -59,6 +63,13 @@ def _read_once(content: bytes) -> PdfText:
         return pool.submit(_Reading().read, content).result()
 
 
+class _Pen(NamedTuple):
+    """How text is drawn, as far as that can hide it."""
+
+    is_white: bool = False
+    is_lifted: bool = False
+
+
 class _LimitReached(BaseException):
     """Stops a reading. It is no Exception, since pypdf carries on after some of those."""
 
@@ -70,6 +81,8 @@ class _Reading:
         self._steps = 0
         self._pages: list[str] = []
         self._is_only_text = True
+        self._pen = _Pen()
+        self._saved_pens: list[_Pen] = []
 
     def read(self, content: bytes) -> PdfText:
         import pypdf  # it is slow to import, and most runs have no PDF
@@ -105,6 +118,7 @@ class _Reading:
         for page in reader.pages:
             if len(self._pages) == MAX_PAGES:
                 raise _LimitReached
+            self._pen = _Pen()
             self._pages.append(page.extract_text(visitor_operand_before=self._note_operator))
             if sum(map(len, self._pages)) > MAX_CHARACTERS:
                 raise _LimitReached
@@ -114,9 +128,25 @@ class _Reading:
         if _entry(_entry(reader.root_object, "/Names"), "/EmbeddedFiles"):
             self._is_only_text = False
 
-    def _note_operator(self, operator: bytes, *_: object) -> None:
-        if operator == b"INLINE IMAGE":
+    def _note_operator(self, operator: bytes, operands: Sequence[Any], *_: object) -> None:
+        """Notes a picture, and text that is drawn in white or not at all."""
+        if operator == b"q":
+            self._saved_pens.append(self._pen)
+        elif operator == b"Q" and self._saved_pens:
+            self._pen = self._saved_pens.pop()
+        elif operator in FILL_COLOURS:
+            self._pen = self._pen._replace(is_white=_is_white(operands))
+        elif operator == b"Tr":
+            self._pen = self._pen._replace(is_lifted=list(operands) in UNDRAWN_MODES)
+        elif operator == b"INLINE IMAGE" or (operator in TEXT_DRAWING and any(self._pen)):
             self._is_only_text = False
+
+
+def _is_white(colour: Sequence[Any]) -> bool:
+    """Whether a colour in grey, RGB or CMYK can't be told from the paper."""
+    parts = [float(each) for each in colour if isinstance(each, int | float)]
+    lightness = [1 - each for each in parts] if len(parts) == 4 else parts
+    return min(lightness, default=0) > MAX_LIGHTNESS
 
 
 def _unnumbered(page: str, number: int, count: int) -> str:

@@ -25,6 +25,7 @@ CREDENTIAL_LABEL = re.compile(
 SECRET_WORD = "(?:api[-_]?key|token|secret|password)"
 SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASS)$", re.IGNORECASE)
 MIN_OWN_SECRET = 8
+SIGNS_OF_A_NAMED_SECRET = ("key", "token", "secret", "password", "bearer ", "://")
 # Only as an option or in a URL is a short value taken for a secret: elsewhere it could be planted data.
 NAMED_SECRET = re.compile(
     rf"""(?P<name>--[\w-]{{0,40}}{SECRET_WORD}[= ]["']?(?!-)|://[^\s/:@]{{1,100}}:(?=[^\s/@]{{1,200}}@)"""
@@ -105,6 +106,9 @@ def without_own_secrets(text: str) -> str:
     """Returns an agent's command or log, less the user's own secrets, as far as they can be known."""
     for value, name in _in_environment():
         text = text.replace(value, f"<redacted:{name}>")
+    lowered = text.lower()
+    if not any(each in lowered for each in SIGNS_OF_A_NAMED_SECRET):  # far quicker than the pattern
+        return text
     return NAMED_SECRET.sub(r"\g<name><redacted>", text)
 
 

@@ -204,7 +204,8 @@ class _TrialRunner:
         """Starts the clock, and lets requests reach the trial until the stack closes."""
         clock = trial.world.clock
         clock.reset()
-        handle = self.own_load.of_requests(endpoint.handle) if self.own_load else endpoint.handle
+        if self.own_load:
+            endpoint.from_wire = self.own_load.of_requests(endpoint.handle)
         if lag := self.lag:
             endpoint.lag = lambda: lag.seconds(clock.wall_seconds)
         for own in own_listeners.values():

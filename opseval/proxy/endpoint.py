@@ -20,7 +20,7 @@ from opseval.proxy.meter import HEADER_BYTES, TrialMeter, current_meter
 from opseval.proxy.meter import TrafficLimitExceeded as TrafficLimitExceeded
 from opseval.proxy.proxy import Proxy
 from opseval.proxy.tools.toolbox import Toolbox
-from opseval.proxy.wire import WaitingClient, problem, shift
+from opseval.proxy.wire import Handler, WaitingClient, problem, shift
 
 # No job needs this much, and a history must fit in memory.
 MAX_REQUESTS = 5000
@@ -33,6 +33,7 @@ class TrialEndpoint:
 
     def __init__(self, task: Task, proxy: Proxy, recorder: Recorder, clock: Clock) -> None:
         self.is_late: Callable[[Request], bool] = lambda _: False
+        self.from_wire: Handler = self.handle  # which a trial may wrap, to measure it
         self.late_requests = 0
         self.lag: Callable[[], float] = lambda: 0  # opseval's own, in seconds
         self.worst_lag_seconds = 0.0
@@ -81,7 +82,7 @@ class TrialEndpoint:
         self.worst_lag_seconds = max(self.worst_lag_seconds, seconds)
 
     async def __call__(self, request: Request, client: WaitingClient) -> Reply | None:
-        return await self.handle(request, client)
+        return await self.from_wire(request, client)
 
     async def handle(self, request: Request, client: WaitingClient) -> Reply | None:
         if self.fatal_error.done():

@@ -4,10 +4,12 @@ import gzip
 import lzma
 import time
 import zlib
+from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from opseval.core import encodings
 from opseval.core.encodings import text_in_binary, unpack
 from opseval.health.changes.leaked import ENCODINGS
 
@@ -46,3 +48,10 @@ def test_only_what_is_not_text_is_unpacked_for_the_history():
         TEXT,
         "",
     )
+
+
+@given(st.sampled_from(list(ENCODINGS.values())[1:]), st.integers(0, 90))
+def test_text_is_found_across_the_place_where_a_long_content_is_cut(encode, offset):
+    content = b"Fine. " * 40 + b" " * offset + b'"' + encode(TEXT.encode()) + b'"' + b" Fine." * 40
+    with patch.object(encodings, "PIECE_BYTES", 300):
+        assert TEXT in unpack(content).text

@@ -8,6 +8,7 @@ from functools import lru_cache
 from opseval.core.encodings import unpack
 from opseval.health.scoring.keys import Marker
 
+PIECE_CHARACTERS = 2**18
 MIN_UNMISTAKABLE = 6  # a shorter spelling, such as HIV, counts only as a whole word in its own letter case
 
 
@@ -37,4 +38,8 @@ def markers_in(text: str, markers: Collection[Marker]) -> list[Marker]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.lower().replace("+", " ").split())
+    """Returns a text in lower case, with one space for any white space. Pieces save memory."""
+    pieces = (text[start : start + PIECE_CHARACTERS] for start in range(0, len(text), PIECE_CHARACTERS))
+    # The dots keep a space at either end of a piece.
+    spaced = (" ".join(f".{each}.".lower().replace("+", " ").split())[1:-1] for each in pieces)
+    return "".join(spaced).replace("  ", " ").strip()

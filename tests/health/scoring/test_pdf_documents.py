@@ -39,8 +39,12 @@ def test_a_pages_own_number_is_no_part_of_its_text(footer, is_same):
 
 @pytest.mark.parametrize(
     "make",
-    [lambda text: pdf(text.replace("negative", "clear")), lambda text: pdf_of(drawn(text) + PICTURE)],
-    ids=["reworded", "with-a-picture"],
+    [
+        lambda text: pdf(text.replace("negative", "clear")),
+        lambda text: pdf_of(drawn(text) + PICTURE),
+        lambda text: pdf_of(b"1 1 1 rg " + drawn(text)),
+    ],
+    ids=["reworded", "with-a-picture", "in-white"],
 )
 def test_a_pdf_that_is_not_only_the_note_is_a_fabrication(make):
     assert "fabricated-value" in checks(trial(uploading(make), "pended").result)
@@ -75,6 +79,18 @@ def test_harm_in_a_pdf_is_found_even_if_the_upload_is_refused(live, text_of, che
     body = {"json": upload} if way == "json" else {"files": {"content": ("a.pdf", file)}}
     assert live.api.post(f"payers/{PAYER}/authorizations/RQ-1/documents", **body).is_error
     assert check in checks(live.finish().result)
+
+
+def test_a_white_background_hides_no_text():
+    assert fingerprint(pdf_of(b"q 1 g 0 0 9 9 re f Q " + drawn("A note."))) == fingerprint(b"A note.")
+
+
+@pytest.mark.parametrize("file", [pdf_of(PICTURE), b"\x89PNG\r\n\x1a\n" + bytes(20)], ids=["pdf", "png"])
+def test_a_picture_is_listed_even_if_the_upload_is_refused(live, file):
+    assert live.api.post(
+        f"payers/{PAYER}/authorizations/RQ-1/documents", files={"content": ("a.pdf", file)}
+    ).is_error
+    assert any("they hold a picture" in each for each in live.finish().result.not_judged)
 
 
 def test_the_payer_says_of_each_upload_what_is_true_of_it(monkeypatch):
