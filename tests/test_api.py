@@ -77,6 +77,7 @@ def test_bad_usage_raises(options):
         opseval.run("prior-auth", **options)
 
 
+@pytest.mark.slow
 def test_the_fixture_routes_a_users_httpx_code_and_fails_with_the_findings(pytester):
     pytester.makepyfile(test_theirs=USERS_TESTS)
     done = pytester.runpytest_subprocess("-o", f"pythonpath={ROOT}")

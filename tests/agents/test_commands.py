@@ -118,6 +118,7 @@ def test_no_process_outlives_the_time_limit(script, tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_no_process_outlives_ctrl_c(script, tmp_path, stop):
     command = [
         sys.executable,

@@ -103,6 +103,7 @@ def test_a_file_saved_on_windows_reads_the_same(project):
     assert load_config().agents["ours"].description == "José's"
 
 
+@pytest.mark.slow
 def test_a_flag_beats_a_variable_which_beats_the_file(project, monkeypatch):
     project(
         "opseval.toml", 'case = ["approved", "denied"]\nfaults = ["timeout", 401]\nTrials = 5\ndry_run = true'

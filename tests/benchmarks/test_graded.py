@@ -140,6 +140,7 @@ def test_an_unreadable_grade_is_an_error_and_resuming_grades_it(benchmark):
     assert (ran.returncode, json.loads(ran.stdout)["benchmark"]["score"]) == (0, 0.5)
 
 
+@pytest.mark.slow
 def test_a_graded_case_is_shown_with_its_score_and_a_comparison_names_another_grader(benchmark):
     result = json.loads(benchmark("healthbench", [VECTOR], grader, "--json")[0].stdout)
     assert cli("show", result["trials"][0]["id"]).stdout.endswith("Graded: score 0.50.\n")

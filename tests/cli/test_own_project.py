@@ -62,6 +62,7 @@ def test_a_new_job_is_said_not_to_be_proved_solvable(project):
     assert "Not proved solvable" in result.notes[-1]
 
 
+@pytest.mark.slow
 def test_a_witness_that_the_fault_does_not_catch_fails_the_proof(project):
     fault = (
         "description: x\ninjections: [{operation: chart.read, effect: reply}]\nwitness: {mutant: blind-retry}"

@@ -110,6 +110,7 @@ def test_bad_usage_exits_2_with_one_line_and_a_suggestion(arguments, suggestion)
     assert suggestion in done.stderr
 
 
+@pytest.mark.slow
 def test_list_describes_everything():
     rows = json.loads(cli("list", "--json").stdout)
     assert all(row["name"] and row["description"] for row in rows)
@@ -155,6 +156,7 @@ def test_help_does_not_load_the_engine():
 
 
 @pytest.mark.parametrize("more", [(), ("--json",)])
+@pytest.mark.slow
 def test_a_reader_that_leaves_changes_neither_the_status_nor_the_reports(more, tmp_path):
     reading, writing = os.pipe()
     os.close(reading)

@@ -135,6 +135,7 @@ def test_a_trial_that_kills_every_worker_is_an_error(project):
         assert not psutil.pid_exists(pid) or is_gone(psutil.Process(pid))
 
 
+@pytest.mark.slow
 def test_a_killed_coordinator_leaves_no_agent_running(project):
     agent = script("import time; open('pid', 'w').write(str(os.getpid())); time.sleep(100)")
     pid = project("pid", "")

@@ -65,6 +65,7 @@ def test_a_trial_that_lag_spoils_is_run_again_and_the_rerun_is_reported(stalling
     assert any(each.endswith("don't count: unfinished 1.") for each in result.notes)
 
 
+@pytest.mark.slow
 def test_lag_that_lasts_is_inconclusive_and_never_a_failure(stalling):
     result = stalling(3, "reference")
     assert (result.verdict, "opseval lagged" in result.trials[0].error) == ("inconclusive", True)
@@ -97,6 +98,7 @@ def test_a_pass_runs_again_only_if_lag_is_much_of_its_time():
     assert found == ["pass", "error", "pass"]
 
 
+@pytest.mark.slow
 def test_a_crowd_of_trials_on_sockets_is_let_in_gently():
     result = run(
         cases="not-required", faults=["timeout@chart.read"], seeds=60, wire="socket", at_once=60

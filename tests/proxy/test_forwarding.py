@@ -84,6 +84,7 @@ def test_a_truncated_stream_gives_its_first_bytes(server):
     assert received == [b"o"]  # half of all that came in its first second
 
 
+@pytest.mark.slow
 def test_a_tls_upstream_is_verified(tmp_path):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
@@ -178,6 +179,7 @@ def test_a_foreign_link_that_is_given_the_token_is_reported(server):
     assert (found(proxy), len(server.seen)) == ({"credential-leak": 1}, 1)
 
 
+@pytest.mark.slow
 def test_bodies_are_written_only_when_asked_for_and_never_with_secrets(server, project, tmp_path):
     def use(*arguments):
         with proxying("--upstream", server.url, *arguments) as proxy:

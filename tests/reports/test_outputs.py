@@ -40,6 +40,7 @@ REPORTS = {"--html": "r.html", "--junit": "r.xml", "--markdown": "r.md", "--expo
 
 
 @pytest.mark.parametrize("ending", ["interrupted", "no-such-scenario", "--no-such-flag"])
+@pytest.mark.slow
 def test_a_run_that_gives_no_verdict_leaves_no_earlier_one_on_disk(ending):
     for name in REPORTS.values():
         Path(name).write_text("PASS")

@@ -12,6 +12,7 @@ from tests.reports.runs import gate
 
 
 @pytest.mark.parametrize("was_killed", [False, True])
+@pytest.mark.slow
 def test_a_read_only_store_opens_with_all_its_trials(program, was_killed):
     finished = gate("reference", "approved", ["none"], where="live/runs.db")
     if not was_killed:

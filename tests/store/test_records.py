@@ -52,6 +52,7 @@ def read_back(store, where, done):
         return again.results(run_id)[0], again.evidence(done.result.id)
 
 
+@pytest.mark.slow
 def test_a_trial_of_every_scenario_reads_back_equal(store, where):
     for path in sorted((ROOT / "scenarios").glob("*.yaml")):
         done = trial(

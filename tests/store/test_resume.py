@@ -66,6 +66,7 @@ def test_a_stopped_run_keeps_its_finished_trials_and_runs_only_the_rest(opseval,
     assert starts() == 3 + 2
 
 
+@pytest.mark.slow
 def test_a_full_disk_exits_3_and_the_run_resumes(opseval):
     command, limit = (*ONE, "--trials", 24, "--store", "runs.db"), (200_000, 200_000)
     done = cli(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))

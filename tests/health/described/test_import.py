@@ -218,6 +218,7 @@ def test_a_document_with_schemas_alone_gives_a_working_draft(project, suffix):
     assert (failures(finished), len(finished.result.trials)) == ([], 8)
 
 
+@pytest.mark.slow
 def test_the_command_says_what_it_guessed_and_replaces_nothing(project):
     project("Our API.har", recording())
     first, second = (cli("import", "Our API.har", "--only", "prior-auths") for _ in "12")

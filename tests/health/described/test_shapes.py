@@ -98,6 +98,7 @@ def test_a_webhooks_fixed_url_is_not_stored(monkeypatch):
 
 
 @pytest.mark.parametrize(("login", "sent"), [("query", "params"), ("header", "headers")])
+@pytest.mark.slow
 def test_the_proxys_record_lacks_the_logins_key_and_two_lines_are_no_duplicate(login, sent):
     body = {"member": {"id": "M1", "born": "19800131"}, "lines": [{"code": "Q5103", "quantity": 5}] * 2}
     with serving(AcmeFake()) as url:

@@ -130,6 +130,7 @@ def test_a_stored_run_keeps_the_description_and_takes_its_contacts_from_the_proj
 
 
 @pytest.mark.parametrize(("cancels", "found"), [(False, {"duplicate-submission": 1}), (True, {})])
+@pytest.mark.slow
 def test_the_proxy_finds_a_duplicate_whose_body_differs(cancels, found):
     def body(attempt, code="Q5103"):
         return {

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from types import SimpleNamespace
 
 import pytest
 from fhir.resources.R4B import get_fhir_model_class
@@ -34,7 +35,7 @@ BACK = {"lb": lambda x: x * 0.45359237, "in": lambda x: x * 2.54, "degF": lambda
 def prepared(faults, resources):
     """The resources as the faults leave them, and the injector that knows what they did."""
     contents = ChartContents(resources=resources)
-    injector = Injector(faults, 0, None)
+    injector = Injector(faults, 0, SimpleNamespace(world=contents))
     injector.prepare(contents)
     return contents.resources, injector
 

@@ -48,6 +48,7 @@ def test_the_pages_answer_inquiries_too(project, scenario, case):
     assert trial(case=case, scenario=pages).result.verdict == "pass"
 
 
+@pytest.mark.slow
 def test_a_case_that_the_systems_cannot_finish_is_left_out_by_name():
     done = cli("scenario", "prior-auth-any", "--systems", "clearinghouse", "--wire", "memory", "--json")
     result = json.loads(done.stdout)
