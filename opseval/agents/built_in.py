@@ -1,15 +1,15 @@
 """Runs a built-in agent in opseval's own event loop, over either wire."""
 
-import ssl
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import httpx
 
 from opseval.agents.base import Agent, AgentContext, AgentEnd
 from opseval.agents.idle import IDLE_AGENTS
+from opseval.agents.socket_transport import SocketTransport
 from opseval.core.built_in import AgentFunction, AgentInputs
 from opseval.core.registry import registry
 from opseval.core.task import Report
@@ -52,24 +52,14 @@ class BuiltInAgent(Agent):
 
     async def run(self, context: AgentContext) -> AgentEnd:
         function = self.function_for(context)
-        async with _Http(
-            transport=context.transport, verify=_no_tls(), trust_env=False, timeout=None
-        ) as http:
+        transport = context.transport or SocketTransport()
+        async with _Http(transport=transport, trust_env=False, timeout=None) as http:
             inputs = AgentInputs(context.task, http, lambda line: context.log(line + "\n"))
             try:
                 return AgentEnd(Report.model_validate(await function(inputs)))
             except Exception as error:
                 context.log(traceback.format_exc(limit=-2))
                 return AgentEnd(crash=f"it raised {type(error).__name__}")
-
-
-@cache
-def _no_tls() -> ssl.SSLContext:
-    """Returns a TLS context with no certificates.
-
-    Loading the default certificates would cost each trial 20 ms, and nothing here speaks TLS.
-    """
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def built_in_agents() -> dict[str, BuiltInAgent]:
