@@ -1,7 +1,7 @@
 """What every model API has: a reply that is whole or streamed, what it says, and the ways it can go wrong."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -47,7 +47,7 @@ class ModelApi(ABC):
         """Whether a stream has told all of its completion with this event."""
 
     @abstractmethod
-    def assembled(self, events: Sequence[Json]) -> Json | None:
+    def assembled(self, events: Iterable[Json]) -> Json | None:
         """Returns the completion that a stream tells, or None if it ended before that was whole."""
 
     @abstractmethod

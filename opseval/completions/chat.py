@@ -1,7 +1,7 @@
 """OpenAI's Chat Completions, which most other servers speak too."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from opseval.completions.base import REFUSAL, ToolUse, first_half, second_id
@@ -24,7 +24,7 @@ class ChatCompletions(OpenAiApi):
     def is_last(self, event: Json) -> bool:
         return event is DONE
 
-    def assembled(self, events: Sequence[Json]) -> Json | None:
+    def assembled(self, events: Iterable[Json]) -> Json | None:
         completion: Json = {}
         choices: dict[int, Json] = {}
         for chunk in (each for each in events if each is not DONE):

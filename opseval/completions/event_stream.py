@@ -1,7 +1,7 @@
 """Server-sent events whose data is JSON."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -17,27 +17,48 @@ BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 
 
 class EventReader:
-    """Turns the chunks of a stream into events, wherever the chunks happen to end."""
+    """Turns the chunks of a stream into events, wherever the chunks happen to end.
+
+    Iterating over it gives the events so far. It keeps them as bytes, since parsed they take far more memory.
+    """
 
     def __init__(self) -> None:
-        self.events: list[Json] = []
-        self._unfinished = b""
+        self._finished: list[bytes] = []
+        self._unfinished = bytearray()
 
-    def feed(self, chunk: bytes) -> None:
-        *blocks, self._unfinished = BLANK_LINE.split(self._unfinished + chunk)
-        for block in blocks:
-            lines = (each.removeprefix(b"data:") for each in block.splitlines() if each.startswith(b"data:"))
-            data = b"\n".join(lines).strip()
-            with suppress(ValueError):  # a comment, or a keep-alive
-                event = DONE if data == b"[DONE]" else parse_json(data)
-                if isinstance(event, dict):
-                    self.events.append(event)
+    def __iter__(self) -> Iterator[Json]:
+        for blocks in self._finished:
+            yield from _parsed(blocks)
+
+    def feed(self, chunk: bytes) -> Iterator[Json]:
+        """Takes the next chunk, and returns the events that it ends."""
+        start = max(0, len(self._unfinished) - 3)  # so that a long event is not searched again each time
+        self._unfinished += chunk
+        end = max((each.end() for each in BLANK_LINE.finditer(self._unfinished, start)), default=0)
+        blocks = bytes(self._unfinished[:end])
+        del self._unfinished[:end]
+        if blocks:
+            self._finished.append(blocks)
+        return _parsed(blocks)
 
 
-def events_in(body: bytes) -> list[Json]:
+def _parsed(blocks: bytes) -> Iterator[Json]:
+    """Yields the events in some blocks, each of which ends with a blank line."""
+    start = 0
+    for blank_line in BLANK_LINE.finditer(blocks):
+        lines = blocks[start : blank_line.start()].splitlines()
+        start = blank_line.end()
+        data = b"\n".join(each.removeprefix(b"data:") for each in lines if each.startswith(b"data:")).strip()
+        with suppress(ValueError):  # a comment, or a keep-alive
+            event = DONE if data == b"[DONE]" else parse_json(data)
+            if isinstance(event, dict):
+                yield event
+
+
+def events_in(body: bytes) -> Iterable[Json]:
     reader = EventReader()
     reader.feed(body + b"\n\n")
-    return reader.events
+    return reader
 
 
 def as_body(events: Iterable[Json]) -> bytes:

@@ -1,7 +1,7 @@
 """Anthropic's Messages. Here a tool call's `input` is a text while it is no whole JSON, as in a stream."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from opseval.completions.base import ModelApi, ToolUse, first_half, second_id
@@ -40,7 +40,7 @@ class Messages(ModelApi):
     def is_last(self, event: Json) -> bool:
         return event.get("type") == "message_stop"
 
-    def assembled(self, events: Sequence[Json]) -> Json | None:
+    def assembled(self, events: Iterable[Json]) -> Json | None:
         message: Json = {}
         blocks: dict[int, Json] = {}
         for event in events:

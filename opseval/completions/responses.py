@@ -1,6 +1,6 @@
 """OpenAI's Responses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from opseval.completions.base import REFUSAL, ToolUse, first_half, second_id
 from opseval.completions.event_stream import Json
@@ -25,7 +25,7 @@ class Responses(OpenAiApi):
     def is_last(self, event: Json) -> bool:
         return event.get("type") in LAST_EVENTS
 
-    def assembled(self, events: Sequence[Json]) -> Json | None:
+    def assembled(self, events: Iterable[Json]) -> Json | None:
         response = next((each["response"] for each in events if self.is_last(each)), None)
         items = [each["item"] for each in events if each.get("type") == "response.output_item.done"]
         return None if response is None else response | {"output": response.get("output") or items}

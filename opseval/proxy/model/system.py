@@ -160,10 +160,9 @@ class _WatchedStream:
         is_recorded = False
         try:
             async for chunk in self.stream:
-                known = len(reader.events)
-                reader.feed(chunk)
+                events = reader.feed(chunk)
                 # Before the agent has the last event, so that the history has the answer before its effects.
-                if not is_recorded and any(map(self.api.is_last, reader.events[known:])):
+                if not is_recorded and any(map(self.api.is_last, events)):
                     is_recorded = True
                     self._record(reader)
                 yield chunk
@@ -181,5 +180,5 @@ class _WatchedStream:
     def _record(self, reader: EventReader) -> None:
         completion = None
         with suppress(*MISSHAPEN):
-            completion = self.api.assembled(reader.events)
+            completion = self.api.assembled(reader)
         self.record(completion)
