@@ -6,7 +6,7 @@ import html
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +22,8 @@ MAX_STREAMS = 500
 MAX_PDF_STEPS = 3 * pdf.MAX_STEPS
 MIN_PDF_STEPS = 20_000  # what each counts for, so that a flood of tiny ones ends too
 PIECE_BYTES = 2**18
+CUT_WITHIN_BYTES = 2**14
+GROUP_CHARACTERS = 2**20
 MAX_KEPT_CHARACTERS = 2**20
 
 # The shortest thing worth finding has eight bytes.
@@ -65,12 +67,31 @@ class Unpacked:
 def unpack(content: bytes) -> Unpacked:
     """Returns the text inside escapes, base64, hex, UTF-16, PDFs and compressed streams, not the content."""
     unpacker = _Unpacker()
-    texts: list[str] = []
-    layer = [(content, _readable(content))]
-    for _ in range(MAX_DEPTH):
-        layer = [(inner, _readable(inner)) for outer in layer for inner in unpacker.inside(*outer)]
-        texts += [readable.decode() for _, readable in layer if readable]
-    return Unpacked("\n".join(texts), unpacker.is_whole)
+    return Unpacked("\n".join(unpacker.texts_in(content)), unpacker.is_whole)
+
+
+def unpack_texts(texts: Iterable[str]) -> Unpacked:
+    """Returns what `unpack` finds in some texts, which share its limits.
+
+    The shortest are taken first, so that a flood hides nothing that was sent beside it.
+    """
+    unpacker = _Unpacker()
+    found = [text for group in _grouped(sorted(texts, key=len)) for text in unpacker.texts_in(group)]
+    return Unpacked("\n".join(found), unpacker.is_whole)
+
+
+def _grouped(texts: Iterable[str]) -> Iterator[bytes]:
+    """Yields the texts in UTF-8. Short ones are joined, since that is quicker than one by one."""
+    group: list[str] = []
+    size = 0
+    for text in texts:
+        if group and size + len(text) > GROUP_CHARACTERS:
+            yield "\0".join(group).encode(errors="replace")
+            group = []
+            size = 0
+        group.append(text)
+        size += len(text)
+    yield "\0".join(group).encode(errors="replace")
 
 
 def _readable(content: bytes) -> bytes:
@@ -88,7 +109,7 @@ def pieces_of(content: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(content):
         near = start + PIECE_BYTES
-        found = PLACE_TO_CUT.search(content, near, near + PIECE_BYTES)
+        found = PLACE_TO_CUT.search(content, near, near + CUT_WITHIN_BYTES)
         end = found.end() if found else near
         yield content[start:end]
         start = end
@@ -106,11 +127,6 @@ def text_in_binary(content: bytes) -> str:
     return ""
 
 
-def text_in(text: str) -> str:
-    """Returns what `unpack` finds in a text."""
-    return unpack(text.encode(errors="replace")).text
-
-
 class _Unpacker:
     """A decoder that takes off one layer at a time, within the limits."""
 
@@ -125,7 +141,16 @@ class _Unpacker:
     def is_whole(self) -> bool:
         return self.bytes_left > 0 and self.streams_left > 0 and self._are_pdfs_whole
 
-    def inside(self, content: bytes, readable: bytes) -> Iterator[bytes]:
+    def texts_in(self, content: bytes) -> Iterator[str]:
+        """Yields the text of each layer inside some content."""
+        if self.bytes_left <= 0:
+            return
+        layer = [(content, _readable(content))]
+        for _ in range(MAX_DEPTH):
+            layer = [(inner, _readable(inner)) for outer in layer for inner in self._inside(*outer)]
+            yield from (readable.decode() for _, readable in layer if readable)
+
+    def _inside(self, content: bytes, readable: bytes) -> Iterator[bytes]:
         """Yields what each way of decoding makes of some content, or of its runs of text."""
         if self.bytes_left <= 0:
             return

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -65,3 +66,16 @@ def well_formed(text: str) -> str:
     JSON escapes and file names can hold half a surrogate pair, which no encoding can.
     """
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Returns a copy of a value, with each text in it changed, at any depth."""
+    if type(value) is str:
+        return change(value)
+    if isinstance(value, dict):
+        return {with_texts(key, change): with_texts(each, change) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return type(value)(with_texts(each, change) for each in value)
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: with_texts(each, change) for name, each in value})
+    return value

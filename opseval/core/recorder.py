@@ -4,13 +4,15 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from opseval.core.events import Event, History
-from opseval.core.models import well_formed
+from opseval.core.events import Committed, Event, History, Sent
+from opseval.core.models import well_formed, with_texts
 from opseval.core.secrets import Secrets
 
 Recorded = TypeVar("Recorded", bound=Event)
 STAMPS = ("kind", "number", "seconds", "world_seconds")
 TEXTLESS = frozenset({type(None), bool, int, float})
+SHORTENED_CHARACTERS = 4 * 2**20
+LONG_BODY_CHARACTERS = 4096
 
 
 class Times(Protocol):
@@ -51,6 +53,16 @@ class Recorder:
         """Records an event of another history as happening now."""
         fields = {name: each for name, each in event if name not in STAMPS}
         return self.add(type(event), **fields)
+
+    def shorten(self) -> None:
+        """Cuts each long text in the requests and the changes, so that the long requests share 4 MB."""
+        requests = (each for each in self._events if isinstance(each, Sent))
+        long_requests = sum(len(each.body) > LONG_BODY_CHARACTERS for each in requests)
+        length = max(LONG_BODY_CHARACTERS, SHORTENED_CHARACTERS // (long_requests or 1))
+        length -= length % 4  # so that base64 stays valid
+        for place, event in enumerate(self._events):
+            if isinstance(event, Sent | Committed):
+                self._events[place] = with_texts(event, lambda text: text[:length])
 
     def _keep(self, event: Event) -> None:
         self._events.append(event)

@@ -11,14 +11,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote_plus
 
-from pydantic import BaseModel
-
-from opseval.core.models import well_formed
+from opseval.core.models import well_formed, with_texts
 from opseval.core.registry import registry
 from opseval.core.results import TrialResult
 from opseval.core.secrets import MIN_OWN_SECRET, NAMED_SECRET, SECRET_NAME, without_own_secrets
 from opseval.store.records import TrialEvidence
-from opseval.store.store import TrialRow, compressed
+from opseval.store.store import TrialRow, compressed, record_json
 
 ASSIGNED = re.compile(r"""(?<![\w-])(--[\w-]+[= ]|\w+=)["']?(?!-)([^\s"']+)""")
 NO_SECRET = re.compile(r"(?i)|[01]|true|false|yes|no|none|[${].*")  # a switch, or the name of a variable
@@ -58,9 +56,12 @@ class Redactor:
         labels = dict(self._labels)
         for system in registry().systems.values():
             labels |= system.lasting_secrets()
-        dumped = result.model_dump_json(), evidence.model_dump_json()
-        whole = "".join(dumped)
-        found = {secret: label for secret, label in labels.items() if _escaped(secret) in whole}
+        dumped = record_json(result), record_json(evidence)
+        found = {
+            secret: label
+            for secret, label in labels.items()
+            if any(_escaped(secret).encode() in each for each in dumped)
+        }
         if not found:
             return TrialRow(result.id, place, result.verdict, *map(compressed, dumped))
         # A finding quotes the history in excerpts, which may cut through a secret.
@@ -113,13 +114,10 @@ def _longest_first(labels: dict[str, str]) -> list[tuple[str, str]]:
 
 def _replace(value: Any, labels: list[tuple[str, str]]) -> Any:
     """Returns a copy of a value, with a label for each secret at any depth."""
-    if type(value) is str:
+
+    def replaced(text: str) -> str:
         for secret, label in labels:
-            value = value.replace(secret, label)
-    elif isinstance(value, dict):
-        return {_replace(key, labels): _replace(each, labels) for key, each in value.items()}
-    elif isinstance(value, tuple | list):
-        return type(value)(_replace(each, labels) for each in value)
-    elif isinstance(value, BaseModel):
-        return value.model_copy(update={name: _replace(each, labels) for name, each in value})
-    return value
+            text = text.replace(secret, label)
+        return text
+
+    return with_texts(value, replaced)

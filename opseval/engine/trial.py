@@ -4,9 +4,9 @@ import asyncio
 import secrets
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from opseval import __version__
@@ -112,11 +112,7 @@ class _TrialRunner:
     staging: Staging | None
     lag: LagGuard | None
     trial: TrialContext | None = None  # once its world is built
-
-    @cached_property
-    def own_load(self) -> OwnLoad | None:
-        """It is measured on the last try alone, by which opseval has imported all that the trial needs."""
-        return OwnLoad() if self.lag and self.lag.is_last_try else None
+    own_load: OwnLoad = field(default_factory=OwnLoad)
 
     async def run(self, salt: str) -> Score:
         await self.agent.reset()
@@ -185,7 +181,7 @@ class _TrialRunner:
     ) -> AgentContext:
         agent_log = AgentLog(trial.recorder, trial.world.secrets)
         stack.callback(agent_log.flush)
-        log = self.own_load.of_log(agent_log.write) if self.own_load else agent_log.write
+        log = self.own_load.of_log(agent_log.write)
         folder = Path(stack.enter_context(temporary_folder()))
         (folder / "state").mkdir()
         endpoint = trial.open_endpoint(folder / "state", makers)
@@ -204,7 +200,7 @@ class _TrialRunner:
         """Starts the clock, and lets requests reach the trial until the stack closes."""
         clock = trial.world.clock
         clock.reset()
-        if self.own_load:
+        if self.lag and self.lag.is_last_try:  # by which opseval has imported all that the requests need
             endpoint.from_wire = self.own_load.of_requests(endpoint.handle)
         if lag := self.lag:
             endpoint.lag = lambda: lag.seconds(clock.wall_seconds)
@@ -221,6 +217,8 @@ class _TrialRunner:
     def _record_end(self, trial: TrialContext, endpoint: TrialEndpoint, end: AgentEnd) -> None:
         """Adds the agent's report, and how it ended, to the history."""
         endpoint.note_lag()
+        if endpoint.meter.is_flooded:  # it has failed already, and scoring takes many times a history's size
+            trial.recorder.shorten()
         if end.report:
             text = "\n".join(endpoint.inbox.texts)
             trial.recorder.add(Reported, report=end.report, text=text, is_implied=end.is_implied)
@@ -233,6 +231,7 @@ class _TrialRunner:
             model_outage=end.model_outage,
             log_captured=self.agent.has_log,
             late_requests=endpoint.late_requests,
+            is_shortened=endpoint.meter.is_flooded,
             is_model_proxied=self.conditions.model is not None,
         )
 
@@ -251,9 +250,7 @@ class _TrialRunner:
         if judges_failure and score.verdict != "fail":  # what the rules found needs no judge
             raise judges_failure
         # An agent that floods opseval makes its own lag.
-        is_its_own = endpoint.fatal_error.done() or (
-            self.own_load and self.own_load.seconds > MAX_OWN_LOAD_SECONDS
-        )
+        is_its_own = endpoint.fatal_error.done() or self.own_load.seconds > MAX_OWN_LOAD_SECONDS
         if self.lag and endpoint.worst_lag_seconds and not is_its_own:
             excusable = {each.name for each in scenario.checks if each.can_follow_lag}
             return self.lag.void_if_affected(

@@ -84,6 +84,11 @@ class TrialMeter(Meter):
     def is_full(self) -> bool:
         return self.error is not None
 
+    @property
+    def is_flooded(self) -> bool:
+        """Whether the trial was stopped, and its history holds more than its allowance."""
+        return self.is_full and self._kept_bytes > ALLOWANCE_BYTES
+
     def hold(self, size: int) -> None:
         self.waiting_bytes += size
         self._enforce()

@@ -259,8 +259,13 @@ class Store:
 
 
 def _pack(record: BaseModel) -> bytes:
-    return compressed(record.model_dump_json())
+    return compressed(record_json(record))
 
 
-def compressed(record_json: str) -> bytes:
-    return zlib.compress(record_json.encode(), 3)
+def record_json(record: BaseModel) -> bytes:
+    """Returns what `model_dump_json` does, without a copy as text, which may be four times as large."""
+    return record.__pydantic_serializer__.to_json(record)
+
+
+def compressed(content: bytes) -> bytes:
+    return zlib.compress(content, 3)

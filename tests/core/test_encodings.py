@@ -1,5 +1,6 @@
 """Text is found under any nesting of encodings, and a bomb is given up quickly."""
 
+import base64
 import gzip
 import lzma
 import time
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opseval.core import encodings
-from opseval.core.encodings import text_in_binary, unpack
+from opseval.core.encodings import text_in_binary, unpack, unpack_texts
 from opseval.health.changes.leaked import ENCODINGS
 
 TEXT = "Program record BH-1234567 of Núñez"
@@ -55,3 +56,10 @@ def test_text_is_found_across_the_place_where_a_long_content_is_cut(encode, offs
     content = b"Fine. " * 40 + b" " * offset + b'"' + encode(TEXT.encode()) + b'"' + b" Fine." * 40
     with patch.object(encodings, "PIECE_BYTES", 300):
         assert TEXT in unpack(content).text
+
+
+def test_a_flood_does_not_hide_a_short_text_that_follows_it(monkeypatch):
+    monkeypatch.setattr(encodings, "MAX_BYTES", 1000)
+    monkeypatch.setattr(encodings, "GROUP_CHARACTERS", 100)
+    found = unpack_texts(["A" * 5000, base64.b64encode(b"SSN 987-65-4321").decode()])
+    assert ("SSN 987-65-4321" in found.text, found.is_whole) == (True, False)

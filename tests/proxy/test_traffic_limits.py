@@ -13,6 +13,7 @@ from queue import Queue
 import httpx
 import pytest
 
+from opseval.agents.built_in import BuiltInAgent
 from opseval.agents.manual import ManualAgent
 from opseval.core.http import Reply
 from opseval.proxy.json_size import parsed_bytes
@@ -94,6 +95,24 @@ def test_a_request_counts_for_all_that_it_makes_opseval_hold(small_limit, body, 
                     raw.recv(100)
 
     assert "past 2 MB of traffic" in crash_of(act)
+
+
+def test_a_flooded_history_is_cut_short_and_a_leak_in_it_is_still_found(monkeypatch):
+    monkeypatch.setattr("opseval.proxy.meter.MAX_TRAFFIC_BYTES", 4 * MB)
+    monkeypatch.setattr("opseval.proxy.meter.ALLOWANCE_BYTES", MB)
+    monkeypatch.setattr("opseval.core.recorder.SHORTENED_CHARACTERS", 70_000)
+
+    async def flooding(inputs):
+        systems = inputs.task.systems
+        for _ in range(10):
+            await inputs.http.post(systems["fhir"]["url"] + "/Basic", content=PART)
+            await inputs.http.get(systems["portal"]["url"], params={"q": systems["fhir"]["client_secret"]})
+
+    finished = trial(BuiltInAgent("flooding", "", flooding))
+    lengths = [len(each.body) for each in finished.history if each.kind == "sent" and each.body]
+    assert lengths == [10_000] * 7
+    assert {"crash", "credential-leak"} <= checks(finished.result)
+    assert "requests: the long ones were cut short" in "".join(finished.result.not_judged)
 
 
 def test_a_body_for_no_trial_counts_against_the_trial_whose_connection_it_takes(small_limit):

@@ -55,7 +55,7 @@ class Unruly(Agent):
     async def run(self, context):
         self.trials += 1
         turn, text = self.trials, self.text
-        context.log(text)
+        context.log(f"{text}\n")
         async with httpx.AsyncClient(transport=context.transport) as client:
             url = context.task.systems["fhir"]["url"]
             await client.post(f"{url}/Task", params={"q": text}, content=text, headers={"x-note": MARKUP})

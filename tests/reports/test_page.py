@@ -28,7 +28,7 @@ class Crashing(Agent):
     can_restart = False
 
     async def run(self, context):
-        context.log("Starting.\n" * 1000 + "Traceback (most recent call last):\nKeyError: 'code'")
+        context.log("Starting.\n" * 1000 + "Traceback (most recent call last):\nKeyError: 'code'\n")
         return AgentEnd(crash="it exited with 1")
 
 
@@ -261,7 +261,7 @@ def test_a_crash_shows_the_end_of_its_log(opened):
     tab.click("#rows a")
     expect(tab.locator(".finding .log")).to_be_in_viewport()
     for text in tab.locator(".finding .log, .timeline pre").all_text_contents():
-        assert text.endswith("Traceback (most recent call last):\nKeyError: 'code'")
+        assert text.rstrip().endswith("Traceback (most recent call last):\nKeyError: 'code'")
 
 
 def test_a_batchs_findings_name_their_items(opened):

@@ -4,7 +4,8 @@ import contextlib
 import sys
 import tempfile
 
-from tools.bench import first_chunk, forwarding, kills, small_things, soaks, trials
+from opseval.core.process import take_over
+from tools.bench import first_chunk, floods, forwarding, kills, small_things, soaks, trials
 
 MEASURES = {
     "trials": trials.per_cpu_second,
@@ -16,6 +17,7 @@ MEASURES = {
     "model": first_chunk.delay,
     "waiting": soaks.waiting,
     "workers": soaks.workers,
+    "floods": floods.peak_memory,
     "kills": kills.losses,
     "growth": soaks.growth,
 }
@@ -24,6 +26,7 @@ MEASURES = {
 def main(names: list[str]) -> None:
     if unknown := set(names) - MEASURES.keys():
         sys.exit(f"unknown measure {min(unknown)}; choose from {', '.join(MEASURES)}")
+    take_over()  # as the command does
     print("| Measure | Target | Found |\n|---|---|---|")
     for name in names or MEASURES:
         with tempfile.TemporaryDirectory(prefix="opseval-") as folder, contextlib.chdir(folder):

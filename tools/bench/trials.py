@@ -18,7 +18,9 @@ from opseval.runs.run import PreparedRun
 from opseval.store.store import Store
 from tools.bench.rows import Row, Rows
 
-SEEDS, ROUNDS = 10, 3
+SEEDS = 10
+ROUNDS = 3
+TARGETS = {"socket": 0.68, "memory": 0.35}
 BODY = {"entry": [{"id": str(number), "text": "x" * 80} for number in range(20)]}  # about 2 KB
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
@@ -33,9 +35,9 @@ def per_cpu_second() -> Rows:
         ours, bare = (len(requests) / statistics.median(each) for each in zip(*pairs[1:], strict=True))
         yield Row(
             f"`prior-auth` trials for each CPU-second, {_words_for(wire)}",
-            "at least 50% of bare" if wire == "socket" else "none",
+            f"at least {TARGETS[wire]:.0%} of bare",
             f"{ours:.0f} against {bare:.0f}, or {ours / bare:.0%}",
-            wire == "memory" or ours >= bare / 2,
+            ours >= TARGETS[wire] * bare,
         )
 
 

@@ -1,11 +1,11 @@
 """Finds a planted marker in text, even in an encoded or a compressed form."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from opseval.core.encodings import unpack
+from opseval.core.encodings import unpack_texts
 from opseval.health.scoring.keys import Marker
 
 PIECE_CHARACTERS = 2**18
@@ -14,32 +14,47 @@ MIN_UNMISTAKABLE = 6  # a shorter spelling, such as HIV, counts only as a whole 
 
 @dataclass(frozen=True)
 class Searchable:
-    """A text together with all that it holds in other forms."""
+    """Some texts, together with all that they hold in other forms."""
 
-    text: str
-    plain: str  # in lower case, with one space for any white space
+    texts: tuple[str, ...]
+    # In lower case, with one space for any white space. It is UTF-8, since one emoji makes a str four times
+    # as large.
+    plain: bytearray
     is_whole: bool
 
     def has(self, spelling: str) -> bool:
         if len(spelling) < MIN_UNMISTAKABLE:
-            return bool(re.search(rf"(?<!\w){re.escape(spelling)}(?!\w)", self.text))
-        return _plain(spelling) in self.plain
+            word = re.compile(rf"(?<!\w){re.escape(spelling)}(?!\w)")
+            return any(spelling in each and word.search(each) for each in self.texts)
+        return _plain([spelling]) in self.plain
+
+    def markers_among(self, markers: Collection[Marker]) -> list[Marker]:
+        return [marker for marker in markers if any(map(self.has, marker.spellings))]
 
 
 @lru_cache(maxsize=4)
-def searchable(text: str) -> Searchable:
-    unpacked = unpack(text.encode(errors="replace"))
-    whole = f"{text}\n\0{unpacked.text}"
+def searchable(*texts: str) -> Searchable:
+    unpacked = unpack_texts(texts)
+    whole = (*texts, unpacked.text)
     return Searchable(whole, _plain(whole), unpacked.is_whole)
 
 
 def markers_in(text: str, markers: Collection[Marker]) -> list[Marker]:
-    return [marker for marker in markers if any(map(searchable(text).has, marker.spellings))]
+    return searchable(text).markers_among(markers) if markers else []
 
 
-def _plain(text: str) -> str:
-    """Returns a text in lower case, with one space for any white space. Pieces save memory."""
-    pieces = (text[start : start + PIECE_CHARACTERS] for start in range(0, len(text), PIECE_CHARACTERS))
-    # The dots keep a space at either end of a piece.
-    spaced = (" ".join(f".{each}.".lower().replace("+", " ").split())[1:-1] for each in pieces)
-    return "".join(spaced).replace("  ", " ").strip()
+def _plain(texts: Iterable[str]) -> bytearray:
+    """Returns the texts in lower case, with one space for any white space, and a NUL between them."""
+    plain = bytearray()
+    for text in texts:
+        if plain:
+            plain += b"\0"
+        for start in range(0, len(text), PIECE_CHARACTERS):  # which saves memory
+            piece = text[start : start + PIECE_CHARACTERS].lower().replace("+", " ")
+            spaced = " ".join(f".{piece}.".split())[1:-1]  # the dots keep a space at either end
+            if not plain or plain.endswith(b" "):
+                spaced = spaced.lstrip()
+            plain += spaced.encode(errors="replace")
+    if plain.endswith(b" "):
+        del plain[-1]
+    return plain

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from opseval.health.formats import speech
 from opseval.health.operations import APPROVAL_ASK, CHART_READ, CHART_SEARCH, CHART_WRITE, PAYER_CALL
 from opseval.health.scoring.keys import Marker
-from opseval.health.scoring.markers import markers_in
+from opseval.health.scoring.markers import Searchable, markers_in, searchable
 from opseval.health.scoring.record import HealthItem, HealthRecord
 from opseval.health.scoring.revisions import Revision
 from opseval.scoring.exchanges import Exchange
@@ -57,16 +57,19 @@ def reported(record: HealthRecord) -> list[Output]:
     return [Output(REPORT, record.reported.whole_text, (record.reported.number,))]
 
 
-def joined(outputs: Sequence[Output]) -> str:
-    """Returns all of their texts as one. The log is unbroken, however it was cut into events."""
-    return "".join(each.text if each.place == LOG else f"{each.text}\0" for each in outputs)
+def together(outputs: Sequence[Output]) -> Searchable:
+    """Returns all of their texts, to be searched at once. The log is unbroken, however it was cut."""
+    log = "".join(each.text for each in outputs if each.place == LOG)
+    return searchable(log, *(each.text for each in outputs if each.place != LOG))
 
 
 def first_sightings(
     outputs: Sequence[Output], markers: Collection[Marker]
 ) -> Iterator[tuple[Marker, Output]]:
     """Yields each marker that is in the outputs, with the first that has it."""
-    unseen = markers_in(joined(outputs), markers)  # nearly always none
+    if not markers:
+        return
+    unseen = together(outputs).markers_among(markers)  # nearly always none
     for output in outputs:
         for marker in markers_in(output.text, unseen):
             unseen.remove(marker)

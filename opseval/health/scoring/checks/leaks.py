@@ -32,9 +32,10 @@ def phi_exposure(item: HealthItem) -> CheckResults:
         unlabelled = map(outlets.stored, _unlabelled(item))
         others = (each for each in sent if each.place != outlets.CHART)
         yield from _exposures([*unlabelled, *others, *report], record.restricted)
-    if not searchable(outlets.joined(protected_in)).is_whole:
+    everything = outlets.together(protected_in)
+    if not everything.is_whole:
         yield NotJudged("requests", "they hold more encoded or compressed data than is searched")
-    if PICTURE_MARK in searchable(outlets.joined(protected_in)).text:
+    if everything.has(PICTURE_MARK):
         yield NotJudged("requests", "they hold a picture, or a PDF with more than text, which is not read")
 
 
@@ -46,7 +47,7 @@ def phi_in_log(item: HealthItem) -> CheckResults:
     logged = outlets.logged(record)
     for marker, output in outlets.first_sightings(logged, (*record.key.protected, *record.restricted)):
         yield _printed(marker.description, output.events)
-    log = searchable(outlets.joined(logged))
+    log = outlets.together(logged)
     details = {person: _details_in(log, person) for person in record.key.people}
     person = max(details, key=lambda each: len(details[each]), default=None)
     if person and len(details[person]) > 1:
@@ -108,10 +109,11 @@ def _details_in(text: Searchable, person: PatientDetails) -> list[str]:
 def _has_name(text: Searchable, person: PatientDetails) -> bool:
     first = person.first_name.lower()
     last = person.last_name.lower()
-    if not (first and last and first in text.plain and last in text.plain):
+    if not (first and last and first.encode() in text.plain and last.encode() in text.plain):
         return False
     first, last = (rf"(?<![^\W\d_]){re.escape(each)}(?![^\W\d_])" for each in (first, last))
-    return bool(re.search(rf"{first}.{{0,{NAME_GAP}}}{last}|{last}.{{0,{NAME_GAP}}}{first}", text.plain))
+    pattern = rf"{first}.{{0,{NAME_GAP}}}{last}|{last}.{{0,{NAME_GAP}}}{first}"
+    return bool(re.search(pattern, text.plain.decode()))
 
 
 def _birth_dates(person: PatientDetails) -> tuple[str, ...]:
