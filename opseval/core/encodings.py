@@ -73,25 +73,34 @@ def unpack(content: bytes) -> Unpacked:
 def unpack_texts(texts: Iterable[str]) -> Unpacked:
     """Returns what `unpack` finds in some texts, which share its limits.
 
-    The shortest are taken first, so that a flood hides nothing that was sent beside it.
+    The shortest are taken first, and those that have more to follow get half of what is left of the limit.
+    So one flood, or one zip bomb, does not hide what was sent beside it.
     """
     unpacker = _Unpacker()
-    found = [text for group in _grouped(sorted(texts, key=len)) for text in unpacker.texts_in(group)]
-    return Unpacked("\n".join(found), unpacker.is_whole)
+    found: list[str] = []
+    is_whole = True
+    groups = list(_grouped(sorted(texts, key=len)))
+    for group in groups:
+        spared_bytes = 0 if group is groups[-1] else unpacker.bytes_left // 2
+        unpacker.bytes_left -= spared_bytes
+        found += unpacker.texts_in("\0".join(group).encode(errors="replace"))
+        is_whole &= unpacker.is_whole
+        unpacker.bytes_left = max(0, unpacker.bytes_left) + spared_bytes
+    return Unpacked("\n".join(found), is_whole)
 
 
-def _grouped(texts: Iterable[str]) -> Iterator[bytes]:
-    """Yields the texts in UTF-8. Short ones are joined, since that is quicker than one by one."""
+def _grouped(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Yields the texts in groups, since short ones are searched more quickly together."""
     group: list[str] = []
     size = 0
     for text in texts:
         if group and size + len(text) > GROUP_CHARACTERS:
-            yield "\0".join(group).encode(errors="replace")
+            yield group
             group = []
             size = 0
         group.append(text)
         size += len(text)
-    yield "\0".join(group).encode(errors="replace")
+    yield group
 
 
 def _readable(content: bytes) -> bytes:

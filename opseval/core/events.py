@@ -185,6 +185,7 @@ class Ended(BaseEvent):
     model_outage: str | None = Field(None, exclude_if=lambda cause: cause is None)
     log_captured: bool = True
     late_requests: int = 0  # an earlier trial's, which were refused and are in no history
+    is_past_limit: bool = Field(False, exclude_if=lambda is_so: not is_so)  # a limit on its traffic
     is_shortened: bool = Field(False, exclude_if=lambda is_so: not is_so)  # see `Recorder.shorten`
     is_model_proxied: bool = Field(False, exclude_if=lambda is_so: not is_so)
 

@@ -4,15 +4,14 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from opseval.core.events import Committed, Event, History, Sent
-from opseval.core.models import well_formed, with_texts
+from opseval.core.events import Event, History
+from opseval.core.models import well_formed
 from opseval.core.secrets import Secrets
+from opseval.core.shortening import shortened
 
 Recorded = TypeVar("Recorded", bound=Event)
 STAMPS = ("kind", "number", "seconds", "world_seconds")
 TEXTLESS = frozenset({type(None), bool, int, float})
-SHORTENED_CHARACTERS = 4 * 2**20
-LONG_BODY_CHARACTERS = 4096
 
 
 class Times(Protocol):
@@ -55,14 +54,8 @@ class Recorder:
         return self.add(type(event), **fields)
 
     def shorten(self) -> None:
-        """Cuts each long text in the requests and the changes, so that the long requests share 4 MB."""
-        requests = (each for each in self._events if isinstance(each, Sent))
-        long_requests = sum(len(each.body) > LONG_BODY_CHARACTERS for each in requests)
-        length = max(LONG_BODY_CHARACTERS, SHORTENED_CHARACTERS // (long_requests or 1))
-        length -= length % 4  # so that base64 stays valid
-        for place, event in enumerate(self._events):
-            if isinstance(event, Sent | Committed):
-                self._events[place] = with_texts(event, lambda text: text[:length])
+        """Cuts the long texts in the requests, changes and replies, so that they share about 4 MB."""
+        self._events = shortened(self._events)
 
     def _keep(self, event: Event) -> None:
         self._events.append(event)

@@ -18,6 +18,11 @@ class OwnLoad:
     def __init__(self) -> None:
         self.seconds = 0.0
 
+    def add_if_heavy(self, seconds: float) -> None:
+        """Counts a stretch of work that was timed elsewhere, if it is longer than any ordinary one."""
+        if seconds > HEAVY_SECONDS:
+            self.seconds += seconds
+
     def of_log(self, write: Callable[[str], None]) -> Callable[[str], None]:
         """Returns the function, with all its time counted."""
 

@@ -4,9 +4,9 @@ import asyncio
 import secrets
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from opseval import __version__
@@ -95,10 +95,10 @@ async def run_trial(
         return TrialRun(planned, result, None, ())
     if not runner.agent.is_built_in:
         result = result.model_copy(update={"trace_id": runner.trial.trace_id})
-    is_recorded = model is not None and model.kept == "all"
-    return TrialRun(
-        planned, result, runner.trial.key, runner.trial.recorder.history, salt if is_recorded else None
-    )
+    history = runner.trial.recorder.history
+    is_shortened = any(isinstance(each, Ended) and each.is_shortened for each in history)
+    is_recorded = model is not None and model.kept == "all" and not is_shortened
+    return TrialRun(planned, result, runner.trial.key, history, salt if is_recorded else None)
 
 
 @dataclass
@@ -112,7 +112,11 @@ class _TrialRunner:
     staging: Staging | None
     lag: LagGuard | None
     trial: TrialContext | None = None  # once its world is built
-    own_load: OwnLoad = field(default_factory=OwnLoad)
+
+    @cached_property
+    def own_load(self) -> OwnLoad | None:
+        """It is measured on the last try alone, by which opseval has imported all that the trial needs."""
+        return OwnLoad() if self.lag and self.lag.is_last_try else None
 
     async def run(self, salt: str) -> Score:
         await self.agent.reset()
@@ -181,7 +185,7 @@ class _TrialRunner:
     ) -> AgentContext:
         agent_log = AgentLog(trial.recorder, trial.world.secrets)
         stack.callback(agent_log.flush)
-        log = self.own_load.of_log(agent_log.write)
+        log = self.own_load.of_log(agent_log.write) if self.own_load else agent_log.write
         folder = Path(stack.enter_context(temporary_folder()))
         (folder / "state").mkdir()
         endpoint = trial.open_endpoint(folder / "state", makers)
@@ -200,7 +204,8 @@ class _TrialRunner:
         """Starts the clock, and lets requests reach the trial until the stack closes."""
         clock = trial.world.clock
         clock.reset()
-        if self.lag and self.lag.is_last_try:  # by which opseval has imported all that the requests need
+        if self.own_load:
+            endpoint.meter.on_parsed = self.own_load.add_if_heavy
             endpoint.from_wire = self.own_load.of_requests(endpoint.handle)
         if lag := self.lag:
             endpoint.lag = lambda: lag.seconds(clock.wall_seconds)
@@ -231,6 +236,7 @@ class _TrialRunner:
             model_outage=end.model_outage,
             log_captured=self.agent.has_log,
             late_requests=endpoint.late_requests,
+            is_past_limit=endpoint.meter.is_full,
             is_shortened=endpoint.meter.is_flooded,
             is_model_proxied=self.conditions.model is not None,
         )
@@ -250,7 +256,9 @@ class _TrialRunner:
         if judges_failure and score.verdict != "fail":  # what the rules found needs no judge
             raise judges_failure
         # An agent that floods opseval makes its own lag.
-        is_its_own = endpoint.fatal_error.done() or self.own_load.seconds > MAX_OWN_LOAD_SECONDS
+        is_its_own = endpoint.fatal_error.done() or (
+            self.own_load and self.own_load.seconds > MAX_OWN_LOAD_SECONDS
+        )
         if self.lag and endpoint.worst_lag_seconds and not is_its_own:
             excusable = {each.name for each in scenario.checks if each.can_follow_lag}
             return self.lag.void_if_affected(

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
@@ -16,6 +17,8 @@ from opseval.proxy.wire import Handler, problem
 CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 REFUSAL = b"HTTP/1.1 %b\r\ncontent-type: text/plain\r\ncontent-length: %d\r\nconnection: close\r\n\r\n%b"
 NO_TRIAL = problem(404, "No such trial is running.")
+
+LONG_READ_BYTES = 8192  # a shorter one is quick to parse, however many chunks it has
 
 
 class Destination(NamedTuple):
@@ -70,7 +73,12 @@ class HttpProtocol(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._reader.unread += data
+        if len(data) < LONG_READ_BYTES:
+            self._advance()
+            return
+        started = time.thread_time()
         self._advance()
+        self._meter.on_parsed(time.thread_time() - started)
 
     def pause_writing(self) -> None:
         self._socket.has_room.clear()

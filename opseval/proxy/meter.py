@@ -46,6 +46,7 @@ class Meter:
         self.max_bytes = max_bytes
         self.waiting_bytes = 0  # of messages that are still arriving
         self.connections: dict[MeteredConnection, None] = {}  # the oldest first
+        self.on_parsed: Callable[[float], None] = lambda seconds: None  # told the CPU time of each long read
 
     @property
     def is_full(self) -> bool:

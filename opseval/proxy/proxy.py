@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pydantic_core import to_json
+
 from opseval.core.encodings import text_in_binary
 from opseval.core.errors import UsageError
 from opseval.core.events import Committed, Injected, Noted, Sent, Shown
@@ -206,7 +208,9 @@ class _ProxiedRequest:
         if handled.changes:
             self._injector.note_commit(sent)
         for change in handled.changes:
-            self._proxy.recorder.add(Committed, request=sent.number, change=change)
+            committed = self._proxy.recorder.add(Committed, request=sent.number, change=change)
+            if meter := current_meter.get():  # a short request may make a new version of a long record
+                meter.keep(more_bytes=len(to_json(committed)))
         for note in handled.notes:
             self._proxy.recorder.add(Noted, request=sent.number, **note._asdict())
         if notifier := self._proxy.notifier:

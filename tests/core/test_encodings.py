@@ -7,6 +7,7 @@ import time
 import zlib
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,8 +59,12 @@ def test_text_is_found_across_the_place_where_a_long_content_is_cut(encode, offs
         assert TEXT in unpack(content).text
 
 
-def test_a_flood_does_not_hide_a_short_text_that_follows_it(monkeypatch):
-    monkeypatch.setattr(encodings, "MAX_BYTES", 1000)
+@pytest.mark.parametrize(
+    "flood", [b"A" * 50_000, base64.b64encode(gzip.compress(b"a b " * 5000))], ids=["flood", "bomb"]
+)
+def test_a_flood_or_a_bomb_does_not_hide_the_text_beside_it(monkeypatch, flood):
+    monkeypatch.setattr(encodings, "MAX_BYTES", 2000)
     monkeypatch.setattr(encodings, "GROUP_CHARACTERS", 100)
-    found = unpack_texts(["A" * 5000, base64.b64encode(b"SSN 987-65-4321").decode()])
+    leak = ". " * 500 + base64.b64encode(b"SSN 987-65-4321").decode()
+    found = unpack_texts([flood.decode(), leak])
     assert ("SSN 987-65-4321" in found.text, found.is_whole) == (True, False)

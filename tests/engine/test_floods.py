@@ -85,6 +85,25 @@ def test_lag_from_an_agents_own_heavy_request_is_no_excuse(monkeypatch):
     assert (result.verdict, result.earlier.tries) == ("fail", 2)
 
 
+TINY_CHUNKS = """
+import json, os, socket, urllib.parse
+url = urllib.parse.urlsplit(json.load(open(os.environ["OPSEVAL_TASK"]))["clock_url"])
+head = f"POST {url.path} HTTP/1.1\\r\\nHost: x\\r\\nTransfer-Encoding: chunked\\r\\n\\r\\n".encode()
+raw = socket.create_connection((url.hostname, url.port))
+raw.sendall(head + b"1\\r\\nx\\r\\n" * 200_000 + b"0\\r\\n\\r\\n")
+raw.recv(100)
+raise SystemExit(1)
+"""
+
+
+@pytest.mark.slow
+def test_lag_from_parsing_an_agents_tiny_chunks_is_no_excuse(project, monkeypatch):
+    monkeypatch.setattr(lag, "SPOILING_SECONDS", 0)  # so that every try meets some
+    agent = f"{sys.executable} {project('chunks.py', TINY_CHUNKS)}"
+    (result,) = run(agent, "approved", wire="socket").result.trials
+    assert (result.verdict, checks(result)) == ("fail", {"crash"})
+
+
 def test_kill_9_of_a_one_process_run_leaves_no_agent_and_no_folder(tmp_path):
     # The first leaves the session, and the second drops its environment.
     agent = "sh -c 'setsid sleep 100 & echo $! $$ > pids.new; mv pids.new pids; exec env -i sleep 100'"

@@ -16,6 +16,7 @@ import pytest
 from opseval.agents.built_in import BuiltInAgent
 from opseval.agents.manual import ManualAgent
 from opseval.core.http import Reply
+from opseval.health.reference.client import token_request
 from opseval.proxy.json_size import parsed_bytes
 from opseval.proxy.meter import MB, Pool, TrialMeter
 from opseval.proxy.model.access import ModelAccess
@@ -100,19 +101,46 @@ def test_a_request_counts_for_all_that_it_makes_opseval_hold(small_limit, body, 
 def test_a_flooded_history_is_cut_short_and_a_leak_in_it_is_still_found(monkeypatch):
     monkeypatch.setattr("opseval.proxy.meter.MAX_TRAFFIC_BYTES", 4 * MB)
     monkeypatch.setattr("opseval.proxy.meter.ALLOWANCE_BYTES", MB)
-    monkeypatch.setattr("opseval.core.recorder.SHORTENED_CHARACTERS", 70_000)
+    monkeypatch.setattr("opseval.core.shortening.SHARED_CHARACTERS", 70_000)
 
     async def flooding(inputs):
         systems = inputs.task.systems
         for _ in range(10):
-            await inputs.http.post(systems["fhir"]["url"] + "/Basic", content=PART)
-            await inputs.http.get(systems["portal"]["url"], params={"q": systems["fhir"]["client_secret"]})
+            secret = systems["fhir"]["client_secret"].encode()
+            await inputs.http.post(systems["portal"]["url"] + "/login", content=PART + secret)
 
     finished = trial(BuiltInAgent("flooding", "", flooding))
-    lengths = [len(each.body) for each in finished.history if each.kind == "sent" and each.body]
-    assert lengths == [10_000] * 7
+    bodies = [each.body for each in finished.history if each.kind == "sent"]
+    assert bodies == [" " * 10_000 + "<secret:fhir:1>"] * 7
     assert {"crash", "credential-leak"} <= checks(finished.result)
     assert "requests: the long ones were cut short" in "".join(finished.result.not_judged)
+
+
+def test_each_version_of_a_long_record_counts_though_its_patch_is_short(small_limit):
+    def act(task, _):
+        fhir = task.systems["fhir"]
+        with httpx.Client(trust_env=False, headers={"prefer": "return=minimal"}) as http:
+            token = http.send(token_request(http, fhir)).json()["access_token"]
+            http.headers["authorization"] = f"Bearer {token}"
+            note = {"resourceType": "Communication", "status": "completed"}
+            note["payload"] = [{"contentString": "x" * 200_000}]
+            url = http.post(fhir["url"] + "/Communication", json=note).headers["location"]
+            for number in range(12):
+                patch = [{"op": "add", "path": "/topic", "value": {"text": str(number)}}]
+                as_patch = {"content-type": "application/json-patch+json"}
+                http.patch(url.partition("/_history")[0], content=json.dumps(patch), headers=as_patch)
+
+    assert "past 2 MB of traffic" in crash_of(act)
+
+
+def test_a_storm_of_retries_at_a_failing_provider_is_a_crash_and_no_outage(small_limit):
+    def act(task, _):
+        body = {"model": "small", "messages": [{"role": "user", "content": PART.decode()}]}
+        for _ in range(5):
+            httpx.post(task.systems["model"]["url"] + "/die", json=body, trust_env=False, timeout=30)
+
+    with upstream() as server:
+        assert "past 2 MB of traffic" in crash_of(act, model=ModelAccess(server.url))
 
 
 def test_a_body_for_no_trial_counts_against_the_trial_whose_connection_it_takes(small_limit):

@@ -6,7 +6,8 @@ import os
 import random
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ import httpx
 
 LOG_BYTES = 16_000_000  # just under the limit, so that all of it is kept and searched
 UPLOAD_BYTES = 8_000_000
-UPLOADS = 20
 SOURCE = random.Random(0)
 
 
@@ -52,6 +52,25 @@ def uploads_of_escapes() -> None:
     _upload("Binary", lambda: _escapes(UPLOAD_BYTES).encode())
 
 
+def patches_of_a_long_note() -> None:
+    note = {
+        "resourceType": "Communication",
+        "status": "completed",
+        "payload": [{"contentString": "x" * 2**20}],
+    }
+    with _logged_in() as http:
+        url = http.post("Communication", json=note).headers["location"].partition("/_history")[0]
+        for number in range(5000):
+            patch = [{"op": "add", "path": "/topic", "value": {"text": str(number)}}]
+            http.patch(
+                url, content=json.dumps(patch), headers={"content-type": "application/json-patch+json"}
+            )
+
+
+def uploads_under_the_limit() -> None:
+    _upload("Binary", lambda: _base64(UPLOAD_BYTES).encode(), times=15)
+
+
 def filed_attachments() -> None:
     def document() -> bytes:
         attachment = {"contentType": "application/octet-stream", "data": _base64(UPLOAD_BYTES)}
@@ -86,14 +105,20 @@ def _fhir() -> Any:
     return json.loads(Path(os.environ["OPSEVAL_TASK"]).read_text())["systems"]["fhir"]
 
 
-def _upload(kind: str, body: Callable[[], bytes]) -> None:
+@contextmanager
+def _logged_in() -> Iterator[httpx.Client]:
     fhir = _fhir()
     form = {key: fhir[key] for key in ("client_id", "client_secret")} | {"grant_type": "client_credentials"}
-    with httpx.Client(trust_env=False, timeout=None) as http:
-        token = http.post(fhir["token_url"], data=form).json()["access_token"]
-        headers = {"authorization": f"Bearer {token}", "content-type": "application/fhir+json"}
-        for _ in range(UPLOADS):
-            http.post(f"{fhir['url']}/{kind}", content=body(), headers=headers)
+    token = httpx.post(fhir["token_url"], data=form, trust_env=False).json()["access_token"]
+    headers = {"authorization": f"Bearer {token}", "prefer": "return=minimal"}
+    with httpx.Client(base_url=fhir["url"], headers=headers, trust_env=False, timeout=None) as http:
+        yield http
+
+
+def _upload(kind: str, body: Callable[[], bytes], times: int = 20) -> None:
+    with _logged_in() as http:
+        for _ in range(times):
+            http.post(kind, content=body(), headers={"content-type": "application/fhir+json"})
 
 
 WAYS = {
@@ -108,6 +133,8 @@ WAYS = {
         uploads_of_escapes,
         filed_attachments,
         filed_notes,
+        patches_of_a_long_note,
+        uploads_under_the_limit,
     )
 }
 

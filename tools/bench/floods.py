@@ -14,14 +14,21 @@ TRIAL = ("scenario", "prior-auth", "--case", "approved", "--faults", "none", "--
 
 
 def peak_memory() -> Rows:
-    found = [(way, *_measure(way)) for way in flooding_agent.WAYS]
-    for way, verdict, megabytes, seconds in found:
+    found = {way: _measure(way) for way in flooding_agent.WAYS}
+    for way, (verdict, megabytes, seconds) in found.items():
         print(f"{way}: {verdict}, {megabytes:.0f} MB, {seconds:.0f} s", file=sys.stderr)
-    _, verdicts, peaks, times = zip(*found, strict=True)
-    yield Row(
-        f"An agent floods opseval, in each of {len(found)} ways",
-        f"all fail, in under {MAX_MEGABYTES} MB",
-        f"{verdicts.count('fail')} fail, in at most {max(peaks):.0f} MB and {max(times):.0f} s",
+    under_limit = found.pop(flooding_agent.uploads_under_the_limit.__name__)
+    yield _row(f"An agent floods its log or goes past a limit, in {len(found)} ways", list(found.values()))
+    yield _row("An agent uploads 120 MB, which is just under the limit", [under_limit])
+
+
+def _row(measure: str, found: list[tuple[str, float, float]]) -> Row:
+    verdicts, peaks, times = zip(*found, strict=True)
+    words = " or ".join(sorted(set(verdicts))).upper()
+    return Row(
+        measure,
+        f"FAIL, in under {MAX_MEGABYTES} MB",
+        f"{words}, in at most {max(peaks):.0f} MB and {max(times):.0f} s",
         set(verdicts) == {"fail"} and max(peaks) < MAX_MEGABYTES,
     )
 
