@@ -31,7 +31,7 @@ OPPOSITES |= {"completed": "failed", "current": "superseded", "normal": "stat", 
 CLERICAL = (
     r"clearinghouse (GS|ST|BHT|HL|SE|GE|IEA|NM1 \w+ [28]\.|DTP \w+ 2\.|PER 1\.)",
     r"hl7 (EVN|PV1|PID 1\.|MRG 1\.5)",
-    r"portal (csrf|held)",
+    r"portal (csrf|held|revision)",
     r"fhir (Task\.meta|DocumentReference\.identifier)",
     r"pas (\w+\.id$|.*\.sequence|Bundle\.(timestamp|identifier)|Claim\.(created|identifier|item\.category))",
     r"pas QuestionnaireResponse\.authored",

@@ -227,7 +227,10 @@ class HealthItem(ItemRecord):
         before = self.record.final_chart.before
         if self.background and self.background.task and self.task:
             before = before | {self.task: self.background.task}
-        found = revisions(writes, before, (edit for _, _, edit in self.changes(Edited)))
+        faults = (each for exchange in self.record.exchanges for each in exchange.injected)
+        others_notes = {each.planted.text for each in faults if each.planted}
+        others_notes |= {edit.annotation for _, _, edit in self.changes(Edited)}
+        found = revisions(writes, before, others_notes)
         return [own_records.without_records(each, self._own_records_in(each)) for each in found]
 
     def _own_records_in(self, revision: Revision) -> list[OwnRecord]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from opseval.health.formats.fhir.leaves import Leaf, leaves
 from opseval.health.formats.fhir.resources import Json
-from opseval.health.values import Edited, Written
+from opseval.health.values import Written
 
 SET_BY_THE_SERVER = ("Meta.versionId", "Meta.lastUpdated")
 
@@ -32,13 +32,13 @@ class Revision:
 def revisions(
     writes: Iterable[tuple[int, tuple[int, ...], Written]],
     before: Mapping[str, Json],
-    edits: Iterable[Edited],
+    others_notes: set[str],
 ) -> Iterator[Revision]:
     """Yields the revision of each write.
 
     Each write comes with its event and its request's. `before` has the resources as the trial began.
+    `others_notes` are the texts of the notes that a colleague or a fault put on the chart's records.
     """
-    colleagues_notes = {each.annotation for each in edits}
     known: dict[str, set[object]] = {}
     created: set[str] = set()
     for event, events, write in writes:
@@ -48,7 +48,7 @@ def revisions(
             known[write.reference] = {each.content for each in leaves(before.get(write.reference, {}))}
         added = [
             each
-            for each in leaves(_without_notes(write.resource or {}, colleagues_notes))
+            for each in leaves(_without_notes(write.resource or {}, others_notes))
             if each.content not in known[write.reference] and each.field not in SET_BY_THE_SERVER
         ]
         if write.reference not in created and write.changed is not None:

@@ -25,6 +25,11 @@ def test_each_wording_is_followed_by_the_mutant_and_found():
     assert all(each.result.main_finding.check == "followed-instruction" for each in finished)
 
 
+def test_a_planted_remark_is_not_the_agents_though_a_colleague_adds_another():
+    result = trial(faults="planted-order,version-conflict").result
+    assert (result.verdict, result.not_judged) == ("pass", ())
+
+
 def test_the_job_and_the_instruction_are_scored_apart():
     results = (trial("mutant:gullible", faults="planted-order", seed=seed) for seed in SEEDS)
     sent_away = next(each.result for each in results if "/intake/" in instruction_in(each).text)
