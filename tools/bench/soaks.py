@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from opseval.store.store import Store
+from tools.bench import viewing
 from tools.bench.rows import OPSEVAL, Row, Rows
 
 WAITING = 500
@@ -80,6 +81,7 @@ def growth() -> Rows:
         yield Row(
             f"{name} at 100,000 trials against 10,000", "at most 1.2 times", found, after <= 1.2 * before
         )
+    yield from viewing.opening("that soak of 100,000 trials")
 
 
 @cache
