@@ -37,6 +37,7 @@ class RunTotals:
         self.usd: float | None = None
         self._waivers = waivers
         self._excused = Counter[str]()
+        self._rerun_errors = Counter[str]()
         self._not_judged = Counter[str]()  # trials, by the kind of place
 
     def add(self, trial: TrialResult, elapsed_seconds: float) -> None:
@@ -74,6 +75,9 @@ class RunTotals:
         self._is_measured |= bool(usage.model_calls)
         if trial.earlier:
             self.reruns += trial.earlier.tries
+            for error in trial.earlier.errors:
+                if error in self._rerun_errors or len(self._rerun_errors) < MAX_ERRORS_KEPT:
+                    self._rerun_errors[error] += 1
         if usage.usd is not None or trial.earlier or trial.excused:
             tries = trial.all_tries
             self._excused.update(tries.excused)
@@ -97,8 +101,12 @@ class RunTotals:
             ]
             more = ", and more" if len(places) > MAX_PLACES_NAMED else ""
             yield f"Not judged, since no rule can tell whether it is true: {', '.join(named)}{more}."
-        if self.reruns:
-            yield f"{counted(self.reruns, 'rerun')} followed an error, a lost worker or opseval's own lag."
+        common = self._rerun_errors.most_common(MAX_PLACES_NAMED)
+        for error, count in common:
+            yield f"{counted(count, 'rerun')} followed this error: {error.rstrip('.')}."
+        if others := self.reruns - sum(count for _, count in common):
+            which = "another error" if common else "an error, a lost worker or opseval's own lag"
+            yield f"{counted(others, 'rerun')} followed {which}."
         if self._excused:
             excused = ", ".join(f"{check} {count:,}" for check, count in self._excused.most_common())
             yield f"Tries that opseval's lag spoiled had these findings, which don't count: {excused}."

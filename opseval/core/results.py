@@ -124,6 +124,7 @@ class EarlierTries(Frozen):
     tries: int
     usd: float
     excused: tuple[str, ...]
+    errors: tuple[str, ...] = Field((), exclude_if=lambda errors: not errors)  # what ended each
 
 
 class TrialResult(Score, TrialName):
@@ -142,6 +143,7 @@ class TrialResult(Score, TrialName):
             tries=before.tries + 1,
             usd=before.usd + (self.usage.usd or 0),
             excused=before.excused + self.excused,
+            errors=(*before.errors, self.error) if self.error else before.errors,
         )
 
     @property

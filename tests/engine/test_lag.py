@@ -61,7 +61,8 @@ def stalling(monkeypatch):
 def test_a_trial_that_lag_spoils_is_run_again_and_the_rerun_is_reported(stalling):
     result = stalling(1, "reference")
     assert (result.verdict, result.reruns, result.trials[0].earlier.tries) == ("pass", 1, 1)
-    assert any(each.startswith("1 rerun followed") for each in result.notes)
+    assert any(each.startswith("1 rerun followed this error: opseval lagged") for each in result.notes)
+    assert [each[:14] for each in result.trials[0].earlier.errors] == ["opseval lagged"]
     assert any(each.endswith("don't count: unfinished 1.") for each in result.notes)
 
 

@@ -68,7 +68,8 @@ def patches_of_a_long_note() -> None:
 
 
 def uploads_under_the_limit() -> None:
-    _upload("Binary", lambda: _base64(UPLOAD_BYTES).encode(), times=15)
+    """Each is refused, so it counts only once, and all of it is searched."""
+    _upload("Communication", lambda: _base64(UPLOAD_BYTES).encode(), times=15)
 
 
 def filed_attachments() -> None:
