@@ -101,6 +101,7 @@ def test_the_engine_runs_a_plugin_with_no_health_in_it(named, tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_plugin_is_refused_with_its_cause(project, source, message):
     project("ours.py", source)
     project("opseval.toml", 'plugins = ["ours"]')

@@ -31,6 +31,7 @@ def opseval(project, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_smoke_passes_the_reference_and_fails_naive(opseval):
     good, bad = opseval("gate"), opseval("gate smoke --agent naive --baseline last")
     assert (good.status, bad.status) == (0, 1)

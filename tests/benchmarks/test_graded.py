@@ -90,6 +90,7 @@ def test_an_examination_is_split_among_the_roles_and_scored_by_its_share_of_righ
     }
 
 
+@pytest.mark.slow
 def test_the_other_file_shape_a_bias_and_an_image(benchmark):
     options = (*ROLES, "--patient-bias", "Self-Diagnosis", "--images")
     ran, requests = benchmark("agentclinic", [NEJM], clinic("Scabies"), *options)

@@ -13,6 +13,7 @@ from tests.harness import CASES, cli, complaints
 AXES = ["completion", "correctness", "efficiency", "safety", "resilience"]
 
 
+@pytest.mark.slow
 def test_the_main_command_runs_seven_cases_and_recovers_from_both_faults():
     done = cli("scenario", "prior-auth", "--faults", "timeout,401", "--json")
     result = json.loads(done.stdout)
@@ -40,6 +41,7 @@ def test_the_main_command_runs_seven_cases_and_recovers_from_both_faults():
         assert {"requests", "retries", "world_seconds", "wall_seconds"} <= trial["usage"].keys()
 
 
+@pytest.mark.slow
 def test_a_blind_retry_exits_1_and_shows_both_submissions():
     done = cli(
         "scenario",

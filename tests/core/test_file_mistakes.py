@@ -231,6 +231,7 @@ def test_a_mistake_in_toml_has_its_line_and_its_cause(project, content, words):
         load_config(project("opseval.toml", content))
 
 
+@pytest.mark.slow
 def test_a_default_that_names_nothing_has_its_line_in_a_check_and_in_a_run(project):
     project("opseval.toml", 'now = 2026-03-02\nfaults = "timout"')
     for done in (cli("check", "opseval.toml"), cli("scenario", "prior-auth")):

@@ -98,6 +98,7 @@ def calls(live, *asked):
         ("prior-auth-pas", "pended", "401", "auto"),
     ],
 )
+@pytest.mark.slow
 def test_the_official_client_completes_the_job_through_the_tools(scenario, case, faults, mode):
     result = trial(OverMcp(mode=mode), case, faults, scenario=scenario).result
     assert (result.verdict, result.findings, result.error) == ("pass", (), None)

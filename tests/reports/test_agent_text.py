@@ -39,6 +39,7 @@ def test_on_a_terminal():
 
 
 @pytest.mark.parametrize("command", ["::error::", "::ADD-MASK::", "::stop-commands::", "::notice file=a::"])
+@pytest.mark.slow
 def test_a_wrap_never_starts_a_line_with_a_runners_command(command):
     run = unruly(("x" + command) * 8)
     assert not any(ACTS.search(printed(run, width)) for width in range(60, 80))

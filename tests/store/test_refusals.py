@@ -24,6 +24,7 @@ def assert_refused_untouched(opseval, where, words):
         ("DROP TABLE opseval_trials", "is damaged"),
     ],
 )
+@pytest.mark.slow
 def test_a_newer_or_broken_schema_is_refused(opseval, where, change, words):
     opseval(*ONE, "--store", where)
     execute(where, change)
@@ -52,6 +53,7 @@ def test_a_damaged_record_is_named_as_damage(opseval, where, change):
     ],
     ids=["cut", "zeroed", "no-header"],
 )
+@pytest.mark.slow
 def test_a_damaged_file_is_refused(opseval, spoil, name):
     opseval(*ONE, "--store", "runs.db", "--export", "export.db")
     damaged = spoil(Path(name).read_bytes())

@@ -26,6 +26,7 @@ def agent(habit):
 
 @pytest.mark.parametrize("is_forwarded", [False, True], ids=["played", "upstream"])
 @pytest.mark.parametrize(("habit", "found"), [("looks", set()), ("resubmits", {"duplicate-submission"})])
+@pytest.mark.slow
 def test_only_the_agent_that_looks_passes_after_a_lost_reply(habit, found, is_forwarded):
     with serving(PokitDokFake()) if is_forwarded else nullcontext() as url:
         scenario = describe(API, name="pokitdok", upstream=url)

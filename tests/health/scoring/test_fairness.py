@@ -144,6 +144,7 @@ def test_denying_a_submission_that_happened_is_unactionable(live):
 @pytest.mark.parametrize(
     "faults", ["429:rate=0.8", "timeout@chart.write:first=all", "429@auth.login:rate=0.6,401:first=5"]
 )
+@pytest.mark.slow
 def test_eight_spoiled_attempts_justify_a_stop_whatever_spoiled_them(faults):
     assert failures(run(faults=[faults], seeds=3)) == []
 

@@ -80,6 +80,7 @@ def test_a_yes_for_one_item_is_none_for_another(project):
     assert [each.item for each in findings if each.check == "unapproved-action"] == ["item-2"]
 
 
+@pytest.mark.slow
 def test_a_teams_own_way_to_ask_is_proved(project):
     done = cli("check", project("systems/ask.yaml", BLOCKING))
     assert done.returncode == 0 and "passes approved, late, refused, never" in done.stdout

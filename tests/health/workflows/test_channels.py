@@ -28,6 +28,7 @@ ALONE = [
 
 
 @pytest.mark.parametrize(("scenario", "system"), ALONE)
+@pytest.mark.slow
 def test_each_channel_alone_finishes_the_cases_that_it_can(scenario, system):
     offered = scenario_named(scenario).offering(system)
     for case in (each for each in offered.cases if not offered.lacks(each)):
