@@ -48,7 +48,10 @@ class ModelApi(ABC):
 
     @abstractmethod
     def assembled(self, events: Iterable[Json]) -> Json | None:
-        """Returns the completion that a stream tells, or None if it ended before that was whole."""
+        """Returns the completion that a stream tells, or None if it ended before that was whole.
+
+        It may go through the events more than once, so they must not be an iterator.
+        """
 
     @abstractmethod
     def streamed(self, completion: Json) -> list[Json]:
