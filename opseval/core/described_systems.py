@@ -26,12 +26,12 @@ class _KnownSystems(Mapping[str, type[System]]):
     """Every system that can be named here. A file is read only when its system is asked for."""
 
     def __getitem__(self, name: str) -> type[System]:
-        if name in registry().systems:
+        if name in registry().reserved_systems:
             return registry().systems[name]
         if name == MODEL:
             return AnyModelSystem
         path = files.catalogue("system").get(name)
-        return load_system(path) if path else _seen[name]
+        return load_system(path) if path else registry().systems.get(name) or _seen[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._names()
@@ -52,7 +52,11 @@ known_systems: Mapping[str, type[System]] = _KnownSystems()
 def system_files(beside: Path | None = None) -> dict[str, Path]:
     """Returns the files that describe systems, by name. `beside` is a scenario's file in any project."""
     nearby = files.named(beside.absolute().parent.parent / FOLDER) if beside else {}
-    return files.built_in("system") | nearby | files.named(FOLDER)
+    found = files.built_in("system") | nearby | files.named(FOLDER)
+    taken = found.keys() & registry().systems.keys()
+    if taken and beside in files.built_in("scenario").values():  # which means the plug-ins' own systems
+        return {name: path for name, path in found.items() if name not in taken}
+    return found
 
 
 def load_system(path: Path) -> type[System]:
@@ -75,7 +79,7 @@ def restore_system(name: str, content: Mapping[str, Any]) -> type[System]:
 
 def check_name(name: str, path: Path, remedy: str) -> None:
     """Raises a UsageError if a described system can't have this name."""
-    if name in registry().systems or name in RESERVED_NAMES:
+    if name in registry().reserved_systems or name in RESERVED_NAMES:
         raise UsageError(f"{path}: opseval has its own {name}; {remedy}, such as our-{name}")
     if not NAME.fullmatch(name):
         raise UsageError(

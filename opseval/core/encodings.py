@@ -34,7 +34,8 @@ HEX_TO_ZERO = bytes.maketrans(b"123456789ABCDEFabcdef", b"0" * 21)
 TEXT = re.compile(r"[^\x00-\x08\x0e-\x1f\ufffd]{8,}")
 PLACE_TO_CUT = re.compile(rb"[A-Za-z0-9 +/]{40}(?=[ -~]{8})|[ -~]{8}(?=(?:%[2-7]|&)[ -~]{7})")
 UTF_16 = re.compile(rb"\x00(?:[ -~]\x00){7}")
-LINE_ENDS_IN_A_WORD = re.compile(r"(?<=[-/]) ?\n")  # as a page may wrap a number or a date
+# A page may wrap a number or a date, and must break a word that is longer than a line.
+LINE_ENDS_IN_A_WORD = re.compile(r"(?<=[-/]) ?\n|(?<=\S{30})\n")
 BACKSLASH = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt\"/\\]))")
 CONTROL_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")

@@ -16,7 +16,7 @@ from opseval.core.comma_lists import with_lists_rejoined
 from opseval.core.errors import UsageError, choose, suggestion
 from opseval.core.invalid_values import why_invalid
 from opseval.core.models import split_names
-from opseval.core.registry import ScenarioKind, by_name, registry
+from opseval.core.registry import ScenarioKind, registry
 from opseval.core.yaml_text import MAX_DEPTH, TOO_DEEP, Position
 
 MAX_BYTES = 256 * 1024
@@ -100,9 +100,11 @@ def catalogue(kind: str) -> dict[str, Path]:
 def built_in(kind: str) -> dict[str, Path]:
     """Returns the files of a kind that come with opseval or with a plug-in, by name."""
     name = folders()[kind]
-    of_plugins = [each.folder / name for each in registry().plugins if each.folder]
-    found = (named(folder) for folder in (shipped(name), *of_plugins))
-    return by_name(kind, (pair for each in found for pair in each.items()))
+    return registry().named(
+        kind,
+        lambda plugin: named(plugin.folder / name).items() if plugin.folder else (),
+        named(shipped(name)).items(),
+    )
 
 
 def is_path(name: str) -> bool:

@@ -35,6 +35,7 @@ class PdfText:
     is_whole: bool  # false if a limit was reached
     is_only_text: bool  # it was all read, and has no picture, comment, form, enclosed file or white text
     steps: int  # the work that it took
+    pages: tuple[str, ...]  # the text of each
 
 
 def is_pdf(content: bytes) -> bool:
@@ -103,10 +104,10 @@ class _Reading:
                 self._is_only_text = False
             finally:
                 sys.setprofile(None)
-        pages = (_unnumbered(each, number, len(self._pages)) for number, each in enumerate(self._pages, 1))
-        text = "\n".join(pages)[:MAX_CHARACTERS].translate(AS_TYPED)
-        text = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
-        return PdfText(text.strip(), is_whole, is_whole and self._is_only_text, self._steps)
+        count = len(self._pages)
+        pages = tuple(_as_typed(_unnumbered(each, at, count)) for at, each in enumerate(self._pages, 1))
+        text = "\n".join(pages)[:MAX_CHARACTERS].strip()
+        return PdfText(text, is_whole, is_whole and self._is_only_text, self._steps, pages)
 
     def _count(self, _frame: object, _event: str, value: object) -> None:
         """Counts a call or a return as a step, and the bytes that it returns as more."""
@@ -140,6 +141,11 @@ class _Reading:
             self._pen = self._pen._replace(is_lifted=list(operands) in UNDRAWN_MODES)
         elif operator == b"INLINE IMAGE" or (operator in TEXT_DRAWING and any(self._pen)):
             self._is_only_text = False
+
+
+def _as_typed(page: str) -> str:
+    text = page[:MAX_CHARACTERS].translate(AS_TYPED)
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def _is_white(colour: Sequence[Any]) -> bool:

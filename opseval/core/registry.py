@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from opseval.core.errors import UsageError
 from opseval.core.operations import COMMON_OPERATIONS
 from opseval.core.plugin_problems import problems_in
+from opseval.core.templates import PACKAGE
 from opseval.core.witness import CheckWitness, ScenarioProof, SystemProof
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from opseval.workflows.workflow import Workflow
 
 ENTRY_POINT_GROUP = "opseval.plugins"
+BUNDLED = ("*/plugin.py", "*/systems/*/plugin.py", "*/workflows/*/plugin.py")  # in the order of loading
 Value = TypeVar("Value")
 
 _project_modules: dict[str, Path] = {}  # each with the folder of the `opseval.toml` that names it
@@ -68,6 +70,8 @@ class Plugin:
     effects: Mapping[str, "type[Effect]"] = field(default_factory=dict)
     # It may have `scenarios`, `faults`, `proxies` and `scoreboards`, whose files then count as built in.
     folder: Path | None = None
+    # Whether another plug-in, or a project's file, may take one of its names. So a new one breaks nobody.
+    yields_names: bool = False
 
     # For the self-test: trials that prove the checks, and changes that are made to passing trials by rote.
     witnesses: Sequence[CheckWitness] = ()
@@ -84,14 +88,19 @@ class Plugin:
 
 
 class Registry:
-    """All that the plug-ins add. No two may use one name."""
+    """All that the plug-ins add. No two may use one name, unless one of them yields its names."""
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
         self.plugins = tuple(plugins)
         systems = [system for plugin in self.plugins for system in plugin.systems]
-        workflows = [workflow for plugin in self.plugins for workflow in plugin.workflows]
-        self.systems = by_name("system", ((system.name, system) for system in systems))
-        self.workflows = by_name("workflow", ((workflow.name, workflow) for workflow in workflows))
+        self.systems = self.named("system", lambda plugin: ((each.name, each) for each in plugin.systems))
+        self.workflows = self.named(
+            "workflow", lambda plugin: ((each.name, each) for each in plugin.workflows)
+        )
+        # A project's file may describe a system of any other name.
+        self.reserved_systems = {
+            each.name for plugin in self.plugins if not plugin.yields_names for each in plugin.systems
+        }
         self.scenario_kinds = {each.name: each for plugin in self.plugins for each in plugin.scenario_kinds}
         self.witnesses = [witness for plugin in self.plugins for witness in plugin.witnesses]
         offering: list[type[System] | SystemFiles] = [*systems]
@@ -107,6 +116,18 @@ class Registry:
     @cached_property
     def resource_types(self) -> frozenset[str]:
         return frozenset(name for each in self.systems.values() for name in each.resource_types())
+
+    def named(
+        self,
+        kind: str,
+        pairs_of: Callable[[Plugin], Iterable[tuple[str, Value]]],
+        engines: Iterable[tuple[str, Value]] = (),
+    ) -> dict[str, Value]:
+        """Returns the engine's and the plug-ins' things of a kind, by name. Raises UsageError at a clash."""
+        firm = (pair for each in self.plugins if not each.yields_names for pair in pairs_of(each))
+        yielding = (pair for each in self.plugins if each.yields_names for pair in pairs_of(each))
+        found = _by_name(kind, (*engines, *firm))
+        return found | {name: each for name, each in _by_name(kind, yielding).items() if name not in found}
 
     def first(self, part: Callable[[Plugin], Value | None]) -> Value | None:
         """Returns that part of the first plug-in which has it."""
@@ -128,7 +149,7 @@ def add_project_plugins(modules: Iterable[str], folder: Path) -> None:
             registry.cache_clear()
 
 
-def by_name(kind: str, named: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+def _by_name(kind: str, named: Iterable[tuple[str, Value]]) -> dict[str, Value]:
     """Returns the pairs as a dict. Raises a UsageError if a name is used twice."""
     found: dict[str, Value] = {}
     for name, value in named:
@@ -139,8 +160,9 @@ def by_name(kind: str, named: Iterable[tuple[str, Value]]) -> dict[str, Value]:
 
 def _plugins() -> Iterator[Plugin]:
     # The bundled ones are found by their files, so that a checkout works without being installed again.
-    for path in sorted(Path(__file__).parent.parent.glob("*/plugin.py")):
-        yield _load(f"opseval.{path.parent.name}.plugin")
+    for pattern in BUNDLED:
+        for path in sorted(PACKAGE.glob(pattern)):
+            yield _load(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
     for entry_point in sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda each: each.name):
         yield _load(entry_point.value)
     for module, folder in _project_modules.items():

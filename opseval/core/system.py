@@ -1,7 +1,7 @@
 """A system: a simulated service that the agent reaches through the proxy."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from opseval.proxy.tools.system_tools import SystemTools
     from opseval.proxy.upstream.forwarder import Forwarding
     from opseval.proxy.wire import OwnListener
+    from opseval.scoring.check import Check
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ class System(ABC):
     is_channel: ClassVar[bool] = False  # whether it is one of several ways to the same party
     is_always_offered: ClassVar[bool] = False  # whether a gate's --systems need not name it
     tools_type: ClassVar["type[SystemTools] | None"] = None  # by default, one tool for HTTP requests
-    stands_in_for: ClassVar[tuple[str, ...]] = ()  # the systems whose faults it meets where they are absent
+    # The systems whose faults it meets where they are absent, and whose place it takes if a workflow allows.
+    stands_in_for: ClassVar[tuple[str, ...]] = ()
+    checks: ClassVar[Sequence["Check"]] = ()  # for each item of any scenario that offers it
     wants_own_origin: ClassVar[bool] = False  # whether its clients may expect a URL with no path
     # If a file describes it: its line for `opseval list`, what a stored run keeps of it, and its upstream.
     description: ClassVar[str] = ""
@@ -139,6 +142,10 @@ class System(ABC):
     async def deliver(self, notice: Notice) -> int | None:
         """Sends one of its notices, and returns any status that it was answered with. Raises Undelivered."""
         raise Undelivered(f"{self.name} sends no notices")
+
+    @classmethod  # noqa: B027 - most systems only serve what is there
+    def add_to(cls, world: Any) -> None:
+        """Adds its own records to a world that a workflow has just built, before any fault changes that."""
 
     @classmethod
     def offers(cls, need: str) -> bool:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from opseval.core.accounts import Accounts, FixedAccount
 from opseval.core.clock import Clock, Pace
@@ -14,6 +14,8 @@ from opseval.core.secrets import Secrets
 
 if TYPE_CHECKING:
     from opseval.core.system import System
+
+State = TypeVar("State")
 
 
 @dataclass(kw_only=True)
@@ -33,6 +35,7 @@ class World:
     secrets: Secrets = field(default_factory=Secrets)
     accounts: Accounts = field(init=False)
     logins: Logins = field(init=False)
+    _states: dict[type, object] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.accounts = Accounts(self.secrets, self.fixed_accounts)
@@ -56,6 +59,15 @@ class World:
     def issued_ids(self) -> set[str]:
         """The ids and numbers that only this trial has."""
         return self.ids.issued
+
+    def state(self, kind: type[State]) -> State:
+        """Returns its one instance of a class, which is made with no arguments when it is first asked for.
+
+        So a system, its effects and a workflow can share records that the world's own class doesn't have.
+        """
+        if kind not in self._states:
+            self._states[kind] = kind()
+        return cast(State, self._states[kind])
 
     def start(self, key: AnswerKey) -> AnswerKey:
         """Returns the key that the trial is judged by. It is called once faults have prepared the world."""

@@ -1,6 +1,6 @@
 """A fault, its injections and their triggers."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from opseval.core.errors import UsageError, choose
 from opseval.core.models import Frozen, Names, digest, split_names
 from opseval.core.operations import COMMON_OPERATIONS, MODEL, MODEL_CALL, MODEL_OTHER, UPSTREAM
 from opseval.core.registry import registry
+from opseval.core.system import System
 from opseval.core.values import EVERY_TYPE, Call
 from opseval.faults.effects import all_effects
 from opseval.faults.effects.base import Effect, EffectResult, When
@@ -95,6 +96,16 @@ class Injection:
         if self.effect.moments:
             return self.trigger.matches(system, call)
         return self.effect.prepared_system == system
+
+    def may_act_on(self, name: str, systems: Mapping[str, type[System]]) -> bool:
+        """Whether it can act on the named one of a scenario's systems."""
+        system = systems[name]
+        its_names = (None, name, *(each for each in system.stands_in_for if each not in systems))
+        if not self.effect.moments:
+            return self.effect.prepared_system in its_names
+        operations = self.trigger.operation
+        has_operation = not operations or not system.operations.keys().isdisjoint(operations)
+        return self.trigger.system in its_names and has_operation
 
     @cached_property
     def content(self) -> str:

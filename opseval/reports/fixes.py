@@ -45,7 +45,8 @@ def _careful(fault: str, project: Path) -> str | None:
 
 
 def _by_check(name: str) -> str | None:
-    own = (check for each in registry().workflows.values() for check in each.checks)
+    lists = (each.checks for table in (registry().workflows, registry().systems) for each in table.values())
+    own = (check for each in lists for check in each)
     return next((each.fix for each in (*COMMON_CHECKS, *own) if each.name == name and each.fix), None)
 
 

@@ -96,7 +96,7 @@ class _GatePlanner:
         selection = self._selection
         scenario = self._scenarios[number]
         wanted = self._wanted_cases(number, row)
-        can_start = all(each in self._systems for each in scenario.workflow.needs)
+        can_start = all(each in self._systems for each in scenario.needed_systems)
         cases = [each for each in wanted if can_start and not scenario.lacks(each)]
         self.left_out += [f"{scenario.name} {each}" for each in wanted if each not in cases]
         sets = selection.faults or [_fault_set(row)]

@@ -1,12 +1,11 @@
 """Finds, before a run, the faults that need a login on a system which the agent never logs in to."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from opseval.agents.base import Agent
-from opseval.core.system import System
 from opseval.engine.plan import Planned, PlannedTrial
-from opseval.faults.fault import Fault, Injection
+from opseval.faults.fault import Fault
 
 
 @dataclass(frozen=True)
@@ -41,15 +40,8 @@ def spared_faults(trials: Iterable[Planned], agent: Agent) -> Iterator[SparedFau
 def _spared(trial: PlannedTrial, faults: list[Fault], standing: set[str]) -> Iterator[SparedFault]:
     injections = [each for fault in faults for each in fault.injections]
     on_logins = [each for each in injections if each.effect.needs_login]
-    aimed_at = {name for each in on_logins for name in _systems_met_by(each, trial.scenario.system_types)}
+    systems = trial.scenario.system_types
+    aimed_at = {name for name in systems if any(each.may_act_on(name, systems) for each in on_logins)}
     if spared := aimed_at & standing:
         is_whole = len(on_logins) == len(injections) and aimed_at == spared
         yield SparedFault(trial.scenario.name, faults[0].asked_as, tuple(sorted(spared)), is_whole)
-
-
-def _systems_met_by(injection: Injection, systems: Mapping[str, type[System]]) -> Iterator[str]:
-    trigger = injection.trigger
-    for name, system in systems.items():
-        is_named = trigger.system in (None, name, *set(system.stands_in_for).difference(systems))
-        if is_named and (not trigger.operation or not system.operations.keys().isdisjoint(trigger.operation)):
-            yield name

@@ -76,8 +76,9 @@ def with_common_checks(own: Sequence[Check]) -> list[Check]:
 
 
 def listed_checks() -> dict[str, Check]:
-    """Returns the checks of the workflows that a file can name, by name."""
+    """Returns the checks of the workflows that a file can name, and of the systems, by name."""
     lists = [each.checks for each in registry().workflows.values() if each.is_listed]
+    lists += (each.checks for each in registry().systems.values() if each.checks)
     found: dict[str, Check] = {}
     for own in lists or [()]:
         for check in with_common_checks(own):

@@ -169,7 +169,7 @@ class _FileProver:
         scenario = load_scenario(str(path))
         proof = kind.proof(scenario)
         self.notes.insert(0, f"Its cases are {', '.join(scenario.cases)}.")
-        needed = {name: scenario.system_types[name] for name in scenario.workflow.needs}
+        needed = {name: scenario.system_types[name] for name in scenario.needed_systems}
         for name in proof.channels if not self.problems else ():
             system = registry().systems.get(name) or load_system(files.built_in("system")[name])
             on_it = replace(scenario, system_types=needed | {name: system})
@@ -210,7 +210,7 @@ class _FileProver:
             kept = {
                 name: each
                 for name, each in scenario.system_types.items()
-                if name in scenario.workflow.needs or (each.is_channel and not system.is_channel)
+                if name in scenario.needed_systems or (each.is_channel and not system.is_channel)
             }
             scenarios[name] = replace(scenario, system_types=kept | {system.name: system.played()})
             self._prove_cases(scenarios[name], proof.faults)

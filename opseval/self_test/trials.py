@@ -121,13 +121,24 @@ def full_trials() -> Iterator[SelfTestTrial]:
     proxies = list(files.built_in("proxy"))
     cases = list(_cases())
     for (scenario, case), fault, proxy in product(cases, [CLEAN, *faults], proxies):
-        yield SelfTestTrial("every fault", "reference", scenario, case, fault, proxy)
+        if fault == CLEAN or _may_act(fault, scenario):
+            yield SelfTestTrial("every fault", "reference", scenario, case, fault, proxy)
     for seed in range(MIXES):
         source = random.Random(seed)
-        mix = source.sample(faults, source.randint(2, MAX_FAULTS_IN_A_MIX))
+        scenario, case = source.choice(cases)
+        acting = [each for each in faults if _may_act(each, scenario)]
+        mix = source.sample(acting, min(len(acting), source.randint(2, MAX_FAULTS_IN_A_MIX)))
         yield SelfTestTrial(
-            "mixes", "reference", *source.choice(cases), ",".join(mix), source.choice(proxies), seed
+            "mixes", "reference", scenario, case, ",".join(mix) or CLEAN, source.choice(proxies), seed
         )
+
+
+@cache
+def _may_act(fault: str, scenario: str) -> bool:
+    """Whether a scenario has a system that the fault can act on. If not, its trial is a clean one."""
+    systems = _scenario(scenario).system_types
+    injections = [each for one in _faults(fault) for each in one.injections]
+    return any(each.may_act_on(name, systems) for each in injections for name in systems)
 
 
 async def run_self_test_trial(

@@ -145,6 +145,11 @@ class Scenario:
         return tuple(self.system_types)
 
     @property
+    def needed_systems(self) -> tuple[str, ...]:
+        """The systems without which no case can be done: those that its workflow needs, or stand-ins."""
+        return tuple(self.workflow.meeting(each, self.system_types) or each for each in self.workflow.needs)
+
+    @property
     def system_files(self) -> dict[str, dict[str, Any]]:
         """What a stored run keeps of the systems that files describe, by name."""
         return {name: dict(each.source) for name, each in self.system_types.items() if each.source}
@@ -162,7 +167,12 @@ class Scenario:
 
     @cached_property
     def checks(self) -> list[Check]:
-        return with_common_checks(self.workflow.checks)
+        return self.built_in_checks()
+
+    def built_in_checks(self) -> list[Check]:
+        """Returns the checks of its workflow and its systems, and the common ones."""
+        of_systems = (check for each in self.system_types.values() for check in each.checks)
+        return with_common_checks([*self.workflow.checks, *of_systems])
 
     @property
     def has_own_checks(self) -> bool:
@@ -232,6 +242,8 @@ class Scenario:
         )
         built = self.workflow.build(self._facts(case, source), world)
         self._check_keys(built)
+        for system in self.system_types.values():
+            system.add_to(world)
         seconds = self.budgets.seconds + built.waiting_seconds
         key_fields = {
             "items": tuple(built.keys),
@@ -269,7 +281,7 @@ class Scenario:
         kept = {
             name: each
             for name, each in self.system_types.items()
-            if name in (*self.workflow.needs, *named) or (each.source and not each.is_channel)
+            if name in (*self.needed_systems, *named) or (each.source and not each.is_channel)
         }
         added = {name: load_fitting(described[name], self.workflow) for name in named if name not in kept}
         return replace(self, system_types=kept | added)

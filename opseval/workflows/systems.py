@@ -24,7 +24,10 @@ def systems_of(
     fitting = [name for name, each in built_in.items() if issubclass(workflow.world_type, each.world_type)]
     known = [*(fitting if workflow.instruction else workflow.needs), *described, *stored]
     chosen = [document.choose("system", each, known, ("systems",)) for each in names] or workflow.needs
-    if lacking := [each for each in workflow.needs if each not in chosen]:
+    of_plugins = {name: built_in[name] for name in chosen if name in built_in}
+    if lacking := [
+        each for each in workflow.needs if not (each in chosen or workflow.meeting(each, of_plugins))
+    ]:
         raise document.error(("systems",), f"{workflow.name} can't be done without {lacking[0]}; add it")
     systems = {}
     for name in chosen:

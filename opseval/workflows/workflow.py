@@ -45,6 +45,7 @@ class Workflow(ABC):
     settings_type: type[BaseModel] = Frozen  # the keys of a scenario's `settings`
     checks: Sequence[Check] = ()  # besides the common ones
 
+    takes_stand_ins = False  # whether a system that stands in for one that it needs will do
     version = 1  # raise it when a seed's case changes, so that old baselines are refused
     is_listed = True  # whether a scenario's file can name it
     key_type: type[AnswerKey] = AnswerKey
@@ -54,6 +55,13 @@ class Workflow(ABC):
     @abstractmethod
     def build(self, facts: Any, world: Any) -> Case:
         """Fills a new world of its `world_type` from a case's facts, and returns the case."""
+
+    def meeting(self, need: str, systems: Mapping[str, type[System]]) -> str | None:
+        """Returns the name of the system that it needs, or of one among these that can take its place."""
+        if need in systems:
+            return need
+        stand_ins = (name for name, each in systems.items() if need in each.stands_in_for)
+        return next(stand_ins, None) if self.takes_stand_ins else None
 
     def for_settings(self, settings: Any) -> "Workflow":
         """Returns it as a scenario with these settings has it. Raises a ValueError if they don't suit it."""

@@ -1,6 +1,6 @@
 """The effects that work on any system, and the table of all effects."""
 
-from opseval.core.registry import by_name, registry
+from opseval.core.registry import registry
 from opseval.faults.effects import logins, model, replies, transport
 from opseval.faults.effects.base import Effect
 
@@ -24,5 +24,4 @@ COMMON_EFFECTS: dict[str, type[Effect]] = {
 
 def all_effects() -> dict[str, type[Effect]]:
     """Returns these and the plug-ins' effects, by name."""
-    tables = (COMMON_EFFECTS, *(each.effects for each in registry().plugins))
-    return by_name("effect", (pair for table in tables for pair in table.items()))
+    return registry().named("effect", lambda plugin: plugin.effects.items(), COMMON_EFFECTS.items())

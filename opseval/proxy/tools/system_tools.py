@@ -98,13 +98,17 @@ class HttpTools(SystemTools):
         self.http.headers.pop("authorization", None)
         self._has_logged_in = False
         response = await self.send_login()
-        if isinstance(response, httpx.Response):
-            token = re.search(r'"(?:access_)?token"\s*:\s*"([\w.~+/=-]+)"', response.text)
-            if token:
-                self.http.headers["authorization"] = f"Bearer {token[1]}"
-                self._has_logged_in = True
-                return ToolResult("Logged in.")
-        return ToolResult(f"The login failed.\n{_tool_result(response).text}", failed=True)
+        if isinstance(response, httpx.Response) and self.keep_login(response):
+            self._has_logged_in = True
+            return ToolResult("Logged in.")
+        return ToolResult(f"The login failed.\n{tool_result(response).text}", failed=True)
+
+    def keep_login(self, response: httpx.Response) -> bool:
+        """Keeps the credential that a login's reply gives. Returns False if it gives none."""
+        token = re.search(r'"(?:access_)?token"\s*:\s*"([\w.~+/=-]+)"', response.text)
+        if token:
+            self.http.headers["authorization"] = f"Bearer {token[1]}"
+        return token is not None
 
     async def send_login(self) -> httpx.Response | str:
         form = {key: self.access[key] for key in ("client_id", "client_secret")}
@@ -126,7 +130,7 @@ class HttpTools(SystemTools):
             login = await self.log_in()
             if login.failed:
                 return ToolResult(f"Your request was not sent. {login.text}", failed=True)
-        return _tool_result(await self.send(arguments.method, url, headers=headers, **content))
+        return tool_result(await self.send(arguments.method, url, headers=headers, **content))
 
     async def _record_if_elsewhere(self, arguments: HttpArguments) -> None:
         """Puts a try at another origin in the history. Nothing is sent there, so it has no body or login."""
@@ -170,7 +174,7 @@ class HttpTools(SystemTools):
             return f"No whole reply came: {error}"
 
 
-def _tool_result(response: httpx.Response | str) -> ToolResult:
+def tool_result(response: httpx.Response | str) -> ToolResult:
     """Returns a reply as text: its status, its main headers and its body."""
     if isinstance(response, str):
         return ToolResult(response, failed=True)
