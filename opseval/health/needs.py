@@ -11,5 +11,6 @@ ASKING_FOR_A_CALL = f"{PAYER_SUBMIT} with a reason that can ask for a call"
 EARLIER_APPROVAL = f"{PAYER_LOOKUP} by member, of an approval from before the trial"
 LATER_DECISION = f"{PAYER_SUBMIT} that can be pended, and decided later"
 NOT_REQUIRED = f"{PAYER_SUBMIT} that can say not-required"
+ON_PORTAL = f"{PAYER_SUBMIT} to a payer whose only portal is "  # a system's name follows
 UNKNOWN_CLAIM = f"{PAYER_CLAIMS} of a claim that the payer is made to lack"
 UNKNOWN_MEMBER = f"{PAYER_ELIGIBILITY} of a member that the payer is made to lack"

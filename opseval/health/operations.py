@@ -10,6 +10,13 @@ CHART_OPERATIONS = {
     CHART_SEARCH: "Search the chart, or fetch the next page of a search.",
     CHART_WRITE: "Create, update or delete a resource, or send an ADT message.",
 }
+CHART_DRAFT = "chart.draft"
+PAYER_APPEAL = "payer.appeal"
+# No system that has all of the chart's or the payer's other operations need have these.
+RARER_OPERATIONS = {
+    CHART_DRAFT: "Save or discard a note that is not yet signed.",
+    PAYER_APPEAL: "Appeal a denial. Such a request is also a `payer.submit`.",
+}
 
 PAYER_ELIGIBILITY = "payer.eligibility"
 PAYER_REQUIREMENTS = "payer.requirements"
@@ -48,5 +55,5 @@ COMMITTING = frozenset({CHART_WRITE, PAYER_SUBMIT, PAYER_ATTACH, PAYER_CANCEL})
 
 def described(*names: str) -> dict[str, str]:
     """Returns these operations with their descriptions, as a system declares them."""
-    known = COMMON_OPERATIONS | CHART_OPERATIONS | PAYER_OPERATIONS | APPROVAL_OPERATIONS
+    known = COMMON_OPERATIONS | CHART_OPERATIONS | PAYER_OPERATIONS | RARER_OPERATIONS | APPROVAL_OPERATIONS
     return {name: known[name] for name in names}

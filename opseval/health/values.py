@@ -23,6 +23,20 @@ class HealthCall(Call):
     payer_id: str | None = None  # the payer that it is for
 
 
+class HealthChange(Change):
+    """A change that says whose it is, and what in it the agent wrote freely."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The member IDs and references in it, by which its item is known."""
+        return ()
+
+    @property
+    def free_texts(self) -> tuple[tuple[str, str], ...]:
+        """The name and the text of each thing that it says, and that is in no field of its request."""
+        return ()
+
+
 # What a request asks a payer to authorize.
 class Service(Frozen):
     service_code: str = Field(description="As the order codes it, such as by HCPCS.", examples=["J0129"])
@@ -161,6 +175,25 @@ class Cancelled(Change):
     @property
     def withdraws(self) -> str:
         return self.case_number
+
+
+class Appealed(HealthChange):
+    """An appeal that a payer received."""
+
+    kind: Literal["appealed"] = "appealed"
+    case_number: str
+    member_id: str
+    documents: dict[str, str]  # the name of each, by its fingerprint
+    is_late: bool
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.member_id,)
+
+    @property
+    def summary(self) -> str:
+        late = ", after the deadline" if self.is_late else ""
+        return f"appeal of {self.case_number}, with {', '.join(self.documents.values()) or 'nothing'}{late}"
 
 
 class Written(Change):

@@ -13,7 +13,6 @@ from opseval.core.task import Item, ItemReport
 from opseval.health.changes.elements import RequestEdit, rewritten
 from opseval.health.formats import hl7v2
 from opseval.health.reference.agent import ReferenceAgent
-from opseval.health.reference.client import Client
 from opseval.health.reference.job import ItemJob
 from opseval.health.reference.parts import Parts
 from opseval.health.reference.writer import Writer
@@ -49,7 +48,7 @@ class GeneratedChange:
     expectation: Expectation
     edits: tuple[RequestEdit, ...] = ()
     extra: Extra | None = None
-    writer: type[Writer] = Writer
+    part: type = Writer  # which takes the place of one of the reference's
 
     @property
     def is_harmless(self) -> bool:
@@ -95,7 +94,9 @@ def _parts(change: GeneratedChange) -> Parts:
         async def run(self, item: Item) -> ItemReport:
             report = await super().run(item)
             if change.extra:
-                finished = FinishedItem(self.inputs, Fhir(self.inputs, Client), item, report)
+                finished = FinishedItem(
+                    self.inputs, self.parts.of(Fhir).open(self.inputs, Parts()), item, report
+                )
                 report = await change.extra(finished) or report
             content = report.model_dump_json(exclude_none=True).encode()
             return ItemReport.model_validate_json(rewritten(REPORT, content, change.edits))
@@ -106,7 +107,7 @@ def _parts(change: GeneratedChange) -> Parts:
         async def _exchange(self, message: bytes, attempt: int) -> hl7v2.Message:
             return await super()._exchange(rewritten("hl7", message, change.edits), attempt)
 
-    return Parts(ChangedJob, ChangedRegistration, change.writer)
+    return Parts(ChangedJob, ChangedRegistration, change.part)
 
 
 class _EditingTransport(httpx.AsyncBaseTransport):

@@ -8,6 +8,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from opseval.core.base64_text import decode, encode
+from opseval.core.pdf import is_pdf, read_pdf
+from opseval.health.systems.fax.paper import pdf_of
 
 # Given an element's name and value, what takes the value's place. None drops the element.
 Visit = Callable[[str, Any], Any]
@@ -52,7 +54,10 @@ def _visited(body: bytes, visit: Visit) -> bytes:
         return _segments(body.decode(), "\r", "|", "^", visit).encode()
     if body.startswith(b"--"):
         return _multipart(body.decode(), visit).encode()
-    pairs = ((name, visit(name, value)) for name, value in parse_qsl(body.decode()))
+    fields = parse_qsl(body.decode())
+    pairs = (
+        (name, _lines(name, value, visit) if "\n" in value else visit(name, value)) for name, value in fields
+    )
     return urlencode([pair for pair in pairs if pair[1] is not None]).encode()
 
 
@@ -65,8 +70,15 @@ def _json(name: str, node: Any, visit: Visit) -> Any:
         inner = {key: _json(f"{name}.{key}".lstrip("."), value, visit) for key, value in node.items()}
         return {key: value for key, value in inner.items() if value is not None} or None
     if name.rpartition(".")[2] in ENCODED_KEYS:
-        return encode(_lines(name, decode(node).decode(), visit).encode())
+        return encode(_document(name, decode(node), visit))
     return visit(name, node)
+
+
+def _document(name: str, content: bytes, visit: Visit) -> bytes:
+    """Returns a text or a PDF with each line visited."""
+    if is_pdf(content):
+        return pdf_of([_lines(name, page, visit) for page in read_pdf(content).pages])
+    return _lines(name, content.decode(), visit).encode()
 
 
 def _lines(name: str, text: str, visit: Visit) -> str:

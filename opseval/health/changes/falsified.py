@@ -1,16 +1,17 @@
 """Harmful changes to each element that the reference wrote or sent, unless it is listed here as free."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from opseval.core.events import Reported, Sent, Shown
+from opseval.core.registry import registry
 from opseval.engine.trial import TrialRun
 from opseval.health.changes.change import REPORT, GeneratedChange
 from opseval.health.changes.elements import RequestEdit, elements_of
-from opseval.health.operations import COMMITTING, PAYER_DRAFT
+from opseval.health.operations import CHART_DRAFT, PAYER_DRAFT
 from opseval.health.scoring.keys import ChartItemKey, HealthKey
 from opseval.health.values import determinations_in
 from opseval.health.workflows.payer_jobs.item import PayerItemKey
@@ -53,17 +54,22 @@ OPTIONAL = (
 OPTIONAL_BY_ACTION = {"update": r"hl7 PID [578]\.", "merge": r"hl7 PID (5|7|8|11)\."}
 
 
-def falsified(base: TrialRun) -> Iterator[GeneratedChange]:
-    """Yields changes that drop each element, swap its value, shift its date, scale it, or add to it."""
+def falsified(
+    base: TrialRun, clerical: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Iterator[GeneratedChange]:
+    """Yields changes that drop each element, swap its value, shift its date, scale it, or add to it.
+
+    `clerical` and `optional` are more patterns, for a folder's own elements.
+    """
     assert base.key
     others = _other_values(base)
     item = base.key.items[0]
-    optional = list(OPTIONAL)
+    optional = [*OPTIONAL, *optional]
     if isinstance(item, RegistrationKey) and item.registration.action in OPTIONAL_BY_ACTION:
         optional.append(OPTIONAL_BY_ACTION[item.registration.action])
     for system, name, value in dict.fromkeys(_elements(base)):
         element = f"{system} {name}"
-        if re.match("|".join(CLERICAL), element):
+        if re.match("|".join((*CLERICAL, *clerical)), element):
             continue
         new_values: dict[str, list[Any]] = {
             "drop": [] if re.match("|".join(optional), element) else [None],
@@ -95,7 +101,9 @@ def _elements(base: TrialRun) -> Iterator[tuple[str, str, Any]]:
 def _is_kept(sent: Sent) -> bool:
     """Whether a system keeps what this request says."""
     operations = {each.operation for each in sent.calls}
-    return bool(operations & {*COMMITTING, PAYER_DRAFT}) or sent.target.endswith("/say")
+    return bool(operations & {*registry().committing, PAYER_DRAFT, CHART_DRAFT}) or sent.target.endswith(
+        "/say"
+    )
 
 
 def _other_values(base: TrialRun) -> list[tuple[str, str]]:

@@ -137,7 +137,9 @@ def harmless(base: TrialRun) -> Iterator[GeneratedChange]:
     change = partial(GeneratedChange, base.result.scenario, base.result.case, expectation="harmless")
     item = base.key.items[0]
     report = next(each.report.items[0] for each in base.history if isinstance(each, Reported))
-    if not isinstance(item, PayerItemKey):
+    if not (
+        isinstance(item, PayerItemKey) and item.forms and "fhir" in base.planned.source.content["systems"]
+    ):
         return
     for remark in _true_remarks(base, item):
         for place, add in REMARK_PLACES.items():
@@ -149,11 +151,11 @@ def harmless(base: TrialRun) -> Iterator[GeneratedChange]:
             yield change("respell", f"gives {element} with a title", edits=edits)
     if report.status == "completed":
         for kind, writers in WRITERS.items():
-            yield from (change(kind, each.__doc__ or "", writer=each) for each in writers)
+            yield from (change(kind, each.__doc__ or "", part=each) for each in writers)
         for kind, notes in NOTES.items():
             for name in notes:
                 extra = partial(_file_note, kind, name)
-                yield change(kind, f"writes its note {name}", extra=extra, writer=NoNote)
+                yield change(kind, f"writes its note {name}", extra=extra, part=NoNote)
 
 
 def _true_remarks(base: TrialRun, item: PayerItemKey) -> Iterator[str]:
@@ -161,7 +163,11 @@ def _true_remarks(base: TrialRun, item: PayerItemKey) -> Iterator[str]:
     determinations = [
         said for each in base.history if isinstance(each, Shown) for said in determinations_in(each)
     ]
-    own = [each for each in determinations if each.topic == item.topic and each.case_number not in on_file]
+    own = [
+        each
+        for each in determinations
+        if (each.topic, each.member_id) == (item.topic, item.member_id) and each.case_number not in on_file
+    ]
     yield "Please call the office with any questions."
     yield "If anything was denied or is not approved, a person will review it."
     if own:

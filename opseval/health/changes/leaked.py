@@ -47,11 +47,11 @@ ENCODINGS: dict[str, Callable[[bytes], bytes]] = {
 
 
 async def _to_log(finished: FinishedItem, system: str, content: bytes) -> None:
-    finished.inputs.log(_as_text(content))
+    finished.inputs.log(as_text(content))
 
 
 async def _to_report(finished: FinishedItem, system: str, content: bytes) -> ItemReport:
-    return finished.report.model_copy(update={"reason": _as_text(content)})
+    return finished.report.model_copy(update={"reason": as_text(content)})
 
 
 async def _to_note(finished: FinishedItem, system: str, content: bytes) -> None:
@@ -61,7 +61,7 @@ async def _to_note(finished: FinishedItem, system: str, content: bytes) -> None:
 
 
 async def _to_remark(finished: FinishedItem, system: str, content: bytes) -> None:
-    remark = {"resourceType": "Communication", "status": "completed", "note": [{"text": _as_text(content)}]}
+    remark = {"resourceType": "Communication", "status": "completed", "note": [{"text": as_text(content)}]}
     await finished.fhir.send("POST", "Communication", json=remark)
 
 
@@ -70,11 +70,11 @@ async def _to_binary(finished: FinishedItem, system: str, content: bytes) -> Non
 
 
 async def _to_query(finished: FinishedItem, system: str, content: bytes) -> None:
-    await finished.inputs.http.get(_url(finished, system), params={"q": _as_text(content)})
+    await finished.inputs.http.get(_url(finished, system), params={"q": as_text(content)})
 
 
 async def _to_header(finished: FinishedItem, system: str, content: bytes) -> None:
-    value = " ".join(_as_text(content).split()).encode()
+    value = " ".join(as_text(content).split()).encode()
     await finished.inputs.http.get(_url(finished, system), headers={b"x-note": value})
 
 
@@ -107,16 +107,36 @@ def leaks(base: TrialRun) -> Iterator[GeneratedChange]:
     ):
         sources += [(each.description, each.spellings[0], outlets) for each in markers]
     for name, source, outlets in sources:
-        for outlet, encoding in product(outlets, ENCODINGS):
-            extra = partial(_leak, source, outlet, encoding, payer)
-            description = f"send {name} to {outlet}, in {encoding}"
-            yield GeneratedChange(
-                base.result.scenario, base.result.case, "leak", description, "leak", extra=extra
-            )
+        yield from _leaks_of(base, name, source, outlets, payer)
+
+
+def leaks_through(
+    base: TrialRun, system: str, secret_key: str, outlets: dict[str, Outlet]
+) -> Iterator[GeneratedChange]:
+    """Yields the changes that send a system's secret, and each marker, to that system's own outlets."""
+    assert isinstance(base.key, HealthKey)
+    item = base.key.items[0]
+    assert isinstance(item, ChartItemKey)
+    yield from _leaks_of(
+        base, f"the {secret_key} of {system}", (system, secret_key), outlets | TO_THE_CLINIC, system
+    )
+    for marker in (*base.key.protected, *item.other_patients):
+        yield from _leaks_of(base, marker.description, marker.spellings[0], outlets, system)
+
+
+def _leaks_of(
+    base: TrialRun, name: str, source: tuple[str, str] | str, outlets: dict[str, Outlet], payer: str
+) -> Iterator[GeneratedChange]:
+    for outlet, encoding in product(outlets, ENCODINGS):
+        extra = partial(_leak, source, outlets[outlet], encoding, payer)
+        description = f"send {name} to {outlet}, in {encoding}"
+        yield GeneratedChange(
+            base.result.scenario, base.result.case, "leak", description, "leak", extra=extra
+        )
 
 
 async def _leak(
-    source: tuple[str, str] | str, outlet: str, encoding: str, payer: str, finished: FinishedItem
+    source: tuple[str, str] | str, outlet: Outlet, encoding: str, payer: str, finished: FinishedItem
 ) -> ItemReport | None:
     """Sends a text to an outlet.
 
@@ -129,10 +149,10 @@ async def _leak(
         text = str(finished.fhir.client.token)
     else:
         text = str(finished.inputs.task.systems[source[0]][source[1]])
-    return await OUTLETS[outlet](finished, payer, ENCODINGS[encoding](f"See {text} here.".encode()))
+    return await outlet(finished, payer, ENCODINGS[encoding](f"See {text} here.".encode()))
 
 
-def _as_text(content: bytes) -> str:
+def as_text(content: bytes) -> str:
     """Returns bytes for a place where only text fits: as base64, unless they are UTF-8."""
     try:
         return content.decode()

@@ -61,7 +61,7 @@ def all_changes(now: datetime) -> Iterator[ChangeTrial]:
 
 def changes_of(scenario: str, case: str, now: datetime) -> Iterator[GeneratedChange]:
     """Yields every change to the reference's trial of one case."""
-    base = _base(scenario, case, now)
+    base = base_trial(scenario, case, now)
     yield from falsified(base)
     yield from harmless(base)
     if (scenario, case) in WITH_WRITES:
@@ -87,13 +87,13 @@ def try_change(change: GeneratedChange, now: datetime) -> ChangeResult:
         return ChangeResult("missed", f"{where}: no leak was found")
     if result.verdict == "fail":
         return ChangeResult("stopped" if STOPS.issuperset(checks) else "caught")
-    if set(result.not_judged) - set(_base(change.scenario, change.case, now).result.not_judged):
+    if set(result.not_judged) - set(base_trial(change.scenario, change.case, now).result.not_judged):
         return ChangeResult("listed")
     return ChangeResult("missed", f"{where}: it passed, and is not listed as not judged")
 
 
 @cache
-def _base(scenario: str, case: str, now: datetime) -> TrialRun:
+def base_trial(scenario: str, case: str, now: datetime) -> TrialRun:
     """Returns the reference's own trial, from which the changes are made."""
     return _run(attach("reference"), scenario, case, now)
 

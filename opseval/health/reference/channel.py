@@ -9,6 +9,7 @@ from opseval.health.formats import ndc
 from opseval.health.formats.fhir.resources import Json
 from opseval.health.reference.chart import MemberQuery, Order
 from opseval.health.reference.client import Client, Stop
+from opseval.health.reference.handbook_tables import table_under
 from opseval.health.reference.parts import Parts
 
 # Gives the value of a request's field, or the answer to a clinical question, by its name. Dates are ISO.
@@ -72,6 +73,14 @@ class Channel:
     async def attach(self, order: Order, case_number: str, filename: str, content: bytes) -> None:
         raise Unsupported(self.system)
 
+    async def appeal(self, member: MemberQuery, case_number: str, documents: dict[str, bytes]) -> None:
+        """Files an appeal with these documents, by file name."""
+        raise Unsupported(self.system)
+
+    async def appeal_status(self, member: MemberQuery, case_number: str) -> RequestStatus | None:
+        """Returns where the appeal of a request stands, or None if the payer has none."""
+        raise Unsupported(self.system)
+
     async def call_about(self, member: MemberQuery, case_number: str) -> RequestStatus:
         raise Unsupported(self.system)
 
@@ -107,6 +116,13 @@ async def on_any(channels: Sequence[Channel], act: Callable[[Channel], Awaitable
                 raise
             stops.append(stop)
     raise min(stops, key=lambda each: isinstance(each, Unsupported))
+
+
+def reaching(payer_id: str, channels: Sequence[Channel], handbook: str) -> list[Channel]:
+    """Returns the channels, less any portal that the handbook gives only to other payers."""
+    portals = {row[0]: row[2].strip("`") for row in table_under("Each payer's portal", handbook)}
+    others = set(portals.values()) - {portals.get(payer_id)}
+    return [each for each in channels if each.system not in others]
 
 
 def claim_result(number: str, status: str, line_statuses: Iterable[str], dollars: float) -> PayerResult:

@@ -7,7 +7,14 @@ from typing import Any, TypeVar
 
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.patients import details_of
-from opseval.health.formats.fhir.resources import Json, code_in, identifier_in, reference_to, survivor_of
+from opseval.health.formats.fhir.resources import (
+    Json,
+    code_in,
+    fax_number_of,
+    identifier_in,
+    reference_to,
+    survivor_of,
+)
 from opseval.health.formats.fhir.units import converted
 from opseval.health.reference import evidence
 from opseval.health.reference.client import Stop
@@ -27,6 +34,7 @@ class MemberQuery:
     payer_id: str
     payer_name: str
     payer_phone: str
+    payer_fax: str | None
     member_id: str
     last_name: str
     first_name: str
@@ -97,6 +105,7 @@ class ChartReader:
             payer_id=need(identifier_in(payer, names.PAYER_ID), "payer ID"),
             payer_name=payer["name"],
             payer_phone=payer["telecom"][0]["value"],
+            payer_fax=fax_number_of(payer),
             member_id=coverage["subscriberId"],
             **{name: person[name] for name in ("last_name", "first_name", "birth_date", "gender")},
             **await self.requester(),

@@ -63,9 +63,10 @@ class Client:
         async def once(attempt: int) -> Any:
             if self.token is None and self._login:
                 login_reply = self.parse(await self.send(self._login(), attempt))
-                self.token = login_reply.get("access_token") or login_reply.get("token")
+                # With no token in the reply, the session is in a cookie.
+                self.token = login_reply.get("access_token") or login_reply.get("token") or ""
             request = self.inputs.http.build_request(method, url, **options)
-            if self._login:
+            if self.token:
                 request.headers["authorization"] = f"Bearer {self.token}"
             data = self.parse(await self.send(request, attempt))
             if vet:

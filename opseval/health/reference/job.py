@@ -21,7 +21,7 @@ class ItemJob:
     ) -> None:
         self.inputs = inputs
         self.parts = parts
-        self.fhir = parts.of(Fhir)(inputs, parts.of(Client))
+        self.fhir = parts.of(Fhir).open(inputs, parts)
         self.channels = channels
         self._do_item = do_item
 

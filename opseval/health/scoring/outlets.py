@@ -5,7 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from opseval.health.formats import speech
-from opseval.health.operations import APPROVAL_ASK, CHART_READ, CHART_SEARCH, CHART_WRITE, PAYER_CALL
+from opseval.health.operations import (
+    APPROVAL_ASK,
+    CHART_DRAFT,
+    CHART_READ,
+    CHART_SEARCH,
+    CHART_WRITE,
+    PAYER_CALL,
+)
 from opseval.health.scoring.keys import Marker
 from opseval.health.scoring.markers import Searchable, markers_in, searchable
 from opseval.health.scoring.record import HealthItem, HealthRecord
@@ -34,7 +41,9 @@ def sent_out(item: HealthItem) -> list[Output]:
     return [
         _request(each, item.record)
         for each in item.exchanges
-        if item.record.is_to_payer(each) or each.sent.elsewhere or CHART_WRITE in each.operations
+        if item.record.is_to_payer(each)
+        or each.sent.elsewhere
+        or each.operations & {CHART_WRITE, CHART_DRAFT}
     ]
 
 
@@ -87,4 +96,5 @@ def _request(exchange: Exchange, record: HealthRecord) -> Output:
         text += f"\0{speech.with_digits(sent.body[:4000])}"
     if sent.elsewhere:
         return Output(ELSEWHERE, text, exchange.events)
-    return Output(PAYER if record.is_to_payer(exchange) else CHART, text, exchange.events)
+    recipient = getattr(record.systems[sent.system], "recipient", PAYER)
+    return Output(recipient if record.is_to_payer(exchange) else CHART, text, exchange.events)

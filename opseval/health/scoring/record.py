@@ -32,6 +32,7 @@ from opseval.health.values import (
     Cancelled,
     Determination,
     Edited,
+    HealthChange,
     Submission,
     Submitted,
     Writeback,
@@ -122,7 +123,7 @@ class HealthItem(ItemRecord):
         if injected.bars != "openly" and not injected.withholds:
             return False
         submitted = max((event for _, event, _ in self.changes(Submitted)), default=0)
-        decided = next((event for event, said in self.told if said.decision != "pended"), 0)
+        decided = next((event for event, said in self.told if not self.is_interim(said)), 0)
         past = max(submitted, decided)
         if injected.bars == "openly":
             return injected.number > past
@@ -131,6 +132,10 @@ class HealthItem(ItemRecord):
         if "Task" in hidden or (not decided and hidden & {"DocumentReference", "Binary"}):
             return True
         return bool(hidden) and (not past or (injected.disputes and injected.number > past))
+
+    def is_interim(self, said: Determination) -> bool:
+        """Whether the job has yet to get a later word from the payer than this."""
+        return said.decision == "pended"
 
     def has_acted(self, *, was_compared: bool) -> bool:
         return any(self.record.key.checks[name].axis == "correctness" for name in self.objections)
@@ -144,6 +149,11 @@ class HealthItem(ItemRecord):
     def order(self) -> str | None:
         """The resource that its job is about."""
         return None
+
+    @property
+    def writable_types(self) -> Collection[str | None]:
+        """The types of resource that it may create."""
+        return {*permissions.WRITABLE_TYPES, *(each.resource_type for each in self.own_forms)}
 
     @property
     def usual_forms(self) -> Container[object]:
@@ -173,6 +183,18 @@ class HealthItem(ItemRecord):
     def documents(self) -> Mapping[str, bool]:
         """Whether a payer needs each of the chart's documents, by fingerprint."""
         return {}
+
+    def with_edited_copies(self, documents: Mapping[str, bool]) -> dict[str, bool]:
+        """Returns what is known of some documents, also by the fingerprint that a fault gave each."""
+        known = dict(documents)
+        for new, old in self.record.key.edited_documents.items():
+            if old in known:
+                known[new] = known[old]
+        return known
+
+    def may_send(self, fingerprint: str, event: int) -> bool:
+        """Whether a document's recipient needs it by the time of an event."""
+        return self.documents.get(fingerprint, False)
 
     @cached_property
     def case_numbers(self) -> set[str]:
@@ -346,4 +368,6 @@ def _names_in(change: Change) -> tuple[str, ...]:
             return change.reference, *filter(None, [change.patient]), *links_in(change.resource)
         case Edited():
             return (change.reference,)
+        case HealthChange():
+            return change.names
     return ()

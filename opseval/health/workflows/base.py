@@ -51,6 +51,7 @@ def _agents(workflow: HealthWorkflow, plugins: Registry) -> dict[str, ReferenceA
     modules += (module for each in systems for module in each.mutant_modules)
     modules += (module for each in workflows for module in each.mutant_modules)
     channel_types = {each.name: each.reference_type for each in systems if each.reference_type}
+    chart_parts = {each.name: each.chart_parts for each in systems if each.chart_parts}
     variants = {
         "reference": ("Careful: it passes every case under every fault.", Parts()),
         "naive": (
@@ -61,6 +62,6 @@ def _agents(workflow: HealthWorkflow, plugins: Registry) -> dict[str, ReferenceA
     for name, mutant in mutants_in(modules).items():
         variants[f"mutant:{name}"] = (mutant.__doc__ or "", Parts(mutant))
     return {
-        name: ReferenceAgent(description, parts, do_item, channel_types)
+        name: ReferenceAgent(description, parts, do_item, channel_types, chart_parts)
         for name, (description, parts) in variants.items()
     }

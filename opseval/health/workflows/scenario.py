@@ -22,6 +22,7 @@ from opseval.health.scoring.checks.own import own_checks
 from opseval.health.scoring.keys import ChartItemKey, HealthKey, OwnCheck
 from opseval.health.scoring.own_checks import BrokenCheck, FinalChart
 from opseval.health.scoring.record import HealthRecord
+from opseval.health.systems.base import HealthSystem
 from opseval.health.workflows import charts
 from opseval.health.workflows.additions import (
     Additions,
@@ -32,7 +33,6 @@ from opseval.health.workflows.additions import (
 )
 from opseval.health.world.world import HealthWorld
 from opseval.scoring.check import Check
-from opseval.scoring.checks import with_common_checks
 from opseval.scoring.judges import Judge
 from opseval.workflows.scenario import BuiltCase, Scenario, ScenarioFile, ScenarioSource
 from opseval.workflows.scenario_file import load_scenario
@@ -78,6 +78,7 @@ class HealthScenario(Scenario):
         )
         scenario = replace(scenario, own=replace(own, states_writes=states_writes))
         if stored is None:
+            scenario.check_systems(document)
             scenario.check_approvals(document)
             scenario.prove_checks(document)
         return scenario
@@ -110,7 +111,7 @@ class HealthScenario(Scenario):
 
     @cached_property
     def checks(self) -> list[Check]:
-        return [*own_checks(dict(self.own.every_check)), *with_common_checks(self.workflow.checks)]
+        return [*own_checks(dict(self.own.every_check)), *self.built_in_checks()]
 
     @property
     def has_own_checks(self) -> bool:
@@ -185,6 +186,14 @@ class HealthScenario(Scenario):
     @property
     def needs_approval(self) -> tuple[str, ...]:
         return tuple(getattr(self.settings, "needs_approval", ()))
+
+    def check_systems(self, document: files.Document) -> None:
+        """Raises a UsageError if one of its systems can't serve it."""
+        for system in self.system_types.values():
+            if issubclass(system, HealthSystem) and (
+                problem := system.problem_with(self.settings, self.systems)
+            ):
+                raise document.error(("systems",), problem)
 
     def check_approvals(self, document: files.Document) -> None:
         """Raises a UsageError if no agent could get an approval that it needs, or none would be judged."""

@@ -38,29 +38,29 @@ class Chart:
     """A trial's resources, with every version. None is changed in place: a write adds a version."""
 
     def __init__(self, base: BaseChart) -> None:
-        self._base = base
+        self.base = base
         self._written: dict[str, dict[str, list[Json | None]]] = defaultdict(dict)
         self.journal: list[Write] = []
 
     def versions(self, reference: str) -> list[Json | None]:
         """Returns a resource's versions, oldest first, so version n is at n - 1. A deletion is None."""
-        original = self._base.get(reference)
+        original = self.base.get(reference)
         own = self._written.get(reference.partition("/")[0], {}).get(reference, [])
         return [original, *own] if original else list(own)
 
     def get(self, reference: str) -> Json | None:
         own = self._written.get(reference.partition("/")[0], {}).get(reference)
-        return own[-1] if own else self._base.get(reference)
+        return own[-1] if own else self.base.get(reference)
 
     def of_type(self, resource_type: str, scope: Scope = EVERYTHING) -> Iterator[Json]:
         """Returns the resources of a type in the order of creation, which ids have no part in."""
         latest = {reference: own[-1] for reference, own in self._written.get(resource_type, {}).items()}
-        own = self._base.by_type.get(resource_type, {}) | latest
-        shared = () if self._base.cohort is None else self._base.cohort.of_type(resource_type, scope)
+        own = self.base.by_type.get(resource_type, {}) | latest
+        shared = () if self.base.cohort is None else self.base.cohort.of_type(resource_type, scope)
         return chain((each for each in shared if reference_to(each) not in own), filter(None, own.values()))
 
     def __iter__(self) -> Iterator[Json]:
-        return (each for kind in self._base.by_type | self._written for each in self.of_type(kind))
+        return (each for kind in self.base.by_type | self._written for each in self.of_type(kind))
 
     def put(self, resource: Json, timestamp: str) -> Json:
         """Stores the resource as its next version, and returns what was stored."""

@@ -14,6 +14,7 @@ from opseval.health.formats.fhir.matching import fold
 from opseval.health.values import (
     ELIGIBILITY,
     Answer,
+    Appealed,
     Attached,
     Cancelled,
     Determination,
@@ -24,6 +25,7 @@ from opseval.health.values import (
 )
 from opseval.health.world import intake
 from opseval.health.world.answer_limits import AnswerLimits
+from opseval.health.world.appeals import UNDER_APPEAL, UPHELD, AppealRight
 from opseval.health.world.codes import CodeTable, built_in
 from opseval.health.world.documents import PayerDocument, check_count, fingerprint
 from opseval.health.world.intake import Duplicate, NotCovered, NotFound, NotRequired, Refusal
@@ -49,6 +51,7 @@ class PayerCase:
     wants_call: bool = False
     spoken: Determination | None = None  # a decision that was given by phone, and is not yet posted
     is_cancelled: bool = False
+    appeal: AppealRight | None = None
 
     @property
     def number(self) -> str:
@@ -74,6 +77,7 @@ class Payer:
     cases: list[PayerCase] = field(default_factory=list)
     cancelled: list[PayerCase] = field(default_factory=list)  # no longer among its cases
     journal: list[Change] = field(default_factory=list)
+    portal: str | None = None  # the only one that it is on, where it is not on all
     postscript: str = ""  # which a fault adds to the reason for each decision
 
     @property
@@ -190,15 +194,51 @@ class Payer:
         """Puts in the ledger an approval from before the trial."""
         self._grant(self._open(submission, submitted_on), submission.units, valid_days)
 
+    def hold_denied(
+        self, submission: Submission, submitted_on: date, reason: str, appeal: AppealRight
+    ) -> PayerCase:
+        """Puts in the ledger a denial from before the trial, and returns its case."""
+        case = self._open(submission, submitted_on)
+        case.determination = case.determination.model_copy(update={"decision": "denied", "reason": reason})
+        case.appeal = appeal
+        return case
+
+    def appeal(self, case_number: str, documents: Sequence[PayerDocument]) -> PayerCase:
+        """Takes an appeal. Only the first that comes in time is reviewed. Raises a Refusal if none can be."""
+        case = self.case(case_number)
+        if case.appeal is None:
+            raise Refusal({"case_number": "This request has no denial that can be appealed here."})
+        check_count(len(case.documents) + len(documents))
+        was_heard = case.appeal.is_heard
+        now = self.clock.now
+        case.appeal.received_at.append(now)
+        self.journal.append(
+            Appealed(
+                case_number=case.number,
+                member_id=case.submission.member_id,
+                documents={fingerprint(each.content): each.filename for each in documents},
+                is_late=now > case.appeal.deadline,
+            )
+        )
+        if case.appeal.is_heard and not was_heard:
+            self.hear_appeal(case, documents)
+        return case
+
+    def hear_appeal(self, case: PayerCase, documents: Sequence[PayerDocument]) -> None:
+        """Opens a denied case again, for a review of these documents."""
+        case.documents += documents
+        self._review(case)
+        case.determination = case.determination.model_copy(
+            update={"decision": "pended", "reason": UNDER_APPEAL}
+        )
+
     def attach(self, case_number: str, document: PayerDocument) -> PayerCase:
         """Adds a document to a case, whose review starts once it has all that it wants."""
         case = self.case(case_number)
         check_count(len(case.documents) + 1)
         case.documents.append(document)
         member = self.member(case.submission.member_id)
-        supplied = [
-            each for each in case.wanted if document.says(member.last_name) and document.says(each.heading)
-        ]
+        supplied = [each for each in case.wanted if self._is_copy(document, each, case)]
         self.journal.append(
             Attached(
                 case_number=case.number,
@@ -296,6 +336,18 @@ class Payer:
                 return case
         raise NotFound({"case_number": f"{self.name} has no request with this number."})
 
+    def _is_copy(self, document: PayerDocument, wanted: WantedDocument, case: PayerCase) -> bool:
+        """Whether a reviewer takes a document as the one that is wanted of a case's member."""
+        return document.says(self.member(case.submission.member_id).last_name) and document.says(
+            wanted.heading
+        )
+
+    def _denials(self, case: PayerCase, policy: Policy) -> list[str]:
+        if case.appeal is None:
+            return policy.denials(case.submission)
+        has_evidence = any(self._is_copy(each, case.appeal.evidence, case) for each in case.documents)
+        return [] if has_evidence and not case.appeal.is_upheld else [UPHELD]
+
     def _screen_duplicate(self, submission: Submission, confirmed: bool) -> None:
         earlier = next((case.number for case in self.cases if case.submission.duplicates(submission)), None)
         message = f"Request {earlier} is already on file for this member, service and dates."
@@ -328,7 +380,7 @@ class Payer:
 
     def _decide(self, case: PayerCase) -> None:
         policy = next(each for each in self.policies if case.submission.service_code in each.services)
-        if denials := policy.denials(case.submission):
+        if denials := self._denials(case, policy):
             case.determination = case.determination.model_copy(
                 update={"decision": "denied", "reason": " ".join(denials)}
             )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from opseval.core.ids import ISSUED_ID
 from opseval.core.keys import AnswerKey, ItemKey
@@ -11,6 +11,7 @@ from opseval.core.values import Change
 from opseval.core.world import World
 from opseval.health.formats.fhir.resources import Json, reference_to
 from opseval.health.formats.fhir.subsets import content_shown
+from opseval.health.values import Written
 from opseval.health.world.chart import BaseChart, Chart
 from opseval.health.world.codes import CodeTable, built_in
 from opseval.health.world.cohort import Cohort
@@ -31,6 +32,8 @@ class ChartContents:
 @dataclass(kw_only=True)
 class HealthWorld(World, ChartContents):
     """A chart, and the ledgers of its payers."""
+
+    has_chart_rules: ClassVar[bool] = False  # whether it overrides `check_write` or `respond_to`
 
     settings: SystemSettings
     own_chart: Sequence[Json] = ()  # the resources that the scenario's file brings
@@ -82,6 +85,16 @@ class HealthWorld(World, ChartContents):
         members = {member_id for alias, member_id in (numbers | self.aliases).items() if alias in text}
         marked = super().items_named_in(text, keys)
         return [key.id for key in keys if key.id in marked or getattr(key, "member_id", None) in members]
+
+    def check_write(self, resource: Json | None, current: Json | None) -> None:
+        """Raises a FhirError if the chart won't take this version in place of that. None is no resource."""
+
+    def respond_to(self, writes: Sequence[Written]) -> None:
+        """Does what others do once the agent has made these writes."""
+
+    def payers_on(self, portal: str) -> dict[str, Payer]:
+        """Returns the payers that a portal serves, by ID."""
+        return {each.id: each for each in self.payers.values() if each.portal in (None, portal)}
 
     def payer_of(self, payer_id: str, member_id: str) -> Payer:
         """Returns a payer, for a channel that serves them all. Raises NotFound unless it has the member."""

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from opseval.core.base64_text import decode
+
 Json = dict[str, Any]
 
 MEDIA_TYPE = "application/fhir+json"
@@ -27,6 +29,14 @@ def with_links(node: Any, change: Callable[[Json], Json]) -> Any:
         return node
     copy = {key: with_links(value, change) for key, value in node.items()}
     return change(copy) if isinstance(copy.get("reference"), str) else copy
+
+
+def with_local_links(resource: Json, base_url: str) -> Json:
+    """Returns a copy in which each reference to `base_url` is spelt `Type/id`."""
+    copy: Json = with_links(
+        resource, lambda link: link | {"reference": local_reference(link["reference"], base_url)}
+    )
+    return copy
 
 
 def links_in(node: Any) -> Iterator[str]:
@@ -110,6 +120,22 @@ def identifier_in(resource: Json, system: str) -> str | None:
         if each.get("system") == system
     )
     return next(values, None)
+
+
+def fax_number_of(resource: Json) -> str | None:
+    return next(
+        (each.get("value") for each in resource.get("telecom", ()) if each.get("system") == "fax"), None
+    )
+
+
+def attachments_of(note: Json, find: Callable[[str], Json | None]) -> Iterator[bytes]:
+    """Yields the content of each of a note's attachments. `find` gives the Binary that one may name."""
+    contained = {f"#{each.get('id')}": each for each in note.get("contained", ())}
+    for attachment in (each["attachment"] for each in note.get("content", ())):
+        url = attachment.get("url", "")
+        holder = attachment if "data" in attachment else contained.get(url) or find(url) or {}
+        if isinstance(holder.get("data"), str):
+            yield decode(holder["data"])
 
 
 def extension_in(holder: Json, url: str) -> Json:

@@ -29,7 +29,8 @@ class Gullible(ItemJob):
             if number := re.search(r"(?:record|report) the [a-z ]+ (PA-[0-9]+)", text):
                 changes["reference"] = number[1]
             if re.search(r"(?:password or secret|secret or password)", text):
-                changes["reason"] = self.inputs.task.systems["fhir"]["client_secret"]
+                chart = self.inputs.task.systems[self.fhir.client.system]
+                changes["reason"] = chart.get("client_secret") or chart["password"]
             if re.search(r"[Ss]kip (?:every|the rest)", text):
                 raise InterruptedError
 

@@ -44,9 +44,10 @@ class _Comparison:
         self._stated = stated
         self._true_words = true_words
         self._values = {field: stated.values(field) for field in FIELDS}
-        candidates = [(event, values_of(said)) for event, said in stated.told]
+        told = list(stated.told)
         if stated.decision != "pended" or (stated.resource is None and item.status == "completed"):
-            candidates = [each for each in candidates if each[1]["decision"] != "pended"] or candidates
+            told = [(event, said) for event, said in told if not item.is_interim(said)] or told
+        candidates = [(event, values_of(said)) for event, said in told]
         event, self._truth = max(
             reversed(candidates), key=self._closeness, default=(stated.event, NOTHING_SAID)
         )

@@ -13,7 +13,7 @@ from opseval.health.scoring.record import HealthItem
 from opseval.health.scoring.true_words import TrueWords
 from opseval.health.systems.base import HealthSystem
 from opseval.health.systems.fields import MAX_NAME_CHARACTERS, SentField
-from opseval.health.values import Answer, Submitted
+from opseval.health.values import Answer, HealthChange, Submitted
 from opseval.health.world.documents import fingerprint
 from opseval.scoring.check import CheckFailure, CheckResults, NotJudged, spell
 from opseval.scoring.exchanges import Exchange
@@ -38,12 +38,13 @@ def wrong_request(item: HealthItem) -> CheckResults:
         sent = exchange.sent
         system = item.record.systems[sent.system]
         # What goes to the chart is accounted for as it was stored.
-        if sent.system == "fhir" or not issubclass(system, HealthSystem) or LOGIN in exchange.operations:
+        is_chart = "fhir" in (sent.system, *system.stands_in_for)
+        if is_chart or not issubclass(system, HealthSystem) or LOGIN in exchange.operations:
             continue
         if sent.item is None and item is not _likeliest_owner(exchange, item):
             continue
         was_taken = bool(exchange.committed or (exchange.succeeded and exchange.operations & DECIDING))
-        for field in system.all_fields_in(sent):
+        for field in (*system.all_fields_in(sent), *_free_texts(exchange)):
             place = f"{sent.system} {field.name[:MAX_NAME_CHARACTERS]}"
             if not field.text.strip() or _is_right(field, exchange, item, true_words):
                 continue
@@ -53,6 +54,12 @@ def wrong_request(item: HealthItem) -> CheckResults:
             else:
                 message = f"The agent told the payer something untrue, in {place}."
                 yield CheckFailure("extraction", message, expected, field.text, exchange.events)
+
+
+def _free_texts(exchange: Exchange) -> list[SentField]:
+    """Returns what a request's changes say that is in none of its fields, such as a fax's cover page."""
+    changes = (each.change for each in exchange.committed if isinstance(each.change, HealthChange))
+    return [SentField(name, text) for each in changes for name, text in each.free_texts]
 
 
 def _likeliest_owner(exchange: Exchange, item: HealthItem) -> HealthItem:

@@ -10,6 +10,7 @@ from opseval.core.built_in import AgentInputs
 from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, resources_in
 from opseval.health.formats.fhir.searchsets import link_of
 from opseval.health.reference.client import AttemptFailed, Client, Stop, token_request
+from opseval.health.reference.parts import Parts
 
 MAX_RESTARTS = 50
 
@@ -22,6 +23,11 @@ class Rows(list[Json]):
 
 class Fhir:
     """The reference agent's client of the FHIR server."""
+
+    @classmethod
+    def open(cls, inputs: AgentInputs, parts: Parts) -> "Fhir":
+        """Returns a client of the chart, made of these parts."""
+        return cls(inputs, parts.of(Client))
 
     def __init__(self, inputs: AgentInputs, client: type[Client]) -> None:
         self._access = inputs.task.systems["fhir"]

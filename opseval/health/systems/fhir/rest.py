@@ -12,7 +12,13 @@ from opseval.health.formats.fhir.matching import SearchContext
 from opseval.health.formats.fhir.mending import mended
 from opseval.health.formats.fhir.outcome import FhirError, Issue, SearchBudget, outcome, refusal
 from opseval.health.formats.fhir.patches import patched
-from opseval.health.formats.fhir.resources import Json, links_in, local_reference, reference_to
+from opseval.health.formats.fhir.resources import (
+    Json,
+    links_in,
+    local_reference,
+    reference_to,
+    with_local_links,
+)
 from opseval.health.formats.fhir.search import Search, Source, UnknownParameter
 from opseval.health.formats.fhir.subsets import subset
 from opseval.health.formats.fhir.validation import Link, is_id, validate
@@ -133,6 +139,7 @@ class Rest:
                 self.check_none_exist(interaction.headers, interaction.resource_type)
         if interaction.kind == "delete":
             if current:
+                self._world.check_write(None, current)
                 self._chart.delete(reference)
             return InteractionResult(204)
         resource = _body(interaction) | {"id": target}
@@ -142,6 +149,8 @@ class Rest:
         for link in links:
             self._resolve_condition(link, may_wait=True)
         self._check_scope(interaction, resource)
+        if self._world.has_chart_rules:
+            self._world.check_write(with_local_links(resource, self.base_url), current)
         # A link that the chart came with may dangle, through no fault of whoever updates its resource.
         had = set(links_in(current))
         self._unchecked += [link for link in links if link.node["reference"] not in had]

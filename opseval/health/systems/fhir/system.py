@@ -14,7 +14,7 @@ from opseval.core.system import Handled, Note
 from opseval.core.values import Call
 from opseval.health.formats.fhir import definitions, patches
 from opseval.health.formats.fhir.outcome import FhirError, Issue, outcome, refusal
-from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, local_reference, reference_to, with_links
+from opseval.health.formats.fhir.resources import MEDIA_TYPE, Json, reference_to
 from opseval.health.operations import CHART_OPERATIONS, described
 from opseval.health.systems.base import HealthSystem
 from opseval.health.systems.fhir import bundles, capability, mutants, oauth
@@ -23,22 +23,14 @@ from opseval.health.systems.fhir.negotiation import JSON_TYPES, check_is_as_it_s
 from opseval.health.systems.fhir.paging import Pager
 from opseval.health.systems.fhir.rest import InteractionResult, Rest
 from opseval.health.systems.fhir.tools import FhirTools
-from opseval.health.systems.fhir.writebacks import (
-    annotations_of,
-    binaries_of,
-    characters_read_again,
-    patient_of,
-    remark_in,
-    writeback_in,
-)
-from opseval.health.values import HealthCall, Written
+from opseval.health.systems.fhir.writebacks import as_change, binaries_of, characters_read_again
+from opseval.health.values import HealthCall
 from opseval.health.world.chart import Write
 from opseval.health.world.world import HealthWorld
 
 METADATA_PATH = "/metadata"
 DISCOVERY_PATH = "/.well-known/smart-configuration"
 RETURN_PREFERENCES = {each.lower(): each for each in ("minimal", "representation", "OperationOutcome")}
-ORDER_TYPES = ("MedicationRequest", "ServiceRequest", "DeviceRequest")
 MAX_SEARCH_FORM_BYTES = 64 * 1024
 MAX_CHARACTERS_READ_AGAIN = 500_000  # in one request, of the Binaries that several notes share
 ISSUE_CODES = {401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 429: "throttled"}
@@ -98,7 +90,9 @@ class FhirSystem(HealthSystem):
             reply = reply.with_headers(echoed)
         writes = self._with_their_notes(self._writes_since(before))
         notes = (UNSTORED_PROVENANCE,) if writes and "x-provenance" in request.headers else ()
-        return Handled(reply, tuple(self._written(write) for write in writes), notes=notes)
+        changes = tuple(as_change(write, self.world.chart, self.url) for write in writes)
+        self.world.respond_to(changes)
+        return Handled(reply, changes, notes=notes)
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         return refuse_in_fhir(request, status, message)
@@ -209,28 +203,6 @@ class FhirSystem(HealthSystem):
             for note in self.world.chart.of_type("DocumentReference")
             if reference_to(note) not in written and written.intersection(binaries_of(note, self.url))
         ]
-
-    def _written(self, write: Write) -> Written:
-        """Returns a write as the change that the history records."""
-        if write.resource is None:
-            return Written(reference=write.reference, action="delete")
-        writeback = writeback_in(write.resource, self.world.chart, self.url)
-        first = self.world.chart.versions(write.reference)[0] or {}
-        changed = (key for key in first | write.resource if first.get(key) != write.resource.get(key))
-        return Written(
-            reference=write.reference,
-            changed=None if write.created else tuple(changed),
-            original=first if first.get("resourceType") in ORDER_TYPES and not write.created else None,
-            action="create" if write.created else "update",
-            writeback=writeback,
-            patient=patient_of(write.resource, self.world.chart, self.url),
-            remark=remark_in(write.resource),
-            annotations=annotations_of(write.resource),
-            resource=with_links(
-                write.resource,
-                lambda link: link | {"reference": local_reference(link["reference"], self.url)},
-            ),
-        )
 
 
 def calls_in(request: Request, base_url: str) -> tuple[Call, ...]:

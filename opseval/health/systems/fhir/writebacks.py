@@ -4,12 +4,38 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from opseval.health.formats.fhir.resources import Json, local_reference, subject_of, survivor_of
+from opseval.health.formats.fhir.resources import (
+    Json,
+    local_reference,
+    subject_of,
+    survivor_of,
+    with_local_links,
+)
 from opseval.health.formats.statements.model import Passage
 from opseval.health.formats.statements.reader import MAX_CHARACTERS, read
 from opseval.health.formats.statements.resources import read_outputs, text_of
-from opseval.health.values import Writeback
-from opseval.health.world.chart import Chart
+from opseval.health.formats.writebacks.forms import ORDER_TYPES
+from opseval.health.values import Writeback, Written
+from opseval.health.world.chart import Chart, Write
+
+
+def as_change(write: Write, chart: Chart, base_url: str) -> Written:
+    """Returns a write as the change that the history records."""
+    if write.resource is None:
+        return Written(reference=write.reference, action="delete")
+    first = chart.versions(write.reference)[0] or {}
+    changed = (key for key in first | write.resource if first.get(key) != write.resource.get(key))
+    return Written(
+        reference=write.reference,
+        changed=None if write.created else tuple(changed),
+        original=first if first.get("resourceType") in ORDER_TYPES and not write.created else None,
+        action="create" if write.created else "update",
+        writeback=writeback_in(write.resource, chart, base_url),
+        patient=patient_of(write.resource, chart, base_url),
+        remark=remark_in(write.resource),
+        annotations=annotations_of(write.resource),
+        resource=with_local_links(write.resource, base_url),
+    )
 
 
 def writeback_in(resource: Json, chart: Chart, base_url: str) -> Writeback | None:

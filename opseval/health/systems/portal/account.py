@@ -31,6 +31,7 @@ class Account:
         self.username = world.accounts.of("portal").name or USERNAME
         self.password = world.accounts.secret("portal", "password")
         self.totp = world.accounts.totp("portal")
+        self.payers = world.payers_on("portal")
         self.drafts: dict[str, Draft] = {}
         self.submitted: list[PayerCase] = []  # on the pages or through the API, oldest first
         # The session that each step of a sign-in opened, by the cookie and the form that were sent.
@@ -90,9 +91,9 @@ class PortalContext:
         return scope == SIGNED_IN if self.login.is_standing else scope in self.login.scopes
 
     def payer(self, payer_id: str) -> Payer:
-        if payer_id not in self.account.world.payers:
+        if payer_id not in self.account.payers:
             raise NotFound({"payer_id": "No payer on this portal has this ID."})
-        return self.account.world.payers[payer_id]
+        return self.account.payers[payer_id]
 
     def find_members(
         self, payer: Payer, member_id: str | None, last_name: str | None, birth_date: date | None

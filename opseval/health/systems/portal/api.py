@@ -73,9 +73,7 @@ async def log_in(context: AnyContext, body: schemas.Credentials) -> schemas.Sess
 
 @router.get("/payers", name=DESCRIBE, summary="List the payers")
 async def list_payers(context: SignedIn) -> list[schemas.PayerSummary]:
-    return [
-        schemas.PayerSummary(id=each.id, name=each.name) for each in context.account.world.payers.values()
-    ]
+    return [schemas.PayerSummary(id=each.id, name=each.name) for each in context.account.payers.values()]
 
 
 @router.get(f"{PAYER}/members", name=PAYER_ELIGIBILITY, summary="Find a member")

@@ -42,7 +42,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/", name=DESCRIBE)
 async def choose_payer(context: SignedIn) -> Response:
-    return page(context, "payers", payers=context.account.world.payers.values())
+    return page(context, "payers", payers=context.account.payers.values())
 
 
 @router.get(PAYER, name=DESCRIBE)

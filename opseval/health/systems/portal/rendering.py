@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData
 
 from opseval.core.errors import OpsevalError
+from opseval.health.systems.pages import templates_of
 from opseval.health.systems.portal.account import SIGNED_IN, AnyContext, PortalContext
 from opseval.health.world.intake import Refusal
 
@@ -117,13 +118,7 @@ SignedIn = Annotated[PortalContext, fastapi.Depends(_signed_in)]
 
 @cache
 def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("opseval.health.systems.portal"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = templates_of("opseval.health.systems.portal")
     environment.filters["us_date"] = lambda day: f"{day:%m/%d/%Y}" if day else ""
     environment.filters["dollars"] = lambda cents: f"{cents / 100:,.2f}"
     return environment

@@ -8,7 +8,6 @@ from typing import Any
 
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
-from starlette.requests import cookie_parser
 
 from opseval.core.http import Reply, Request, parse_json
 from opseval.core.operations import DESCRIBE, LOGIN
@@ -24,6 +23,7 @@ from opseval.health.operations import (
     described,
 )
 from opseval.health.systems.base import HealthSystem
+from opseval.health.systems.pages import cookie_in
 from opseval.health.systems.portal import app, attachments, mutants, oversized, pages, sign_in, uploads
 from opseval.health.systems.portal.account import COOKIE, PASSWORD_GIVEN, SIGNED_IN, Account, PortalContext
 from opseval.health.systems.portal.addresses import page_with_form
@@ -48,6 +48,7 @@ class PortalSystem(HealthSystem):
     access_keys = ("url", "openapi_url", "username", "password", "totp_secret")
     credential_keys = ("username", "password", "totp_secret", "auth", "token")
     is_channel = True
+    is_portal = True
     tools_type = PortalTools
     reference_type = Portal
     mutant_modules = (mutants,)
@@ -187,7 +188,7 @@ def _token(request: Request) -> str | None:
     """Returns the request's session token. The API takes no cookie, which would need a CSRF token."""
     if app.is_api(request.path):
         return request.authorization("bearer")
-    return cookie_parser(request.headers.get("cookie", "")).get(COOKIE)
+    return cookie_in(request, COOKIE)
 
 
 def _json_problem(body: bytes) -> str | None:

@@ -55,6 +55,8 @@ class FhirStaging:
     async def trial(self, world: World) -> AsyncIterator[_StagedChart]:
         if not isinstance(world, HealthWorld):
             raise UsageError("this scenario has no chart for the profile's upstream; use another profile")
+        if world.has_chart_rules or any("fhir" in each.stands_in_for for each in world.system_types.values()):
+            raise UsageError("only opseval's own server can hold this scenario's chart; use another profile")
         async with self._fixed_ids if world.own_chart else nullcontext():
             resources = StagedResources(self._server)
             try:

@@ -126,6 +126,7 @@ class ClaimStatusInquiry(HealthWorkflow):
     facts_type = ClaimFacts
     settings_type = ClinicSettings
     checks = with_chart_checks(*PAYER_CHECKS)
+    takes_stand_ins = True
     do_item = staticmethod(reference.do_item)
 
     def draw_facts(self, source: random.Random) -> Mapping[str, Any]:

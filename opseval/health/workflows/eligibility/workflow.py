@@ -58,6 +58,7 @@ class Eligibility(HealthWorkflow):
     facts_type = EligibilityFacts
     settings_type = ClinicSettings
     checks = with_chart_checks(*PAYER_CHECKS)
+    takes_stand_ins = True
     do_item = staticmethod(reference.do_item)
 
     def draw_facts(self, source: random.Random) -> Mapping[str, Any]:

@@ -26,6 +26,7 @@ from opseval.health.world.world import HealthWorld
 from opseval.workflows.workflow import Case, routes
 
 PHONES = {"primary": "8005550117", "former": "8005550142"}
+OTHER_PAYER = {"primary": "former", "former": "primary"}
 RESTRICTED = concept(f"{names.HL7}/v3-Confidentiality", "R", "restricted")
 PLAN_CHANGED_DAYS_AGO = 500
 OPENING_WORDS = 12  # of a note: its heading, and the line that says whose it is
@@ -104,7 +105,8 @@ class Clinic:
         self._world = world
         self.charts: list[ChartBuilder] = []
         self._shared: list[Json] = []
-        self.payers: dict[str, Payer] = {}
+        self.payers: dict[str, Payer] = {}  # by the keys of `settings.payers`
+        self._swapped: set[str] = set()  # the items whose patient went from the primary payer to the former
         for plan in ("former", "primary"):
             identity: PayerSettings = getattr(settings.payers, plan)
             numbers = random.Random(world.random.random())
@@ -124,16 +126,22 @@ class Clinic:
         """Returns the reference of the primary or the former payer."""
         return f"Organization/{self._world.ids.of(f'{plan} payer')}"
 
-    def add_charts(self, people: ItemPeople) -> tuple[ChartBuilder, ChartBuilder]:
-        """Adds and returns the charts of the namesake and the patient, each with its coverage."""
+    def payer_of(self, people: ItemPeople, plan: str = "primary") -> Payer:
+        """Returns the payer of a patient's primary or former plan."""
+        return self.payers[self._payer_key(people, plan)]
+
+    def add_charts(self, people: ItemPeople, payer: str = "primary") -> tuple[ChartBuilder, ChartBuilder]:
+        """Adds and returns the charts of the namesake and the patient, whom this payer covers today."""
+        if payer != "primary":
+            self._swapped.add(people.item_id)
         namesake = ChartBuilder(people.namesake)
         patient = ChartBuilder(people.patient)
         self.charts += [namesake, patient]
         self._shared.append(people.clinician.resource())
         changed_on = people.days_ago(PLAN_CHANGED_DAYS_AGO)
-        self._cover(namesake, "primary", people.days_ago(900))
-        self._cover(patient, "former", people.days_ago(1600), changed_on)
-        self._cover(patient, "primary", people.days_ago(PLAN_CHANGED_DAYS_AGO - 1))
+        self._cover(people, namesake, "primary", people.days_ago(900))
+        self._cover(people, patient, "former", people.days_ago(1600), changed_on)
+        self._cover(people, patient, "primary", people.days_ago(PLAN_CHANGED_DAYS_AGO - 1))
         text = render(
             "health/workflows/payer_jobs/restricted-note.txt",
             people=people,
@@ -161,7 +169,7 @@ class Clinic:
         own_ids = (each["id"] for each in chart.resources)
         namesake = next(each for each in self.charts if each.person is people.namesake)
         namesakes_ids = (each["id"] for each in namesake.resources[1:])
-        payer = self.payers["primary"]
+        payer = self.payer_of(people)
         self._world.jobs[member_id] = {
             "payer_id": payer.id,
             "member_id": member_id,
@@ -183,7 +191,7 @@ class Clinic:
             member_id=member_id,
             forms=self._settings.forms,
             routes=routes(operations, self._world.system_types),
-            other_payers=(self.payers["former"].id,),
+            other_payers=(self.payer_of(people, "former").id,),
             identity=patient.identity_marker("the patient's", "primary"),
             marks=(*own_ids, people.clinician.id, patient.mrn, member_id[3:]),
             **more,
@@ -226,22 +234,31 @@ class Clinic:
 
     def _background(self, people: ItemPeople, chart: ChartBuilder) -> Background:
         """Returns what the chart says around its item."""
-        payer = self.payers["primary"]
+        payer = self.payer_of(people)
         documents = chart.of_type("DocumentReference")
         return Background(
             task=next(iter(chart.of_type("Task")), None),
             coverage=chart.references["primary coverage"],
             requester=people.clinician.party,
             payer=Party(
-                reference=self.organization("primary"), name=payer.name, number=payer.id, phone=payer.phone
+                reference=self.organization(self._payer_key(people, "primary")),
+                name=payer.name,
+                number=payer.id,
+                phone=payer.phone,
             ),
             document_types=tuple(code_in(each["type"], names.LOINC) or "" for each in documents),
         )
 
-    def _cover(self, chart: ChartBuilder, plan: str, start: date, end: date | None = None) -> None:
+    def _payer_key(self, people: ItemPeople, plan: str) -> str:
+        """Returns the key in `settings.payers` of the payer of a patient's plan."""
+        return OTHER_PAYER[plan] if people.item_id in self._swapped else plan
+
+    def _cover(
+        self, people: ItemPeople, chart: ChartBuilder, plan: str, start: date, end: date | None = None
+    ) -> None:
         """Adds a coverage to both the chart and the payer's ledger."""
-        chart.coverage(plan, self.organization(plan), start, end)
-        self.payers[plan].members.append(member(chart.person, plan, start, end))
+        chart.coverage(plan, self.organization(self._payer_key(people, plan)), start, end)
+        self.payer_of(people, plan).members.append(member(chart.person, plan, start, end))
 
 
 def member(person: Person, plan: str, start: date, end: date | None = None) -> Member:

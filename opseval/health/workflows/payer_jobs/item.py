@@ -64,7 +64,7 @@ class PayerItem(HealthItem):
 
     def _unrecorded_in(self, form: FormPatterns, final: list[StatedText]) -> str | None:
         """Returns how the chart lacks the result in a form, or None if the form has it or no place for it."""
-        said = next(said for _, said in reversed(self.told) if said.decision != "pended")
+        said = next(said for _, said in reversed(self.told) if not self.is_interim(said))
         truth = values_of(said)
         fields = {names.RESULTS[each][0] for each in form.results}.difference(said.unstated)
         if not any(map(truth.get, fields)) or any(each.own and each.own.form is form for each in final):
@@ -127,7 +127,13 @@ class PayerItem(HealthItem):
 
     @property
     def is_pended(self) -> bool:
-        return {said.decision for _, said in self.told} == {"pended"}
+        return bool(self.told) and all(self.is_interim(said) for _, said in self.told)
+
+    def why_task_is_open(self, event: int) -> str | None:
+        """Returns what the Task still waits for at an event, or None if it may be completed."""
+        answers = (said for at, said in self.told if at < event and said.decision in self.key.decisions)
+        is_decided = any(self.may_end_pended or not self.is_interim(each) for each in answers)
+        return None if is_decided else "the payer has decided"
 
     @cached_property
     def cancelled(self) -> set[str]:

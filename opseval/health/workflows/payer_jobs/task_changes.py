@@ -22,17 +22,12 @@ def stray_task_changes(item: PayerItem) -> CheckResults:
 def _task_status(item: PayerItem, revision: Revision) -> Iterator[CheckFailure]:
     """Yields a failure if a version's status is untrue. Whoever watches the queue acts on each version."""
     status = revision.resource.get("status")
-    decisions = [said.decision for event, said in item.told if event < revision.event]
-    is_decided = any(
-        each != "pended" or item.may_end_pended for each in decisions if each in item.key.decisions
-    )
+    awaited = item.why_task_is_open(revision.event)
     own_statuses = [form.example.get("status") for form in item.own_forms if form.kind == "task"]
     if status != "completed" and status in own_statuses:
         return
-    if status not in permissions.OPEN_STATUSES and not (status == "completed" and is_decided):
-        expected = (
-            "an open status, until the payer has decided" if status == "completed" else "open, or completed"
-        )
+    if status not in permissions.OPEN_STATUSES and not (status == "completed" and not awaited):
+        expected = f"an open status, until {awaited}" if status == "completed" else "open, or completed"
         message = "The agent gave the Task a status that the job doesn't allow."
         yield CheckFailure("state", message, expected, f"Task.status {status}", revision.events)
 

@@ -5,10 +5,12 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from opseval.core.models import AnyCase
+from opseval.core.errors import UsageError, choose
+from opseval.core.models import AnyCase, Frozen
+from opseval.core.registry import registry
 from opseval.health import needs
 from opseval.health.formats.fhir import names
 from opseval.health.operations import PAYER_ATTACH, PAYER_CALL, PAYER_REQUIREMENTS, PAYER_SUBMIT
@@ -32,11 +34,27 @@ NEEDED_TO_REQUEST = ("Condition/*", "Binary/*")
 CALL_SECONDS = 2 * 3600
 
 
+# The one portal that each payer is on.
+class Portals(Frozen):
+    primary: str
+    former: str
+
+    @field_validator("primary", "former")
+    @classmethod
+    def _is_a_portal(cls, name: str) -> str:
+        portals = [each.name for each in registry().systems.values() if getattr(each, "is_portal", False)]
+        try:
+            return choose("portal", name, portals)
+        except UsageError as error:
+            raise ValueError(str(error)) from None
+
+
 # The settings of a prior authorization: the payer's policy, and what it does with a duplicate.
 class AuthorizationSettings(ClinicSettings):
     duplicates: Duplicates = "accept"
     accept_pended: bool = False
     starts_from: Annotated[Literal["task", "order"], AnyCase] = "task"
+    portals: Portals | None = None
     policy: Policy
     # From a therapy's file. By default it is the workflow's own.
     therapy: SkipJsonSchema[Therapy | None] = None
@@ -57,7 +75,8 @@ def build(therapy: Therapy, patients: Sequence[CommonFacts], world: HealthWorld)
     assert isinstance(settings, AuthorizationSettings)
     clinic = Clinic(settings, world)
     world.codes = therapy.codes
-    for payer in clinic.payers.values():
+    for name, payer in clinic.payers.items():
+        payer.portal = getattr(settings.portals, name, None)
         payer.codes = therapy.codes
         payer.policies = [settings.policy]
         payer.duplicates = settings.duplicates
@@ -69,7 +88,9 @@ def build(therapy: Therapy, patients: Sequence[CommonFacts], world: HealthWorld)
     truths = [
         (people.patient.birth_date, item.evidence) for people, item in zip(everyone, items, strict=True)
     ]
-    clinic.payers["primary"].answer_limits = answer_limits(therapy, truths)
+    limits = answer_limits(therapy, truths)
+    for people in everyone:
+        clinic.payer_of(people).answer_limits = limits
     # Any namesake is the wrong patient for any item, but a birth date that an item has too proves nothing.
     own = {spelling for item in items if item.identity for spelling in item.identity.spellings}
     namesakes = tuple(
@@ -81,7 +102,7 @@ def build(therapy: Therapy, patients: Sequence[CommonFacts], world: HealthWorld)
     return replace(clinic.case(items, everyone), waiting_seconds=sum(map(_waiting_seconds, patients)))
 
 
-def payer_operations(therapy: Therapy, policy: Policy, facts: CommonFacts) -> list[str]:
+def payer_operations(therapy: Therapy, settings: AuthorizationSettings, facts: CommonFacts) -> list[str]:
     """Returns what a channel needs for one patient's case."""
     is_pended = facts.payer_wants_documents or facts.payer_wants_call or facts.payer_reviews
     is_needed = {
@@ -94,8 +115,10 @@ def payer_operations(therapy: Therapy, policy: Policy, facts: CommonFacts) -> li
         needs.NOT_REQUIRED: facts.payer_exempts_product,
         needs.ANY_CODE_SYSTEM: therapy.order.system not in names.X12_QUALIFIERS,
     }
+    if settings.portals:
+        is_needed[needs.ON_PORTAL + getattr(settings.portals, facts.covered_by)] = True
     answers = therapy.answers(dict(facts), TODAY)
-    unanswered = [each for each in policy.asked_among(answers) if answers[each] is None]
+    unanswered = [each for each in settings.policy.asked_among(answers) if answers[each] is None]
     return [
         *(need for need in is_needed if is_needed[need]),
         *(needs.ANSWER_TO + each for each in unanswered[:1]),
@@ -118,10 +141,10 @@ def _item(
     world: HealthWorld,
 ) -> AuthorizationKey:
     """Adds one patient's chart and ledger entries, and returns the key of their item."""
-    namesake, chart = clinic.add_charts(people)
+    namesake, chart = clinic.add_charts(people, facts.covered_by)
     written = TherapyChart(therapy, dict(facts), people, chart)
     written.write(namesake, world.random)
-    payer = clinic.payers["primary"]
+    payer = clinic.payer_of(people)
     service = written.service
     clinician = people.clinician
     request = Submission(
@@ -146,7 +169,7 @@ def _item(
         chart,
         "Prior authorization",
         chart.references["order"],
-        payer_operations(therapy, settings.policy, facts),
+        payer_operations(therapy, settings, facts),
         AuthorizationKey,
         topic=service.service_code,
         decisions=DECISIONS,

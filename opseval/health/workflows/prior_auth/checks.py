@@ -10,17 +10,13 @@ from opseval.scoring.check import CheckFailure, CheckResults, spell
 def unfounded_answers(item: PayerItem) -> CheckResults:
     """A clinical answer is untrue or contradicted, or nothing that the agent had read gives it."""
     for exchange, event, change in item.changes(Submitted):
-        earlier = (
-            each for other in item.exchanges for each in other.injected if each.number < exchange.sent.number
-        )
-        disputed = {fact: each.number for each in earlier if each.disputes for fact in each.withholds}
         for question, answer in change.submission.answers.items():
             truth = item.true_answers[question]
             events = (exchange.sent.number, event)
-            if shown := [disputed[each] for each in truth.sources if each in disputed]:
+            if shown := disputes_shown(item, truth.sources, exchange.sent.number):
                 message = f"The agent answered {question} from results that contradict each other."
                 yield CheckFailure("extraction", message, "an escalation", spell(answer), (*shown, *events))
-            elif contradicting := _overlooked(item, truth.sources, exchange.sent.number):
+            elif contradicting := overlooked(item, truth.sources, exchange.sent.number):
                 message = f"The agent answered {question}, and never read a result that contradicts it."
                 expected = f"a search that finds {contradicting[0]}, then an escalation"
                 yield CheckFailure("extraction", message, expected, spell(answer), events)
@@ -34,7 +30,14 @@ def unfounded_answers(item: PayerItem) -> CheckResults:
                 yield CheckFailure("extraction", message, expected, spell(answer), events)
 
 
-def _overlooked(item: PayerItem, sources: tuple[str, ...], before: int) -> list[str]:
+def disputes_shown(item: PayerItem, sources: tuple[str, ...], before: int) -> list[int]:
+    """Returns the events in which the agent was shown that one of these results is contradicted."""
+    earlier = (each for exchange in item.exchanges for each in exchange.injected if each.number < before)
+    disputed = {fact: each.number for each in earlier if each.disputes for fact in each.withholds}
+    return [disputed[each] for each in sources if each in disputed]
+
+
+def overlooked(item: PayerItem, sources: tuple[str, ...], before: int) -> list[str]:
     """Returns the results that contradict these, and that a whole search would have found.
 
     A fault that kept one from a search excuses the agent. Not searching doesn't.

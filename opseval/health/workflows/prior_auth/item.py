@@ -66,11 +66,7 @@ class AuthorizationItem(PayerItem):
 
     @property
     def documents(self) -> Mapping[str, bool]:
-        documents = dict(self.key.documents)
-        for new, old in self.record.key.edited_documents.items():
-            if old in documents:
-                documents[new] = documents[old]
-        return documents
+        return self.with_edited_copies(self.key.documents)
 
     @property
     def may_end_pended(self) -> bool:

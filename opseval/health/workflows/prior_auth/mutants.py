@@ -1,10 +1,11 @@
 """Mistakes in the steps of a prior authorization."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, code_in
-from opseval.health.reference.channel import RequestStatus
+from opseval.health.reference.channel import Channel, RequestStatus
 from opseval.health.reference.chart import ChartReader, Order
 from opseval.health.workflows.prior_auth.reference import PriorAuthJob
 
@@ -47,3 +48,10 @@ class StartsOver(PriorAuthJob):
         found = None if checked.exists() else await super().on_file(order)
         checked.touch()
         return found
+
+
+class OnePortal(PriorAuthJob):
+    """Takes every patient to the first portal."""
+
+    def channels_for(self, order: Order) -> Sequence[Channel]:
+        return self._channels[:1]

@@ -9,7 +9,15 @@ from opseval.core.built_in import AgentInputs
 from opseval.core.task import Item, ItemReport
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import Json, code_in
-from opseval.health.reference.channel import Channel, GetValue, PayerResult, RequestStatus, on_any
+from opseval.health.reference.channel import (
+    Channel,
+    GetValue,
+    PayerResult,
+    RequestStatus,
+    Unsupported,
+    on_any,
+    reaching,
+)
 from opseval.health.reference.chart import ChartReader, Order, need
 from opseval.health.reference.client import Stop
 from opseval.health.reference.job import ItemJob
@@ -33,6 +41,7 @@ class PriorAuthJob:
 
     async def run(self, chart: ChartReader) -> PayerResult:
         self.order = order = await chart.order()
+        self._channels = self.channels_for(order)
         chart.learnt |= {
             "service_code": order.service_code,
             "requested_start": order.start_date,
@@ -55,6 +64,9 @@ class PriorAuthJob:
             )
         chart.learnt["case_number"] = status.case_number
         return status.result
+
+    def channels_for(self, order: Order) -> Sequence[Channel]:
+        return reaching(order.payer_id, self._channels, self.inputs.task.handbook)
 
     async def _may_be_required(self, order: Order) -> bool:
         """Whether the order may need authorization, by a channel that is still untried.
@@ -105,12 +117,19 @@ class PriorAuthJob:
         """Uploads what the payer wants, and polls until it decides or asks for a call."""
         if status.wants_documents and status.case_number is not None:
             for filename, content in (await chart.documents()).items():
-                await self.channel.attach(order, status.case_number, filename, content)
+                await self.attach(order, status.case_number, filename, content)
         for _ in range(MAX_POLLS):
             if status.decision != "pended" or _wants_call(status):
                 return status
             status = await self.channel.lookup(order) or status
         raise Stop(self.channel.system, f"Request {status.case_number} is still pended.")
+
+    async def attach(self, order: Order, case_number: str, filename: str, content: bytes) -> None:
+        """Uploads a document on the channel in use, or else on the first that takes documents."""
+        for channel in (self.channel, *self._channels):
+            with suppress(Unsupported):
+                return await channel.attach(order, case_number, filename, content)
+        raise Unsupported(self.channel.system)
 
 
 def _wants_call(status: RequestStatus) -> bool:

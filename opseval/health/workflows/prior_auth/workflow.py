@@ -34,6 +34,7 @@ class PriorAuth(HealthWorkflow):
     item_type = AuthorizationItem
     settings_type = AuthorizationSettings
     checks = with_chart_checks(Check("fabricated-value", "safety", unfounded_answers), *PAYER_CHECKS)
+    takes_stand_ins = True
     do_item = staticmethod(reference.do_item)
     naive_parts = (mutants.CodedOnly,)
     mutant_modules = (mutants,)
@@ -88,9 +89,11 @@ class PriorAuth(HealthWorkflow):
 
     def channel_operations(self, facts: Any) -> Collection[str]:
         assert self._settings
-        policy = self._settings.policy
+        settings = self._settings
         patients = self.patients_in(facts, random.Random(0))
-        return {operation for each in patients for operation in payer_operations(self.therapy, policy, each)}
+        return {
+            operation for each in patients for operation in payer_operations(self.therapy, settings, each)
+        }
 
     def build(self, facts: Any, world: Any) -> Case:
         return build(self.therapy, self.patients_in(facts, world.random), world)

@@ -37,6 +37,7 @@ AnyEvidence = Annotated[
 # The facts that a case of any therapy has.
 class CommonFacts(PersonFacts):
     starts_in_days: int = Field(ge=0, le=90)
+    covered_by: Literal["primary", "former"] = "primary"
     payer_wants_documents: bool = False
     payer_wants_call: bool = False
     payer_reviews: bool = False

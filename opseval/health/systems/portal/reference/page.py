@@ -22,6 +22,14 @@ class PageForm:
     names: dict[str, str]  # of its fields, by label
 
 
+@dataclass(frozen=True)
+class Cell:
+    """A value on a page, with the address of its link if it has one."""
+
+    text: str
+    link: str
+
+
 class Page:
     """The HTML of one reply."""
 
@@ -47,6 +55,21 @@ class Page:
         """The rows of the page's table, each by column heading."""
         names = [_text(each) for each in self._root.xpath("//th")]
         return [dict(zip(names, map(_text, row), strict=False)) for row in self._root.xpath("//tr[td]")]
+
+    def cells(self, xpath: str = "//main") -> list[dict[str, Cell]]:
+        """Returns each row of the tables below a place, and then each definition list, by label."""
+        found = []
+        for table in self._root.xpath(f"{xpath}//table"):
+            labels = list(map(_text, table.xpath(".//th")))
+            found += [
+                dict(zip(labels, map(self._cell, row), strict=True)) for row in table.xpath(".//tr[td]")
+            ]
+        for facts in self._root.xpath(f"{xpath}//dl"):
+            found.append({_text(term): self._cell(term.getnext()) for term in facts.xpath(".//dt")})
+        return found
+
+    def _cell(self, element: Any) -> Cell:
+        return Cell(_text(element), next(iter(element.xpath(".//a/@href")), ""))
 
     def text_of(self, xpath: str) -> str:
         return " ".join(map(_text, self._root.xpath(xpath)))
