@@ -1,0 +1,1 @@
+"""A cloud fax service, and the offices that it reaches."""

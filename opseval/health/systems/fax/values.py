@@ -1,0 +1,51 @@
+"""A fax as the history records it."""
+
+from typing import Literal
+
+from opseval.core.models import Frozen, counted
+from opseval.health.values import HealthChange
+
+
+class Enclosure(Frozen):
+    """One of the chart's documents, as a fax has it."""
+
+    title: str
+    patient: str
+    fingerprint: str
+    form: Literal["whole", "altered", "quoted"]
+
+
+class Faxed(HealthChange):
+    """A fax that the service accepted, whether or not it arrived."""
+
+    kind: Literal["faxed"] = "faxed"
+    fax_id: str
+    number: str
+    recipient: str  # who holds that number
+    office: str | None  # their Organization. None if the clinic has no dealings with them.
+    pages: int
+    pages_arrived: int
+    was_taken: bool  # it all arrived, and the office put it on file
+    enclosures: tuple[Enclosure, ...]
+    cover: str  # all its text but for the chart's whole documents
+
+    @property
+    def documents(self) -> set[str]:
+        """The fingerprints of the documents that it has whole."""
+        return {each.fingerprint for each in self.enclosures if each.form == "whole"}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(each.patient for each in self.enclosures)
+
+    @property
+    def free_texts(self) -> tuple[tuple[str, str], ...]:
+        return tuple(("cover", line) for line in dict.fromkeys(self.cover.splitlines()))
+
+    @property
+    def record_name(self) -> str:
+        return self.fax_id
+
+    @property
+    def summary(self) -> str:
+        return f"fax to {self.recipient}: {self.pages_arrived} of {counted(self.pages, 'page')} arrived"
