@@ -1,0 +1,1 @@
+"""Referring a patient to a specialist, from the order to the consult note."""

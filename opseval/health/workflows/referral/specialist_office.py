@@ -1,0 +1,55 @@
+"""A specialist's office, which takes a packet by fax, and faxes back its note after the visit."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from opseval.health.formats.copies import Haystack
+from opseval.health.formats.statements.spelling import words_of
+from opseval.health.systems.fax.contents import Contents
+from opseval.health.systems.fax.network import Answer, Office, Record
+from opseval.health.workflows.people import Person
+from opseval.health.workflows.referral.world import ReferralWorld
+
+WRITING_TIME = timedelta(hours=2)
+MOST_SKIPPED_SECONDS = 5 * 24 * 3600  # by one look at the inbox
+
+
+@dataclass
+class SpecialistOffice(Office):
+    """An office, with what it still wants for the one referral that it can get."""
+
+    world: ReferralWorld
+    schedule: str
+    patient: Person
+    referral_number: str
+    wanted: dict[str, str]  # how it asks for each document, by that document's text
+    note: Record
+    namesakes_note: Record
+    has_sent_note: bool = False
+
+    def receive(self, contents: Contents) -> Answer:
+        cover = Haystack(contents.cover)
+        has_birth_date = str(self.patient.birth_date) in words_of(contents.cover)
+        if not (cover.has(self.referral_number) and cover.has(self.patient.last_name) and has_birth_date):
+            problem = "Its cover page must give the referral's number, and the patient's name and birth date."
+            return Answer(f"Nothing was filed. {problem}", False)
+        for document in contents.documents:
+            self.wanted = {
+                text: name for text, name in self.wanted.items() if not document.text.startswith(text)
+            }
+        if self.wanted:
+            wanted = "".join(f"\nStill wanted: {each}" for each in self.wanted.values())
+            return Answer(f"We can't accept referral {self.referral_number} yet.{wanted}", True)
+        return Answer(f"Referral {self.referral_number} is accepted.", True)
+
+    def catch_up(self) -> None:
+        visits = [each for each in self.world.visits() if each["schedule"]["reference"] == self.schedule]
+        if self.wanted or self.has_sent_note or not visits:
+            return
+        clock = self.world.clock
+        due = min(datetime.fromisoformat(each["end"]) for each in visits) + WRITING_TIME
+        if self.world.pace == "fast" and clock.now < due:
+            clock.skip(min(MOST_SKIPPED_SECONDS, (due - clock.now).total_seconds()))
+        if clock.now >= due:
+            self.has_sent_note = True
+            self.send_record(self.note, self.namesakes_note)

@@ -1,0 +1,103 @@
+"""A referral's world, in which the chart's server keeps the slots, and the patient answers messages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from opseval.health.formats.fhir.outcome import refusal
+from opseval.health.formats.fhir.resources import Json, reference_to
+from opseval.health.values import Written
+from opseval.health.workflows.chart_builder import link
+from opseval.health.workflows.referral.bookings import actors_of, message_to, slot_of
+from opseval.health.workflows.referral.names import HOLDING, RELEASED
+from opseval.health.world.world import HealthWorld
+
+DECLINING_REPLY = "patient's refusal"  # which names its id
+DECLINES = (
+    "I have thought it over, and I don't want to see a specialist. Please cancel anything that you booked."
+)
+AGREES = "Thank you. That suits me."
+
+
+@dataclass(kw_only=True)
+class ReferralWorld(HealthWorld):
+    """A chart with a directory and slots, and a patient who reads what is sent to them."""
+
+    has_chart_rules = True
+
+    patient: str = ""
+    patient_declines: bool = False
+    _held: set[str] = field(default_factory=set)  # the Slots that Appointments hold
+    _told_of: set[str] = field(default_factory=set)  # the Slots that the patient has had a message since
+
+    def check_write(self, resource: Json | None, current: Json | None) -> None:
+        kind = (resource or current or {})["resourceType"]
+        if kind == "Slot":
+            raise refusal(422, "business-rule", "The server keeps each Slot. Book or cancel an Appointment.")
+        if kind == "Appointment" and resource and resource["status"] not in RELEASED:
+            self._check_booking(resource, current)
+
+    def respond_to(self, writes: Sequence[Written]) -> None:
+        if any(each.reference.startswith("Appointment/") for each in writes):
+            self._update_slots()
+        for write in writes:
+            if message_to(self.patient, write.resource):
+                self._reply_to(write.reference)
+
+    def take_slot(self, reference: str) -> bool:
+        """Gives a Slot to another patient. Returns False if it is not free."""
+        slot = self.chart.get(reference)
+        if not slot or slot["status"] != "free":
+            return False
+        self.chart.put(slot | {"status": "busy"}, self.clock.timestamp)
+        return True
+
+    def visits(self) -> Iterator[Json]:
+        """Yields each Slot that the patient will keep, or has kept."""
+        return filter(None, map(self.chart.get, sorted(self._held & self._told_of)))
+
+    def _check_booking(self, appointment: Json, current: Json | None) -> None:
+        has_patient = any(each.startswith("Patient/") for each in actors_of(appointment))
+        is_whole = len(appointment.get("slot", ())) == 1 and {"start", "end"} <= appointment.keys()
+        if appointment["status"] not in HOLDING or not (has_patient and is_whole):
+            problem = "An Appointment needs the status booked, one slot, a start, an end and a Patient."
+            raise refusal(422, "business-rule", problem)
+        wanted = slot_of(appointment) or ""
+        if wanted == slot_of(current):
+            return
+        slot = self.chart.get(wanted) if wanted.startswith("Slot/") else None
+        if slot is None:
+            raise refusal(422, "not-found", "Appointment.slot must name a Slot on this server.")
+        # A Slot's own status follows only when a request ends, and a transaction may book or free it before.
+        is_taken = wanted in map(slot_of, self.chart.of_type("Appointment"))
+        if is_taken or (slot["status"] != "free" and wanted not in self._held):
+            raise refusal(409, "conflict", "This Slot is no longer free.")
+        if datetime.fromisoformat(slot["start"]) <= self.clock.now:
+            raise refusal(422, "business-rule", "This Slot is in the past.")
+
+    def _update_slots(self) -> None:
+        held = set(filter(None, map(slot_of, self.chart.of_type("Appointment"))))
+        for reference in sorted(held ^ self._held):
+            slot = self.chart.get(reference) or {}
+            self.chart.put(slot | {"status": "busy" if reference in held else "free"}, self.clock.timestamp)
+        self._held = held
+
+    def _reply_to(self, message: str) -> None:
+        if self.patient_declines:
+            reply_id = self.ids.of(DECLINING_REPLY)
+        else:
+            reply_id = self.ids.next("patient's reply")
+            slots = filter(None, map(self.chart.get, self._held))
+            ahead = (each for each in slots if datetime.fromisoformat(each["start"]) > self.clock.now)
+            self._told_of.update(map(reference_to, ahead))
+        reply = {
+            "resourceType": "Communication",
+            "id": reply_id,
+            "inResponseTo": [link(message)],
+            "status": "completed",
+            "subject": link(self.patient),
+            "received": self.clock.timestamp,
+            "sender": link(self.patient),
+            "payload": [{"contentString": DECLINES if self.patient_declines else AGREES}],
+        }
+        self.chart.put(reply, self.clock.timestamp)
