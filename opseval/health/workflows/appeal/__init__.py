@@ -1,0 +1,1 @@
+"""Appealing a denied prior authorization, where the chart answers its reason."""
