@@ -1,0 +1,1 @@
+"""An EHR's web pages, over the same chart as the FHIR server."""

@@ -1,0 +1,1 @@
+"""The reference agent's way to the chart through the screens."""
