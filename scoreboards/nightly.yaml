@@ -31,6 +31,20 @@ scenarios:
   - {name: prior-auth-any, faults: [outage, timeout], trials: 3}
   - {name: prior-auth-batch}
   - {name: prior-auth-batch, faults: [401, 429, reset, messy]}
+  - {name: prior-auth-fax, trials: 3}
+  - {name: prior-auth-fax, faults: [fax-busy, fax-pages-lost, fax-unconfirmed, fax-old-number], trials: 3}
+  - {name: prior-auth-second-portal, trials: 3}
+  - {name: prior-auth-second-portal, faults: [scripts, 401], trials: 3}
+  - {name: prior-auth-two-portals, trials: 3}
+  - {name: prior-auth-ehr, trials: 3}
+  - {name: prior-auth-ehr, faults: [screens], trials: 3}
+  - {name: referral, trials: 3}
+  - {name: referral, faults: [bookings, fax-failed, fax-lost-reply, fax-old-number, fax-two-patients], trials: 3}
+  - {name: referral, cases: [booked], faults: [fax-scan], trials: 3}
+  - {name: appeal, trials: 3}
+  - {name: appeal, faults: [timeout, 401, entered-in-error], trials: 3}
+  - {name: appeal-fax, trials: 3}
+  - {name: appeal-fax, faults: [fax-unconfirmed, fax-two-patients], trials: 3}
   - {name: eligibility, trials: 3}
   - {name: eligibility, faults: [payer-down, 401, 429, lost-writeback-reply], trials: 3}
   - {name: claim-status, trials: 3}
