@@ -17,6 +17,18 @@ from opseval.health.world.policy import Question
 Json = dict[str, Any]
 MAX_SUGGESTIONS = 8
 STANDINGS = {"approved": "Certified", "partial": "Modified", "denied": "Not certified", "pended": "Open"}
+# The form's label for each field of the payer's.
+LABELS = {
+    "member_id": "Subscriber number",
+    "service_code": "Procedure",
+    "diagnosis_code": "Condition",
+    "units": "Quantity",
+    "start_date": "From",
+    "end_date": "To",
+    "provider_npi": "Clinician's NPI",
+    "contact_name": "Ordering clinician",
+    "contact_phone": "Callback number",
+}
 
 
 @dataclass
@@ -65,9 +77,14 @@ class Calls:
         requester = Requester(
             provider_npi=sent.clinician_npi, contact_name=sent.clinician_name, contact_phone=phone
         )
-        case = payer.submit(
-            sent.subscriber, service, requester, sent.replies, confirm_duplicate=sent.despite_duplicate
-        )
+        try:
+            case = payer.submit(
+                sent.subscriber, service, requester, sent.replies, confirm_duplicate=sent.despite_duplicate
+            )
+        except Refusal as refusal:
+            if type(refusal) is not Refusal:
+                raise
+            raise _with_labels(refusal, payer) from None
         return toast(f"Sent. Tracking number {case.number}.")
 
     def activity(self, asked: arguments.Activity) -> Json:
@@ -135,6 +152,14 @@ CALLS = {
 
 def toast(text: str, tone: str = "success") -> Json:
     return {"toast": {"tone": tone, "text": text}}
+
+
+def _with_labels(refusal: Refusal, payer: Payer) -> Refusal:
+    """Returns a refusal whose reasons start with their fields' labels, since a toast stands by no field."""
+    questions = (question for policy in payer.policies for question in policy.questions)
+    labels = LABELS | {each.id: each.text for each in questions}
+    named = ((labels.get(name.removeprefix("answers."), name), why) for name, why in refusal.problems.items())
+    return Refusal({label: f"“{label}”: {why}" for label, why in named})
 
 
 def _prompt(question: Question) -> Json:

@@ -87,7 +87,8 @@ class SecondPortalSystem(HealthSystem):
 
     async def handle(self, request: Request) -> Handled:
         if (page := PAGES.get(request.path.rstrip("/"))) and request.method in ("GET", "HEAD"):
-            return Handled(self._page(page))
+            login = self.world.logins.find(self.name, cookie_in(request, COOKIE))
+            return Handled(self._page(page, is_signed_in=login is not None))
         call = _call_type(request)
         if call is None and (request.method, request.path) != ("POST", SIGN_IN):
             return Handled(self.refuse(request, 404, "There is nothing here."))
@@ -107,9 +108,9 @@ class SecondPortalSystem(HealthSystem):
         return self.world.logins.revoke(self.name, cookie_in(request, COOKIE))
 
     def sign_in_page(self, request: Request) -> Reply:
-        return self._page("shell.html")
+        return self._page("shell.html", is_signed_in=False)
 
-    def _page(self, template: str, **values: str) -> Reply:
+    def _page(self, template: str, **values: object) -> Reply:
         found = templates_of("opseval.health.systems.second_portal").get_template(template)
         html = found.render(base=self.url, today=str(self.world.clock.now.date()), **values)
         return Reply(200, PAGE_HEADERS, html.encode())

@@ -120,7 +120,7 @@ def _write_charts(
 ) -> None:
     chart.condition("another diagnosis", UNRELATED, people.days_ago(900))
     reason = chart.condition("the reason", REASON, people.visit_date)
-    _add_document(namesake, WANTED_LATER, people.days_ago(2))
+    _add_document(namesake, WANTED_LATER, people.days_ago(2), is_namesake=True)
     for name, (_, _, days_ago) in DOCUMENTS.items():
         _add_document(chart, name, people.days_ago(days_ago))
     chart.about(
@@ -139,9 +139,10 @@ def _write_charts(
     )
 
 
-def _add_document(chart: ChartBuilder, name: str, day: date) -> None:
+def _add_document(chart: ChartBuilder, name: str, day: date, *, is_namesake: bool = False) -> None:
     code, title, _ = DOCUMENTS[name]
-    chart.document(name, concept(names.LOINC, code, title), day, _text(name, person=chart.person, day=day))
+    text = _text(name, person=chart.person, day=day, is_namesake=is_namesake)
+    chart.document(name, concept(names.LOINC, code, title), day, text)
 
 
 def _specialists(facts: ReferralFacts, world: ReferralWorld, clinic: Clinic) -> list[Specialist]:

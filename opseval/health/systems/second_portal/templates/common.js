@@ -59,8 +59,7 @@ async function call(name, values, place) {
     // The toast above says so.
   }
   spinner.remove();
-  const isFirstVisit = status === 401 && name === "plans";
-  if (data.toast && !isFirstVisit) tellShell({toast: data.toast});
+  if (data.toast) tellShell({toast: data.toast});
   if (status === 401 && name !== "sign-in") tellShell({isSignedOut: true});
   return {status, data};
 }

@@ -47,4 +47,5 @@ window.addEventListener("message", (event) => {
   if (event.data.toast) showToast(event.data.toast);
   if (event.data.isSignedOut) showSignIn();
 });
-start();
+if (IS_SIGNED_IN) start();
+else showSignIn();
