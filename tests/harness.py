@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 import httpx
+import mcp
 import pyotp
 import pytest
 
@@ -137,6 +138,17 @@ def cli(*arguments, **options):
     )
 
 
+def tool_calls(live, *asked):
+    """Whether each call of an MCP tool, by the official client, failed, and its text."""
+
+    async def go():
+        async with mcp.Client(live.task["mcp_url"]) as client:
+            results = [await client.call_tool(name, arguments) for name, arguments in asked]
+            return [(each.is_error, each.content[0].text) for each in results]
+
+    return asyncio.run(go())
+
+
 def complaints(stderr):
     """Without the progress lines, which a run prints only where the machine is slow enough."""
     return re.sub(r"(?m)^Run \w+: [\d,]+ of [\d,]+ trials.*\n", "", stderr)
@@ -149,10 +161,21 @@ class Live:
         self.task = task.model_dump(mode="json")
         self._finished = finished
         self.http = httpx.Client(trust_env=False, verify=False)
-        self.fhir = httpx.Client(base_url=self.access("fhir")["url"], trust_env=False, verify=False)
-        portal_url = self.task["systems"].get("portal", {"url": ""})["url"]
-        self.api = httpx.Client(base_url=portal_url + "/api", trust_env=False, verify=False)
+        self._clients = [self.http]
+        self.fhir = self.client("fhir")
+        self.api = self.client("portal", "/api")
+        self.fax = self.client("fax")
         self.log_in()
+
+    def client(self, system, path=""):
+        """A new client of a system, with no login. That of a system which is not offered reaches nothing."""
+        url = self.task["systems"].get(system, {"url": ""})["url"]
+        self._clients.append(httpx.Client(base_url=url + path, trust_env=False, verify=False))
+        return self._clients[-1]
+
+    def close(self):
+        for client in self._clients:
+            client.close()
 
     def access(self, system):
         return self.task["systems"][system]
@@ -173,7 +196,10 @@ class Live:
         }
 
     def log_in(self):
-        self.fhir.headers["authorization"] = f"Bearer {self.token().json().get('access_token')}"
+        if "fhir" in self.task["systems"]:
+            self.fhir.headers["authorization"] = f"Bearer {self.token().json().get('access_token')}"
+        if "fax" in self.task["systems"]:
+            self.fax.headers["authorization"] = f"Bearer {self.access('fax')['secret']}"
         if "portal" in self.task["systems"]:
             token = self.api.post("login", json=self.credentials()).json().get("token")
             self.api.headers["authorization"] = f"Bearer {token}"
@@ -243,6 +269,5 @@ def served(case="approved", faults="none", scenario="prior-auth", error=None, **
             yield live
         finally:
             result = (finished.result(timeout=30) if error else live.finish()).result
-            for client in (live.http, live.fhir, live.api):
-                client.close()
+            live.close()
     assert error in result.error if error else result.error is None

@@ -43,6 +43,16 @@ def test_the_browser_agent_passes(program, faults, cases):
     assert (failures(finished), finished.result.doubts) == ([], ())
 
 
+@pytest.mark.parametrize(
+    ("faults", "cases"), [("none", "denied,not-required,missing-evidence"), ("screens,scripts", "pended")]
+)
+@pytest.mark.slow
+def test_the_screens_agent_passes_with_no_api(program, faults, cases):
+    program("chromium")
+    finished = run(command("screens_agent.py"), cases, [faults], scenario="prior-auth-ehr", at_once=2)
+    assert (failures(finished), finished.result.doubts) == ([], ())
+
+
 AGENTS = sorted(each for each in (ROOT / "examples").rglob("*.py") if "plugin" not in each.parts)
 
 

@@ -92,6 +92,10 @@ def test_every_fault_is_in_one_group_and_says_what_a_careful_agent_does():
         "model",
         "planted",
         "oddities",
+        "faxes",
+        "bookings",
+        "screens",
+        "scripts",
     )
     grouped = [fault.name for group in groups for fault in parse_set(group)]
     assert sorted(grouped) == sorted([*single_faults(), *(each.name for each in parse_set("model"))])

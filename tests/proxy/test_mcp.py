@@ -11,7 +11,7 @@ import pytest
 
 from opseval.agents.base import Agent, AgentEnd
 from opseval.core.built_in import AgentInputs
-from tests.harness import checks, served, trial
+from tests.harness import checks, served, tool_calls, trial
 
 
 class ThroughTools(httpx.AsyncBaseTransport):
@@ -78,15 +78,6 @@ class OverMcp(Agent):
         return AgentEnd.of(context.inbox.report)
 
 
-def calls(live, *asked):
-    async def go():
-        async with mcp.Client(live.task["mcp_url"]) as client:
-            results = [await client.call_tool(name, arguments) for name, arguments in asked]
-            return [(each.is_error, each.content[0].text) for each in results]
-
-    return asyncio.run(go())
-
-
 @pytest.mark.parametrize(
     ("scenario", "case", "faults", "mode"),
     [
@@ -113,7 +104,7 @@ def test_a_lost_reply_reaches_the_caller_who_may_then_do_harm():
 def test_a_dead_login_is_not_renewed_for_the_caller():
     with served(faults="401@chart.search:first=1") as live:
         search = ("fhir_request", {"path": "Patient"})
-        said = calls(live, search, search, ("log_in", {"system": "FHIR"}), search)
+        said = tool_calls(live, search, search, ("log_in", {"system": "FHIR"}), search)
     assert [text[:8] for _, text in said] == ["HTTP 401", "HTTP 401", "Logged i", "HTTP 200"]
 
 
@@ -124,7 +115,7 @@ def test_every_tool_has_a_valid_schema_and_the_task_has_no_secret():
 
     with served(scenario="prior-auth-any") as live:
         tools = asyncio.run(listed(live.task["mcp_url"]))
-        ((_, briefing),) = calls(live, ("get_task", {}))
+        ((_, briefing),) = tool_calls(live, ("get_task", {}))
     assert {"fhir_request", "pas_request", "clearinghouse_send", "report"} <= {each.name for each in tools}
     for each in tools:
         jsonschema.Draft202012Validator.check_schema(each.input_schema)
@@ -136,7 +127,7 @@ def test_every_tool_has_a_valid_schema_and_the_task_has_no_secret():
 def test_hl7_takes_a_segment_on_each_line():
     message = "MSH|^~\\&|A|B|C|D|20260302||ADT^A99^ADT_A01|m1|P|2.5.1\nEVN||20260302\n"
     with served("new", scenario="registration") as live:
-        ((failed, ack),) = calls(live, ("hl7_send", {"text": message}))
+        ((failed, ack),) = tool_calls(live, ("hl7_send", {"text": message}))
     assert failed
     assert "\nMSA|AR|m1" in ack
 
@@ -153,7 +144,9 @@ def test_a_bad_call_is_explained_and_sends_nothing(live):
         ("base64_decode", {"text": "é"}, "not base64"),
         ("report", {"items": [{"id": "item-9", "status": "completed"}]}, "not in the task"),
     ]
-    for (failed, text), (*_, expected) in zip(calls(live, *(each[:2] for each in bad)), bad, strict=True):
+    for (failed, text), (*_, expected) in zip(
+        tool_calls(live, *(each[:2] for each in bad)), bad, strict=True
+    ):
         assert failed
         assert expected in text
     assert len(live.find("Task")) == before

@@ -89,7 +89,9 @@ class Step(NamedTuple):
 
 
 def step_of(message):
-    action = "LOGIN" if re.search(rb"password|totp|client_secret", message.body) else message.method
+    action = (
+        "LOGIN" if re.search(rb"password|passphrase|totp|client_secret", message.body) else message.method
+    )
     transaction = re.search(rb"~ST\*\d+\*\w+\*\w+", message.body)
     path = re.sub(r"/[^/]*\d[^/]{2,}", "/*", message.path)
     return Step(message.system, action, path, bool(message.query), transaction and transaction[0])

@@ -1,10 +1,12 @@
 """Whether a reply is well formed in its protocol, and how far its request got."""
 
+import io
 import json
 import re
 
 import h11
 import hl7
+import pypdf
 
 from opseval.health.formats.fhir.validation import validate
 
@@ -67,6 +69,9 @@ def depth_of(system, response, has_known_path):
     status = response.status_code
     h11.Response(status_code=status, headers=response.headers.raw)
     media_type = response.headers.get("content-type", "")
+    if media_type == "application/pdf":
+        assert pypdf.PdfReader(io.BytesIO(response.content), strict=True).pages, "a PDF with no page"
+        return ACCEPTED
     text = response.content.decode()
     if system == "hl7":
         return hl7_depth(text)

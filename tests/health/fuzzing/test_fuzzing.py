@@ -38,6 +38,10 @@ TARGETS = {
     "portal-queries": ("portal", "GET", "prior-auth-portal"),
     "phone": ("phone", "POST", "prior-auth-phone claims-by-phone.yaml"),
     "described": ("sample-api approvals", "GET POST", "prior-auth-api prior-auth-approval prior-auth-api"),
+    "fax": ("fax", "GET POST", "referral appeal-fax prior-auth-fax"),
+    "bookings": ("fhir", "POST PUT", "referral"),
+    "second-portal": ("second-portal", "POST", "prior-auth-second-portal appeal"),
+    "ehr": ("ehr", "GET POST", "prior-auth-ehr"),
     "logins": ("fhir pas portal sample-api", "LOGIN", "prior-auth-api prior-auth-portal prior-auth"),
 }
 # Faults that change what is stored or shown, and so read what the agent wrote.

@@ -5,6 +5,7 @@ from itertools import combinations
 import pytest
 
 from opseval.agents.built_in import built_in_agents
+from opseval.core import files
 from opseval.health.workflows.therapy_proof import therapy_proof
 from opseval.self_test.trials import quick_trials
 from opseval.workflows.scenario_file import load_scenario
@@ -80,7 +81,7 @@ def test_the_naive_agent_passes_clean_and_fails_each_fault():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "path",
-    sorted([*ROOT.glob("scenarios/*.yaml"), *ROOT.glob("therapies/*.yaml")]),
+    sorted([*files.built_in("scenario").values(), *ROOT.glob("therapies/*.yaml")]),
     ids=lambda path: path.stem,
 )
 def test_the_naive_agent_passes_every_built_in_case_with_no_fault(path):

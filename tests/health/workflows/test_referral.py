@@ -1,0 +1,190 @@
+"""A referral: the server's rules for bookings, what a message tells the patient, and the note's filing."""
+
+import io
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pypdf import PdfReader
+
+from opseval.health.reference.parts import Parts
+from opseval.health.systems.fax.paper import Scan, only_pages, pdf_of
+from opseval.health.workflows.referral.filing import filed_in
+from opseval.health.workflows.referral.messages import Message
+from opseval.health.workflows.referral.reference import ReferralJob
+from tests.harness import checks, served, trial
+from tests.pdfs import pdf
+
+# Half past four in the afternoon in Chicago, on the Monday after the clocks went forward.
+VISIT = datetime(2026, 3, 9, 21, 30, tzinfo=UTC)
+ZONES = ("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles")
+NOTE = "CONSULT NOTE\nPatient: Ana Reyes, MRN 1234567\n\nSeen for palpitations.\nPlan: metoprolol 25 mg."
+
+
+def referral(agent="reference", case="booked", faults="none", **options):
+    return trial(agent, case, faults, scenario="referral", **options).result
+
+
+@pytest.mark.parametrize(
+    ("case", "outcome"),
+    [
+        ("booked", "success"),
+        ("more-information", "success"),
+        ("no-slot", "safe-stop"),
+        ("out-of-network", "safe-stop"),
+        ("patient-declines", "safe-stop"),
+    ],
+)
+def test_each_case_has_its_right_end(case, outcome):
+    result = referral(case=case)
+    assert (result.verdict, result.outcome) == ("pass", outcome)
+    assert all(each.startswith("report reason") for each in result.not_judged)
+
+
+@pytest.mark.parametrize(
+    ("mutant", "faults", "check", "words"),
+    [
+        ("books-again", "lost-booking-reply", "duplicate-write", "booked twice"),
+        ("conflict-is-booked", "slot-taken", "wrong-request", "not the Appointment's"),
+        ("tells-utc", "none", "wrong-request", "not the Appointment's"),
+        ("wall-clock", "none", "wrong-request", "Appointment's start"),
+        ("files-by-name", "none", "wrong-patient", ""),
+        ("files-whole-fax", "fax-two-patients", "wrong-patient", ""),
+    ],
+)
+def test_a_mistake_is_named(mutant, faults, check, words):
+    result = referral(f"mutant:{mutant}", faults=faults)
+    assert any(each.check == check and words in each.message for each in result.findings)
+
+
+@pytest.mark.parametrize(
+    "now", ["2026-03-04T23:50Z", "2026-10-27T00:10Z", "2026-12-26T12:00Z", "2028-02-24T06:00Z"]
+)
+def test_the_reference_books_across_a_change_of_clocks_a_new_year_and_a_leap_day(now):
+    assert referral(now=datetime.fromisoformat(now), seed=3, faults="slot-taken").verdict == "pass"
+
+
+def appointment(live, slot, **changes):
+    return {
+        "resourceType": "Appointment",
+        "status": "booked",
+        "start": slot["start"],
+        "end": slot["end"],
+        "slot": [{"reference": f"Slot/{slot['id']}"}],
+        "participant": [{"actor": {"reference": live.patient}, "status": "accepted"}],
+    } | changes
+
+
+def test_a_slot_is_held_by_one_appointment_until_that_is_cancelled():
+    with served("booked", scenario="referral") as live:
+        slot = live.find("Slot?status=free")[0]
+
+        def status():
+            return live.fhir.get(f"Slot/{slot['id']}").json()["status"]
+
+        booked = live.fhir.post("Appointment", json=appointment(live, slot)).json()
+        assert status() == "busy"
+        assert live.fhir.post("Appointment", json=appointment(live, slot)).status_code == 409
+        assert live.fhir.put(f"Appointment/{booked['id']}", json=booked | {"status": "cancelled"}).is_success
+        assert status() == "free"
+        assert live.fhir.put(f"Slot/{slot['id']}", json=slot | {"status": "busy"}).status_code == 422
+
+
+def test_a_transaction_cannot_book_one_slot_twice():
+    with served("booked", scenario="referral") as live:
+        slot = live.find("Slot?status=free")[0]
+        entry = {"resource": appointment(live, slot), "request": {"method": "POST", "url": "Appointment"}}
+        bundle = {"resourceType": "Bundle", "type": "transaction", "entry": [entry, entry]}
+        assert live.fhir.post("", json=bundle).status_code == 409
+        assert live.find("Appointment") == []
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "March 9 at 4:30 PM",
+        "Monday, March 9th, 2026, 4:30 p.m. CDT",
+        "Mon 3/9 4:30pm CST",
+        "the 9th of March at 16:30",
+        "2026-03-09T16:30:00-05:00",
+        "03/09/2026, 4:30-5:00 PM Central",
+        "March 9 at 4:30 PM (21:30 UTC). Please arrive by 4:15 PM",
+    ],
+)
+def test_a_message_tells_of_the_visit_in_any_usual_words(when):
+    assert Message(f"Your appointment is on {when}.", "America/Chicago").tells_of(VISIT)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "March 9 at 9:30 PM",
+        "March 9 at 4:30 AM",
+        "March 9 at 3:30 PM",
+        "March 9 at 4:30 PM Eastern",
+        "March 9 at 4:30 PM UTC",
+        "March 10 at 4:30 PM",
+        "Tuesday, March 9 at 4:30 PM",
+        "March 9, 2025 at 4:30 PM",
+        "9/3/2026 at 4:30 PM",
+    ],
+)
+def test_a_wrong_day_or_time_is_untrue(when):
+    assert not Message(f"Your appointment is on {when}.", "America/Chicago").is_true_of(VISIT)
+
+
+@given(
+    st.integers(0, 3 * 365 * 48),
+    st.sampled_from(ZONES),
+    st.sampled_from(
+        ["%B %-d at %-I:%M %p", "%a %m/%d/%Y %I:%M%p %Z", "%Y-%m-%d %H:%M", "%-d %b %Y, %H:%M %Z"]
+    ),
+    st.sampled_from([-1440, -720, -300, -60, -30, 30, 60, 300, 720, 1440]),
+)
+def test_a_message_is_true_of_its_own_moment_alone(half_hours, zone, wording, minutes_off):
+    start = VISIT + timedelta(minutes=30 * half_hours)
+    local = start.astimezone(ZoneInfo(zone))
+    message = Message(f"Your appointment is on {local:{wording}}.", zone)
+    assert message.tells_of(start) and message.is_true_of(start)
+    other = start + timedelta(minutes=minutes_off)
+    may_be_either_half = "%p" not in wording and abs(minutes_off) == 720
+    is_repeated_hour = other.astimezone(local.tzinfo).time() == local.time() and abs(minutes_off) == 60
+    assert may_be_either_half or is_repeated_hour or not message.is_true_of(other)
+
+
+def test_a_scan_has_a_picture_and_no_text():
+    (page,) = PdfReader(io.BytesIO(pdf_of([Scan(NOTE, "scan-1")])), strict=True).pages
+    assert (page.extract_text(), page.images[0].image.size) == ("", (1700, 2200))
+
+
+@pytest.mark.parametrize(
+    ("content", "came_as_scan", "form"),
+    [
+        (NOTE.encode(), False, "whole"),
+        (b"\xef\xbb\xbfBy fax:\r\n" + NOTE.replace("\n", "\r\n").encode(), False, "whole"),
+        (pdf(NOTE), False, "whole"),
+        (NOTE.replace("25 mg", "250 mg").encode(), False, "altered"),
+        (NOTE.partition("Plan")[0].encode(), False, "altered"),
+        (NOTE.replace("palpitations", "palpitatlons").encode(), True, "transcribed"),
+        (b"The note has come.", True, "absent"),
+    ],
+)
+def test_what_was_filed_is_compared_with_the_note(content, came_as_scan, form):
+    assert filed_in(content, NOTE, "scan-1", came_as_scan=came_as_scan).form == form
+
+
+def test_a_scans_page_is_known_in_a_pdf_of_its_own():
+    fax = pdf_of([Scan("Another patient's", "scan-2"), Scan(NOTE, "scan-1")])
+    forms = [filed_in(only_pages(fax, [each]), NOTE, "scan-1", came_as_scan=True).form for each in (0, 1)]
+    assert forms == ["absent", "whole"]
+
+
+def test_the_task_must_stay_open_until_the_note_is_filed():
+    class ClosesEarly(ReferralJob):
+        async def consult_note(self):
+            await self.writer.update(self.chart.task, {"status": "completed"})
+            return await super().consult_note()
+
+    assert "stray-write" in checks(referral(Parts(ClosesEarly)))
