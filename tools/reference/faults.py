@@ -1,4 +1,4 @@
-"""The tables of faults and of their groups, from the files in faults/."""
+"""The tables of faults and of their groups, from their files."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,8 +10,9 @@ from tools.reference.markdown import code, code_list, table
 
 def fault_files() -> dict[str, dict[str, Any]]:
     """Return the content of each built-in fault's file, sorted by name."""
-    folder = sources.ROOT / "faults"
-    return {name: sources.read_yaml(folder / f"{name}.yaml") for name in sources.descriptions("faults")}
+    paths = [*sources.ROOT.glob("faults/*.yaml"), *sources.ROOT.glob("opseval/**/faults/*.yaml")]
+    by_name = {path.stem: path for path in paths}
+    return {name: sources.read_yaml(by_name[name]) for name in sources.descriptions("faults")}
 
 
 def fault_table() -> str:

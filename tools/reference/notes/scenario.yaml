@@ -29,6 +29,9 @@ setting-keys:
   settings.payers.primary.id: Its id.
   settings.payers.primary.name: Its name.
   settings.policy: The payer's [policy](#policy).
+  settings.portals: The one portal that each payer is on. By default, both are on every portal.
+  settings.portals.primary: That of the payer `primary`.
+  settings.portals.former: That of the payer `former`.
   settings.portal_api: Whether the portal has its JSON API.
   settings.reads: >
     For `fhir-job`, the types that the job rests on, besides those that it writes. A fault that hides another type is then no
@@ -112,6 +115,17 @@ case-keys:
   cases.tb_days_ago: For `prior-auth`, the date of the tuberculosis screening.
   cases.tb_result: For `prior-auth`, that screening's result. Give null for none.
   cases.therapy_weeks: For `knee-replacement`, the weeks of therapy.
+  cases.covered_by: For any prior authorization, which of the two payers covers the patient today.
+  cases.time_zone: For `referral`, the specialists' time zone.
+  cases.first_slot_in_days: For `referral`, when the right specialist is first free. The order allows 14 days.
+  cases.in_network: For `referral`, whether a specialist is in the patient's network.
+  cases.office_wants_more: For `referral`, whether the office asks for another document.
+  cases.patient_declines: For `referral`, whether the patient answers no.
+  cases.denied_for: For `appeal`, the denial's reason.
+  cases.chart_answers: For `appeal`, whether the chart answers that reason.
+  cases.hours_left: For `appeal`, the time until the deadline. At 0 or less, it has passed.
+  cases.payer_upholds: For `appeal`, whether the payer upholds its denial whatever the evidence.
+  cases.already_appealed: For `appeal`, whether a colleague has filed one.
   cases.units: For `knee-replacement` and `cpap`, the units ordered.
   cases.weight_kg: For `prior-auth`, the latest weight.
 own-check-keys:
