@@ -31,7 +31,7 @@ class _KnownSystems(Mapping[str, type[System]]):
         if name == MODEL:
             return AnyModelSystem
         path = files.catalogue("system").get(name)
-        return load_system(path) if path else registry().systems.get(name) or _seen[name]
+        return load_system(path) if path else _seen.get(name) or registry().systems[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._names()

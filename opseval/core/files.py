@@ -107,6 +107,13 @@ def built_in(kind: str) -> dict[str, Path]:
     )
 
 
+def as_built_in(kind: str, name: str) -> str:
+    """Returns a name as opseval's own files mean it: the path of a file that yields it, or else the name."""
+    yielding = (each.folder for each in registry().plugins if each.folder and each.yields_names)
+    paths = (named(each / folders()[kind]).get(name) for each in yielding)
+    return str(next(filter(None, paths), name))
+
+
 def is_path(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 

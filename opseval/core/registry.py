@@ -158,11 +158,20 @@ def _by_name(kind: str, named: Iterable[tuple[str, Value]]) -> dict[str, Value]:
     return found
 
 
+def registry_for(path: Path | None) -> Registry:
+    """Returns what the names in a file mean. In one of opseval's own, they never mean a user's plug-in."""
+    return _bundled() if path and PACKAGE.resolve() in path.resolve().parents else registry()
+
+
+@cache
+def _bundled() -> Registry:
+    # They are found by their files, so that a checkout works without being installed again.
+    paths = (path for pattern in BUNDLED for path in sorted(PACKAGE.glob(pattern)))
+    return Registry(_load(".".join(each.relative_to(PACKAGE.parent).with_suffix("").parts)) for each in paths)
+
+
 def _plugins() -> Iterator[Plugin]:
-    # The bundled ones are found by their files, so that a checkout works without being installed again.
-    for pattern in BUNDLED:
-        for path in sorted(PACKAGE.glob(pattern)):
-            yield _load(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
+    yield from _bundled().plugins
     for entry_point in sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda each: each.name):
         yield _load(entry_point.value)
     for module, folder in _project_modules.items():

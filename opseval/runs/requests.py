@@ -139,6 +139,8 @@ def _scenarios(scoreboard: Scoreboard) -> Iterator[Scenario]:
     for number, row in enumerate(scoreboard.rows):
         try:
             name = str(scoreboard.path.parent / row.name) if files.is_path(row.name) else row.name
+            if scoreboard.path in files.built_in("scoreboard").values():
+                name = files.as_built_in("scenario", name)
             path = files.find("scenario", name).resolve()
             if path not in by_path:
                 if any(each.name == path.stem.lower() for each in by_path.values()):

@@ -200,8 +200,12 @@ def _cases() -> Iterator[tuple[str, str]]:
     return ((scenario.name, case) for scenario in reference_scenarios() for case in scenario.cases)
 
 
-_scenario = cache(load_scenario)
 _profile = cache(load_profile)
+
+
+@cache
+def _scenario(name: str) -> Scenario:
+    return load_scenario(files.as_built_in("scenario", name))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from opseval.core import files
 from opseval.core.errors import UsageError
-from opseval.core.registry import registry
+from opseval.core.registry import registry, registry_for
 from opseval.workflows.scenario import Scenario, ScenarioFile, ScenarioSource
 
 
@@ -15,9 +15,10 @@ def load_scenario(name: str) -> Scenario:
     ):  # its key may be misspelt, which is the better clue
         widest_type = max(file_types(), key=lambda each: len(each.model_fields))
         document.parse(widest_type, document.data)
-    listed = [name for name, each in registry().workflows.items() if each.is_listed]
+    workflows = registry_for(path).workflows
+    listed = [name for name, each in workflows.items() if each.is_listed]
     chosen = document.choose("workflow", document.data["workflow"], listed, ("workflow",))
-    workflow = registry().workflows[chosen]
+    workflow = workflows[chosen]
     return (workflow.scenario_type or Scenario).read(path.stem.lower(), workflow, document, None)
 
 

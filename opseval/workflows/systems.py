@@ -7,7 +7,7 @@ from typing import Any
 from opseval.core import files
 from opseval.core.described_systems import load_system, restore_system, system_files
 from opseval.core.errors import UsageError
-from opseval.core.registry import registry
+from opseval.core.registry import registry_for
 from opseval.core.system import System
 from opseval.workflows.workflow import Workflow
 
@@ -19,7 +19,7 @@ def systems_of(
     stored: Mapping[str, Mapping[str, Any]],
 ) -> dict[str, type[System]]:
     """Returns the systems that a scenario's file offers, by name. `stored` has a stored run's."""
-    built_in = registry().systems
+    built_in = registry_for(next(iter(document.paths), None)).systems
     described = system_files(document.paths[0]) if document.paths else {}
     fitting = [name for name, each in built_in.items() if issubclass(workflow.world_type, each.world_type)]
     known = [*(fitting if workflow.instruction else workflow.needs), *described, *stored]

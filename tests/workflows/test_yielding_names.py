@@ -1,5 +1,6 @@
 """A project that already uses the name of a newer built-in thing keeps its own."""
 
+import json
 import shutil
 
 import pytest
@@ -17,6 +18,7 @@ def test_a_projects_own_system_called_fax_is_the_one_that_its_scenario_gets(proj
     assert cli("scenario", "referral", "--case", "booked", *MEMORY).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_plugin_keeps_the_names_of_its_workflow_and_its_files(project, tmp_path):
     folder = shutil.copytree(ROOT / "examples/plugin/opseval_pharmacy", tmp_path / "opseval_pharmacy")
     source = folder / "__init__.py"
@@ -27,3 +29,13 @@ def test_a_plugin_keeps_the_names_of_its_workflow_and_its_files(project, tmp_pat
     project("opseval.toml", 'plugins = ["opseval_pharmacy"]')
     failed = cli("scenario", "referral", "--faults", "slot-taken", "--agent", "naive", *MEMORY)
     assert (failed.returncode, "duplicate-refill" in failed.stdout) == (1, True)
+    assert cli("list", "scenarios").returncode == 0
+
+
+@pytest.mark.slow
+def test_the_nightly_scoreboard_keeps_its_own_scenarios(project):
+    project("scenarios/referral.yaml", "extends: prior-auth")
+    gate = cli("gate", "nightly", "--case", "booked", "--trials", 1, "--faults", "none", "--json", *MEMORY)
+    assert [(each["case"], each["verdict"]) for each in json.loads(gate.stdout)["trials"]] == [
+        ("booked", "pass")
+    ]

@@ -8,6 +8,7 @@ from functools import cache
 
 from opseval.agents import attach
 from opseval.agents.base import Agent
+from opseval.core import files
 from opseval.core.cells import CLEAN
 from opseval.engine.plan import Conditions, PlannedTrial
 from opseval.engine.trial import TrialRun, run_trial
@@ -17,6 +18,7 @@ from opseval.health.changes.falsified import falsified
 from opseval.health.changes.harmless import harmless
 from opseval.health.changes.leaked import leaks
 from opseval.self_test.changes import ChangeResult
+from opseval.workflows.scenario import Scenario
 from opseval.workflows.scenario_file import load_scenario
 
 SALT = "changes"  # so that a changed trial has the ids of the one that it was made from
@@ -103,4 +105,6 @@ def _run(agent: Agent, scenario: str, case: str, now: datetime) -> TrialRun:
     return asyncio.run(run_trial(planned, agent, Conditions(now), None, SALT))
 
 
-_scenario = cache(load_scenario)
+@cache
+def _scenario(name: str) -> Scenario:
+    return load_scenario(files.as_built_in("scenario", name))
