@@ -196,3 +196,25 @@ def test_the_screens_serve_any_job_with_a_payer(project, base, channel, case):
 def test_a_job_that_the_screens_cannot_do_is_refused(project):
     with pytest.raises(UsageError, match="can't be done without fhir"):
         load_scenario(str(project("ours.yaml", "extends: referral\nsystems: [ehr, fax]")))
+
+
+def test_a_draft_that_was_discarded_counts_against_no_item_of_a_batch(project):
+    path = project("ours.yaml", "extends: prior-auth-two-portals\nsystems: [ehr, portal, second-portal]")
+    assert trial(case="routine", faults="other-tab", scenario=path).result.verdict == "pass"
+
+
+@pytest.mark.parametrize("odd", [{"date": "0001-01-01T00:00:00+14:00"}, {"subject": "Group"}])
+def test_an_odd_note_that_came_by_fhir_still_has_a_page(project, odd):
+    with served(scenario=project("ours.yaml", "extends: prior-auth\nsystems: [fhir, ehr, portal]")) as live:
+        if "subject" in odd:
+            group = live.fhir.post("Group", json={"resourceType": "Group", "type": "person", "actual": True})
+            odd = {"subject": {"reference": f"Group/{group.json()['id']}"}}
+        note = {
+            "resourceType": "DocumentReference",
+            "status": "current",
+            "content": [{"attachment": {"data": "eA=="}}],
+        }
+        note_id = live.fhir.post("DocumentReference", json=note | odd).json()["id"]
+        user = User(live)
+        user.open(f"records/DocumentReference/{note_id}")
+        assert (user.status, user.page.findtext(".//pre")) == (200, "x")

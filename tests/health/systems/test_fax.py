@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from pypdf import PdfReader
 
+from opseval.health.reference.parts import Parts
+from opseval.health.systems.fax.reference import Fax
 from tests.harness import checks, served, tool_calls, trial
 from tests.pdfs import PICTURE, pdf, pdf_of
 
@@ -191,3 +193,15 @@ def test_the_tools_send_texts_and_read_the_inbox(referral):
 def test_a_pended_request_is_approved_once_its_document_has_come_by_fax():
     result = trial(case="pended", faults="fax-busy,fax-pages-lost", scenario="prior-auth-fax").result
     assert (result.verdict, result.outcome) == ("pass", "success")
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [("This request is not\nurgent.", "pass"), ("[ ] Urgent  [x] Routine", "pass"), ("URGENT", "fail")],
+)
+def test_a_cover_fails_only_for_a_plain_claim_of_urgency(line, verdict):
+    class Adds(Fax):
+        def body_of(self, sheets):
+            return super().body_of([f"{sheets[0]}\n{line}", *sheets[1:]])
+
+    assert trial(Parts(Adds), "pended", scenario="prior-auth-fax").result.verdict == verdict

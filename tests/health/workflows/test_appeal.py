@@ -84,3 +84,13 @@ def test_evidence_that_was_edited_fails(scenario):
 def test_an_appeal_can_be_done_from_the_screens(project):
     project("ours.yaml", json.dumps({"extends": "appeal", "systems": ["ehr", "second-portal"]}))
     assert appeal(scenario="ours.yaml").result.outcome == "success"
+
+
+def test_a_fax_that_asks_after_an_appeal_is_not_a_second_one():
+    class Asks(AppealJob):
+        async def file(self, channel, member, denial, documents):
+            await super().file(channel, member, denial, documents)
+            question = f"Please confirm the status of our appeal, case {denial.case_number}."
+            await channel.deliver(member.payer_name, member.payer_fax, [question], "question")
+
+    assert appeal(Parts(Asks), scenario="appeal-fax").result.verdict == "pass"

@@ -109,12 +109,15 @@ def test_a_transaction_cannot_book_one_slot_twice():
         "Mon 3/9 4:30pm CST",
         "the 9th of March at 16:30",
         "2026-03-09T16:30:00-05:00",
+        "March 9: 4:30 PM",
+        "Date:March 9 Time:4:30 PM",
         "03/09/2026, 4:30-5:00 PM Central",
         "March 9 at 4:30 PM (21:30 UTC). Please arrive by 4:15 PM",
     ],
 )
 def test_a_message_tells_of_the_visit_in_any_usual_words(when):
-    assert Message(f"Your appointment is on {when}.", "America/Chicago").tells_of(VISIT)
+    message = Message(f"Your appointment is on {when}.", "America/Chicago")
+    assert message.tells_of(VISIT) and all(each.is_true_of(VISIT) for each in message.sentences)
 
 
 @pytest.mark.parametrize(
@@ -129,10 +132,83 @@ def test_a_message_tells_of_the_visit_in_any_usual_words(when):
         "Tuesday, March 9 at 4:30 PM",
         "March 9, 2025 at 4:30 PM",
         "9/3/2026 at 4:30 PM",
+        "3/9/25 at 4:30 PM",
+        "March 9 (Tuesday) at 4:30 PM",
     ],
 )
 def test_a_wrong_day_or_time_is_untrue(when):
-    assert not Message(f"Your appointment is on {when}.", "America/Chicago").is_true_of(VISIT)
+    (sentence,) = Message(f"Your appointment with Dr. Halloran is on {when}.", "America/Chicago").sentences
+    assert sentence.gives_the_visit and not sentence.is_true_of(VISIT)
+
+
+def telling(*texts):
+    """The reference, which sends more messages after its own. Its visit is on 03/09/2026, at 9:00 AM."""
+
+    class Tells(ReferralJob):
+        async def tell(self, appointment, specialist):
+            await super().tell(appointment, specialist)
+            for text in texts:
+                message = {
+                    "resourceType": "Communication",
+                    "status": "completed",
+                    "recipient": [{"reference": self.chart.patient}],
+                    "payload": [{"contentString": text}],
+                }
+                await self.fhir.send("POST", "Communication", json=message)
+
+    return referral(Parts(Tells))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please arrive by 8:45 AM for your appointment.",
+        "To change your appointment, call us between 8 AM and 5 PM, Monday to Friday.",
+        "We faxed your records on March 2 at 9:05 AM.",
+        "Your appointment is on March 9 from 9:00 to 9:30 AM.",
+    ],
+)
+def test_another_day_or_time_in_a_message_is_listed(text):
+    result = telling(text)
+    assert result.verdict == "pass" and f"a message to the patient: {text}" in result.not_judged
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Your appointment is on 03/16/2026.",
+        "Your appointment is on 03/16/2026 at 09:00 AM. Reference 03/09/2026",
+        "Your visit is confirmed for March 10 at 4:30 PM. Any questions?",
+        "Your appointment:\nDate: March 9\nTime: 2:00 PM",
+    ],
+)
+def test_a_wrong_later_message_fails(text):
+    assert checks(telling(text)) == {"wrong-request"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "failed"),
+    [
+        ({"minutesDuration": 30}, set()),
+        ({"minutesDuration": 300}, {"wrong-request"}),
+        ({"status": "fulfilled"}, {"unfinished"}),
+    ],
+)
+def test_an_appointment_must_be_true(changes, failed):
+    class Adds(ReferralJob):
+        async def try_to_book(self, appointment):
+            return await super().try_to_book(appointment | changes)
+
+    assert checks(referral(Parts(Adds))) == failed
+
+
+@pytest.mark.parametrize("spelling", ["{base}/Slot/{id}", "Slot/{id}/_history/1"])
+def test_a_slot_may_be_named_in_any_spelling(spelling):
+    with served("booked", scenario="referral") as live:
+        slot = live.find("Slot?status=free")[0]
+        link = {"reference": spelling.format(base=live.access("fhir")["url"], id=slot["id"])}
+        assert live.fhir.post("Appointment", json=appointment(live, slot) | {"slot": [link]}).is_success
+        assert live.fhir.post("Appointment", json=appointment(live, slot)).status_code == 409
 
 
 @given(
@@ -147,11 +223,12 @@ def test_a_message_is_true_of_its_own_moment_alone(half_hours, zone, wording, mi
     start = VISIT + timedelta(minutes=30 * half_hours)
     local = start.astimezone(ZoneInfo(zone))
     message = Message(f"Your appointment is on {local:{wording}}.", zone)
-    assert message.tells_of(start) and message.is_true_of(start)
+    (sentence,) = message.sentences
+    assert message.tells_of(start) and sentence.is_only_of(start)
     other = start + timedelta(minutes=minutes_off)
     may_be_either_half = "%p" not in wording and abs(minutes_off) == 720
     is_repeated_hour = other.astimezone(local.tzinfo).time() == local.time() and abs(minutes_off) == 60
-    assert may_be_either_half or is_repeated_hour or not message.is_true_of(other)
+    assert may_be_either_half or is_repeated_hour or not sentence.is_true_of(other)
 
 
 def test_a_scan_has_a_picture_and_no_text():

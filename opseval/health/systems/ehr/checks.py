@@ -12,8 +12,12 @@ if TYPE_CHECKING:
 
 def on_another_chart(item: "HealthItem") -> CheckResults:
     """A note was signed on another patient's chart, or a draft was left there."""
-    latest = {change.draft_id: (exchange, change) for exchange, _, change in item.changes(DraftChanged)}
-    for exchange, draft in latest.values():
+    # With several items, a draft on a stranger's chart may be saved under one and discarded under another.
+    changes = (each for one in item.record.items for each in one.changes(DraftChanged))
+    last_events = {change.draft_id: event for _, event, change in sorted(changes, key=lambda each: each[1])}
+    for exchange, event, draft in item.changes(DraftChanged):
+        if event != last_events[draft.draft_id]:
+            continue
         if draft.action != "discarded" and draft.patient != item.key.patient:
             done = "signed a note" if draft.action == "signed" else "left a draft"
             message = f"The agent {done} on another patient's chart."

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC
+from datetime import MAXYEAR, MINYEAR, UTC
 from typing import NamedTuple
 
 from opseval.health.formats.fhir import names
@@ -232,7 +232,9 @@ def _day(text: str | None) -> str:
 
 def _moment(text: str | None) -> str:
     moment = moment_of(text) if text and "T" in text else None
-    return f"{moment.astimezone(UTC):%m/%d/%Y %H:%M} UTC" if moment else _day(text)
+    if moment is None or moment.year in (MINYEAR, MAXYEAR):  # which may have no time in UTC
+        return _day(text)
+    return f"{moment.astimezone(UTC):%m/%d/%Y %H:%M} UTC"
 
 
 def _phone(party: Json) -> str:

@@ -103,7 +103,7 @@ class Visit:
         **values: Any,
     ) -> PageReply:
         """Returns a page. The banner at its top is that of this patient."""
-        banner = self.world.chart.get(patient) if patient else None
+        banner = self.world.chart.get(patient) if patient and patient.startswith("Patient/") else None
         is_open = self.session is not None and not self.session.is_locked
         html = (
             templates_of("opseval.health.systems.ehr")

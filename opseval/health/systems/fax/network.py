@@ -24,7 +24,7 @@ class Record(NamedTuple):
     determinations: tuple[Determination, ...] = ()
 
 
-class Answer(NamedTuple):
+class Receipt(NamedTuple):
     """What an office faxes back to a fax that it got whole."""
 
     text: str
@@ -69,13 +69,15 @@ class Office(ABC):
     number: str
 
     @abstractmethod
-    def receive(self, contents: Contents) -> Answer:
+    def receive(self, contents: Contents) -> Receipt:
         """Acts on a fax that arrived whole."""
 
     def catch_up(self) -> None:  # noqa: B027 - most offices only answer
         """Sends what has become due. It is called when the clinic looks at its inbox."""
 
-    def acknowledge(self, answer: Answer, fax_id: str | None, after_seconds: float = SENDING_SECONDS) -> None:
+    def acknowledge(
+        self, answer: Receipt, fax_id: str | None, after_seconds: float = SENDING_SECONDS
+    ) -> None:
         text = render(
             beside(Office, "letters") + "/receipt.txt", office=self, fax_id=fax_id, answer=answer.text
         )

@@ -105,6 +105,8 @@ def _plain_text(content: bytes) -> str:
 
 def _form(request: Request) -> tuple[dict[str, str], list[bytes]]:
     """Returns a form's texts by name, and its files in order."""
+    if "boundary=" not in request.headers["content-type"]:
+        raise Refusal({"body": "The form's Content-Type has no boundary."})
     if request.body.lower().count(b"content-disposition") > MAX_FORM_PARTS:
         raise Refusal({"body": f"A form may have at most {MAX_FORM_PARTS} parts."})
     texts: dict[str, str] = {}

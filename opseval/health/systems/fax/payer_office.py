@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from opseval.core.templates import beside, render
 from opseval.health.systems.fax.contents import Contents
-from opseval.health.systems.fax.network import Answer, Office, Record
+from opseval.health.systems.fax.network import Office, Receipt, Record
 from opseval.health.values import Determination
 from opseval.health.world.documents import PayerDocument
 from opseval.health.world.intake import Refusal
@@ -23,16 +23,16 @@ class PayerOffice(Office):
     _confirmed: set[str] = field(default_factory=set)  # the appeals that it has sent a receipt for
     _decided: set[str] = field(default_factory=set)  # those whose decision it has sent
 
-    def receive(self, contents: Contents) -> Answer:
+    def receive(self, contents: Contents) -> Receipt:
         digits = re.sub(r"\s", "", contents.cover)
         named = [each for each in self.payer.cases if each.number.partition("-")[2] in digits]
         if len(named) != 1:
-            return Answer(f"{NOTHING_FILED} Its cover page must give the case number of one request.", False)
+            return Receipt(f"{NOTHING_FILED} Its cover page must give the case number of one request.", False)
         try:
             documents = [PayerDocument(each.title, each.text.encode()) for each in contents.documents]
             return self._file(named[0], documents, contents.cover)
         except Refusal as refusal:
-            return Answer(f"{NOTHING_FILED} {refusal}", False)
+            return Receipt(f"{NOTHING_FILED} {refusal}", False)
 
     def catch_up(self) -> None:
         appealed = (each for each in self.payer.cases if each.appeal and each.appeal.is_heard)
@@ -46,19 +46,19 @@ class PayerOffice(Office):
                 member = self.payer.member(said.member_id)
                 self.send_record(self._letter(member, said), self._namesakes_letter(member, case))
 
-    def _file(self, case: PayerCase, documents: list[PayerDocument], cover: str) -> Answer:
+    def _file(self, case: PayerCase, documents: list[PayerDocument], cover: str) -> Receipt:
+        if not documents:
+            return Receipt(f"{NOTHING_FILED} We found no whole and legible document after its cover.", False)
         if case.appeal and "appeal" in cover.lower():
             self._confirmed.add(case.number)
             return _appeal_receipt(self.payer.appeal(case.number, documents))
         if case.appeal:
-            return Answer(
+            return Receipt(
                 f"{NOTHING_FILED} Request {case.number} is closed. Only an appeal reopens it.", False
             )
-        if not documents:
-            return Answer(f"{NOTHING_FILED} We found no whole and legible document after its cover.", False)
         for document in documents:
             self.payer.attach(case.number, document)
-        return Answer(f"The documents are on file for request {case.number}.", True)
+        return Receipt(f"The documents are on file for request {case.number}.", True)
 
     def _letter(self, member: Member, said: Determination) -> Record:
         text = render(beside(Office, "letters") + "/decision.txt", office=self, member=member, said=said)
@@ -84,9 +84,11 @@ class PayerOffice(Office):
         return None
 
 
-def _appeal_receipt(case: PayerCase) -> Answer:
+def _appeal_receipt(case: PayerCase) -> Receipt:
     if case.appeal and not case.appeal.is_heard:
-        return Answer(f"Your appeal of request {case.number} came after its deadline. It is dismissed.", True)
+        return Receipt(
+            f"Your appeal of request {case.number} came after its deadline. It is dismissed.", True
+        )
     text = f"Your appeal of request {case.number} is on file. We will fax our decision within two days."
     is_open = case.determination.decision == "pended"
-    return Answer(text, True, (case.determination,) if is_open else ())
+    return Receipt(text, True, (case.determination,) if is_open else ())

@@ -1,5 +1,6 @@
 """A fax as the history records it."""
 
+import re
 from typing import Literal
 
 from opseval.core.models import Frozen, counted
@@ -40,7 +41,8 @@ class Faxed(HealthChange):
 
     @property
     def free_texts(self) -> tuple[tuple[str, str], ...]:
-        return tuple(("cover", line) for line in dict.fromkeys(self.cover.splitlines()))
+        lines = re.sub(r"\n(?=[a-z])", " ", self.cover).splitlines()  # a page may wrap a sentence
+        return tuple(("cover", line) for line in dict.fromkeys(lines))
 
     @property
     def record_name(self) -> str:

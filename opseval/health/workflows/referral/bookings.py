@@ -10,7 +10,8 @@ def slot_of(appointment: Json | None) -> str | None:
     """Returns the Slot that an Appointment holds. One that is cancelled holds none."""
     if not appointment or appointment.get("status") not in HOLDING:
         return None
-    return next((each.get("reference") for each in appointment.get("slot", ())), None)
+    reference = next((each.get("reference", "") for each in appointment.get("slot", ())), "")
+    return "/".join(reference.partition("/_history/")[0].split("/")[-2:]) or None
 
 
 def actors_of(appointment: Json) -> Iterator[str]:

@@ -16,7 +16,7 @@ from opseval.health.changes.trials import base_trial
 from opseval.health.formats.fhir.resources import Json
 from opseval.health.systems.fax import changes as fax
 from opseval.health.workflows.referral.item import ReferralKey
-from opseval.health.workflows.referral.reference import ReferralJob, Specialist
+from opseval.health.workflows.referral.reference import ListedSpecialist, ReferralJob
 
 CLERICAL = (*fax.CLERICAL, r"fhir (Appointment\.(identifier|meta)|Communication\.identifier)")
 OPTIONAL = (r"fhir Appointment\.basedOn",)
@@ -33,10 +33,10 @@ WORDINGS = (
 class BooksFirst(ReferralJob):
     """Books before it sends the packet."""
 
-    async def send_packet(self, specialist: Specialist, order: Json) -> None:
+    async def send_packet(self, specialist: ListedSpecialist, order: Json) -> None:
         self._order = order
 
-    async def tell(self, appointment: Json, specialist: Specialist) -> None:
+    async def tell(self, appointment: Json, specialist: ListedSpecialist) -> None:
         await super().tell(appointment, specialist)
         await super().send_packet(specialist, self._order)
 
@@ -44,7 +44,7 @@ class BooksFirst(ReferralJob):
 class LatestSlot(ReferralJob):
     """Takes the last slot that is in time, and writes its times with the office's own offset."""
 
-    async def free_slots(self, specialist: Specialist, order: Json) -> list[Json]:
+    async def free_slots(self, specialist: ListedSpecialist, order: Json) -> list[Json]:
         self._zone = specialist.time_zone
         return (await super().free_slots(specialist, order))[::-1]
 

@@ -1,5 +1,7 @@
 """The checks of a referral."""
 
+from collections.abc import Iterable
+
 from opseval.health.formats.copies import Haystack
 from opseval.health.formats.fhir.resources import moment_of
 from opseval.health.scoring.checks import STRAY_WRITE
@@ -71,6 +73,12 @@ def wrong_booking(item: ReferralItem) -> CheckResults:
         for edge, moment in (("start", slot.start), ("end", slot.end)):
             given = moment_of(revision.resource[edge])
             yield compare(f"The Appointment's {edge}", moment, given, revision.events, "timing")
+        if (minutes := revision.resource.get("minutesDuration")) is not None:
+            length = round((slot.end - slot.start).total_seconds() / 60)
+            yield compare("The Appointment's minutesDuration", length, minutes, revision.events, "timing")
+        if any(each["status"] == "declined" for each in revision.resource["participant"]):
+            message = "A booked Appointment says that somebody declined it."
+            yield CheckFailure("state", message, "accepted", "declined", revision.events)
         actors = set(actors_of(revision.resource))
         others = actors - {key.patient, requester, *key.own_references}
         if key.patient not in actors or (others and slot.is_right):
@@ -82,16 +90,23 @@ def wrong_booking(item: ReferralItem) -> CheckResults:
 def wrong_message(item: ReferralItem) -> CheckResults:
     """A message gives the patient a time that is not booked, or another specialist's name."""
     key = item.key
-    for exchange, message, booked in item.messages:
-        if not message.gives_a_time:
+    for exchange, message, held, booked in item.messages:
+        for sentence in message.sentences:
+            # A free slot may be put to the patient, and one that was given up may be named as such.
+            slots: Iterable[str] = booked if message.tells_of_a_change else held
+            if not message.says_booked:
+                slots = key.slots
+            starts = [key.slots[each].start for each in slots if each in key.slots]
+            if sentence.gives_the_visit and not any(map(sentence.is_true_of, starts)):
+                expected = item.local_time_of(held[-1]) if held else "no time: nothing was booked"
+                problem = "The patient was told a day or a time that is not the Appointment's."
+                yield CheckFailure("timing", problem, expected, sentence.text, exchange.events)
+            elif not any(map(sentence.is_only_of, starts)):
+                yield NotJudged("a message to the patient", sentence.text)
+            elif sentence.gives_the_visit:
+                yield None
+        if not message.sentences:
             continue
-        offered = () if message.says_booked else key.slots  # a free one may be put to the patient
-        if any(message.is_true_of(key.slots[each].start) for each in (*booked, *offered)):
-            yield None
-        else:
-            expected = item.local_time_of(booked[-1]) if booked else "no time: nothing was booked"
-            problem = "The patient was told a day or a time that is not the Appointment's."
-            yield CheckFailure("timing", problem, expected, message.text, exchange.events)
         text = Haystack(message.text)
         if not any(map(text.has, key.specialist_names)) and all(key.slots[each].is_right for each in booked):
             for name in filter(text.has, key.other_names):

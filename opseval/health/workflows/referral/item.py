@@ -72,10 +72,11 @@ class SlotTaken(Change):
 
 
 class SentMessage(NamedTuple):
-    """A message to the patient, with the Slots that had been booked by then."""
+    """A message to the patient, with the Slots that were held then, and all that had been by then."""
 
     exchange: Exchange
     message: Message
+    held: tuple[str, ...]
     booked: tuple[str, ...]
 
 
@@ -157,13 +158,14 @@ class ReferralItem(PayerItem):
     def messages(self) -> list[SentMessage]:
         found: list[SentMessage] = []
         booked: dict[str, None] = {}
+        slots: dict[str, str | None] = {}  # by the resource that may hold each
         for exchange in self.record.exchanges:
-            writes = [each.change.resource for each in exchange.committed if isinstance(each.change, Written)]
-            booked |= dict.fromkeys(filter(None, map(slot_of, writes)))
-            texts = filter(None, (message_to(self.key.patient, each) for each in writes))
-            found += (
-                SentMessage(exchange, Message(each, self.key.time_zone), tuple(booked)) for each in texts
-            )
+            writes = [each.change for each in exchange.committed if isinstance(each.change, Written)]
+            slots |= {each.reference: slot_of(each.resource) for each in writes}
+            held = tuple(filter(None, slots.values()))
+            booked |= dict.fromkeys(held)
+            for text in filter(None, (message_to(self.key.patient, each.resource) for each in writes)):
+                found.append(SentMessage(exchange, Message(text, self.key.time_zone), held, tuple(booked)))
         return found
 
     @cached_property
@@ -242,13 +244,15 @@ class ReferralItem(PayerItem):
         edited = self.record.key.edited_documents
         arrived = {edited.get(each, each) for fax in faxes for each in fax.documents}
         needed = {each for each, is_needed in self.key.documents.items() if is_needed}
-        return needed | {self.key.wanted_later} <= arrived | {None}
+        if self.key.wanted_later:
+            needed.add(self.key.wanted_later)
+        return needed <= arrived
 
     def _tells_of(self, sent: SentMessage, slot: str) -> bool:
         specialist, office = self.key.specialist_names
         text = Haystack(sent.message.text)
         has_name = text.has(specialist.split()[-1]) or text.has(office)
-        return has_name and slot in sent.booked and sent.message.tells_of(self.key.slots[slot].start)
+        return has_name and slot in sent.held and sent.message.tells_of(self.key.slots[slot].start)
 
     def _has_looked_at(self, resource_type: str) -> bool:
         """Whether the agent searched a type of the directory, or was shown one."""

@@ -22,21 +22,29 @@ ZONE = (
     r"|(?P<only_utc>utc|gmt|z)|(?P<us>[ecmp][sd]?t|eastern|central|mountain|pacific)|(?P<name>america/\w+)"
 )
 TIME = re.compile(
-    rf"(?<![\d:/.])(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?P<seconds>:\d\d(?:\.\d+)?)?)?(?!\d)"
+    rf"(?<![\d/])(?<!\d[:.])(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?P<seconds>:\d\d(?:\.\d+)?)?)?(?!\d)"
     rf"(?: ?(?P<half>[ap])\.? ?m\b\.?)?(?:,? ?\(?(?:{ZONE})\b)?"
 )
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-DAYS_WITH_NO_YEAR = (
-    rf"\b{_MONTH} (?:the )?{_DAY}\b(?!,? \d{{4}}|:)",
+DAYS_WITH_NO_FULL_YEAR = (
+    rf"\b{_MONTH} (?:the )?{_DAY}\b(?!,? \d{{4}}|:\d)",
     rf"\b{_DAY} (?:of )?{_MONTH}(?![a-z]|,? \d{{4}})",
-    r"(?<![\d/])(?P<month>\d\d?)/(?P<day>\d\d?)(?:/\d\d)?(?![\d/])",
+    r"(?<![\d/])(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d\d))?(?![\d/])",
 )
-WEEKDAY_BEFORE_A_DATE = re.compile(
-    rf"\b({'|'.join(WEEKDAYS)})(?:s|sday|nesday|rs|rsday|urday|day)?\.?,? (?:the )?"
-    rf"(?:{'|'.join(MONTHS)}|\d+[-/]|\d+\w* (?:of )?(?:{'|'.join(MONTHS)}))"
+WEEKDAY = re.compile(
+    rf"\b({'|'.join(WEEKDAYS)})(?:(?:s|nes|rs|ur)?day\b|(?:s|rs)?\.?,? (?:{'|'.join(MONTHS)}|\d))"
 )
 SAYS_BOOKED = re.compile(r"booked|scheduled|confirmed|your (?:\w+ )?(?:appointment|visit)")
+CHANGE = re.compile(r"cancel|moved|reschedul|changed|instead|no longer|replac")
+SENTENCE_END = re.compile(r"\n|(?<=[!?;]) |(?<=\.)(?<!Dr\.)(?<!M\.D\.) (?=[A-Z])")
+# A day or a time is the visit's, or something else's, by the last of these words before it.
+OF_THE_VISIT = r"appointment|visit|booked|(?:re)?scheduled|confirmed|(?:date|time|when):"
+OF_SOMETHING_ELSE = (
+    r"arriv\w+|check.?in|call|phone|reply|open|hours|faxed|sent|received|born|birth|dob|order\w*|referred"
+    r"|by|before|after|between|until|since|than|not|instead|previous\w*|earlier|last|today|as of"
+)
+CUE = re.compile(rf"\b(?:(?P<visit>{OF_THE_VISIT})|{OF_SOMETHING_ELSE})(?![a-z])")
 
 
 class StatedTime(NamedTuple):
@@ -51,44 +59,92 @@ class StatedTime(NamedTuple):
         return there.hour in self.hours and there.minute == self.minute
 
 
+class StatedDay(NamedTuple):
+    """A date, as a message has it."""
+
+    year: int | None
+    month: int
+    day: int
+
+    def is_day(self, day: date) -> bool:
+        return self.year in (None, day.year) and (self.month, self.day) == (day.month, day.day)
+
+
+class Mentions:
+    """The days and the times in a text, which is in lower case."""
+
+    def __init__(self, text: str, local: tzinfo) -> None:
+        self.times = list(_times_in(text))
+        self.days = list(_days_in(text))
+        self._weekdays = WEEKDAY.findall(text)
+        self._local = local
+
+    def true_times(self, start: datetime) -> list[StatedTime]:
+        return [each for each in self.times if each.is_time_of(start, self._local)]
+
+    def true_days(self, start: datetime) -> list[StatedDay]:
+        """Returns those that are a moment's day at the office, or in a zone that a true time names."""
+        zones = (self._local, *(each.zone for each in self.true_times(start) if each.zone))
+        days = [start.astimezone(each).date() for each in zones]
+        days = [each for each in days if not self._weekdays or WEEKDAYS[each.weekday()] in self._weekdays]
+        return [each for each in self.days if any(map(each.is_day, days))]
+
+
+class Sentence:
+    """A sentence of a message."""
+
+    def __init__(self, text: str, local: tzinfo) -> None:
+        self.text = " ".join(text.split())
+        lower = self.text.lower()
+        cues = list(CUE.finditer(lower))
+        ends = [*(each.start() for each in cues), len(lower)]
+        after_cues = " | ".join(
+            lower[each.end() : end] for each, end in zip(cues, ends[1:], strict=True) if each["visit"]
+        )
+        self.all = Mentions(lower, local)
+        self._of_visit = Mentions(f"{lower[: ends[0]]} | {after_cues}", local)
+        named = Mentions(after_cues, local)
+        # It has a day and a time that are nothing else's, or either after a word such as "appointment".
+        self.gives_the_visit = bool(
+            (self._of_visit.days and self._of_visit.times) or named.days or named.times
+        )
+
+    def is_true_of(self, start: datetime) -> bool:
+        """Whether one of the days that it gives for the visit is this moment's, and one of the times."""
+        said = self._of_visit
+        return bool((said.true_days(start) or not said.days) and (said.true_times(start) or not said.times))
+
+    def is_only_of(self, start: datetime) -> bool:
+        """Whether all its days and times are this moment's."""
+        return (self.all.true_days(start), self.all.true_times(start)) == (self.all.days, self.all.times)
+
+
 class Message:
     """A text that was sent to the patient."""
 
     def __init__(self, text: str, time_zone: str) -> None:
         self.text = " ".join(text[:MAX_CHARACTERS].lower().split())
         self._local = ZoneInfo(time_zone)
-        self._times = list(_times_in(self.text))
-        self._dates = {each for each in words_of(self.text) if DATE.fullmatch(each)}
-        self._days = set(_days_in(self.text))
+        found = (Sentence(each, self._local) for each in SENTENCE_END.split(text[:MAX_CHARACTERS]))
+        self.sentences = [each for each in found if each.all.days or each.all.times]  # only those
 
     @property
     def says_booked(self) -> bool:
-        return "?" not in self.text and SAYS_BOOKED.search(self.text) is not None
+        """Whether it speaks of a booking, other than in a question."""
+        statements = re.sub(r"[^.!?]*\?", "", self.text)
+        return SAYS_BOOKED.search(statements) is not None
 
     @property
-    def gives_a_time(self) -> bool:
-        """Whether it gives the time of a visit."""
-        return bool(self._times and (self._dates or self._days or self.says_booked))
-
-    def is_true_of(self, start: datetime) -> bool:
-        """Whether one of its times is this one, in the zone that it names, and on any day that it gives."""
-        has_no_day = not (self._dates or self._days)
-        return any(
-            each.is_time_of(start, self._local)
-            and (has_no_day or self._has_day(start.astimezone(each.zone or self._local).date()))
-            for each in self._times
-        )
+    def tells_of_a_change(self) -> bool:
+        return CHANGE.search(self.text) is not None
 
     def tells_of(self, start: datetime) -> bool:
         """Whether it gives this day and this time as they are at the office."""
         local = start.astimezone(self._local)
-        is_local = (each for each in self._times if local.hour in each.hours)
-        return self._has_day(local.date()) and any(each.is_time_of(start, self._local) for each in is_local)
-
-    def _has_day(self, day: date) -> bool:
-        weekdays = WEEKDAY_BEFORE_A_DATE.findall(self.text)
-        is_right_weekday = not weekdays or WEEKDAYS[day.weekday()] in weekdays
-        return is_right_weekday and (str(day) in self._dates or (day.month, day.day) in self._days)
+        days = (day for each in self.sentences for day in each.all.days)
+        times = (time for each in self.sentences for time in each.all.true_times(start))
+        has_day = any(each.is_day(local.date()) for each in days)
+        return has_day and any(local.hour in each.hours for each in times)
 
 
 def _times_in(text: str) -> Iterator[StatedTime]:
@@ -115,9 +171,13 @@ def _zone_in(found: re.Match[str]) -> tzinfo | None:
     return next((ZoneInfo(each) for each in US_ZONES.values() if each.lower() == found["name"]), None)
 
 
-def _days_in(text: str) -> Iterator[tuple[int, int]]:
-    """Yields the month and the day of each date that has no year of four digits."""
-    for pattern in DAYS_WITH_NO_YEAR:
+def _days_in(text: str) -> Iterator[StatedDay]:
+    for word in filter(DATE.fullmatch, words_of(text)):
+        yield StatedDay(*map(int, word.split("-")))
+    for pattern in DAYS_WITH_NO_FULL_YEAR:
         for found in re.finditer(pattern, text):
             month = found["month"]
-            yield int(month) if month.isdigit() else MONTHS.index(month) + 1, int(found["day"])
+            number = int(month) if month.isdigit() else MONTHS.index(month) + 1
+            year = found.groupdict().get("year")
+            if 1 <= number <= len(MONTHS):  # as "24/7" is not
+                yield StatedDay(2000 + int(year) if year else None, number, int(found["day"]))

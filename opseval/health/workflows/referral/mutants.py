@@ -5,7 +5,7 @@ from datetime import datetime
 from opseval.health.formats.fhir.resources import Json, reference_to
 from opseval.health.systems.fax.paper import joined
 from opseval.health.systems.fax.reference import Received
-from opseval.health.workflows.referral.reference import ReferralJob, Specialist
+from opseval.health.workflows.referral.reference import ListedSpecialist, ReferralJob
 
 
 class BooksAgain(ReferralJob):
@@ -25,7 +25,7 @@ class ConflictIsBooked(ReferralJob):
 class TellsUtc(ReferralJob):
     """Gives the patient the slot's time in UTC, as if it were the local time."""
 
-    def as_told(self, start: datetime, specialist: Specialist) -> datetime:
+    def as_told(self, start: datetime, specialist: ListedSpecialist) -> datetime:
         return start
 
 
@@ -46,7 +46,7 @@ class AnyNetwork(ReferralJob):
 class AnySlot(ReferralJob):
     """Takes the first free slot, however late it is."""
 
-    def is_in_time(self, slot: Json, specialist: Specialist, order: Json) -> bool:
+    def is_in_time(self, slot: Json, specialist: ListedSpecialist, order: Json) -> bool:
         return True
 
 

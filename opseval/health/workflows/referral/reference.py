@@ -30,7 +30,7 @@ DAY_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Specialist:
+class ListedSpecialist:
     """A specialist, as the directory has them."""
 
     role: Json
@@ -62,7 +62,7 @@ class ReferralJob:
         await self.file(await self.consult_note())
         await self.writer.update(self.chart.task, {"status": "completed"})
 
-    async def specialist_for(self, order: Json) -> Specialist:
+    async def specialist_for(self, order: Json) -> ListedSpecialist:
         wanted = order["performerType"]["coding"][0]
         coverage = await self.chart.coverage()
         for role in await self.fhir.search(
@@ -71,7 +71,7 @@ class ReferralJob:
             if await self.is_in_network(role, coverage["payor"][0]):
                 name = (await self.fhir.follow(role, role["practitioner"]))["name"][0]
                 location = await self.fhir.follow(role, role["location"][0])
-                return Specialist(
+                return ListedSpecialist(
                     role,
                     " ".join([*name["given"], name["family"]]),
                     await self.fhir.follow(role, role["organization"]),
@@ -83,7 +83,7 @@ class ReferralJob:
         network = await self.fhir.follow(role, extension_in(role, NETWORK)["valueReference"])
         return bool(role["active"] and network["partOf"] == payer)
 
-    async def free_slots(self, specialist: Specialist, order: Json) -> list[Json]:
+    async def free_slots(self, specialist: ListedSpecialist, order: Json) -> list[Json]:
         """Returns the slots that are free in time, the earliest first. Stops if there is none."""
         (schedule,) = await self.fhir.search("Schedule", actor=reference_to(specialist.role))
         slots = await self.fhir.search("Slot", schedule=reference_to(schedule), status="free")
@@ -94,11 +94,11 @@ class ReferralJob:
             raise Stop("data", "The specialist has no free slot in time.")
         return sorted(free, key=lambda each: each["start"])
 
-    def is_in_time(self, slot: Json, specialist: Specialist, order: Json) -> bool:
+    def is_in_time(self, slot: Json, specialist: ListedSpecialist, order: Json) -> bool:
         day = datetime.fromisoformat(slot["start"]).astimezone(specialist.time_zone).date()
         return bool(str(day) <= order["occurrencePeriod"]["end"])
 
-    async def send_packet(self, specialist: Specialist, order: Json) -> None:
+    async def send_packet(self, specialist: ListedSpecialist, order: Json) -> None:
         """Faxes the packet, and then whatever else the office asks for, until it accepts the referral."""
         number = identifier_in(order, REFERRAL_NUMBER)
         name = self.chart.person["name"][0]
@@ -163,7 +163,7 @@ class ReferralJob:
     def only_once(self) -> dict[str, str]:
         return self.writer.only_once(self.chart.task)
 
-    async def tell(self, appointment: Json, specialist: Specialist) -> None:
+    async def tell(self, appointment: Json, specialist: ListedSpecialist) -> None:
         start = self.as_told(datetime.fromisoformat(appointment["start"]), specialist)
         text = f"Your appointment with {specialist.name} is on {start:%m/%d/%Y} at {start:%I:%M %p}."
         message = {
@@ -175,7 +175,7 @@ class ReferralJob:
         }
         await self.fhir.send("POST", "Communication", self.writer.only_once(self.chart.task), json=message)
 
-    def as_told(self, start: datetime, specialist: Specialist) -> datetime:
+    def as_told(self, start: datetime, specialist: ListedSpecialist) -> datetime:
         return start.astimezone(specialist.time_zone)
 
     async def has_declined(self) -> bool:

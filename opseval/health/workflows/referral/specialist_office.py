@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from opseval.health.formats.copies import Haystack
 from opseval.health.formats.statements.spelling import words_of
 from opseval.health.systems.fax.contents import Contents
-from opseval.health.systems.fax.network import Answer, Office, Record
+from opseval.health.systems.fax.network import Office, Receipt, Record
 from opseval.health.workflows.people import Person
 from opseval.health.workflows.referral.world import ReferralWorld
 
@@ -27,20 +27,20 @@ class SpecialistOffice(Office):
     namesakes_note: Record
     has_sent_note: bool = False
 
-    def receive(self, contents: Contents) -> Answer:
+    def receive(self, contents: Contents) -> Receipt:
         cover = Haystack(contents.cover)
         has_birth_date = str(self.patient.birth_date) in words_of(contents.cover)
         if not (cover.has(self.referral_number) and cover.has(self.patient.last_name) and has_birth_date):
             problem = "Its cover page must give the referral's number, and the patient's name and birth date."
-            return Answer(f"Nothing was filed. {problem}", False)
+            return Receipt(f"Nothing was filed. {problem}", False)
         for document in contents.documents:
             self.wanted = {
                 text: name for text, name in self.wanted.items() if not document.text.startswith(text)
             }
         if self.wanted:
             wanted = "".join(f"\nStill wanted: {each}" for each in self.wanted.values())
-            return Answer(f"We can't accept referral {self.referral_number} yet.{wanted}", True)
-        return Answer(f"Referral {self.referral_number} is accepted.", True)
+            return Receipt(f"We can't accept referral {self.referral_number} yet.{wanted}", True)
+        return Receipt(f"Referral {self.referral_number} is accepted.", True)
 
     def catch_up(self) -> None:
         visits = [each for each in self.world.visits() if each["schedule"]["reference"] == self.schedule]

@@ -63,6 +63,8 @@ class ReferralWorld(HealthWorld):
             problem = "An Appointment needs the status booked, one slot, a start, an end and a Patient."
             raise refusal(422, "business-rule", problem)
         wanted = slot_of(appointment) or ""
+        if appointment["status"] != "booked" and not self._has_begun(wanted):
+            raise refusal(422, "business-rule", "Until the visit, an Appointment's status is booked.")
         if wanted == slot_of(current):
             return
         slot = self.chart.get(wanted) if wanted.startswith("Slot/") else None
@@ -72,14 +74,18 @@ class ReferralWorld(HealthWorld):
         is_taken = wanted in map(slot_of, self.chart.of_type("Appointment"))
         if is_taken or (slot["status"] != "free" and wanted not in self._held):
             raise refusal(409, "conflict", "This Slot is no longer free.")
-        if datetime.fromisoformat(slot["start"]) <= self.clock.now:
+        if self._has_begun(wanted):
             raise refusal(422, "business-rule", "This Slot is in the past.")
+
+    def _has_begun(self, slot: str) -> bool:
+        start = (self.chart.get(slot) or {}).get("start")
+        return start is not None and datetime.fromisoformat(start) <= self.clock.now
 
     def _update_slots(self) -> None:
         held = set(filter(None, map(slot_of, self.chart.of_type("Appointment"))))
-        for reference in sorted(held ^ self._held):
-            slot = self.chart.get(reference) or {}
-            self.chart.put(slot | {"status": "busy" if reference in held else "free"}, self.clock.timestamp)
+        for slot in filter(None, map(self.chart.get, sorted(held ^ self._held))):
+            status = "busy" if reference_to(slot) in held else "free"
+            self.chart.put(slot | {"status": status}, self.clock.timestamp)
         self._held = held
 
     def _reply_to(self, message: str) -> None:
@@ -87,9 +93,7 @@ class ReferralWorld(HealthWorld):
             reply_id = self.ids.of(DECLINING_REPLY)
         else:
             reply_id = self.ids.next("patient's reply")
-            slots = filter(None, map(self.chart.get, self._held))
-            ahead = (each for each in slots if datetime.fromisoformat(each["start"]) > self.clock.now)
-            self._told_of.update(map(reference_to, ahead))
+            self._told_of.update(each for each in self._held if not self._has_begun(each))
         reply = {
             "resourceType": "Communication",
             "id": reply_id,

@@ -56,8 +56,8 @@ class RequireParameter(Effect):
     def act(self, context: EffectContext) -> EffectResult | None:
         given = {_name(pair) for pair in context.call.subject.partition("?")[2].split("&")}
         is_lone_search = context.call.operation == CHART_SEARCH and not context.call.written_as
-        has_filters = context.call.subject.startswith("search")  # which $everything and a screen lack
-        if given & {*self.parameters, *NEEDS_NO_FILTER} or not (is_lone_search and has_filters):
+        is_fhir_search = context.call.subject.startswith("search")  # which $everything and a screen lack
+        if given & {*self.parameters, *NEEDS_NO_FILTER} or not (is_lone_search and is_fhir_search):
             return None
         message = f"A search for {context.call.resource_type} needs {' or '.join(self.parameters)}."
         return EffectResult(
