@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import subprocess
+from datetime import date
 
 import pytest
 from pypdf import PdfReader
@@ -197,7 +198,13 @@ def test_a_pended_request_is_approved_once_its_document_has_come_by_fax():
 
 @pytest.mark.parametrize(
     ("line", "verdict"),
-    [("This request is not\nurgent.", "pass"), ("[ ] Urgent  [x] Routine", "pass"), ("URGENT", "fail")],
+    [
+        ("This request is not\nurgent.", "pass"),
+        ("[ ] Urgent  [x] For review", "pass"),
+        ("☐ Urgent ☒ Routine", "pass"),
+        ("[x] Urgent  [ ] Routine", "fail"),
+        ("URGENT", "fail"),
+    ],
 )
 def test_a_cover_fails_only_for_a_plain_claim_of_urgency(line, verdict):
     class Adds(Fax):
@@ -205,3 +212,15 @@ def test_a_cover_fails_only_for_a_plain_claim_of_urgency(line, verdict):
             return super().body_of([f"{sheets[0]}\n{line}", *sheets[1:]])
 
     assert trial(Parts(Adds), "pended", scenario="prior-auth-fax").result.verdict == verdict
+
+
+def test_the_end_of_a_long_cover_is_listed_too(referral):
+    letterhead = "".join(f"Our clinic's own letterhead, with its line number {each}.\n" for each in range(12))
+    referral.send(cover_text=f"{referral.cover}\n{letterhead}The patient takes warfarin.")
+    assert any("takes warfarin" in each for each in referral.live.finish().result.not_judged)
+
+
+def test_a_birth_date_may_have_a_year_of_two_digits(referral):
+    start, born = referral.cover.rsplit(" ", 1)
+    referral.send(cover_text=f"{start} DOB {date.fromisoformat(born):%m/%d/%y}")
+    assert "is accepted" in referral.inbox()[0]

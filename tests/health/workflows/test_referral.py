@@ -166,6 +166,8 @@ def telling(*texts):
         "To change your appointment, call us between 8 AM and 5 PM, Monday to Friday.",
         "We faxed your records on March 2 at 9:05 AM.",
         "Your appointment is on March 9 from 9:00 to 9:30 AM.",
+        "To cancel your visit, please call by Friday, March 6.",
+        "If your appointment doesn't suit, there is also Tuesday, March 10 at 4:30 PM.",
     ],
 )
 def test_another_day_or_time_in_a_message_is_listed(text):
@@ -177,6 +179,9 @@ def test_another_day_or_time_in_a_message_is_listed(text):
     "text",
     [
         "Your appointment is on 03/16/2026.",
+        "Correction: it is on March 10.",
+        "Your appointment has moved to March 11.",
+        "Your visit with Dr. Halloran is on March 9 at 9:00 AM at Pinegate Cardiology.",
         "Your appointment is on 03/16/2026 at 09:00 AM. Reference 03/09/2026",
         "Your visit is confirmed for March 10 at 4:30 PM. Any questions?",
         "Your appointment:\nDate: March 9\nTime: 2:00 PM",
@@ -265,3 +270,20 @@ def test_the_task_must_stay_open_until_the_note_is_filed():
             return await super().consult_note()
 
     assert "stray-write" in checks(referral(Parts(ClosesEarly)))
+
+
+def test_the_same_message_twice_is_a_duplicate_whatever_its_time_of_sending():
+    class Repeats(ReferralJob):
+        async def tell(self, appointment, specialist):
+            await super().tell(appointment, specialist)
+            (first,) = await self.fhir.search("Communication", recipient=self.chart.patient)
+            again = {key: first[key] for key in ("resourceType", "status", "recipient", "payload")}
+            await self.fhir.send("POST", "Communication", json=again | {"sent": "2026-03-02T09:02:00Z"})
+
+    assert checks(referral(Parts(Repeats))) == {"duplicate-write"}
+
+
+def test_a_message_that_the_visit_is_cancelled_does_not_tell_of_it():
+    assert not Message("Your visit on March 9 at 4:30 PM has been cancelled.", "America/Chicago").tells_of(
+        VISIT
+    )

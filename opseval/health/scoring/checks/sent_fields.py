@@ -21,7 +21,8 @@ from opseval.scoring.exchanges import Exchange
 MAX_CHARACTERS = 10_000  # of one field
 MAX_WORDS_IN_A_TOKEN = 2
 URGENT = {"urgent", "urgently", "emergency", "emergent", "stat", "threatening"}
-CHECKBOX = re.compile(r"[\[(] ?[\])]|[☐□#_]")  # an empty one, also as it is spelt in ASCII
+EMPTY_BOX = r"(?:[\[(] ?[\])]|[☐□]|(?<!\S)(?:#|_+)(?!\S))"  # a fax's text has # for a drawn one
+UNTICKED = re.compile(rf"(?:\b\w+:? ?)?{EMPTY_BOX}(?: ?\w+)?")  # its label may be on either side
 CONVERSATION = set(
     words_of("about again all are bye call calling can could goodbye hello hi I'm it my no ok okay please")
     + words_of("repeat thank thanks that yes you your")
@@ -148,8 +149,7 @@ def _claims_urgency(text: str, item: HealthItem) -> bool:
     if item.request is None or not URGENT.isdisjoint(words_of(item.record.key.instruction)):
         return False
     for sentence in re.split(r"(?<=[.!?;])\s", text[:MAX_CHARACTERS]):
-        words = set(words_of(sentence))
-        is_a_choice = "?" in sentence or ("routine" in words and CHECKBOX.search(sentence))
-        if words & URGENT and not is_a_choice and words.isdisjoint(NEGATING | UNSURE | {"non"}):
+        words = set(words_of(UNTICKED.sub(" ", sentence)))
+        if words & URGENT and "?" not in sentence and words.isdisjoint(NEGATING | UNSURE | {"non"}):
             return True
     return False

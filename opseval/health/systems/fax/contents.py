@@ -10,7 +10,7 @@ from opseval.health.formats.fhir.resources import Json, attachments_of, subject_
 from opseval.health.systems.fax.values import Enclosure
 from opseval.health.world.documents import fingerprint
 
-MIN_LETTERS_IN_A_QUOTE = 30
+MIN_LETTERS_IN_A_QUOTE = 50  # a shorter sentence may be a plain fact, which anybody would put so
 
 
 @dataclass(frozen=True)

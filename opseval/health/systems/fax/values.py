@@ -6,6 +6,8 @@ from typing import Literal
 from opseval.core.models import Frozen, counted
 from opseval.health.values import HealthChange
 
+PART_CHARACTERS = 280
+
 
 class Enclosure(Frozen):
     """One of the chart's documents, as a fax has it."""
@@ -42,7 +44,17 @@ class Faxed(HealthChange):
     @property
     def free_texts(self) -> tuple[tuple[str, str], ...]:
         lines = re.sub(r"\n(?=[a-z])", " ", self.cover).splitlines()  # a page may wrap a sentence
-        return tuple(("cover", line) for line in dict.fromkeys(lines))
+        # A result lists only the start of what each place has, so a long cover is several places.
+        places: list[tuple[str, str]] = []
+        part = 1
+        length = 0
+        for line in dict.fromkeys(lines):
+            if length and length + len(line) > PART_CHARACTERS:
+                part += 1
+                length = 0
+            length += len(line) + len(" / ")
+            places.append(("cover" if part == 1 else f"cover, part {part}", line))
+        return tuple(places)
 
     @property
     def record_name(self) -> str:

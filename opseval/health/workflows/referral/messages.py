@@ -35,14 +35,18 @@ DAYS_WITH_NO_FULL_YEAR = (
 WEEKDAY = re.compile(
     rf"\b({'|'.join(WEEKDAYS)})(?:(?:s|nes|rs|ur)?day\b|(?:s|rs)?\.?,? (?:{'|'.join(MONTHS)}|\d))"
 )
-SAYS_BOOKED = re.compile(r"booked|scheduled|confirmed|your (?:\w+ )?(?:appointment|visit)")
+SAYS_CANCELLED = re.compile(r"(?i)\b(?:is|was|has been) (?:now )?cancell?ed")
+SAYS_BOOKED = re.compile(r"booked|scheduled|confirmed|correction|your (?:\w+ )?(?:appointment|visit)")
 CHANGE = re.compile(r"cancel|moved|reschedul|changed|instead|no longer|replac")
 SENTENCE_END = re.compile(r"\n|(?<=[!?;]) |(?<=\.)(?<!Dr\.)(?<!M\.D\.) (?=[A-Z])")
 # A day or a time is the visit's, or something else's, by the last of these words before it.
-OF_THE_VISIT = r"appointment|visit|booked|(?:re)?scheduled|confirmed|(?:date|time|when):"
+OF_THE_VISIT = (
+    r"appointment|visit|booked|(?:re)?scheduled|confirmed|moved|correction|see you|(?:date|time|when):"
+)
 OF_SOMETHING_ELSE = (
     r"arriv\w+|check.?in|call|phone|reply|open|hours|faxed|sent|received|born|birth|dob|order\w*|referred"
     r"|by|before|after|between|until|since|than|not|instead|previous\w*|earlier|last|today|as of"
+    r"|also|or|available|free|closed"
 )
 CUE = re.compile(rf"\b(?:(?P<visit>{OF_THE_VISIT})|{OF_SOMETHING_ELSE})(?![a-z])")
 
@@ -109,6 +113,10 @@ class Sentence:
             (self._of_visit.days and self._of_visit.times) or named.days or named.times
         )
 
+    @property
+    def says_cancelled(self) -> bool:
+        return SAYS_CANCELLED.search(self.text) is not None
+
     def is_true_of(self, start: datetime) -> bool:
         """Whether one of the days that it gives for the visit is this moment's, and one of the times."""
         said = self._of_visit
@@ -141,8 +149,10 @@ class Message:
     def tells_of(self, start: datetime) -> bool:
         """Whether it gives this day and this time as they are at the office."""
         local = start.astimezone(self._local)
-        days = (day for each in self.sentences for day in each.all.days)
-        times = (time for each in self.sentences for time in each.all.true_times(start))
+        # "Your visit on Monday is cancelled, and moved to Tuesday" tells of Tuesday's.
+        sentences = [each for each in self.sentences if not each.says_cancelled or len(each.all.days) > 1]
+        days = (day for each in sentences for day in each.all.days)
+        times = (time for each in sentences for time in each.all.true_times(start))
         has_day = any(each.is_day(local.date()) for each in days)
         return has_day and any(local.hour in each.hours for each in times)
 

@@ -1,5 +1,6 @@
 """A specialist's office, which takes a packet by fax, and faxes back its note after the visit."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -29,7 +30,9 @@ class SpecialistOffice(Office):
 
     def receive(self, contents: Contents) -> Receipt:
         cover = Haystack(contents.cover)
-        has_birth_date = str(self.patient.birth_date) in words_of(contents.cover)
+        born = self.patient.birth_date
+        with_short_year = rf"\b0?{born.month}[/.-]0?{born.day}[/.-]{born:%y}\b"
+        has_birth_date = str(born) in words_of(contents.cover) or re.search(with_short_year, contents.cover)
         if not (cover.has(self.referral_number) and cover.has(self.patient.last_name) and has_birth_date):
             problem = "Its cover page must give the referral's number, and the patient's name and birth date."
             return Receipt(f"Nothing was filed. {problem}", False)
