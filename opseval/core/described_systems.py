@@ -53,7 +53,7 @@ def system_files(beside: Path | None = None) -> dict[str, Path]:
     """Returns the files that describe systems, by name. `beside` is a scenario's file in any project."""
     nearby = files.named(beside.absolute().parent.parent / FOLDER) if beside else {}
     found = files.built_in("system") | nearby | files.named(FOLDER)
-    taken = found.keys() & registry().systems.keys()
+    taken = found.keys() & (registry().systems.keys() - registry().reserved_systems)
     if taken and beside in files.built_in("scenario").values():  # which means the plug-ins' own systems
         return {name: path for name, path in found.items() if name not in taken}
     return found
