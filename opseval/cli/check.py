@@ -78,7 +78,7 @@ def _self_test(full: bool, now: str | None, as_json: bool) -> int:
             advance = functools.partial(progress.advance, "Self-test")
             broken = trials.broken_trials(planned, started, advance)
             tried = trials.on_every_core(try_change, changes, started, advance)
-        unwitnessed = [name for name, each in trials.single_faults().items() if not each]
+        unwitnessed = trials.unwitnessed_faults()
         result = summarize(planned, broken, unwitnessed, list(zip(changes, tried, strict=True)))
     if as_json:
         print_json(result)

@@ -17,6 +17,7 @@ AnyRuling = Annotated[SerializeAsAny[Ruling], BeforeValidator(Ruling.restore)]
 # How far a fault stands in the agent's way: not at all, since there is a way round; until a later try;
 # for good, which the agent learns only by trying; or for good, and it says so.
 Bars = Literal["nothing", "for-now", "for-good", "openly"]
+AGENT = "agent"  # as a speaker
 
 
 class BaseEvent(Frozen):
@@ -138,6 +139,32 @@ class Judged(BaseEvent):
     reason: str = ""
 
 
+class SpokenLine(Frozen):
+    """One turn of a conversation."""
+
+    seconds: float  # into its sound
+    speaker: str  # AGENT, whose words are only as they were recognized, or the other party
+    text: str
+    delay_seconds: float | None = None  # since the turn that it answers. Below 0, it talked over that.
+
+
+class Spoken(BaseEvent):
+    """A conversation with sound ended. What it did is in the requests that its turns made."""
+
+    kind: Literal["spoken"] = "spoken"
+    system: str
+    subject: str
+    length_seconds: float
+    lines: tuple[SpokenLine, ...]
+    problems: tuple[str, ...] = ()  # with the agent's connection. They are listed as not judged.
+    mp3_base64: str = ""
+
+    @property
+    def agents_delays_seconds(self) -> list[float]:
+        delays = (each.delay_seconds for each in self.lines if each.speaker == AGENT)
+        return [each for each in delays if each is not None and each >= 0]
+
+
 class Waited(BaseEvent):
     """The agent waited on the world's clock."""
 
@@ -190,5 +217,18 @@ class Ended(BaseEvent):
     is_model_proxied: bool = Field(False, exclude_if=lambda is_so: not is_so)
 
 
-Event = Sent | Injected | Committed | Noted | Shown | Answered | Waited | Logged | Reported | Ended | Judged
+Event = (
+    Sent
+    | Injected
+    | Committed
+    | Noted
+    | Shown
+    | Answered
+    | Spoken
+    | Waited
+    | Logged
+    | Reported
+    | Ended
+    | Judged
+)
 History = tuple[Event, ...]

@@ -1,7 +1,7 @@
 """A system: a simulated service that the agent reaches through the proxy."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +61,20 @@ class ShownRecord(NamedTuple):
     content_of: str | None  # the record whose content it gives. None if it is cut down or masked.
 
 
+@dataclass(frozen=True)
+class TrialLink:
+    """What a system needs in order to work between the agent's requests, as it does during a phone call."""
+
+    # Sends the system a request for the agent. It meets faults and is recorded, as one of the agent's own is.
+    send: Callable[[Request], Awaitable[Reply | None]]
+    notify: Callable[[Notice], None]
+    record: Callable[..., object]  # an event's class, and its fields
+    note_lag: Callable[[float], None]  # that opseval has kept the agent waiting for these seconds
+    fail: Callable[[Exception], None]  # ends the trial with opseval's own error
+    is_on_sockets: bool
+    is_agent_built_in: bool
+
+
 class System(ABC):
     """A simulated service in one trial's world. Its part of the handbook is the `handbook.md` beside it."""
 
@@ -102,6 +116,10 @@ class System(ABC):
     def access(self) -> dict[str, Any]:
         """Returns its entry under `systems` in the task."""
         return {"url": self.url}
+
+    def running(self, link: TrialLink) -> AbstractAsyncContextManager[None]:
+        """Returns a block that starts before the agent does, and must end before the trial is scored."""
+        return nullcontext()
 
     def issue_secret(self) -> str:
         """Returns a new secret for `access`. The store holds only its label, and a leak of it is found."""

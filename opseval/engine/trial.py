@@ -136,6 +136,11 @@ class _TrialRunner:
                     makers = staged.systems
                 makers = {**makers, **await self._model_maker(trial, while_serving)}
                 context = self._agent_context(trial, makers, while_serving)
+                await while_serving.enter_async_context(
+                    context.endpoint.running_systems(
+                        is_on_sockets=self.listener is not None, is_agent_built_in=self.agent.is_built_in
+                    )
+                )
                 self._serve(trial, context.endpoint, own_listeners, while_serving)
                 end = await supervise(
                     self.agent, context, trial.agent_task, self.conditions.time_limit_seconds

@@ -2,7 +2,10 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -12,10 +15,12 @@ from opseval.core.http import Reply, Request
 from opseval.core.models import first_problem
 from opseval.core.operations import MODEL
 from opseval.core.recorder import Recorder
+from opseval.core.system import TrialLink
 from opseval.core.task import Item, MalformedReport, Task, WaitRequest
 from opseval.proxy.content_coding import decoded
 from opseval.proxy.inbox import NotFinal, Reader, ReportInbox
 from opseval.proxy.json_size import parsed_bytes
+from opseval.proxy.memory import VirtualClient
 from opseval.proxy.meter import HEADER_BYTES, TrialMeter, current_meter
 from opseval.proxy.meter import TrafficLimitExceeded as TrafficLimitExceeded
 from opseval.proxy.proxy import Proxy
@@ -26,6 +31,7 @@ from opseval.proxy.wire import Handler, WaitingClient, problem, shift
 MAX_REQUESTS = 5000
 QUIET_SECONDS = 0.3
 MAX_SETTLING_SECONDS = 10
+OWN_TIMEOUT_SECONDS = 30  # of a request that a system sends for the agent
 
 
 class TrialEndpoint:
@@ -66,6 +72,29 @@ class TrialEndpoint:
             self._toolboxes[url] = Toolbox(inbox, self._proxy.systems, self.handle, self._clock)
         return self._toolboxes[url]
 
+    @asynccontextmanager
+    async def running_systems(self, *, is_on_sockets: bool, is_agent_built_in: bool) -> AsyncIterator[None]:
+        """Lets each system work by itself, for as long as the block lasts."""
+        notifier = self._proxy.notifier
+        assert notifier
+        async with AsyncExitStack() as stack:
+            for name, system in self._proxy.systems.items():
+                link = TrialLink(
+                    send=partial(self._send_for_agent, name),
+                    notify=partial(notifier.schedule, system, item=None),
+                    record=self._recorder.add,
+                    note_lag=self.note_lag,
+                    fail=self._end_early,
+                    is_on_sockets=is_on_sockets,
+                    is_agent_built_in=is_agent_built_in,
+                )
+                await stack.enter_async_context(system.running(link))
+            yield
+
+    async def _send_for_agent(self, system: str, request: Request) -> Reply | None:
+        client = VirtualClient(self._clock, OWN_TIMEOUT_SECONDS, OWN_TIMEOUT_SECONDS)
+        return await self.handle(replace(request, path=f"/{system}{request.path}"), client)
+
     async def quiet(self) -> None:
         """Waits for an agent that can't be killed to stop sending, so that its trial has all that it did."""
         for _ in range(round(MAX_SETTLING_SECONDS / QUIET_SECONDS)):
@@ -74,9 +103,9 @@ class TrialEndpoint:
             if self._requests == before:
                 return
 
-    def note_lag(self) -> None:
+    def note_lag(self, seconds: float = 0) -> None:
         """Keeps opseval's worst lag so far, and the number of events before it first lagged."""
-        seconds = self.lag()
+        seconds = max(seconds, self.lag())
         if seconds and not self.worst_lag_seconds:
             self.events_before_lag = len(self._recorder.history)
         self.worst_lag_seconds = max(self.worst_lag_seconds, seconds)

@@ -1,5 +1,7 @@
 """One line for each event of a history."""
 
+from statistics import median
+
 from opseval.core.events import (
     Answered,
     Committed,
@@ -12,6 +14,7 @@ from opseval.core.events import (
     Reported,
     Sent,
     Shown,
+    Spoken,
     Waited,
 )
 
@@ -37,6 +40,8 @@ def describe(event: Event) -> str:
             return (event.outage or event.said or f"status {event.status}") + tokens
         case Judged():
             return f"{event.check}, by {event.model}: {'holds' if event.holds else 'fails'}. {event.reason}"
+        case Spoken():
+            return f"{event.subject}, {event.length_seconds:.0f} s. {delay_in_answering(event)}"
         case Waited():
             return f"{event.wait_seconds:g} s"
         case Logged():
@@ -49,6 +54,14 @@ def describe(event: Event) -> str:
             return "; ".join(", ".join(words) for words in said) or "no items"
         case Ended():
             return event.crash or "the agent finished"
+
+
+def delay_in_answering(spoken: Spoken) -> str:
+    """Returns a sentence on how long the agent took to answer."""
+    delays = spoken.agents_delays_seconds
+    if not delays:
+        return "The agent waited for the end of no turn."
+    return f"The agent answered after {median(delays):.1f} s at the median, and {max(delays):.1f} s at most."
 
 
 def _shown(shown: Shown) -> str:

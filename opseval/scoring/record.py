@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
-from opseval.core.events import Answered, Ended, History, Injected, Judged, Logged, Reported, Shown
+from opseval.core.events import Answered, Ended, History, Injected, Judged, Logged, Reported, Shown, Spoken
 from opseval.core.keys import AnswerKey, ItemKey
 from opseval.core.operations import MODEL
 from opseval.core.results import Finding
@@ -39,6 +39,7 @@ class TrialRecord:
         is_proxied = self.ended.is_model_proxied
         self.model_calls = [each for each in exchanges if is_proxied and each.sent.system == MODEL]
         self.answers = [event for event in history if isinstance(event, Answered)]
+        self.spoken = [event for event in history if isinstance(event, Spoken)]
         self.judgements = {event.check: event for event in history if isinstance(event, Judged)}
         exchanges = [each for each in exchanges if not (is_proxied and each.sent.system == MODEL)]
         self.exchanges = [each for each in exchanges if not each.sent.to_agent]

@@ -36,6 +36,8 @@ def score(record: TrialRecord, checks: Sequence[Check], faults: Sequence[str]) -
         return Score(verdict="error", usage=usage, error=outage)
     noted = (each for exchange in (*record.exchanges, *record.notices) for each in exchange.noted)
     not_judged = [*(NotJudged(each.place, each.text) for each in noted), *not_judged, *unseen(record)]
+    for spoken in record.spoken:
+        not_judged += (NotJudged(f"{spoken.system} call", problem) for problem in spoken.problems)
     if record.ended.is_shortened:
         not_judged.insert(0, NotJudged("requests", "the long ones were cut short, after a limit was passed"))
     passed = all(value in (1, None) for axis, value in axes.items() if axis != "efficiency")

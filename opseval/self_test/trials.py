@@ -87,6 +87,14 @@ def single_faults() -> dict[str, Witness | None]:
     return {name: witness for name, witness in singles.items() if not _faults(name)[0].needs_model}
 
 
+def unwitnessed_faults() -> list[str]:
+    """Returns the built-in faults that could have a witness, and have none."""
+    lacking = (name for name, witness in single_faults().items() if not witness)
+    return [
+        name for name in lacking if any(each.effect.can_have_witness for each in _faults(name)[0].injections)
+    ]
+
+
 def quick_trials() -> Iterator[SelfTestTrial]:
     """Yields the trials of `opseval check`: each witness, and each case with no faults."""
     proved: set[str] = set()

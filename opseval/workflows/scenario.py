@@ -17,6 +17,7 @@ from opseval.core.extensible import Extensible
 from opseval.core.ids import Ids
 from opseval.core.keys import AnswerKey, Budgets
 from opseval.core.models import Frozen, Names, digest, split_names
+from opseval.core.registry import registry
 from opseval.core.results import Score
 from opseval.core.spelt_numbers import with_text_as_text
 from opseval.core.system import System
@@ -269,21 +270,32 @@ class Scenario:
         ]
 
     def offering(self, systems: str | None) -> Self:
-        """Returns it with only these channels: its own, or any that a file describes.
+        """Returns it with only these channels: its own, a stand-in for one, or any that a file describes.
 
         The systems that its workflow needs always stay, as does a described one that is no channel.
         """
         if systems is None:
             return self
         described = described_for(self.workflow)
-        known = [*self.systems, *described]
+        stand_ins = {
+            name: each
+            for name, each in registry().systems.items()
+            if each.is_channel
+            and name not in described
+            and not set(each.stands_in_for).isdisjoint(self.systems)
+        }
+        known = [*self.systems, *described, *stand_ins]
         named = [choose("system for this scenario", each, known) for each in split_names(systems)]
         kept = {
             name: each
             for name, each in self.system_types.items()
             if name in (*self.needed_systems, *named) or (each.source and not each.is_channel)
         }
-        added = {name: load_fitting(described[name], self.workflow) for name in named if name not in kept}
+        added = {
+            name: stand_ins.get(name) or load_fitting(described[name], self.workflow)
+            for name in named
+            if name not in kept
+        }
         return replace(self, system_types=kept | added)
 
     def without_own_checks(self) -> Self:

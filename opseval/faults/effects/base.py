@@ -104,6 +104,11 @@ class Effect(Frozen):
         return False
 
     @property
+    def can_have_witness(self) -> bool:
+        """Whether a built-in agent could notice it."""
+        return True
+
+    @property
     def prepared_system(self) -> str | None:
         """The system that shows what `prepare` changed."""
         return None

@@ -26,7 +26,7 @@ from opseval.runs.stored import Run
 
 MAX_ROWS = 200
 CHUNK = 50  # trials whose details are packed together
-SCRIPTS = ("elements", "address", "source", "search", "list", "picture", "timeline", "trial", "main")
+SCRIPTS = ("elements", "address", "source", "search", "list", "picture", "timeline", "call", "trial", "main")
 WRITING = "Writing the page"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from opseval.core.events import Sent
+from opseval.core.events import Sent, Spoken
 from opseval.core.results import Finding, TrialResult
 from opseval.reports.fixes import fix_for
 from opseval.reports.page.pairs import parting
@@ -11,14 +11,16 @@ from opseval.reports.page.rows import row_of
 from opseval.reports.page.steps import AGENT_LANE, Step, as_json, steps_of
 from opseval.reports.tables import NO_HISTORY, figure, trace_and_cost
 from opseval.reports.text import copyable, inert
+from opseval.reports.timeline import delay_in_answering
 from opseval.runs.stored import Run
 from opseval.store.records import TrialEvidence
 
-Depth = Literal["findings", "timeline", "bodies"]  # each has all that the one before has
+Depth = Literal["findings", "timeline", "bodies", "sound"]  # each has all that the one before has
+WITH_BODIES = ("bodies", "sound")
 NO_BASELINE = "The baseline's run is not in this store, so its trial can't be shown beside this one."
 
 
-def detail_of(run: Run, trial: TrialResult, depth: Depth = "bodies") -> dict[str, Any]:
+def detail_of(run: Run, trial: TrialResult, depth: Depth = "sound") -> dict[str, Any]:
     evidence = None if depth == "findings" else run.evidence(trial.id)
     steps = steps_of(evidence.history, trial.findings) if evidence else []
     has_items = _has_items(evidence)
@@ -35,8 +37,20 @@ def detail_of(run: Run, trial: TrialResult, depth: Depth = "bodies") -> dict[str
         "trace": trace_and_cost(trial),
         "leftOut": _left_out(run, trial, depth, evidence, steps),
         "lanes": [*dict.fromkeys(each.lane for each in steps if each.lane != AGENT_LANE), AGENT_LANE],
-        "steps": list(as_json(steps, with_bodies=depth == "bodies")),
+        "steps": list(as_json(steps, with_bodies=depth in WITH_BODIES)),
         "pair": _pair(run, trial, steps, depth),
+        "calls": [_call(each.first, depth) for each in steps if isinstance(each.first, Spoken)],
+    }
+
+
+def _call(spoken: Spoken, depth: Depth) -> dict[str, Any]:
+    return {
+        "title": inert(spoken.subject),
+        "delay": delay_in_answering(spoken),
+        "mp3": spoken.mp3_base64 if depth == "sound" else "",
+        "lines": [
+            (each.seconds, inert(each.speaker), inert(each.text), each.delay_seconds) for each in spoken.lines
+        ],
     }
 
 
@@ -63,7 +77,7 @@ def _left_out(
         return f"This page has no timeline of it. To see one: {run.command('view', trial.id)}"
     if not evidence.history:
         return NO_HISTORY
-    if depth == "bodies" and sum(len(each.events) for each in steps) == len(evidence.history):
+    if depth in WITH_BODIES and sum(len(each.events) for each in steps) == len(evidence.history):
         return ""
     return f"This page leaves out some of the history. For all of it: {run.command('show', trial.id)} --json"
 
@@ -84,6 +98,6 @@ def _pair(run: Run, trial: TrialResult, steps: Sequence[Step], depth: Depth) -> 
         if has_requests or before.score is None
         else f"score {figure(before.score)}",
         "checks": list(dict.fromkeys(each.check for each in before.findings)),
-        "steps": list(as_json(before_steps, with_bodies=depth == "bodies")),
+        "steps": list(as_json(before_steps, with_bodies=depth in WITH_BODIES)),
         "parting": parting(before_steps, steps),
     }

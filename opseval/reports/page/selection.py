@@ -8,6 +8,7 @@ from opseval.reports.page.details import Depth
 from opseval.reports.page.rows import heat_rows_of
 from opseval.runs.stored import Run
 
+MAX_WITH_SOUND = 25  # a call takes about 200 KB a minute
 MAX_WITH_BODIES = 400
 # Of a soak:
 MAX_LISTED = 10_000  # of the trials that passed, and as many of the others
@@ -25,6 +26,8 @@ class Selection:
 
     def depth_of(self, trial: TrialResult) -> Depth:
         rank = self.ranks[trial.id]
+        if rank < MAX_WITH_SOUND:
+            return "sound"
         if rank < MAX_WITH_BODIES:
             return "bodies"
         return "findings" if self.is_soak and rank >= MAX_WITH_TIMELINES else "timeline"

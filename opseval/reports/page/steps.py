@@ -15,6 +15,7 @@ from opseval.core.events import (
     Reported,
     Sent,
     Shown,
+    Spoken,
 )
 from opseval.core.results import Finding
 from opseval.reports.proofs import line_of
@@ -38,7 +39,7 @@ class Step:
 
     @property
     def lane(self) -> str:
-        return self.first.system if isinstance(self.first, Sent) else AGENT_LANE
+        return self.first.system if isinstance(self.first, Sent | Spoken) else AGENT_LANE
 
     @property
     def label(self) -> str:

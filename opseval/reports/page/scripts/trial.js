@@ -36,6 +36,7 @@ function trialParts(detail) {
     steps.some(isRequest) && picture(detail),
     ...detail.findings.map(findingBlock),
     detail.notJudged.length && make("p", "remark lines", ["Not judged:", ...detail.notJudged].join("\n")),
+    ...detail.calls.map(callBlock),
     detail.pair && sideBySide(detail),
     detail.leftOut && make("p", "dim", detail.leftOut),
     steps.length && make("h3", "", "Every step"),
