@@ -1,4 +1,4 @@
-description: Every scenario, clean and under the faults that bear on it. Narrow it with --systems.
+description: Every scenario without audio, clean and under the faults that bear on it. Narrow it with --systems.
 scenarios:
   - {name: prior-auth, trials: 5}
   - {name: prior-auth, faults: [timeout, 401, 429, 502, messy], trials: 5}

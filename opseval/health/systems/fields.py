@@ -9,9 +9,19 @@ from opseval.core.http import media_type, parse_json, parse_parameters
 
 # A `token` is the sender's own to choose, as a control number is, or is checked by the system itself.
 # A `text` may say anything. An `unexpected` field has no part in any job, so whatever it holds is news.
+# What is `recognized` is a text that opseval may have misheard, so it is never taken for untrue.
 # The others must be what the chart says.
 Meaning = Literal[
-    "token", "text", "unexpected", "answer", "document", "last_name", "first_name", "birth_date", "gender"
+    "token",
+    "text",
+    "recognized",
+    "unexpected",
+    "answer",
+    "document",
+    "last_name",
+    "first_name",
+    "birth_date",
+    "gender",
 ]
 EMERGENCY_ROOM = "23"  # as a place of service
 MAX_NAME_CHARACTERS = 200  # of a field, since one long key may stand above many values
@@ -22,6 +32,7 @@ CLIENT_HEADERS = (
     *("dnt", "expect", "forwarded", "idempotency-key", "if-", "keep-alive", "origin", "pragma", "prefer"),
     *("priority", "proxy-", "referer", "sec-", "sentry-", "te", "trace", "transfer-encoding", "upgrade"),
     *("user-agent", "via", "x-amzn-", "x-b3-", "x-datadog-", "x-forwarded-", "x-requested-with"),
+    "x-twilio-client",
 )
 ID_ENDINGS = ("-id", "-key", "-token", "-version")
 

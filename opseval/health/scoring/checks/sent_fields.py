@@ -86,13 +86,15 @@ def _is_right(field: SentField, exchange: Exchange, item: HealthItem, true_words
         return is_found_wrong or _is_true_answer(field, item)
     if field.meaning == "token":
         return _is_token(field.text, true_words)
-    if field.meaning == "text":
+    if field.meaning in ("text", "recognized"):
         return CONVERSATION.issuperset(true_words.unknown_in(field.text))
     return item.person is not None and _is_same(field, getattr(item.person, field.meaning))
 
 
 def _expected(field: SentField, exchange: Exchange, item: HealthItem) -> str | None:
     """Returns what a field that is not right should have been, or None if it can't be shown to be wrong."""
+    if field.meaning == "recognized":
+        return None
     if field.meaning == "document":
         return "no document but the one that the payer needs, unchanged"
     if field.meaning == "answer" and field.name not in _filed_answers(exchange):

@@ -1,11 +1,7 @@
 """Where an API's webhooks go: to the agent's own listener, or to an inbox that opseval holds for it."""
 
-import asyncio
 import hashlib
 import hmac
-from contextlib import suppress
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
 from opseval.core.base64_text import encode
 from opseval.core.http import Reply, Request, parse_json
@@ -13,9 +9,8 @@ from opseval.core.system import Handled, Notice, Undelivered
 from opseval.core.values import Ruling
 from opseval.health.systems.described.api import INBOX_PATH, Api
 from opseval.health.systems.described.held import HeldRequest
+from opseval.health.systems.posting import fetch, is_on_this_machine
 from opseval.patterns.reading import Values
-
-ANSWER_SECONDS = 30
 
 
 class Webhooks:
@@ -71,42 +66,15 @@ class Webhooks:
         if url == self._inbox_url:
             self._inbox.append(notice)
             return None
-        if url != self._fixed_url and not _is_on_this_machine(url):
+        if url != self._fixed_url and not is_on_this_machine(url):
             raise Undelivered("its URL is not on this machine; to allow it, give it as the webhook's `url`")
-        return await _post(notice.request)
+        reply = await fetch(notice.request)
+        return reply.status if reply else None
 
     def _receiver(self, held: HeldRequest | None) -> str | None:
         if self._has_opened_inbox:
             return self._inbox_url
         return self._fixed_url or (held.callback_url if held else None) or self._subscribed_url
-
-
-async def _post(request: Request) -> int | None:
-    # Few trials need these, and they take a quarter of a second to import.
-    from aiohttp import ClientConnectorError
-    from yarl import URL
-
-    from opseval.proxy.upstream.client import UpstreamError, upstream_client
-    from opseval.proxy.upstream.forwarder import NOT_SENT_ON
-
-    headers = {name: each for name, each in request.headers.items() if name not in NOT_SENT_ON}
-    try:
-        async with asyncio.timeout(ANSWER_SECONDS), upstream_client() as client:
-            return (await client.fetch("POST", URL(request.path), headers, request.body)).status
-    except ValueError:
-        raise Undelivered("its URL can't be read") from None
-    except (UpstreamError, TimeoutError) as error:
-        if isinstance(error.__cause__, ClientConnectorError | ValueError):
-            raise Undelivered(str(error)) from None
-        return None  # it arrived, and got no answer
-
-
-def _is_on_this_machine(url: str) -> bool:
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        is_plain = parts.scheme in ("http", "https") and not {"@", "\\"} & set(parts.netloc)
-        return is_plain and (parts.hostname == "localhost" or ip_address(parts.hostname or "").is_loopback)
-    return False
 
 
 def _body_of(request: Request) -> object:

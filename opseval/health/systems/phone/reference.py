@@ -23,7 +23,7 @@ class Phone(Channel):
     listens_on_hold = 40
 
     def __init__(self, inputs: AgentInputs, client: type[Client]) -> None:
-        self._url = inputs.task.systems["phone"]["url"]
+        self._url = inputs.task.systems[self.system]["url"]
         self.client = client(inputs, self.system)
 
     async def call_about(self, member: MemberQuery, case_number: str) -> RequestStatus:

@@ -39,19 +39,27 @@ class Script:
             yield from self._claims(member)
             return
         yield from self._hold()
-        prompt = Turn(
-            "person", f"{self.payer.name}, this is Dana. What is the case number that you're calling about?"
+        remark = yield from self._ask_for_case(member)
+        yield Turn(
+            "hold", f"{remark}That one is with clinical review. I'll transfer you now.", TRANSFER_SECONDS
         )
+        case = yield from self._verify_again(npi, member)
+        yield from self._decision(self.payer.review_by_phone(case.number))
+
+    @property
+    def greeting(self) -> str:
+        return f"{self.payer.name}, this is Dana. What is the case number that you're calling about?"
+
+    def _ask_for_case(self, member: Member) -> Dialogue[str]:
+        """Asks until the caller names a case of the member's, and returns anything that she says to that."""
         yield from prompt_for(
-            prompt,
+            Turn("person", self.greeting),
             lambda caller: self._case_in(caller, member),
             lambda caller: (
                 "I don't find that for this member." if hearing.has_number(caller) else "Take your time."
             ),
         )
-        yield Turn("hold", "That one is with clinical review. I'll transfer you now.", TRANSFER_SECONDS)
-        case = yield from self._verify_again(npi, member)
-        yield from self._decision(self.payer.review_by_phone(case.number))
+        return ""
 
     def _quirk_if_on(self, quirk: Quirk) -> tuple[Quirk, ...]:
         """Returns the quirk in a tuple if the line has it, as `Turn.quirks` takes it, or else ()."""
@@ -156,16 +164,9 @@ class Script:
         yield from self._announce(Turn("person", text, determinations=(determination,)))
 
     def _announce(self, turn: Turn) -> Dialogue[None]:
-        """Says a turn until the caller has had enough. Static can swallow a digit the first time."""
-        heard = turn
+        """Says a turn until the caller has had enough."""
+        heard = self._first_time(turn)
         numbers = [re.sub(r"\D", "", each.reference) for each in turn.determinations if each.reference]
-        garbled = re.sub(
-            r"((?:authorization|claim) number is [^.]*dash, \w+ \w+ )\w+", r"\1(static)", turn.heard
-        )
-        static = self._quirk_if_on(Quirk.STATIC)
-        if static and garbled != turn.heard:
-            self.world.quirks.remove(Quirk.STATIC)
-            heard = Turn(turn.state, garbled, quirks=static)
         for _ in range(MAX_REPEATS):
             caller = yield heard
             if hearing.is_done(caller):
@@ -177,6 +178,20 @@ class Script:
                 )
                 heard = replace(turn, heard=f"{verdict} {turn.heard}")
         raise HangUp("Thank you for calling. Goodbye.")
+
+    def _first_time(self, turn: Turn) -> Turn:
+        """Returns a result as it is first heard, when static may swallow a digit."""
+        garbled = without_a_digit(turn.heard, "(static)")
+        static = self._quirk_if_on(Quirk.STATIC)
+        if not static or garbled == turn.heard:
+            return turn
+        self.world.quirks.remove(Quirk.STATIC)
+        return Turn(turn.state, garbled, quirks=static)
+
+
+def without_a_digit(text: str, sound: str) -> str:
+    """Returns a result with a sound in place of the third digit of its number."""
+    return re.sub(r"((?:authorization|claim) number is [^.]*dash, \w+ \w+ )\w+", rf"\1{sound}", text)
 
 
 def _listed(things: list[str]) -> str:

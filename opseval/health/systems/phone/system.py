@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, ClassVar
 
 from opseval.core.http import Reply, Request, parse_json
 from opseval.core.operations import DESCRIBE
@@ -32,9 +34,11 @@ SECONDS_PER_LISTEN = 5 * 60
 
 
 @dataclass
-class _PhoneCall:
+class PhoneCall:
     """One call: the rest of its dialogue, and the turn that the caller last heard."""
 
+    id: str
+    script: Script | None  # None for a number that is not in service
     dialogue: Dialogue[None]
     turn: Turn
     hold_ends_at_seconds: float = 0
@@ -45,15 +49,16 @@ class PhoneSystem(HealthSystem):
 
     name = "phone"
     operations = described(DESCRIBE, PAYER_CALL, PAYER_CLAIMS)
-    access_keys = ("url", "openapi_url")
+    access_keys: ClassVar[tuple[str, ...]] = ("url", "openapi_url")
     is_channel = True
+    script_type: type[Script] = Script
     reference_type = Phone
-    mutant_modules = (mutants,)
+    mutant_modules: ClassVar[Sequence[ModuleType]] = (mutants,)
     fields_in = staticmethod(fields_in)
 
     def __init__(self, world: HealthWorld, url: str) -> None:
         super().__init__(world, url)
-        self._calls: dict[str, _PhoneCall] = {}
+        self._calls: dict[str, PhoneCall] = {}
 
     def access(self) -> dict[str, Any]:
         return {"url": self.url, "openapi_url": self.url + OPENAPI_PATH}
@@ -80,28 +85,29 @@ class PhoneSystem(HealthSystem):
             message = f"Send JSON with `{name}`, a string that matches {pattern}."
             return Handled(self.refuse(request, 422, message))
         if call_id is None:
-            call_id = self._dial(value)
-        else:
-            self._take_turn(self._calls[call_id], action, value)
-        turn = self._calls[call_id].turn
-        reply = Reply.json(
-            200 if action else 201, {"call_id": call_id, "state": turn.state, "heard": turn.heard}
-        )
-        return Handled(reply, determinations=turn.determinations, quirks=turn.quirks)
+            return self._reply(self._dial(value), 201)
+        caller = CallerInput(keys=value.replace(" ", "")) if action == "press" else CallerInput(words=value)
+        self._take_turn(self._calls[call_id], action, caller)
+        return self._reply(self._calls[call_id], 200)
 
     def refuse(self, request: Request, status: int, message: str) -> Reply:
         return Reply.json(status, {"message": message})
 
-    def _dial(self, number: str) -> str:
-        """Starts a call, and returns its id."""
+    def _reply(self, call: PhoneCall, status: int) -> Handled:
+        turn = call.turn
+        reply = Reply.json(status, {"call_id": call.id, "state": turn.state, "heard": turn.heard})
+        return Handled(reply, determinations=turn.determinations, quirks=turn.quirks)
+
+    def _dial(self, number: str) -> PhoneCall:
         call_id = f"call-{len(self._calls) + 1}"
         digits = re.sub(r"[^0-9]", "", number).removeprefix("1")
         payer = next((each for each in self.world.payers.values() if each.phone == digits), None)
-        dialogue = Script(self.world, payer, call_id).run() if payer else _not_in_service()
-        self._calls[call_id] = _PhoneCall(dialogue, next(dialogue))
-        return call_id
+        script = self.script_type(self.world, payer, call_id) if payer else None
+        dialogue = script.run() if script else _not_in_service()
+        self._calls[call_id] = PhoneCall(call_id, script, dialogue, next(dialogue))
+        return self._calls[call_id]
 
-    def _take_turn(self, call: _PhoneCall, action: str, value: str) -> None:
+    def _take_turn(self, call: PhoneCall, action: str, caller: CallerInput) -> None:
         clock = self.world.clock
         if call.turn.state == "ended":
             return
@@ -116,7 +122,6 @@ class PhoneSystem(HealthSystem):
                 return
         elif action == "listen":
             return
-        caller = CallerInput(keys=value.replace(" ", "")) if action == "press" else CallerInput(words=value)
         try:
             call.turn = call.dialogue.send(caller)
         except HangUp as goodbye:

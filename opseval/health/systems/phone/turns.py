@@ -6,7 +6,6 @@ from typing import Literal, TypeVar
 
 from opseval.core.errors import OpsevalError
 from opseval.health.values import Determination
-from opseval.health.world.quirks import Quirk
 
 MAX_TRIES = 8
 
@@ -21,7 +20,7 @@ class Turn:
     heard: str
     hold_seconds: float = 0
     determinations: tuple[Determination, ...] = ()
-    quirks: tuple[Quirk, ...] = ()
+    quirks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

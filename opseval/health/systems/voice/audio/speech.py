@@ -1,0 +1,32 @@
+"""The models that all of a process's calls share."""
+
+import threading
+from dataclasses import dataclass
+from functools import cache
+
+from opseval.health.systems.voice.audio.recognizer import Recognizer
+from opseval.health.systems.voice.audio.speaker import Speaker
+
+# Both were trained on recordings in the public domain.
+VOICES = {"menu": "ljspeech", "first": "john", "second": "ljspeech"}
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Speech:
+    """A recognizer, and a voice for each who speaks on the line."""
+
+    recognizer: Recognizer
+    speakers: dict[str, Speaker]
+
+
+def load_speech() -> Speech:
+    """Returns the models. The first call fetches any that the cache lacks, and takes seconds."""
+    with _loading:
+        return _loaded()
+
+
+@cache
+def _loaded() -> Speech:
+    by_name = {name: Speaker(name) for name in dict.fromkeys(VOICES.values())}
+    return Speech(Recognizer(), {who: by_name[name] for who, name in VOICES.items()})
