@@ -52,7 +52,8 @@ def test_a_command_that_should_print_a_result_and_does_not_has_crashed(project):
 
 def test_the_templates_know_every_key_of_every_system():
     offered = {}
-    for scenario, case in (("prior-auth-any", "approved"), ("registration", "new")):
+    cases = {"prior-auth-any": "approved", "registration": "new", "referral": "booked"}
+    for scenario, case in (cases | dict.fromkeys(("prior-auth-ehr", "prior-auth-voice"), "approved")).items():
         with served(case, scenario=scenario) as live:
             offered |= {name: set(access) for name, access in live.task["systems"].items()}
     assert offered == {

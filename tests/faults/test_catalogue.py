@@ -96,6 +96,7 @@ def test_every_fault_is_in_one_group_and_says_what_a_careful_agent_does():
         "bookings",
         "screens",
         "scripts",
+        "audio",
     )
     grouped = [fault.name for group in groups for fault in parse_set(group)]
     assert sorted(grouped) == sorted([*single_faults(), *(each.name for each in parse_set("model"))])

@@ -5,7 +5,7 @@ import sys
 import tempfile
 
 from opseval.core.process import take_over
-from tools.bench import first_chunk, floods, forwarding, kills, small_things, soaks, trials
+from tools.bench import calls, first_chunk, floods, forwarding, kills, small_things, soaks, trials
 
 MEASURES = {
     "trials": trials.per_cpu_second,
@@ -19,6 +19,8 @@ MEASURES = {
     "workers": soaks.workers,
     "floods": floods.peak_memory,
     "kills": kills.losses,
+    "answering": calls.answering,
+    "hearing": calls.hearing,
     "growth": soaks.growth,
 }
 

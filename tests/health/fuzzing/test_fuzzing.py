@@ -62,7 +62,7 @@ def _no_webhook_leaves(monkeypatch):
     async def refuse(_):
         raise Undelivered("the fuzzer sends no webhook")
 
-    monkeypatch.setattr("opseval.health.systems.described.webhooks._post", refuse)
+    monkeypatch.setattr("opseval.health.systems.described.webhooks.fetch", refuse)
 
 
 def steps_in(target, scenario, case):
