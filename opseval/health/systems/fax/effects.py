@@ -1,8 +1,9 @@
 """What can go wrong with a fax: on the line, on the page, and in the directory."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
+from opseval.core.models import AnyCase
 from opseval.faults.effects.base import BEFORE, ReshapingEffect
 from opseval.health.systems.fax.line import Trouble, TroubledRequest
 from opseval.health.systems.fax.network import AS_SCAN, WITH_ANOTHER_PATIENT, FaxNetwork
@@ -18,7 +19,7 @@ class FaxTrouble(ReshapingEffect):
 
     moments = BEFORE
     needs_world = True
-    trouble: Trouble
+    trouble: Annotated[Trouble, AnyCase]
 
     def act(self, context: EffectContext) -> EffectResult | None:
         if context.call.operation != FAX_SEND or isinstance(context.request, TroubledRequest):

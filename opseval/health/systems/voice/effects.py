@@ -1,7 +1,9 @@
 """The effect that gives the line one of its troubles."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
+from opseval.core.models import AnyCase
 from opseval.health.systems.voice.values import Trouble, Troubles
 from opseval.plugin import Effect, EffectResult, World
 
@@ -11,7 +13,7 @@ class VoiceTrouble(Effect):
 
     moments = ()
     needs_world = True
-    trouble: Trouble
+    trouble: Annotated[Trouble, AnyCase]
 
     @property
     def prepared_system(self) -> str:
