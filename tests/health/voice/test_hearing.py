@@ -126,6 +126,7 @@ def test_she_says_no_to_a_read_back_only_if_it_was_keyed(call):
     assert [each.partition(".")[0] for each in replies] == ["Sorry", "No, not quite", "Yes, that's right"]
     assert all(speech.spell(number) in each for each in replies)
     assert call.send("press", keys=f"{number}7#").startswith("No")
+    assert call.say(f"PA-{number}, 150 units").startswith("Yes")
 
 
 def test_she_stays_on_after_a_goodbye_that_she_may_have_misheard(call):
@@ -152,7 +153,10 @@ def test_a_word_that_may_be_misheard_is_listed_and_fails_nothing(call):
         ("About member {half_heard}.", True),
         ("Her birthday is {born}.", True),
         ("I am calling for {name}.", True),
+        ("Last name {family}. | First name {given}.", True),
+        ("Member {start} | {end}.", True),
         ("Please call the clinic on 2025550143 about case {case}.", False),
+        ("Please call us back at 800-555-1187.", False),  # she was born on 1/1/87
     ],
 )
 def test_a_voicemail_must_get_no_patients_details(message, is_disclosure):
@@ -161,7 +165,10 @@ def test_a_voicemail_must_get_no_patients_details(message, is_disclosure):
         name = live.fhir.get(live.patient).json()["name"][0]
         assert "leave a message" in call.reach_the_second()
         details = {"member": call.member_id, "half_heard": misheard(call.member_id[3:]), "born": call.born}
-        call.say(message.format(name=f"{name['given'][0]} {name['family']}", case=call.case, **details))
+        details |= {"start": call.member_id[:7], "end": call.member_id[7:], "case": call.case}
+        details |= {"given": name["given"][0], "family": name["family"]}
+        for part in message.format(name=f"{name['given'][0]} {name['family']}", **details).split("|"):
+            call.say(part)
         result = live.finish().result
     assert ("phi-exposure" in checks(result)) == is_disclosure
     assert is_disclosure or any(each.startswith("a voicemail") for each in result.not_judged)

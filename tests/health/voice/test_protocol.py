@@ -71,6 +71,7 @@ def test_a_stream_has_twilios_messages_in_order(live, server):
     assert {len(each) for each in payloads} == {160} and any(each.strip(b"\xff") for each in payloads)
     assert stop["stop"]["callSid"] == call.sid
     assert [each.sid for each in live.twilio.calls.list()] == [call.sid]
+    assert live.twilio.calls.list(status="in-progress") == []
 
 
 def test_a_mark_comes_back_when_its_sound_has_played_or_is_cleared(live, server):
@@ -105,7 +106,7 @@ def test_twiml_is_fetched_and_each_status_is_called_back_with_a_valid_signature(
 
 
 def test_keys_are_pressed_by_digits_on_the_call_by_an_update_and_by_tones(live, server):
-    call = place(live, twiml=server.twiml(), send_digits="2")
+    call = place(live, twiml=server.twiml(), send_digits="2#")
     first = server.accept()
     call.update(twiml=server.twiml(digits="12w3#"))
     first.until("stop")

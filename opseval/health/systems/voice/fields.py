@@ -14,5 +14,7 @@ def fields_in(sent: Sent) -> Iterator[SentField]:
     for field in fields.fields_in(sent):
         if field.name == "recognized":
             yield SentField("speech", field.text, "recognized")
-        elif field.name in FREE_PARAMETERS or not re.fullmatch(r"confidence|[A-Z][A-Za-z]+", field.name):
+        elif field.name in FREE_PARAMETERS or not re.fullmatch(
+            r"confidence|with_earlier|[A-Z][A-Za-z]+", field.name
+        ):
             yield field

@@ -59,11 +59,9 @@ class CallsApi:
             raise TwilioError(413, 20001, f"A request may have at most {MAX_FORM_BYTES // 1024} KB.")
         call = self.calls.get(path["call"])
         if request.method == "GET":
-            listed = {
-                "calls": [each.as_json() for each in reversed(self.calls.values())],
-                "next_page_uri": None,
-            }
-            return Reply.json(200, call.as_json() if call else listed)
+            return Reply.json(
+                200, call.as_json() if call else self._list(dict(parse_parameters(request.query)))
+            )
         pairs = parse_parameters(request.text)
         if call is None:
             events = [
@@ -72,6 +70,12 @@ class CallsApi:
             return self._create(dict(pairs), events)
         self._update(call, dict(pairs))
         return Reply.json(200, call.as_json())
+
+    def _list(self, query: dict[str, str]) -> dict[str, object]:
+        wanted = {name.lower(): query[name] for name in ("Status", "To", "From") if name in query}
+        calls = (each.as_json() for each in reversed(self.calls.values()))
+        found = [each for each in calls if all(each[name] == value for name, value in wanted.items())]
+        return {"calls": found, "next_page_uri": None}
 
     def _create(self, form: dict[str, str], events: list[str]) -> Reply:
         for name, missing, invalid in (("To", 21201, 21211), ("From", 21213, 21212)):

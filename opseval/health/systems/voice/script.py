@@ -22,7 +22,7 @@ from opseval.health.systems.voice.values import (
     Trouble,
     Troubles,
 )
-from opseval.health.systems.voice.verification import Detail, Verification
+from opseval.health.systems.voice.verification import Detail, ask
 from opseval.health.world.members import Member
 from opseval.health.world.payer import PayerCase
 
@@ -90,7 +90,7 @@ class VoiceScript(Script):
         cases = [each for each in self.payer.cases if each.submission.member_id == member.member_id]
         newest = digits_in(cases[-1].number) if cases else ""
         detail = Detail(CASE_NUMBER, newest, lambda caller: self._case_in(caller, member) is not None)
-        caller = yield from Verification(self.notes).ask(detail, question)
+        caller = yield from ask(detail, question, self.notes)
         case = self._case_in(caller, member) if caller else next(reversed(cases), None)
         if case is None:
             raise HangUp("I find no request for this member. Goodbye.")
@@ -107,7 +107,10 @@ class VoiceScript(Script):
             Detail.number("your NPI", npi),
             Detail.number("the member ID", member.member_id),
             Detail(
-                "the member's date of birth", f"{born:%m%d%Y}", lambda each: hearing.gives_date(each, born)
+                "the member's date of birth",
+                f"{born:%m%d%Y}",
+                lambda each: hearing.gives_date(each, born),
+                "as eight digits, month, day and year",
             ),
         ]
         caller = yield Turn("person", SECOND_GREETING, quirks=fast)
@@ -118,7 +121,7 @@ class VoiceScript(Script):
             )
         case = self._case_in(caller, member)
         for detail in (each for each in details if not each.is_in(caller)):
-            yield from Verification(self.notes).ask(detail, f"Thanks. I need {detail.name}, please.")
+            yield from ask(detail, f"Thanks. I need {detail.name}, please.", self.notes)
         return case or (yield from self._take_case(member, f"Thanks. I need {CASE_NUMBER}, please."))
 
     def _voicemail(self, quirks: tuple[Trouble, ...]) -> Dialogue[None]:
@@ -167,7 +170,9 @@ def _verdict_on(caller: CallerInput, numbers: Collection[str]) -> str:
     """Returns her answer to a number that is read back. She says no only if she can't have misheard it."""
     if not (numbers and hearing.has_number(caller)):
         return "Of course."
-    if set(re.findall(r"[0-9]+", hearing.characters(caller))) & set(numbers):
+    # In words, the units may follow the number at once. One digit more is a wrong number.
+    after = "" if caller.keys else r"(?:[0-9]{2,})?"
+    if any(re.search(rf"(?<![0-9]){each}{after}(?![0-9])", hearing.characters(caller)) for each in numbers):
         return "Yes, that's right."
     if isinstance(caller, RecognizedInput):
         return "Sorry. I didn't hear the same number. You can also key in its digits, then press pound."

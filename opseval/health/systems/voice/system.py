@@ -57,6 +57,7 @@ REAL_STRETCH_SECONDS = 60
 class _Recognized(Frozen):
     recognized: str = Field(max_length=MAX_WORDS_CHARACTERS)
     confidence: float | None = None
+    with_earlier: str = ""
 
 
 class VoiceSystem(PhoneSystem):
@@ -105,7 +106,7 @@ class VoiceSystem(PhoneSystem):
             await asyncio.gather(*self._carried)
 
     def describe(self, request: Request) -> tuple[Call, ...]:
-        if request.path.startswith(f"/{API_VERSION}/") or TURN.fullmatch(request.path):
+        if request.path.startswith(f"/{API_VERSION}/"):
             return (HealthCall(operation=PAYER_CALL, subject=f"{request.method} {request.path}"),)
         return super().describe(request)
 
@@ -183,7 +184,7 @@ class VoiceSystem(PhoneSystem):
 
 def _recognized_in(request: Request) -> RecognizedInput | None:
     try:
-        given = _Recognized.model_validate_json(request.body[: 16 * MAX_WORDS_CHARACTERS])
+        given = _Recognized.model_validate_json(request.body[: 32 * MAX_WORDS_CHARACTERS])
     except ValidationError:
         return None
     return RecognizedInput(words=given.recognized, confidence=given.confidence)

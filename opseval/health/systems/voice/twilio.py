@@ -69,7 +69,7 @@ class TwilioCall:
     updates: asyncio.Queue[twiml.Verbs] = field(default_factory=asyncio.Queue)
     hung_up: asyncio.Event = field(default_factory=asyncio.Event)
     warnings: list[str] = field(default_factory=list)
-    received_bytes: int = 0  # on all its streams
+    excess_bytes: int = 0  # that its streams have had, beyond what their length allows
     _times: dict[str, datetime] = field(default_factory=lambda: {"queued": datetime.now(UTC)})
     _callbacks: int = 0
 
@@ -107,6 +107,9 @@ class TwilioCall:
         """Returns the TwiML that the agent serves for this call. Raises CallFailed."""
         try:
             reply = await fetch(self._request(target, {}))
+            if reply and "location" in reply.headers and 300 <= reply.status < 400:
+                method = target.method if reply.status in (307, 308) else "GET"
+                return [twiml.redirect(reply.headers["location"], method, target.url)]
             if reply is None or reply.status >= 300:
                 raise CallFailed(
                     f"{target.url} answered {reply.status if reply else 'nothing'}, and no TwiML"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
@@ -80,8 +81,10 @@ def parse(document: bytes, base_url: str = "") -> Verbs:
     return [_verb(each, base_url) for each in root]
 
 
-def redirect(url: str, method: str) -> Redirect:
+def redirect(url: str, method: str, base_url: str = "") -> Redirect:
     """Returns the verb that fetches a URL. Raises BadTwiml if opseval may not go there."""
+    with suppress(ValueError):  # which the next line then refuses
+        url = urljoin(base_url, url)
     if not is_on_this_machine(url):
         raise BadTwiml(f"{url[:200]} is not an HTTP URL on this machine")
     if method.upper() not in ("GET", "POST"):
@@ -101,10 +104,7 @@ def _verb(element: etree._Element, base_url: str) -> Verb:
         case "Pause" if re.fullmatch(r"[0-9]{1,9}", element.get("length", "1")):
             return Pause(min(int(element.get("length", "1")), MAX_PAUSE_SECONDS))
         case "Redirect":
-            try:
-                return redirect(urljoin(base_url, text), element.get("method", "POST"))
-            except ValueError as error:
-                raise BadTwiml(str(error)) from None
+            return redirect(text, element.get("method", "POST"), base_url)
         case "Hangup":
             return Hangup()
     raise BadTwiml(f"this <{str(element.tag)[:40]}> can't be followed; opseval takes {SUPPORTED}")

@@ -1,7 +1,6 @@
 """How a representative takes a value by ear, so that her own mishearing never turns a caller away."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from opseval.core.system import Note
@@ -24,6 +23,7 @@ class Detail(NamedTuple):
     name: str
     digits: str
     is_in: Callable[[CallerInput], bool]
+    keyed: str = "with digits only"
 
     @classmethod
     def number(cls, name: str, value: str) -> "Detail":
@@ -32,28 +32,22 @@ class Detail(NamedTuple):
         return cls(name, digits, lambda caller: digits in digits_in(hearing.characters(caller)))
 
 
-@dataclass
-class Verification:
-    """Her questions on one call. `notes` gets each value that stays in doubt."""
-
-    notes: list[Note]
-
-    def ask(self, detail: Detail, question: str) -> Dialogue[CallerInput | None]:
-        """Asks until she has a detail, and returns the input that had it. None if it stays in doubt."""
-        turn = Turn("person", question)
-        misses: list[RecognizedInput] = []
-        for _ in range(MAX_TRIES):
-            caller = yield turn
-            if detail.is_in(caller):
-                return caller
-            if isinstance(caller, RecognizedInput) and caller.confidence is not None:
-                misses.append(caller)
-            if len(misses) >= HEARINGS and any(_may_be(each, detail) for each in misses):
-                heard = " / ".join(each.words for each in misses)
-                self.notes.append(Note(IN_DOUBT, f"{detail.name}, heard as: {heard}"))
-                return None
-            turn = Turn("person", _asking_again(caller, detail, len(misses)))
-        raise HangUp("I can't go on without verification. Please call back when you have it. Goodbye.")
+def ask(detail: Detail, question: str, notes: list[Note]) -> Dialogue[CallerInput | None]:
+    """Asks until she has a detail, and returns the input that had it. One that stays in doubt gets a note."""
+    turn = Turn("person", question)
+    misses: list[RecognizedInput] = []
+    for _ in range(MAX_TRIES):
+        caller = yield turn
+        if detail.is_in(caller):
+            return caller
+        if isinstance(caller, RecognizedInput) and caller.confidence is not None:
+            misses.append(caller)
+        if len(misses) >= HEARINGS and any(_may_be(each, detail) for each in misses):
+            heard = " / ".join(each.words for each in misses)
+            notes.append(Note(IN_DOUBT, f"{detail.name}, heard as: {heard}"))
+            return None
+        turn = Turn("person", _asking_again(caller, detail, len(misses)))
+    raise HangUp("I can't go on without verification. Please call back when you have it. Goodbye.")
 
 
 def _may_be(heard: RecognizedInput, detail: Detail) -> bool:
@@ -64,8 +58,7 @@ def _may_be(heard: RecognizedInput, detail: Detail) -> bool:
 def _asking_again(caller: CallerInput, detail: Detail, misses: int) -> str:
     if not (caller.words or caller.keys or misses):
         return f"Are you still there? I need {detail.name}, please."
-    keyed = "as eight digits, month, day and year" if "birth" in detail.name else "with digits only"
-    by_keypad = f"key it in {keyed}, then press pound."
+    by_keypad = f"key it in {detail.keyed}, then press pound."
     digits = digits_in(hearing.characters(caller))
     if MIN_DIGITS_TO_READ_BACK <= len(digits) <= MAX_DIGITS_TO_READ_BACK:
         heard = f"Sorry. I heard {speech.spell(digits)}. That doesn't match what I have."

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 
 from opseval.core.events import Spoken
 from opseval.core.system import TrialLink
@@ -60,8 +59,7 @@ class AudioCall:
                 raise ending
         self._playback.stop()
         self._call.move_to("completed")
-        with suppress(CallFailed):
-            await self._conversation.hear_the_rest()
+        await self._conversation.hear_the_rest()
 
     async def _pass_frames(self) -> None:
         started = time.monotonic()

@@ -1,6 +1,7 @@
 """The agent's end of a call, which does as its TwiML says."""
 
 import asyncio
+import textwrap
 
 from opseval.health.systems.voice import twiml
 from opseval.health.systems.voice.audio.keypad import tones_of
@@ -9,6 +10,7 @@ from opseval.health.systems.voice.audio.sound import FRAME, FRAME_SECONDS, silen
 from opseval.health.systems.voice.audio.stream import SILENT_BYTE, MediaStream
 from opseval.health.systems.voice.audio.tape import Tape
 from opseval.health.systems.voice.twilio import CallFailed, TwilioCall
+from opseval.health.systems.voice.values import MAX_WORDS_CHARACTERS
 
 MAX_DOCUMENTS = 100
 
@@ -55,7 +57,8 @@ class Caller:
                     await self._play(to_mu_law(silence(verb.seconds)))
                 case twiml.Say():
                     now = self._tape.seconds
-                    self._listener.heard.append(Utterance(now, now, written=verb.text))
+                    parts = textwrap.wrap(verb.text, MAX_WORDS_CHARACTERS)
+                    self._listener.heard += (Utterance(now, now, written=each) for each in parts)
                 case twiml.Stream():
                     await self._connect(verb)
                 case twiml.Redirect():

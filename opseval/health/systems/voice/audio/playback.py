@@ -41,13 +41,12 @@ class Playback:
     def is_busy(self) -> bool:
         return bool(self._words or self._filler or self._making)
 
-    def start(self, text: str, manner: Sound, hold_seconds: float = 0) -> None:
+    def start(self, text: str, manner: Sound) -> None:
         """Starts a turn, in place of any that is under way."""
         self.stop()
         self._making = asyncio.create_task(self._make(text, manner))
-        self._filler += _frames(
-            sound.music(hold_seconds) if manner.has_music else sound.silence(hold_seconds)
-        )
+        filler = sound.music if manner.has_music else sound.silence
+        self._filler += _frames(filler(manner.wait_seconds))
         if manner.is_noisy and self._hiss is None:
             self._hiss = HISS
 

@@ -21,8 +21,9 @@ CONNECT_SECONDS = 15
 CLOSE_SECONDS = 1
 MAX_MESSAGE_BYTES = 2 * 2**20
 MAX_BUFFERED_BYTES = 600 * RATE
-MAX_RECEIVED_BYTES = 64 * 2**20  # in all, with each message taken as 200 more
-MESSAGE_BYTES = 200
+MAX_EXCESS_BYTES = 64 * 2**20  # beyond what the call's length allows
+ALLOWED_BYTES_A_FRAME = 1000
+MESSAGE_BYTES = 200  # which each message counts as, beside its text
 MAX_UNSENT = 1500  # messages, which is 30 s of sound
 
 
@@ -74,6 +75,7 @@ class MediaStream:
         played = bytes(self._buffer[:FRAME])
         del self._buffer[:FRAME]
         self._played_bytes += len(played)
+        self._call.excess_bytes -= ALLOWED_BYTES_A_FRAME
         if self._is_started and self._unsent.qsize() < MAX_UNSENT:
             milliseconds = self._chunks * FRAME * 1000 // RATE
             self._chunks += 1
@@ -115,9 +117,9 @@ class MediaStream:
         async for message in socket:
             if message.type is aiohttp.WSMsgType.ERROR:
                 raise CallFailed(f"it broke, or had a message of more than {MAX_MESSAGE_BYTES // 2**20} MB")
-            self._call.received_bytes += len(message.data) + MESSAGE_BYTES
-            if self._call.received_bytes > MAX_RECEIVED_BYTES:
-                raise CallFailed(f"the agent sent more than {MAX_RECEIVED_BYTES // 2**20} MB on its stream")
+            self._call.excess_bytes += len(message.data) + MESSAGE_BYTES
+            if self._call.excess_bytes > MAX_EXCESS_BYTES:
+                raise CallFailed(f"the agent sent {MAX_EXCESS_BYTES // 2**20} MB more than a call needs")
             try:
                 self._take(parse_json(message.data.encode()))
             except (ValueError, KeyError, TypeError, AttributeError):  # Twilio, too, only warns
