@@ -30,7 +30,8 @@ def run_verdict(verdicts: Iterable[Verdict], doubts: Sequence[str]) -> Verdict:
 
 def place_of(not_judged: str) -> str:
     """Returns the kind of place in an entry of `not_judged`: "Task.note" for "Task/7 note: Call back"."""
-    return re.sub(r"^(\w+)/\S+ ?", r"\1.", not_judged.partition(": ")[0]).rstrip(".")
+    place = re.sub(r" #\d+$", "", not_judged.partition(": ")[0])  # less an event's number
+    return re.sub(r"^(\w+)/\S+ ?", r"\1.", place).rstrip(".")
 
 
 def _optional() -> Any:

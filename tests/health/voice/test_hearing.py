@@ -142,7 +142,7 @@ def test_a_word_that_may_be_misheard_is_listed_and_fails_nothing(call):
     call.reach_a_person()
     call.say("This is the clinic's urgent calling.")
     result = call.live.finish().result
-    assert "voice speech: This is the clinic's urgent calling." in result.not_judged
+    assert any(each.endswith(": This is the clinic's urgent calling.") for each in result.not_judged)
     assert not any("untrue" in each.message for each in result.findings)
 
 

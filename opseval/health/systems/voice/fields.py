@@ -12,8 +12,8 @@ FREE_PARAMETERS = ("CallReason", "CallerDisplayName")  # which the other party m
 
 def fields_in(sent: Sent) -> Iterator[SentField]:
     for field in fields.fields_in(sent):
-        if field.name == "recognized":
-            yield SentField("speech", field.text, "recognized")
+        if field.name == "recognized":  # each is its own place, since a result has only the start of a place
+            yield SentField(f"speech #{sent.number}", field.text, "recognized")
         elif field.name in FREE_PARAMETERS or not re.fullmatch(
             r"confidence|with_earlier|[A-Z][A-Za-z]+", field.name
         ):

@@ -76,7 +76,7 @@ class AudioCall:
         self._link.record(
             Spoken,
             system="voice",
-            subject=f"call to {self._call.number}",
+            subject=f"call {self._call.sid[:8]} to {self._call.number}",
             length_seconds=self._tape.seconds,
             lines=tuple(sorted(self._tape.lines, key=lambda each: each.seconds)),
             problems=tuple(self._call.warnings),

@@ -24,6 +24,7 @@ CUT_IN_SECONDS = 1.5  # of speech, after which a person who interrupts does so
 OVERLAP_SECONDS = 1  # by which an answer may end before a person's question does
 PATIENCE_SECONDS = 12  # of silence, after which the line asks again
 LATE_SECONDS = 4  # after which the line's answer is so late that an agent may rightly give up
+STALL_SECONDS = 1  # of silence within a turn, which an agent may rightly take for its end
 NOTHING_HEARD = {"recognized": ""}
 
 
@@ -68,10 +69,10 @@ class Conversation:
                 self._unsaid = ""
                 self._turn_started_seconds = now
                 self._waiting_since_seconds = None
-        waited_seconds = 0 if self._waiting_since_seconds is None else now - self._waiting_since_seconds
-        late_seconds = max(waited_seconds, self._playback.stalled_seconds)
-        if late_seconds > LATE_SECONDS:
-            self._link.note_lag(late_seconds)
+        if self._waiting_since_seconds is not None and now - self._waiting_since_seconds > LATE_SECONDS:
+            self._link.note_lag(now - self._waiting_since_seconds)
+        if not self._unsaid and self._playback.stalled_seconds > STALL_SECONDS:
+            self._link.note_lag(self._playback.stalled_seconds)
 
     async def _move_after(self, turn: LineTurn) -> tuple[str, dict[str, Any]]:
         """Returns the action that follows a turn, and its body."""

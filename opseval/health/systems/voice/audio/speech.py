@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass
 from functools import cache
 
+from opseval.health.formats.speech import spell
 from opseval.health.systems.voice.audio.recognizer import Recognizer
 from opseval.health.systems.voice.audio.speaker import Speaker
 
@@ -29,4 +30,7 @@ def load_speech() -> Speech:
 @cache
 def _loaded() -> Speech:
     by_name = {name: Speaker(name) for name in dict.fromkeys(VOICES.values())}
+    for speaker in by_name.values():  # so that no number waits for its digits to be made
+        for last in "0123456789":
+            speaker.say(spell(f"{last}{last}"))
     return Speech(Recognizer(), {who: by_name[name] for who, name in VOICES.items()})
