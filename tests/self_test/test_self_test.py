@@ -12,7 +12,7 @@ from opseval.workflows.scenario_file import load_scenario
 from tests.harness import NOW, checks, cli, trial
 
 # At pace fast a socket cuts these waits to a second, which the mutants sit out.
-TIMED = {"slow", "drip", "slow-upload", "no-timeout"}
+TIMED = {"slow", "drip", "slow-upload", "slow-spinner", "no-timeout"}
 
 
 @pytest.mark.slow

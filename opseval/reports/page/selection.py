@@ -26,10 +26,8 @@ class Selection:
 
     def depth_of(self, trial: TrialResult) -> Depth:
         rank = self.ranks[trial.id]
-        if rank < MAX_WITH_SOUND:
-            return "sound"
         if rank < MAX_WITH_BODIES:
-            return "bodies"
+            return "sound" if rank < MAX_WITH_SOUND else "bodies"
         return "findings" if self.is_soak and rank >= MAX_WITH_TIMELINES else "timeline"
 
 
