@@ -32,7 +32,7 @@ class ToldRecognizer:
 
     words = ""
 
-    def recognize(self, samples):
+    def recognize(self, samples, abandoned):
         return Recognized(self.words, 0.9)
 
 

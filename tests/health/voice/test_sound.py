@@ -70,7 +70,7 @@ def test_nothing_else_is_a_key(samples):
 
 
 class Measurer:
-    def recognize(self, samples):
+    def recognize(self, samples, abandoned):
         return Recognized(str(round(len(samples) / sound.RATE)), 1)
 
 

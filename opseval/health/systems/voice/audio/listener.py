@@ -1,6 +1,7 @@
 """Turns the caller's frames into keys and utterances."""
 
 import asyncio
+import threading
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -56,6 +57,7 @@ class Listener:
         self._levels = deque([0.0], BACKGROUND_FRAMES)
         self._frames: list[Samples] = []  # of the part under way
         self._guess: asyncio.Future[Recognized] | None = None  # that part's words, if no more is said
+        self._abandoned = threading.Event()  # which stops the work on that guess
 
     @property
     def voiced_seconds(self) -> float:
@@ -96,6 +98,8 @@ class Listener:
         if part_seconds >= (MIN_PART_SECONDS if self._guess else MAX_PART_SECONDS):
             self.utterance.parts.append(self._guess or self._recognize())
             del self._frames[: -LEAD_IN_FRAMES if self._guess else None]
+        elif self._guess:
+            self._abandoned.set()
         self._guess = None
 
     def _go_on(self, utterance: Utterance, seconds: float) -> None:
@@ -106,6 +110,7 @@ class Listener:
             self._guess = self._guess or self._recognize()
 
     def _recognize(self) -> asyncio.Future[Recognized]:
+        self._abandoned = threading.Event()
         return asyncio.ensure_future(
-            asyncio.to_thread(self._recognizer.recognize, np.concatenate(self._frames))
+            asyncio.to_thread(self._recognizer.recognize, np.concatenate(self._frames), self._abandoned)
         )

@@ -31,7 +31,6 @@ class Repository(NamedTuple):
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.enable_cpu_mem_arena = False  # which would keep the most that many calls ever took at once
         return onnxruntime.InferenceSession(self.file(path), options, providers=["CPUExecutionProvider"])
 
 
