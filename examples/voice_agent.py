@@ -135,6 +135,8 @@ def decision_in(heard: str, case_number: str) -> Json | None:
         start, end = (str(date(2000 + int(year), MONTHS.index(month), int(day))) for month, day, year in days)
     except ValueError:
         return None
+    if end < start:  # a year was misheard
+        return None
     return {
         "decision": "partial" if "in part" in heard else "approved",
         "reference": "PA-" + re.sub(r"\D", "", digits),
