@@ -174,7 +174,7 @@ class Script:
             "case number": (self.case_number[3:], f"The case number is {spelled(self.case_number[3:])}."),
         }
         asked = [each for pattern, each in wanted.items() if re.search(pattern, heard)]
-        if asked and "pound" in heard:
+        if asked and re.search(r"pound|keypad|\benter|key it", heard):
             return press("".join(KEYED.get(each, each) for each in asked[0][0]) + "#")
         return frames.TTSSpeakFrame(" ".join(words for _, words in asked)) if asked else None
 

@@ -12,7 +12,7 @@ from opseval.health.systems.voice.audio.speech import Speech
 from opseval.health.systems.voice.values import BEEP, DEAD_LINE, GAP, HUNG_UP, STATIC, Sound
 
 PAUSE_SECONDS = 0.3
-HISS = sound.noise(3, 0.02)  # about 12 dB below a voice
+HISS = sound.noise(3, 0.02)  # about 10 dB below a voice
 # The sounds that a turn's text names.
 SOUNDS = {
     STATIC: sound.noise(0.4, 0.15),
