@@ -8,7 +8,6 @@ from opseval.health.formats.speech import spell
 from opseval.health.systems.voice.audio.recognizer import Recognizer
 from opseval.health.systems.voice.audio.speaker import Speaker
 
-# Both were trained on recordings in the public domain.
 VOICES = {"menu": "ljspeech", "first": "john", "second": "ljspeech"}
 _loading = threading.Lock()
 
