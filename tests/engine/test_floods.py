@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 
 from opseval.core.recorder import Recorder
 from opseval.core.secrets import Secrets
-from opseval.engine import agent_log, lag
+from opseval.engine import agent_log, lag, own_load
 from opseval.engine.agent_log import PIECE_CHARACTERS, AgentLog
 from opseval.health.reference.client import Client
 from opseval.health.reference.parts import Parts
@@ -50,14 +51,22 @@ def test_a_flood_of_small_writes_makes_few_events(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "code", ["print('x' * 8_000_000)", "[print('x' * 10**6, end='') for _ in range(1000)]"]
+    ("code", "verdict", "found"),
+    [
+        ("print('x' * 8_000_000)", "fail", {"crash"}),
+        ("[print('x' * 10**6, end='') for _ in range(1000)]", "fail", {"crash"}),
+        ("print('x')", "error", set()),
+    ],
 )
-def test_a_line_without_end_is_a_crash_whatever_the_lag(code, monkeypatch):
+def test_lag_excuses_a_crash_unless_the_agents_log_was_costly(code, verdict, found, monkeypatch):
+    # A fast machine reads 8 MB within the CPU time that an agent is allowed. So each write costs 10 ms here,
+    # on any machine, and 8 MB takes at least 31 writes, since asyncio reads at most 256 KB at once.
+    monkeypatch.setattr(own_load, "time", SimpleNamespace(thread_time=count(step=0.01).__next__))
     monkeypatch.setattr(lag, "SPOILING_SECONDS", 0)  # so that every try meets some
     (result,) = run(
         f'{sys.executable} -c "{code}; raise SystemExit(1)"', "approved", wire="socket"
     ).result.trials
-    assert (result.verdict, checks(result)) == ("fail", {"crash"})
+    assert (result.verdict, checks(result)) == (verdict, found)
 
 
 @pytest.mark.slow
