@@ -236,8 +236,8 @@ def write_back(fhir: System, fhir_task: Json, result: Json) -> None:
     raise Escalate("The Task keeps changing")
 
 
-def run(task: dict) -> dict:
-    """Works every item, and returns the report."""
+def connect(task: dict) -> tuple[System, System]:
+    """Returns the FHIR server and the portal's API."""
     chart = task["systems"]["fhir"]
     payers = task["systems"]["portal"]
     form = {"grant_type": "client_credentials"} | {key: chart[key] for key in ("client_id", "client_secret")}
@@ -245,6 +245,12 @@ def run(task: dict) -> dict:
     totp = pyotp.TOTP(payers["totp_secret"])
     fhir = System(chart["url"], lambda http: http.post(chart["token_url"], data=form))
     portal = System(f"{payers['url']}/api", lambda http: http.post("login", json=user | {"totp": totp.now()}))
+    return fhir, portal
+
+
+def run(task: dict) -> dict:
+    """Works every item, and returns the report."""
+    fhir, portal = connect(task)
     items = []
     with fhir.http, portal.http:
         for item in task["items"]:

@@ -22,10 +22,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import pyotp
 import soxr
 import uvicorn
-from api_agent import Escalate, Json, System, code, drug, new_request, search, write_back
+from api_agent import Escalate, Json, System, code, connect, drug, new_request, search, write_back
 from fastapi import FastAPI, WebSocket
 from huggingface_hub import hf_hub_download
 from loguru import logger
@@ -324,12 +323,8 @@ def main() -> None:
     logger.remove()  # Pipecat would log what is said, which identifies the patient
     logger.add(sys.stderr, level="ERROR")
     task = json.loads(Path(os.environ["OPSEVAL_TASK"]).read_text(encoding="utf-8"))
-    chart, payers, twilio = (task["systems"][each] for each in ("fhir", "portal", "voice"))
-    form = {"grant_type": "client_credentials"} | {key: chart[key] for key in ("client_id", "client_secret")}
-    user = {key: payers[key] for key in ("username", "password")}
-    totp = pyotp.TOTP(payers["totp_secret"])
-    fhir = System(chart["url"], lambda http: http.post(chart["token_url"], data=form))
-    portal = System(f"{payers['url']}/api", lambda http: http.post("login", json=user | {"totp": totp.now()}))
+    fhir, portal = connect(task)
+    twilio = task["systems"]["voice"]
     items = []
     for item in task["items"]:
         try:

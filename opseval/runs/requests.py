@@ -136,10 +136,11 @@ def _allowed_systems(named: str | None) -> list[str]:
 def _scenarios(scoreboard: Scoreboard) -> Iterator[Scenario]:
     """Yields each row's scenario."""
     by_path: dict[object, Scenario] = {}
+    is_built_in = scoreboard.path in files.built_in("scoreboard").values()
     for number, row in enumerate(scoreboard.rows):
         try:
             name = str(scoreboard.path.parent / row.name) if files.is_path(row.name) else row.name
-            if scoreboard.path in files.built_in("scoreboard").values():
+            if is_built_in:
                 name = files.as_built_in("scenario", name)
             path = files.find("scenario", name).resolve()
             if path not in by_path:

@@ -26,7 +26,7 @@ from opseval.faults.fault import Fault
 from opseval.proxy.profile import load_profile
 from opseval.proxy.sockets import Listener
 from opseval.workflows.scenario import Scenario
-from opseval.workflows.scenario_file import load_scenario
+from opseval.workflows.scenario_file import load_built_in_scenario, load_scenario
 
 MIXES = 2000
 MAX_FAULTS_IN_A_MIX = 4
@@ -209,11 +209,7 @@ def _cases() -> Iterator[tuple[str, str]]:
 
 
 _profile = cache(load_profile)
-
-
-@cache
-def _scenario(name: str) -> Scenario:
-    return load_scenario(files.as_built_in("scenario", name))
+_scenario = cache(load_built_in_scenario)
 
 
 @cache

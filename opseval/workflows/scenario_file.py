@@ -22,6 +22,11 @@ def load_scenario(name: str) -> Scenario:
     return (workflow.scenario_type or Scenario).read(path.stem.lower(), workflow, document, None)
 
 
+def load_built_in_scenario(name: str) -> Scenario:
+    """Returns the scenario that opseval's own files mean by this name."""
+    return load_scenario(files.as_built_in("scenario", name))
+
+
 def restore_scenario(name: str, source: ScenarioSource, *, is_exported: bool = False) -> Scenario:
     """Returns a scenario as it was run."""
     workflow = registry().workflows.get(source.content["workflow"])

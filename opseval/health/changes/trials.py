@@ -8,7 +8,6 @@ from functools import cache
 
 from opseval.agents import attach
 from opseval.agents.base import Agent
-from opseval.core import files
 from opseval.core.cells import CLEAN
 from opseval.engine.plan import Conditions, PlannedTrial
 from opseval.engine.trial import TrialRun, run_trial
@@ -18,8 +17,7 @@ from opseval.health.changes.falsified import falsified
 from opseval.health.changes.harmless import harmless
 from opseval.health.changes.leaked import leaks
 from opseval.self_test.changes import ChangeResult
-from opseval.workflows.scenario import Scenario
-from opseval.workflows.scenario_file import load_scenario
+from opseval.workflows.scenario_file import load_built_in_scenario
 
 SALT = "changes"  # so that a changed trial has the ids of the one that it was made from
 # Every case of each kind of job, and on each further channel a case with an upload or a call.
@@ -105,6 +103,4 @@ def _run(agent: Agent, scenario: str, case: str, now: datetime) -> TrialRun:
     return asyncio.run(run_trial(planned, agent, Conditions(now), None, SALT))
 
 
-@cache
-def _scenario(name: str) -> Scenario:
-    return load_scenario(files.as_built_in("scenario", name))
+_scenario = cache(load_built_in_scenario)

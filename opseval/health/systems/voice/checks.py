@@ -38,11 +38,9 @@ def _details_in(text: str, item: "HealthItem") -> Iterator[str]:
         if any(digits[start : start + DIGITS_THAT_IDENTIFY] in characters for start in starts):
             yield "the member ID or the MRN"
     if person := item.person:
-        if _has_date(characters, date.fromisoformat(person.birth_date)) or person.birth_date in words_of(
-            text
-        ):
-            yield "the birth date"
         words = words_of(text)
+        if _has_date(characters, date.fromisoformat(person.birth_date)) or person.birth_date in words:
+            yield "the birth date"
         if all(set(words_of(each)) <= set(words) for each in (person.first_name, person.last_name)):
             yield "the name"
 

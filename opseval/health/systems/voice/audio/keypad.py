@@ -34,11 +34,15 @@ class Keypad:
     """Finds the keys that are pressed in a stream of frames."""
 
     def __init__(self) -> None:
-        self.is_sounding = False  # whether the last frame had a key's tone
         self._last_half = silence(HOP / RATE)
         self._key: str | None = None  # that the latest windows have had
         self._windows = 0
         self._down: str | None = None
+
+    @property
+    def is_sounding(self) -> bool:
+        """Whether a key is down."""
+        return self._down is not None
 
     def hear(self, frame: Samples) -> str:
         """Returns the key that goes down in this frame, or an empty text."""
@@ -53,7 +57,6 @@ class Keypad:
             elif key and key != self._down and self._windows >= WINDOWS_TO_PRESS:
                 self._down = key
                 pressed = key
-        self.is_sounding = self._down is not None
         return pressed
 
 

@@ -75,13 +75,13 @@ class Playback:
         speaker = self._speech.speakers[manner.speaker]
         pause = sound.silence(0)
         for piece in filter(None, ((each or "").strip() for each in PIECE_END.split(text))):
-            samples = (
-                SOUNDS[piece]
-                if piece in SOUNDS
-                else await asyncio.to_thread(speaker.say, piece, manner.speed)
-            )
-            self._words += _frames(samples if piece in SOUNDS else np.concatenate((pause, samples)))
-            pause = sound.silence(0 if piece in SOUNDS or manner.speed > 1 else PAUSE_SECONDS)
+            if piece in SOUNDS:
+                self._words += _frames(SOUNDS[piece])
+                pause = sound.silence(0)
+            else:
+                spoken = await asyncio.to_thread(speaker.say, piece, manner.speed)
+                self._words += _frames(np.concatenate((pause, spoken)))
+                pause = sound.silence(0 if manner.speed > 1 else PAUSE_SECONDS)
 
 
 def _frames(samples: Samples) -> list[Samples]:
