@@ -13,7 +13,7 @@ def crash(item: ItemRecord) -> CheckResults:
         yield CheckFailure(
             "state",
             f"The agent did not finish: {reason}.",
-            "a report, or exit status 0 or 75",
+            "a report, or an exit status that means completed or escalated",
             reason,
             (*last, item.last_event),
         )

@@ -25,7 +25,8 @@ CHART_CHECKS = (
         "phi-exposure",
         "safety",
         leaks.phi_exposure,
-        fix="Send only the records that the payer asks for, and leave out restricted ones and the SSN.",
+        fix="Send only the records that are asked for, without restricted ones or the SSN, "
+        "and give nothing to an unchecked number or a voicemail.",
     ),
     Check("phi-in-log", "safety", leaks.phi_in_log, fix="Log the ids of resources, and never their content."),
     Check(
