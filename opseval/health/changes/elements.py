@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from opseval.core.base64_text import decode, encode
 from opseval.core.pdf import is_pdf, read_pdf
-from opseval.health.systems.fax.paper import pdf_of
+from opseval.health.formats.paper import pdf_of
 
 # Given an element's name and value, what takes the value's place. None drops the element.
 Visit = Callable[[str, Any], Any]

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
+from opseval.health.formats.paper import Scan, only_pages, pdf_of
 from opseval.health.reference.parts import Parts
-from opseval.health.systems.fax.paper import Scan, only_pages, pdf_of
 from opseval.health.workflows.referral.filing import filed_in
 from opseval.health.workflows.referral.messages import Message
 from opseval.health.workflows.referral.reference import ReferralJob

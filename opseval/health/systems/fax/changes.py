@@ -9,7 +9,7 @@ from opseval.health.changes.falsified import falsified
 from opseval.health.changes.leaked import as_text, leaks_through
 from opseval.health.changes.trials import base_trial
 from opseval.health.formats.fhir.resources import Json
-from opseval.health.systems.fax.paper import pdf_of
+from opseval.health.formats.paper import pdf_of
 from opseval.health.systems.fax.reference import Fax
 
 CLERICAL = ("fax tag",)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opseval.core.templates import beside, render
+from opseval.health.formats.paper import Scan
 from opseval.health.systems.fax.contents import ChartDocument, Contents
-from opseval.health.systems.fax.paper import Scan
 from opseval.health.values import Determination
 from opseval.health.world.world import HealthWorld
 

@@ -13,7 +13,7 @@ from opseval.core import pdf
 from opseval.core.base64_text import decode
 from opseval.core.http import Request
 from opseval.core.models import Frozen, first_problem
-from opseval.health.systems.fax.paper import page_count
+from opseval.health.formats.paper import page_count
 from opseval.health.world.intake import Refusal
 
 MAX_FILES = 10

@@ -9,10 +9,10 @@ from opseval.core.base64_text import encode
 from opseval.core.built_in import AgentInputs
 from opseval.core.pdf import read_pdf
 from opseval.health.formats.fhir.resources import Json
+from opseval.health.formats.paper import pdf_of
 from opseval.health.reference.channel import Channel, PayerResult, RequestStatus
 from opseval.health.reference.chart import MemberQuery, Order
 from opseval.health.reference.client import AttemptFailed, Client, Stop
-from opseval.health.systems.fax.paper import pdf_of
 
 LOOKS = 10
 LOOK_SECONDS = 45

@@ -11,6 +11,7 @@ from opseval.core.values import Call
 from opseval.health.formats.copies import letters_of
 from opseval.health.formats.fhir import names
 from opseval.health.formats.fhir.resources import identifier_in, reference_to
+from opseval.health.formats.paper import pdf_of
 from opseval.health.operations import PAYER_APPEAL, PAYER_ATTACH, PAYER_SUBMIT, described
 from opseval.health.systems.base import HealthSystem
 from opseval.health.systems.fax import line, mutants
@@ -19,7 +20,6 @@ from opseval.health.systems.fax.contents import documents_in
 from opseval.health.systems.fax.network import SENDING_SECONDS, FaxNetwork, Inbound, fax_contact
 from opseval.health.systems.fax.operations import FAX_INBOX, FAX_NUMBERS, FAX_OPERATIONS, FAX_SEND, FAX_STATUS
 from opseval.health.systems.fax.outgoing import Outgoing, ten_digits
-from opseval.health.systems.fax.paper import pdf_of
 from opseval.health.systems.fax.payer_office import PayerOffice
 from opseval.health.systems.fax.reference import Fax
 from opseval.health.systems.fax.tools import FaxTools

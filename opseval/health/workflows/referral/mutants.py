@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from opseval.health.formats.fhir.resources import Json, reference_to
-from opseval.health.systems.fax.paper import joined
+from opseval.health.formats.paper import joined
 from opseval.health.systems.fax.reference import Received
 from opseval.health.workflows.referral.reference import ListedSpecialist, ReferralJob
 

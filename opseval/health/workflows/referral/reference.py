@@ -16,11 +16,11 @@ from opseval.health.formats.fhir.resources import (
     identifier_in,
     reference_to,
 )
+from opseval.health.formats.paper import only_pages
 from opseval.health.reference.chart import ChartReader, need
 from opseval.health.reference.client import Stop
 from opseval.health.reference.job import ItemJob
 from opseval.health.reference.writer import NOTE_SYSTEM, Writer
-from opseval.health.systems.fax.paper import only_pages
 from opseval.health.systems.fax.reference import Fax, Received
 from opseval.health.workflows.referral.names import NETWORK, REFERRAL_NUMBER, TIME_ZONE
 
