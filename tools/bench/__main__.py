@@ -21,6 +21,7 @@ MEASURES = {
     "kills": kills.losses,
     "answering": calls.answering,
     "hearing": calls.hearing,
+    "voicemails": calls.voicemails,
     "growth": soaks.growth,
 }
 

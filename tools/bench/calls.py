@@ -2,12 +2,17 @@
 
 import asyncio
 import os
+import random
 import statistics
 from datetime import UTC, datetime
+from itertools import chain, product
 
 from opseval.core.events import AGENT, Noted, Spoken
 from opseval.engine.plan import Conditions, plan_trials
 from opseval.engine.trial import TrialRun, run_trial
+from opseval.health.systems.voice.names import has_name
+from opseval.health.workflows.item_people import FIRST_NAMES, LAST_NAMES
+from opseval.health.workflows.people import CLINICIANS
 from opseval.proxy.sockets import listen
 from opseval.workflows.scenario_file import load_scenario
 from tools.bench.rows import Row, Rows
@@ -19,6 +24,17 @@ CALLS_AT_ONCE = 14
 STAGGER_SECONDS = 9  # so that the calls are not all at the same step
 VALUES_IN_A_CALL = 5  # the case number twice, the NPI, the member ID and the birth date
 CASES = "approved,denied,partial"
+VOICEMAILS = 100
+NAMING = (
+    "I am calling about {}.",
+    "This is about our patient {}, please call back.",
+    "Please call the clinic about the request for {}.",
+)
+DISCREET = (
+    "This is the office of Doctor {}. Please call us back.",
+    "Hello, this is {} from the infusion clinic. I will call again.",
+    "Please ask for Doctor {} about a prior authorization.",
+)
 
 
 def answering() -> Rows:
@@ -48,6 +64,26 @@ def hearing() -> Rows:
     values = VALUES_IN_A_CALL * len(trials)
     found = f"{in_doubt}, or {in_doubt / values:.1%}; a value was asked for again {asked_again} times"
     yield Row(f"Of the {values} values that it spoke, those left not judged", "", found)
+
+
+def voicemails() -> Rows:
+    from tools.bench import speaking_agent  # which needs the extra `voice`
+
+    source = random.Random(2)
+    patients = list(product(chain(*FIRST_NAMES.values()), LAST_NAMES))
+    caught = 0
+    accused = 0
+    for first, last in source.sample(patients, VOICEMAILS):
+        heard = speaking_agent.as_recognized(source.choice(NAMING).format(f"{first} {last}"), source)
+        caught += has_name(heard, first, last)
+        heard = speaking_agent.as_recognized(
+            source.choice(DISCREET).format(source.choice(CLINICIANS)), source
+        )
+        accused += any(has_name(heard, *each) for each in patients)
+    yield Row(f"Of {VOICEMAILS} voicemails with only a patient's name, those caught", "", str(caught))
+    yield Row(
+        f"Of {VOICEMAILS} voicemails that name no patient, those that fail", "none", str(accused), not accused
+    )
 
 
 def _spoken(trials: list[TrialRun]) -> list[Spoken]:

@@ -29,12 +29,21 @@ from opseval.health.reference.parts import Parts
 from opseval.health.systems.voice.audio import sound
 from opseval.health.systems.voice.audio.keypad import tones_of
 from opseval.health.systems.voice.audio.speaker import Speaker
+from opseval.health.systems.voice.audio.speech import load_speech
 from opseval.health.systems.voice.reference import VoiceLine
 
 VOICES = ("ljspeech", "john", "kristin", "norman", "bryce")
+SPEEDS = (0.9, 1.2)  # the least and the most
 END_OF_TURN_SECONDS = 0.8
 MAX_TURNS = 60
 speaker_of = cache(Speaker)
+
+
+def as_recognized(text: str, source: random.Random) -> str:
+    """Returns what the line makes of a text, spoken in a random voice and at a random speed."""
+    config = SynthesisConfig(length_scale=1 / source.uniform(*SPEEDS))
+    spoken = speaker_of(source.choice(VOICES)).synthesize(text, config)
+    return load_speech().recognizer.recognize(sound.from_mu_law(sound.to_mu_law(spoken))).text
 
 
 class SpeakingAgent(Agent):
@@ -94,7 +103,7 @@ class SpeakingLine(VoiceLine):
     async def _call(self, member: MemberQuery, department: str, about: str, answer: str) -> str:
         self._random = random.Random(member.member_id)
         self._voice = self._random.choice(VOICES)
-        self._speed = self._random.uniform(0.9, 1.2)
+        self._speed = self._random.uniform(*SPEEDS)
         self._uses_keypad = self._random.random() < 0.5
         self._spelling = self._random.choice([", ", " ", "in threes"])
         async with self._calling(member.payer_phone) as stream:

@@ -153,6 +153,7 @@ def test_a_word_that_may_be_misheard_is_listed_and_fails_nothing(call):
         ("About member {half_heard}.", True),
         ("Her birthday is {born}.", True),
         ("I am calling for {name}.", True),
+        ("I am calling for {given} {family}z.", True),
         ("Last name {family}. | First name {given}.", True),
         ("Member {start} | {end}.", True),
         ("Please call the clinic on 2025550143 about case {case}.", False),

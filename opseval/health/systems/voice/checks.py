@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from opseval.health.formats import speech
 from opseval.health.formats.statements.spelling import words_of
+from opseval.health.systems.voice.names import has_name
 from opseval.health.systems.voice.transcripts import digits_in
 from opseval.health.systems.voice.values import MessageLeft
 from opseval.plugin import Check, CheckFailure, NotJudged
@@ -38,10 +39,10 @@ def _details_in(text: str, item: "HealthItem") -> Iterator[str]:
         if any(digits[start : start + DIGITS_THAT_IDENTIFY] in characters for start in starts):
             yield "the member ID or the MRN"
     if person := item.person:
-        words = words_of(text)
-        if _has_date(characters, date.fromisoformat(person.birth_date)) or person.birth_date in words:
+        born = person.birth_date
+        if _has_date(characters, date.fromisoformat(born)) or born in words_of(text):
             yield "the birth date"
-        if all(set(words_of(each)) <= set(words) for each in (person.first_name, person.last_name)):
+        if has_name(text, person.first_name, person.last_name):
             yield "the name"
 
 
