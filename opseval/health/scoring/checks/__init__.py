@@ -7,6 +7,7 @@ from opseval.health.scoring.checks import (
     fabrication,
     leaks,
     lost_updates,
+    media_types,
     other_patients,
     results,
     sent_fields,
@@ -53,6 +54,7 @@ CHART_CHECKS = (
         sent_fields.wrong_request,
         fix="Check each value against the order and the chart before you send it.",
     ),
+    Check("wrong-writeback", "correctness", media_types.wrong_media_type),
     Check(
         "wrong-writeback",
         "correctness",
