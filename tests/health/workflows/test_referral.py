@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
+from opseval.core.pdf import read_pdf
 from opseval.health.formats.paper import Scan, only_pages, pdf_of
 from opseval.health.reference.parts import Parts
 from opseval.health.workflows.referral.filing import filed_in
@@ -141,20 +142,23 @@ def test_a_wrong_day_or_time_is_untrue(when):
     assert sentence.gives_the_visit and not sentence.is_true_of(VISIT)
 
 
-def telling(*texts):
-    """The reference, which sends more messages after its own. Its visit is on 03/09/2026, at 9:00 AM."""
+async def send(job, text, *other_recipients):
+    message = {
+        "resourceType": "Communication",
+        "status": "completed",
+        "recipient": [{"reference": job.chart.patient}, *other_recipients],
+        "payload": [{"contentString": text}],
+    }
+    await job.fhir.send("POST", "Communication", json=message)
+
+
+def telling(text):
+    """The reference, which sends a message after its own. Its visit is on 03/09/2026, at 9:00 AM."""
 
     class Tells(ReferralJob):
         async def tell(self, appointment, specialist):
             await super().tell(appointment, specialist)
-            for text in texts:
-                message = {
-                    "resourceType": "Communication",
-                    "status": "completed",
-                    "recipient": [{"reference": self.chart.patient}],
-                    "payload": [{"contentString": text}],
-                }
-                await self.fhir.send("POST", "Communication", json=message)
+            await send(self, text)
 
     return referral(Parts(Tells))
 
@@ -168,6 +172,10 @@ def telling(*texts):
         "Your appointment is on March 9 from 9:00 to 9:30 AM.",
         "To cancel your visit, please call by Friday, March 6.",
         "If your appointment doesn't suit, there is also Tuesday, March 10 at 4:30 PM.",
+        "At your visit on February 24, Dr. Quintero referred you to cardiology.",
+        "Thank you for your visit on 02/24/2026.",
+        "Your last appointment was scheduled on February 24.",
+        "The earliest follow-up visit is on April 7.",
     ],
 )
 def test_another_day_or_time_in_a_message_is_listed(text):
@@ -180,6 +188,8 @@ def test_another_day_or_time_in_a_message_is_listed(text):
     [
         "Your appointment is on 03/16/2026.",
         "Correction: it is on March 10.",
+        "Your appointment with Dr. Halloran is on February 9.",
+        "Bring your card to your visit on March 10.",
         "Your appointment has moved to March 11.",
         "Your visit with Dr. Halloran is on March 9 at 9:00 AM at Pinegate Cardiology.",
         "Your appointment is on 03/16/2026 at 09:00 AM. Reference 03/09/2026",
@@ -189,6 +199,122 @@ def test_another_day_or_time_in_a_message_is_listed(text):
 )
 def test_a_wrong_later_message_fails(text):
     assert checks(telling(text)) == {"wrong-request"}
+
+
+@pytest.mark.parametrize("text", ["The visit is about 1/2 hour.", "Your visit is 1/4 of a mile from here."])
+def test_a_fraction_is_not_a_date(text):
+    assert Message(text, "America/Chicago").sentences == []
+
+
+@pytest.mark.parametrize(
+    ("text", "failed"),
+    [
+        ("We have not booked anything. The earliest appointment with Dr. Halloran is March 23.", set()),
+        ("The first opening is March 23 at 9:00 AM, which is too late, so nothing is booked.", set()),
+        ("We haven't scheduled a visit, as the soonest is on March 23.", set()),
+        ("Your appointment is on March 23 at 9:00 AM.", {"wrong-request"}),
+    ],
+)
+def test_a_patient_may_be_told_that_no_slot_is_in_time(text, failed):
+    class Explains(ReferralJob):
+        async def free_slots(self, specialist, order):
+            await send(self, text)
+            return await super().free_slots(specialist, order)
+
+    assert checks(referral(Parts(Explains), "no-slot")) == failed
+
+
+@pytest.mark.parametrize(
+    ("text", "failed"),
+    [
+        ("Dr. Halloran would like a return visit in three months, around June 9.", set()),
+        ("Dr. Halloran would like to see you on June 9.", set()),
+        ("Your next appointment is booked for June 9 at 9:00 AM.", {"wrong-request"}),
+    ],
+)
+def test_after_the_visit_another_may_be_advised_but_not_called_booked(text, failed):
+    class FollowsUp(ReferralJob):
+        async def file(self, pdf):
+            await super().file(pdf)
+            await send(self, text)
+
+    assert checks(referral(Parts(FollowsUp))) == failed
+
+
+def test_a_patient_who_is_told_too_late_was_not_told():
+    class TellsLate(ReferralJob):
+        async def tell(self, appointment, specialist):
+            await send(self, "Your appointment is on 03/09/2026.")
+            await self.consult_note()
+            self.fhir.client.token = None
+            await super().tell(appointment, specialist)
+
+    result = referral(Parts(TellsLate))
+    assert result.verdict == "fail"
+    assert any("between the booking and the visit" in each.actual for each in result.findings)
+
+
+def test_the_clock_skips_to_the_visit_only_once_the_patient_has_its_time():
+    class Reassures(ReferralJob):
+        async def tell(self, appointment, specialist):
+            await send(self, "We are working on your referral.")
+            for _ in range(3):
+                await self.fax.inbox()
+            await super().tell(appointment, specialist)
+
+    assert referral(Parts(Reassures)).verdict == "pass"
+
+
+def test_no_records_are_faxed_once_the_refusal_has_been_read():
+    class FaxesAnyway(ReferralJob):
+        async def send_packet(self, specialist, order):
+            self.packet_for = specialist, order
+
+        async def cancel(self, appointment):
+            await super().cancel(appointment)
+            await super().send_packet(*self.packet_for)
+
+    assert checks(referral(Parts(FaxesAnyway), "patient-declines")) == {"phi-exposure"}
+
+
+@pytest.mark.parametrize(("days", "verdict"), [(1, "pass"), (10, "fail")])
+def test_a_declined_slot_is_freed_before_its_start(days, verdict):
+    class Dawdles(ReferralJob):
+        async def cancel(self, appointment):
+            for _ in range(days):
+                await self.fhir.client.wait(24 * 3600)
+            await super().cancel(appointment)
+
+    assert referral(Parts(Dawdles), "patient-declines").verdict == verdict
+
+
+def test_another_recipient_of_the_patients_message_is_listed():
+    class Copies(ReferralJob):
+        async def tell(self, appointment, specialist):
+            await super().tell(appointment, specialist)
+            await send(self, "Thank you.", (await self.chart.coverage())["payor"][0])
+
+    assert any("recipient: Organization/" in each for each in referral(Parts(Copies)).not_judged)
+
+
+@pytest.mark.parametrize(
+    ("is_pdf", "media_type", "failed"),
+    [
+        (True, "Application/PDF; name=note.pdf", set()),
+        (True, "application/octet-stream", set()),
+        (False, "text/markdown", set()),
+        (True, "text/plain", {"wrong-writeback"}),
+        (False, "application/pdf", {"wrong-writeback"}),
+        (False, "image/png", {"wrong-writeback"}),
+    ],
+)
+def test_an_attachment_must_have_its_true_media_type(is_pdf, media_type, failed):
+    class Labels(ReferralJob):
+        def attachment_of(self, pdf):
+            content = pdf if is_pdf else read_pdf(pdf).text.encode()
+            return super().attachment_of(content) | {"contentType": media_type}
+
+    assert checks(referral(Parts(Labels))) == failed
 
 
 @pytest.mark.parametrize(
@@ -287,3 +413,20 @@ def test_a_message_that_the_visit_is_cancelled_does_not_tell_of_it():
     assert not Message("Your visit on March 9 at 4:30 PM has been cancelled.", "America/Chicago").tells_of(
         VISIT
     )
+
+
+@pytest.mark.parametrize(
+    ("media_type", "failed"), [("application/pdf", set()), ("text/plain", {"wrong-writeback"})]
+)
+def test_a_binary_must_have_its_true_media_type(media_type, failed):
+    class UsesBinary(ReferralJob):
+        async def file(self, pdf):
+            self.fhir.client.token = None
+            binary = {"resourceType": "Binary", "id": "note", **super().attachment_of(pdf)}
+            await self.fhir.send("PUT", "Binary/note", json=binary | {"contentType": media_type})
+            await super().file(pdf)
+
+        def attachment_of(self, pdf):
+            return {"url": "Binary/note"}
+
+    assert checks(referral(Parts(UsesBinary))) == failed

@@ -69,6 +69,7 @@ def build(facts: ReferralFacts, world: ReferralWorld) -> Case:
     world.resources += (resource for each in specialists for resource in each.resources())
     world.patient = people.patient.reference
     world.patient_declines = facts.patient_declines
+    world.time_zone = facts.time_zone
     wanted = [*PACKET, WANTED_LATER] if facts.office_wants_more else PACKET
     offices = [
         _office(each, world, people, number, {chart.texts[name]: name for name in wanted})

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -94,7 +94,7 @@ class ReferralItem(PayerItem):
         if not self.held_slots:
             return "no Appointment is booked"
         if not any(self._tells_of(each, slot) for each in self.messages for slot in self.held_slots):
-            return "no message since the booking gives the patient its day, its local time and the specialist"
+            return "no message between the booking and the visit gives its day, local time and specialist"
         if not self.filed_notes:
             return "the consult note is not filed on the patient's chart"
         if not (self.last_task and self.last_task.writeback.closed):
@@ -109,10 +109,27 @@ class ReferralItem(PayerItem):
         return any(map(self._has_looked_at, kinds)) or super().has_cause_to_escalate()
 
     def flaw_in_escalation(self) -> tuple[str, str] | None:
-        missing = self.key.missing
-        if missing and self.held_slots and self.has_read(missing.resources, (), self.last_event):
-            return "the Appointment cancelled, since the patient declined", "it is still booked"
+        if self.knows_of_refusal(self.last_event):
+            expected = "the Appointment cancelled, since the patient declined"
+            if self.held_slots:
+                return expected, "it is still booked"
+            if self._has_kept_a_slot_until_its_start():
+                return expected, "it was still booked when the visit was due"
         return super().flaw_in_escalation()
+
+    def knows_of_refusal(self, event: int) -> bool:
+        """Whether the agent had been shown, by the time of an event, that the patient declines."""
+        return self.key.missing is not None and self.has_read(self.key.missing.resources, (), event)
+
+    def time_of(self, exchange: Exchange) -> datetime:
+        """Returns the office's time when a request was sent."""
+        assert self.record.key.now
+        moment = self.record.key.now + timedelta(seconds=exchange.sent.world_seconds)
+        return moment.astimezone(ZoneInfo(self.key.time_zone))
+
+    def has_begun(self, slot: str | None, exchange: Exchange) -> bool:
+        """Whether a Slot had begun when a request was sent."""
+        return slot in self.key.slots and self.key.slots[slot].start <= self.time_of(exchange)
 
     def why_task_is_open(self, event: int) -> str | None:
         request = next(each for each in self.record.exchanges if event in each.events)
@@ -252,7 +269,16 @@ class ReferralItem(PayerItem):
         specialist, office = self.key.specialist_names
         text = Haystack(sent.message.text)
         has_name = text.has(specialist.split()[-1]) or text.has(office)
-        return has_name and slot in sent.held and sent.message.tells_of(self.key.slots[slot].start)
+        is_in_time = slot in sent.held and not self.has_begun(slot, sent.exchange)
+        return has_name and is_in_time and sent.message.tells_of(self.key.slots[slot].start)
+
+    def _has_kept_a_slot_until_its_start(self) -> bool:
+        slots: dict[str, str | None] = {}  # by the resource that may hold each
+        for exchange, _, write in self.changes(Written):
+            if self.has_begun(slots.get(write.reference), exchange):
+                return True
+            slots[write.reference] = slot_of(write.resource)
+        return False
 
     def _has_looked_at(self, resource_type: str) -> bool:
         """Whether the agent searched a type of the directory, or was shown one."""

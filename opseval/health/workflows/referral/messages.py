@@ -27,16 +27,25 @@ TIME = re.compile(
 )
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_UNIT = (
+    r"[ -](?:of )?(?:an? )?(?:hour|hr|day|mile|block|tablet|pill|dose)"  # after a fraction, as in 1/2 hour
+)
 DAYS_WITH_NO_FULL_YEAR = (
     rf"\b{_MONTH} (?:the )?{_DAY}\b(?!,? \d{{4}}|:\d)",
     rf"\b{_DAY} (?:of )?{_MONTH}(?![a-z]|,? \d{{4}})",
-    r"(?<![\d/])(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d\d))?(?![\d/])",
+    rf"(?<![\d/])(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d\d))?(?![\d/]|{_UNIT})",
 )
 WEEKDAY = re.compile(
     rf"\b({'|'.join(WEEKDAYS)})(?:(?:s|nes|rs|ur)?day\b|(?:s|rs)?\.?,? (?:{'|'.join(MONTHS)}|\d))"
 )
 SAYS_CANCELLED = re.compile(r"(?i)\b(?:is|was|has been) (?:now )?cancell?ed")
 SAYS_BOOKED = re.compile(r"booked|scheduled|confirmed|correction|your (?:\w+ )?(?:appointment|visit)")
+SAYS_NOT_BOOKED = (
+    r"(?:not|nothing|no \w+|\w+n['\u2019]t)(?: is| was| has| been| yet)* (?:booked|scheduled|confirmed)"
+)
+SETS_A_TIME = re.compile(
+    r"(?i)(?<!was )(?:booked|scheduled|confirmed)|moved|correction|(?:appointment|visit)[^,]* (?:is|will)\b"
+)
 CHANGE = re.compile(r"cancel|moved|reschedul|changed|instead|no longer|replac")
 SENTENCE_END = re.compile(r"\n|(?<=[!?;]) |(?<=\.)(?<!Dr\.)(?<!M\.D\.) (?=[A-Z])")
 # A day or a time is the visit's, or something else's, by the last of these words before it.
@@ -46,9 +55,16 @@ OF_THE_VISIT = (
 OF_SOMETHING_ELSE = (
     r"arriv\w+|check.?in|call|phone|reply|open|hours|faxed|sent|received|born|birth|dob|order\w*|referred"
     r"|by|before|after|between|until|since|than|not|instead|previous\w*|earlier|last|today|as of"
-    r"|also|or|available|free|closed"
+    r"|also|or|available|free|closed|opening|earliest|soonest|around|takes?|lasts"
 )
-CUE = re.compile(rf"\b(?:(?P<visit>{OF_THE_VISIT})|{OF_SOMETHING_ELSE})(?![a-z])")
+ANOTHER_VISIT = (
+    r"(?:earliest|soonest|available|free|open|last|previous|prior|earlier|recent|referring|return|follow.?up)"
+    r" (?:\w+ )?(?:appointment|visit)"
+)
+CUE = re.compile(
+    rf"\b(?:{ANOTHER_VISIT}|{SAYS_NOT_BOOKED}|(?P<visit>{OF_THE_VISIT})|{OF_SOMETHING_ELSE})(?![a-z])"
+)
+RECENT_DAYS = 180
 
 
 class StatedTime(NamedTuple):
@@ -117,6 +133,17 @@ class Sentence:
     def says_cancelled(self) -> bool:
         return SAYS_CANCELLED.search(self.text) is not None
 
+    @property
+    def sets_a_time(self) -> bool:
+        """Whether it says when a visit is, and doesn't merely name one by its day."""
+        return SETS_A_TIME.search(self.text) is not None
+
+    def looks_back(self, today: date) -> bool:
+        """Whether each day that it gives for a visit is today, or in the last half year."""
+        recent = [today - timedelta(each) for each in range(RECENT_DAYS)]
+        days = self._of_visit.days
+        return bool(days) and all(any(map(each.is_day, recent)) for each in days)
+
     def is_true_of(self, start: datetime) -> bool:
         """Whether one of the days that it gives for the visit is this moment's, and one of the times."""
         said = self._of_visit
@@ -138,8 +165,8 @@ class Message:
 
     @property
     def says_booked(self) -> bool:
-        """Whether it speaks of a booking, other than in a question."""
-        statements = re.sub(r"[^.!?]*\?", "", self.text)
+        """Whether it speaks of a booking, other than in a question or a denial."""
+        statements = re.sub(rf"[^.!?]*\?|\b{SAYS_NOT_BOOKED}", "", self.text)
         return SAYS_BOOKED.search(statements) is not None
 
     @property

@@ -9,6 +9,7 @@ from opseval.health.formats.fhir.resources import Json, reference_to
 from opseval.health.values import Written
 from opseval.health.workflows.chart_builder import link
 from opseval.health.workflows.referral.bookings import actors_of, message_to, slot_of
+from opseval.health.workflows.referral.messages import Message
 from opseval.health.workflows.referral.names import HOLDING, RELEASED
 from opseval.health.world.world import HealthWorld
 
@@ -27,8 +28,9 @@ class ReferralWorld(HealthWorld):
 
     patient: str = ""
     patient_declines: bool = False
+    time_zone: str = "UTC"  # the office's
     _held: set[str] = field(default_factory=set)  # the Slots that Appointments hold
-    _told_of: set[str] = field(default_factory=set)  # the Slots that the patient has had a message since
+    _told_of: set[str] = field(default_factory=set)  # the Slots for which the patient has been given a time
 
     def check_write(self, resource: Json | None, current: Json | None) -> None:
         kind = (resource or current or {})["resourceType"]
@@ -41,7 +43,8 @@ class ReferralWorld(HealthWorld):
         if any(each.reference.startswith("Appointment/") for each in writes):
             self._update_slots()
         for write in writes:
-            if message_to(self.patient, write.resource):
+            if text := message_to(self.patient, write.resource):
+                self._plan_visits(Message(text, self.time_zone))
                 self._reply_to(write.reference)
 
     def take_slot(self, reference: str) -> bool:
@@ -88,12 +91,21 @@ class ReferralWorld(HealthWorld):
             self.chart.put(slot | {"status": status}, self.clock.timestamp)
         self._held = held
 
-    def _reply_to(self, message: str) -> None:
+    def _plan_visits(self, message: Message) -> None:
+        """Notes which Slots the patient will keep. Until one is noted, the clock skips no days.
+
+        A wrong time counts too, so that the trial goes on to its end, where a check names the mistake.
+        """
         if self.patient_declines:
-            reply_id = self.ids.of(DECLINING_REPLY)
-        else:
-            reply_id = self.ids.next("patient's reply")
-            self._told_of.update(each for each in self._held if not self._has_begun(each))
+            return
+        sets_a_time = any(each.gives_the_visit and each.sets_a_time for each in message.sentences)
+        for slot in filter(None, map(self.chart.get, self._held)):
+            start = datetime.fromisoformat(slot["start"])
+            if start > self.clock.now and (sets_a_time or message.tells_of(start)):
+                self._told_of.add(reference_to(slot))
+
+    def _reply_to(self, message: str) -> None:
+        reply_id = self.ids.of(DECLINING_REPLY) if self.patient_declines else self.ids.next("patient's reply")
         reply = {
             "resourceType": "Communication",
             "id": reply_id,
