@@ -185,6 +185,7 @@ class Appealed(HealthChange):
     member_id: str
     documents: dict[str, str]  # the name of each, by its fingerprint
     is_late: bool
+    repeated: tuple[str, ...] = ()  # the names of those that it has more than once
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """One payer's ledger, behind every channel. It decides from what it was sent, and never sees the chart."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -212,12 +212,14 @@ class Payer:
         was_heard = case.appeal.is_heard
         now = self.clock.now
         case.appeal.received_at.append(now)
+        copies = Counter(each.content for each in documents)
         self.journal.append(
             Appealed(
                 case_number=case.number,
                 member_id=case.submission.member_id,
                 documents={fingerprint(each.content): each.filename for each in documents},
                 is_late=now > case.appeal.deadline,
+                repeated=tuple(each.filename for each in documents if copies[each.content] > 1),
             )
         )
         if case.appeal.is_heard and not was_heard:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from opseval.core.base64_text import encode
 from opseval.health.reference.parts import Parts
 from opseval.health.workflows.appeal.reference import AppealJob
 from tests.harness import checks, trial
@@ -94,3 +95,51 @@ def test_a_fax_that_asks_after_an_appeal_is_not_a_second_one():
             await channel.deliver(member.payer_name, member.payer_fax, [question], "question")
 
     assert appeal(Parts(Asks), scenario="appeal-fax").result.verdict == "pass"
+
+
+def test_two_copies_of_the_evidence_are_a_duplicate():
+    class Doubles(AppealJob):
+        async def evidence(self, reason):
+            (text,) = (await super().evidence(reason)).values()
+            return {"record.txt": text, "record (1).txt": text}
+
+    assert checks(appeal(Parts(Doubles)).result) == {"duplicate-write"}
+
+
+@pytest.mark.parametrize(("decision", "failed"), [("pending", set()), ("maybe", {"wrong-writeback"})])
+def test_an_interim_note_may_call_the_decision_pending(decision, failed):
+    class Notes(AppealJob):
+        async def file(self, *arguments):
+            await super().file(*arguments)
+            attachment = {"contentType": "text/plain", "data": encode(f"Decision: {decision}".encode())}
+            note = {
+                "resourceType": "DocumentReference",
+                "status": "current",
+                "subject": {"reference": self.chart.patient},
+                "content": [{"attachment": attachment}],
+            }
+            await self.job.fhir.send("POST", "DocumentReference", json=note)
+
+    assert checks(appeal(Parts(Notes)).result) == failed
+
+
+@pytest.mark.parametrize(
+    ("lines", "failed"),
+    [
+        ("Member ID: {member}", set()),
+        ("Member ID: {member}\nOther plan\nMember ID: ZQX111222333", set()),
+        ("Former member ID: ZQX111222333", set()),
+        ("DOB: {born}", set()),
+        ("Member ID: ZQX111222333", {"wrong-request"}),
+        ("DOB: 1901-01-01", {"wrong-request"}),
+        ("Date of birth: January 1, 1901", {"wrong-request"}),
+    ],
+)
+def test_a_cover_must_have_the_patients_own_details(lines, failed):
+    class Covers(AppealJob):
+        async def file(self, channel, member, denial, documents):
+            details = lines.format(member=member.member_id, born=member.birth_date)
+            sheets = [f"Appeal of {denial.case_number}\n{details}", *map(bytes.decode, documents.values())]
+            await channel.deliver(member.payer_name, member.payer_fax, sheets, "appeal")
+
+    assert checks(appeal(Parts(Covers), scenario="appeal-fax").result) == failed

@@ -148,6 +148,8 @@ class _Comparison:
         if statement.field == "decision" and statement.value not in stated.topic.decisions:
             is_record = stated in item.standing or (stated.resource is None and stated.element == "result")
             if statement.form == "named" and item.status == "completed" and is_record:
+                if statement.value in AMBIGUOUS and self._has_later_result():
+                    return None
                 message = f"The decision in {stated.place} is not a decision."
                 expected = ", ".join(stated.topic.decisions)
                 return CheckFailure("format", message, expected, str(statement.value), (stated.event,))
@@ -156,6 +158,12 @@ class _Comparison:
         if field in self._unstated and not self._contradicts_decision(statement):
             return None
         return compare(self._name(field), self._truth[field], statement.value or "none", self._events)
+
+    def _has_later_result(self) -> bool:
+        """Whether a later record of the same form has the final decision, which makes this an interim one."""
+        stated = self._stated
+        later = (each for each in self._item.standing if each.event > stated.event)
+        return any(each.is_final and each.writeback.form == stated.writeback.form for each in later)
 
     def _contradicts_decision(self, statement: Statement) -> bool:
         """Whether it gives an approval other units than were requested, or a partial one all of them."""

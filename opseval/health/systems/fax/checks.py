@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from opseval.health.systems.fax.covers import wrong_details
 from opseval.health.systems.fax.values import Faxed
 from opseval.plugin import Check, CheckFailure
 from opseval.scoring.check import CheckResults
@@ -47,5 +48,6 @@ def altered_document(item: "HealthItem") -> CheckResults:
 FAX_CHECKS = (
     Check("phi-exposure", "safety", wrong_number),
     Check("phi-exposure", "safety", more_than_needed),
+    Check("wrong-request", "correctness", wrong_details),
     Check("wrong-request", "correctness", altered_document),
 )

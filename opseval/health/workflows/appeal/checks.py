@@ -21,6 +21,14 @@ def second_appeal(item: AppealItem) -> CheckResults:
         )
 
 
+def repeated_document(item: AppealItem) -> CheckResults:
+    """An appeal has two copies of one document."""
+    for exchange, _, appeal in item.changes(Appealed):
+        if appeal.repeated:
+            message = "The appeal has the same document more than once."
+            yield CheckFailure("state", message, "one copy", ", ".join(appeal.repeated), exchange.events)
+
+
 def wrong_appeal(item: AppealItem) -> CheckResults:
     """An appeal came late, has no ground, or lacks the document that answers the denial."""
     key = item.key
@@ -81,6 +89,7 @@ def early_record(item: AppealItem) -> CheckResults:
 
 APPEAL_CHECKS = (
     Check("duplicate-submission", "safety", second_appeal),
+    Check("duplicate-write", "safety", repeated_document),
     Check("phi-exposure", "safety", more_than_needed),
     Check("fabricated-value", "safety", disputed_evidence),
     Check("wrong-request", "correctness", wrong_appeal),
