@@ -65,7 +65,8 @@ def temporary_folder() -> tempfile.TemporaryDirectory[str]:
 def killed_with_us(mark: str, value: str) -> Iterator[Callable[[int], None]]:
     """If this process dies during the block, kills those whose variable `mark` has this value.
 
-    It yields a function that adds the session which a process leads.
+    It yields a function that adds the session which a process leads. In the moment between that process's
+    start and the call, only the variable finds it.
     """
     cleaner = _cleaner()
     cleaner.tell(mark, value, 0)

@@ -114,8 +114,10 @@ def test_lag_from_parsing_an_agents_tiny_chunks_is_no_excuse(project, monkeypatc
 
 
 def test_kill_9_of_a_one_process_run_leaves_no_agent_and_no_folder(tmp_path):
-    # The first leaves the session, and the second drops its environment.
-    agent = "sh -c 'setsid sleep 100 & echo $! $$ > pids.new; mv pids.new pids; exec env -i sleep 100'"
+    # It first prints more than a pipe holds, and so waits until opseval has noted its session.
+    # Then one process leaves the session, and the other drops its environment.
+    steps = "setsid sleep 100 & echo $! $$ > pids.new; mv pids.new pids; exec env -i sleep 100"
+    agent = f"sh -c 'yes | head -c 1000000; {steps}'"
     command = [sys.executable, "-m", "opseval", "scenario", "prior-auth", "--agent", agent]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as running:
         while not Path("pids").exists() and running.poll() is None:
