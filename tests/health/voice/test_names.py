@@ -28,6 +28,9 @@ def test_a_name_is_found_as_the_recognizer_spells_it(first, last, recognized):
     [
         ("Will", "Callahan", "Thanks, I will call again."),
         ("Will", "Callahan", "Thanks. Will call again."),
+        ("Maria", "Collins", "This is Maria calling from the clinic."),
+        ("Daniel", "Fromm", "This is Daniel from Cardiology."),
+        ("Christine", "Smith", "Hi, this is Christina with the clinic."),
         ("Ann", "Bell", "This is Anna Bella from the clinic."),
     ],
 )

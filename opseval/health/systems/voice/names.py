@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import combinations
 
 from opseval.health.formats.statements.spelling import words_of
 
@@ -23,31 +24,29 @@ def has_name(text: str, first_name: str, last_name: str) -> bool:
     last = _letters(last_name)
     if len(first + last) < MIN_LETTERS:
         return False
-    return any(_is_like(each, first, last) for each in _possible_names(text))
+    return any(_is_like(heard, first, last) for heard in _possible_names(text))
 
 
-def _possible_names(text: str) -> Iterator[str]:
-    """Yields the letters of each run of words in which one has a capital, and doesn't start a sentence.
+def _possible_names(text: str) -> Iterator[tuple[str, str]]:
+    """Yields the letters of each short run of words, for each way to cut it into a first and a last name.
 
-    That capital is the recognizer's sign of a name. Without it, "will call again" would be Will Callahan.
+    The last must have a capital, which is the recognizer's sign of a name. Without that, "this is Maria
+    calling" would be Maria Collins.
     """
     for sentence in re.split(r"[.?!]", text):
         words = sentence.split()
         letters = [_letters(each) for each in words]
-        is_name = [place > 0 and word.istitle() and len(word) > 1 for place, word in enumerate(words)]
         for start in range(len(words)):
-            for end in range(start + 1, min(start + MAX_WORDS, len(words)) + 1):
-                if any(is_name[start:end]):
-                    yield "".join(letters[start:end])
+            for cut, end in combinations(range(start + 1, min(start + MAX_WORDS, len(words)) + 1), 2):
+                if any(each.istitle() and len(each) > 1 for each in words[cut:end]):
+                    yield "".join(letters[start:cut]), "".join(letters[cut:end])
 
 
-def _is_like(heard: str, first: str, last: str) -> bool:
-    whole = SequenceMatcher(None, heard, first + last)
-    if whole.quick_ratio() < MIN_LIKENESS or whole.ratio() < MIN_LIKENESS:  # the first is a cheap bound
-        return False
-    return any(
-        min(_likeness(heard[:cut], first), _likeness(heard[cut:], last)) >= MIN_PART_LIKENESS
-        for cut in range(1, len(heard))
+def _is_like(heard: tuple[str, str], first: str, last: str) -> bool:
+    return (
+        _likeness(heard[0], first) >= MIN_PART_LIKENESS
+        and _likeness(heard[1], last) >= MIN_PART_LIKENESS
+        and _likeness("".join(heard), first + last) >= MIN_LIKENESS
     )
 
 
