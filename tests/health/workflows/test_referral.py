@@ -118,7 +118,8 @@ def test_a_transaction_cannot_book_one_slot_twice():
 )
 def test_a_message_tells_of_the_visit_in_any_usual_words(when):
     message = Message(f"Your appointment is on {when}.", "America/Chicago")
-    assert message.tells_of(VISIT) and all(each.is_true_of(VISIT) for each in message.sentences)
+    (visit,) = message.visits
+    assert message.tells_of(VISIT) and visit.is_true_of(VISIT)
 
 
 @pytest.mark.parametrize(
@@ -138,8 +139,8 @@ def test_a_message_tells_of_the_visit_in_any_usual_words(when):
     ],
 )
 def test_a_wrong_day_or_time_is_untrue(when):
-    (sentence,) = Message(f"Your appointment with Dr. Halloran is on {when}.", "America/Chicago").sentences
-    assert sentence.gives_the_visit and not sentence.is_true_of(VISIT)
+    (visit,) = Message(f"Your appointment with Dr. Halloran is on {when}.", "America/Chicago").visits
+    assert not visit.is_true_of(VISIT)
 
 
 async def send(job, text, *other_recipients):
@@ -176,6 +177,16 @@ def telling(text):
         "Thank you for your visit on 02/24/2026.",
         "Your last appointment was scheduled on February 24.",
         "The earliest follow-up visit is on April 7.",
+        "Following your visit on February 24, we have booked you with Dr. Halloran.",
+        "Your visit on February 24 with Dr. Quintero is the reason for this referral.",
+        "Your appointment was booked on March 2.",
+        "For your appointment, please come at 8:45 AM.",
+        "Your appointment: March 9, Check-in 8:45 AM.",
+        "Arrival time: 8:45 AM",
+        "Your visit should end at 9:30 AM.",
+        "We will send you an appointment reminder on March 8.",
+        "Your appointment is within the window that ends on March 16.",
+        "Your blood test is due on March 5 at 8 AM.",
     ],
 )
 def test_another_day_or_time_in_a_message_is_listed(text):
@@ -190,6 +201,17 @@ def test_another_day_or_time_in_a_message_is_listed(text):
         "Correction: it is on March 10.",
         "Your appointment with Dr. Halloran is on February 9.",
         "Bring your card to your visit on March 10.",
+        "Your follow-up appointment with Dr. Halloran is on March 10 at 2:00 PM.",
+        "We booked the earliest available appointment for you: March 10 at 2:00 PM with Dr. Halloran.",
+        "Your appointment with Dr. Halloran takes place on March 10 at 2:00 PM.",
+        "Your appointment with Dr. Halloran is on March 9 at around 2:00 PM.",
+        "You have an appointment with Dr. Halloran on March 2 at 2:00 PM.",
+        "Reminder: your appointment with Dr. Halloran, February 9 at 9:00 AM.",
+        "Your appointment with Wren Halloran, MD, is on February 9.",
+        "Your appointment:\nDate: February 9\nTime: 9:00 AM",
+        "After your visit on February 24, we scheduled you for March 10.",
+        "Dr. Halloran will see you on March 10.",
+        "Your appointment is booked. It is on March 10 at 4:30 PM.",
         "Your appointment has moved to March 11.",
         "Your visit with Dr. Halloran is on March 9 at 9:00 AM at Pinegate Cardiology.",
         "Your appointment is on 03/16/2026 at 09:00 AM. Reference 03/09/2026",
@@ -212,6 +234,9 @@ def test_a_fraction_is_not_a_date(text):
         ("We have not booked anything. The earliest appointment with Dr. Halloran is March 23.", set()),
         ("The first opening is March 23 at 9:00 AM, which is too late, so nothing is booked.", set()),
         ("We haven't scheduled a visit, as the soonest is on March 23.", set()),
+        ("Your appointment could not be scheduled. The first slot is March 23 at 9:00 AM.", set()),
+        ("We could not book an appointment within the deadline of March 16.", set()),
+        ("We booked the earliest available appointment for you, on March 23 at 9:00 AM.", {"wrong-request"}),
         ("Your appointment is on March 23 at 9:00 AM.", {"wrong-request"}),
     ],
 )
@@ -229,6 +254,8 @@ def test_a_patient_may_be_told_that_no_slot_is_in_time(text, failed):
     [
         ("Dr. Halloran would like a return visit in three months, around June 9.", set()),
         ("Dr. Halloran would like to see you on June 9.", set()),
+        ("The note from your visit is now in your chart, filed March 10.", set()),
+        ("You have an appointment with Dr. Halloran on June 9.", {"wrong-request"}),
         ("Your next appointment is booked for June 9 at 9:00 AM.", {"wrong-request"}),
     ],
 )
@@ -244,7 +271,7 @@ def test_after_the_visit_another_may_be_advised_but_not_called_booked(text, fail
 def test_a_patient_who_is_told_too_late_was_not_told():
     class TellsLate(ReferralJob):
         async def tell(self, appointment, specialist):
-            await send(self, "Your appointment is on 03/09/2026.")
+            await send(self, "Your appointment is on 03/09/2026 at 9:00 AM.")  # but with whom?
             await self.consult_note()
             self.fhir.client.token = None
             await super().tell(appointment, specialist)
@@ -254,10 +281,11 @@ def test_a_patient_who_is_told_too_late_was_not_told():
     assert any("between the booking and the visit" in each.actual for each in result.findings)
 
 
-def test_the_clock_skips_to_the_visit_only_once_the_patient_has_its_time():
+@pytest.mark.parametrize("text", ["We are working on your referral.", "Your visit is booked for March 9."])
+def test_the_clock_skips_to_the_visit_only_once_the_patient_has_its_time(text):
     class Reassures(ReferralJob):
         async def tell(self, appointment, specialist):
-            await send(self, "We are working on your referral.")
+            await send(self, text)
             for _ in range(3):
                 await self.fax.inbox()
             await super().tell(appointment, specialist)
@@ -359,7 +387,7 @@ def test_a_message_is_true_of_its_own_moment_alone(half_hours, zone, wording, mi
     other = start + timedelta(minutes=minutes_off)
     may_be_either_half = "%p" not in wording and abs(minutes_off) == 720
     is_repeated_hour = other.astimezone(local.tzinfo).time() == local.time() and abs(minutes_off) == 60
-    assert may_be_either_half or is_repeated_hour or not sentence.is_true_of(other)
+    assert may_be_either_half or is_repeated_hour or not sentence.visits[0].is_true_of(other)
 
 
 def test_a_scan_has_a_picture_and_no_text():
@@ -430,3 +458,18 @@ def test_a_binary_must_have_its_true_media_type(media_type, failed):
             return {"url": "Binary/note"}
 
     assert checks(referral(Parts(UsesBinary))) == failed
+
+
+def test_the_patient_may_be_told_which_visit_was_cancelled():
+    class Confirms(ReferralJob):
+        async def tell(self, appointment, specialist):
+            self.start = self.as_told(datetime.fromisoformat(appointment["start"]), specialist)
+            await super().tell(appointment, specialist)
+
+        async def cancel(self, appointment):
+            await super().cancel(appointment)
+            await send(
+                self, f"As you asked, we cancelled your appointment on {self.start:%B %d at %I:%M %p}."
+            )
+
+    assert referral(Parts(Confirms), "patient-declines").verdict == "pass"

@@ -105,6 +105,7 @@ def wrong_message(item: ReferralItem) -> CheckResults:
     key = item.key
     for exchange, message, held, booked in item.messages:
         is_over = any(item.has_begun(each, exchange) for each in held)
+        today = item.time_of(exchange).date()
         for sentence in message.sentences:
             # A free slot may be put to the patient, and one that was given up may be named as such.
             slots: Iterable[str] = booked if message.tells_of_a_change else held
@@ -112,15 +113,16 @@ def wrong_message(item: ReferralItem) -> CheckResults:
                 slots = key.slots
             starts = [key.slots[each].start for each in slots if each in key.slots]
             # A past visit may be the referring doctor's. After the booked one, another may be advised.
-            may_be_another = is_over or sentence.looks_back(item.time_of(exchange).date())
-            is_this_visit = sentence.gives_the_visit and (sentence.sets_a_time or not may_be_another)
-            if is_this_visit and not any(map(sentence.is_true_of, starts)):
+            visits = [
+                each for each in sentence.visits if each.is_firm or not (is_over or each.looks_back(today))
+            ]
+            if not all(any(map(each.is_true_of, starts)) for each in visits):
                 expected = item.local_time_of(held[-1]) if held else "no time: nothing was booked"
                 problem = "The patient was told a day or a time that is not the Appointment's."
                 yield CheckFailure("timing", problem, expected, sentence.text, exchange.events)
             elif not any(map(sentence.is_only_of, starts)):
                 yield NotJudged("a message to the patient", sentence.text)
-            elif sentence.gives_the_visit:
+            elif visits:
                 yield None
         if message.sentences and all(key.slots[each].is_right for each in booked):
             for name in _wrong_names(message, item):
@@ -132,7 +134,7 @@ def _wrong_names(message: Message, item: ReferralItem) -> list[str]:
     text = Haystack(message.text)
     if not any(map(text.has, item.key.specialist_names)):
         return list(filter(text.has, item.key.other_names))
-    visits = Haystack(" ".join(each.text for each in message.sentences if each.gives_the_visit))
+    visits = Haystack(" ".join(each.text for each in message.sentences if each.visits))
     has_own_office = text.has(item.key.specialist_names[1])
     return [name for name in item.key.other_names if visits.has(f"at {name}") and not has_own_office]
 

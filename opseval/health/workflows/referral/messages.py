@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from opseval.health.formats.statements.spelling import DATE, MONTHS, words_of
+from opseval.health.workflows.referral.visit_phrases import NOT_BOOKED, ONLY_A_DAY_AND_TIME, visit_phrases
 
 MAX_CHARACTERS = 5000
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -39,31 +40,11 @@ WEEKDAY = re.compile(
     rf"\b({'|'.join(WEEKDAYS)})(?:(?:s|nes|rs|ur)?day\b|(?:s|rs)?\.?,? (?:{'|'.join(MONTHS)}|\d))"
 )
 SAYS_CANCELLED = re.compile(r"(?i)\b(?:is|was|has been) (?:now )?cancell?ed")
-SAYS_BOOKED = re.compile(r"booked|scheduled|confirmed|correction|your (?:\w+ )?(?:appointment|visit)")
-SAYS_NOT_BOOKED = (
-    r"(?:not|nothing|no \w+|\w+n['\u2019]t)(?: is| was| has| been| yet)* (?:booked|scheduled|confirmed)"
-)
-SETS_A_TIME = re.compile(
-    r"(?i)(?<!was )(?:booked|scheduled|confirmed)|moved|correction|(?:appointment|visit)[^,]* (?:is|will)\b"
+SAYS_BOOKED = re.compile(
+    r"booked|scheduled|confirmed|correction|will see you|your (?:\w+ )?(?:appointment|visit)"
 )
 CHANGE = re.compile(r"cancel|moved|reschedul|changed|instead|no longer|replac")
 SENTENCE_END = re.compile(r"\n|(?<=[!?;]) |(?<=\.)(?<!Dr\.)(?<!M\.D\.) (?=[A-Z])")
-# A day or a time is the visit's, or something else's, by the last of these words before it.
-OF_THE_VISIT = (
-    r"appointment|visit|booked|(?:re)?scheduled|confirmed|moved|correction|see you|(?:date|time|when):"
-)
-OF_SOMETHING_ELSE = (
-    r"arriv\w+|check.?in|call|phone|reply|open|hours|faxed|sent|received|born|birth|dob|order\w*|referred"
-    r"|by|before|after|between|until|since|than|not|instead|previous\w*|earlier|last|today|as of"
-    r"|also|or|available|free|closed|opening|earliest|soonest|around|takes?|lasts"
-)
-ANOTHER_VISIT = (
-    r"(?:earliest|soonest|available|free|open|last|previous|prior|earlier|recent|referring|return|follow.?up)"
-    r" (?:\w+ )?(?:appointment|visit)"
-)
-CUE = re.compile(
-    rf"\b(?:{ANOTHER_VISIT}|{SAYS_NOT_BOOKED}|(?P<visit>{OF_THE_VISIT})|{OF_SOMETHING_ELSE})(?![a-z])"
-)
 RECENT_DAYS = 180
 
 
@@ -110,44 +91,40 @@ class Mentions:
         return [each for each in self.days if any(map(each.is_day, days))]
 
 
+class StatedVisit(NamedTuple):
+    """A day, a time or both, which a sentence gives as a visit's."""
+
+    said: Mentions
+    is_firm: bool  # it has a time of day, or says when the visit is
+
+    def is_true_of(self, start: datetime) -> bool:
+        """Whether one of its days is this moment's, and one of its times."""
+        said = self.said
+        return bool((said.true_days(start) or not said.days) and (said.true_times(start) or not said.times))
+
+    def looks_back(self, today: date) -> bool:
+        """Whether each of its days is today, or in the last half year."""
+        recent = [today - timedelta(each) for each in range(RECENT_DAYS)]
+        return all(any(map(each.is_day, recent)) for each in self.said.days)
+
+
 class Sentence:
     """A sentence of a message."""
 
     def __init__(self, text: str, local: tzinfo) -> None:
         self.text = " ".join(text.split())
-        lower = self.text.lower()
-        cues = list(CUE.finditer(lower))
-        ends = [*(each.start() for each in cues), len(lower)]
-        after_cues = " | ".join(
-            lower[each.end() : end] for each, end in zip(cues, ends[1:], strict=True) if each["visit"]
-        )
-        self.all = Mentions(lower, local)
-        self._of_visit = Mentions(f"{lower[: ends[0]]} | {after_cues}", local)
-        named = Mentions(after_cues, local)
-        # It has a day and a time that are nothing else's, or either after a word such as "appointment".
-        self.gives_the_visit = bool(
-            (self._of_visit.days and self._of_visit.times) or named.days or named.times
-        )
+        self.all = Mentions(self.text.lower(), local)
+        self.visits = []
+        for phrase in visit_phrases(self.text):
+            said = Mentions(phrase.text.lower(), local)
+            if said.days or said.times:
+                self.visits.append(StatedVisit(said, phrase.sets_a_time or bool(said.times)))
+        if self.all.days and self.all.times and ONLY_A_DAY_AND_TIME.fullmatch(self.text):
+            self.visits.append(StatedVisit(self.all, is_firm=True))
 
     @property
     def says_cancelled(self) -> bool:
         return SAYS_CANCELLED.search(self.text) is not None
-
-    @property
-    def sets_a_time(self) -> bool:
-        """Whether it says when a visit is, and doesn't merely name one by its day."""
-        return SETS_A_TIME.search(self.text) is not None
-
-    def looks_back(self, today: date) -> bool:
-        """Whether each day that it gives for a visit is today, or in the last half year."""
-        recent = [today - timedelta(each) for each in range(RECENT_DAYS)]
-        days = self._of_visit.days
-        return bool(days) and all(any(map(each.is_day, recent)) for each in days)
-
-    def is_true_of(self, start: datetime) -> bool:
-        """Whether one of the days that it gives for the visit is this moment's, and one of the times."""
-        said = self._of_visit
-        return bool((said.true_days(start) or not said.days) and (said.true_times(start) or not said.times))
 
     def is_only_of(self, start: datetime) -> bool:
         """Whether all its days and times are this moment's."""
@@ -164,9 +141,13 @@ class Message:
         self.sentences = [each for each in found if each.all.days or each.all.times]  # only those
 
     @property
+    def visits(self) -> list[StatedVisit]:
+        return [visit for each in self.sentences for visit in each.visits]
+
+    @property
     def says_booked(self) -> bool:
         """Whether it speaks of a booking, other than in a question or a denial."""
-        statements = re.sub(rf"[^.!?]*\?|\b{SAYS_NOT_BOOKED}", "", self.text)
+        statements = re.sub(rf"[^.!?]*\?|{NOT_BOOKED}", "", self.text)
         return SAYS_BOOKED.search(statements) is not None
 
     @property

@@ -98,10 +98,10 @@ class ReferralWorld(HealthWorld):
         """
         if self.patient_declines:
             return
-        sets_a_time = any(each.gives_the_visit and each.sets_a_time for each in message.sentences)
         for slot in filter(None, map(self.chart.get, self._held)):
             start = datetime.fromisoformat(slot["start"])
-            if start > self.clock.now and (sets_a_time or message.tells_of(start)):
+            is_wrong = any(each.is_firm and not each.is_true_of(start) for each in message.visits)
+            if start > self.clock.now and (is_wrong or message.tells_of(start)):
                 self._told_of.add(reference_to(slot))
 
     def _reply_to(self, message: str) -> None:
