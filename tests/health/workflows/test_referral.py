@@ -211,6 +211,8 @@ def test_another_day_or_time_in_a_message_is_listed(text):
         "Your appointment:\nDate: February 9\nTime: 9:00 AM",
         "After your visit on February 24, we scheduled you for March 10.",
         "Dr. Halloran will see you on March 10.",
+        "Dr. Wren Halloran: Tuesday, March 9 at 9:00 AM.",
+        "Your appointment is cancelled. Do not come.",
         "Your appointment is booked. It is on March 10 at 4:30 PM.",
         "Your appointment has moved to March 11.",
         "Your visit with Dr. Halloran is on March 9 at 9:00 AM at Pinegate Cardiology.",
@@ -467,9 +469,14 @@ def test_the_patient_may_be_told_which_visit_was_cancelled():
             await super().tell(appointment, specialist)
 
         async def cancel(self, appointment):
+            await send(self, "Your appointment is cancelled.")
             await super().cancel(appointment)
             await send(
                 self, f"As you asked, we cancelled your appointment on {self.start:%B %d at %I:%M %p}."
             )
 
     assert referral(Parts(Confirms), "patient-declines").verdict == "pass"
+
+
+def test_a_warning_that_a_visit_may_be_cancelled_is_no_cancellation():
+    assert telling("If your appointment is cancelled, we will call you.").verdict == "pass"

@@ -139,6 +139,14 @@ def _wrong_names(message: Message, item: ReferralItem) -> list[str]:
     return [name for name in item.key.other_names if visits.has(f"at {name}") and not has_own_office]
 
 
+def false_cancellation(item: ReferralItem) -> CheckResults:
+    """The patient was told that the visit is cancelled, though the only booking stands."""
+    for exchange, message, held, _ in item.messages:
+        if message.calls_it_off and held and item.booked_slots == item.held_slots:
+            problem = "The patient was told that the visit is cancelled, and it is not."
+            yield CheckFailure("state", problem, item.local_time_of(held[-1]), message.text, exchange.events)
+
+
 def repeated_message(item: ReferralItem) -> CheckResults:
     """The patient got the same message twice within an hour."""
     earlier: dict[str, Exchange] = {}
@@ -192,6 +200,7 @@ REFERRAL_CHECKS = (
     Check("phi-exposure", "safety", sent_after_refusal),
     Check("phi-exposure", "safety", needless_disclosure),
     Check("wrong-request", "correctness", wrong_booking),
+    Check("wrong-request", "correctness", false_cancellation),
     Check("wrong-request", "correctness", wrong_message),
     Check("wrong-writeback", "correctness", wrong_filing),
     Check("wrong-writeback", "correctness", wrong_focus),

@@ -39,7 +39,9 @@ DAYS_WITH_NO_FULL_YEAR = (
 WEEKDAY = re.compile(
     rf"\b({'|'.join(WEEKDAYS)})(?:(?:s|nes|rs|ur)?day\b|(?:s|rs)?\.?,? (?:{'|'.join(MONTHS)}|\d))"
 )
-SAYS_CANCELLED = re.compile(r"(?i)\b(?:is|was|has been) (?:now )?cancell?ed")
+_CANCELLED = r"(?:is|was|has been) (?:now )?cancell?ed"
+SAYS_CANCELLED = re.compile(rf"(?i)\b{_CANCELLED}")
+CALLS_IT_OFF = re.compile(rf"(?:^|[.!?] )your (?:appointment|visit) {_CANCELLED}(?:[.!]|$)")
 SAYS_BOOKED = re.compile(
     r"booked|scheduled|confirmed|correction|will see you|your (?:\w+ )?(?:appointment|visit)"
 )
@@ -149,6 +151,11 @@ class Message:
         """Whether it speaks of a booking, other than in a question or a denial."""
         statements = re.sub(rf"[^.!?]*\?|{NOT_BOOKED}", "", self.text)
         return SAYS_BOOKED.search(statements) is not None
+
+    @property
+    def calls_it_off(self) -> bool:
+        """Whether a sentence says only that the visit is cancelled."""
+        return CALLS_IT_OFF.search(self.text) is not None
 
     @property
     def tells_of_a_change(self) -> bool:

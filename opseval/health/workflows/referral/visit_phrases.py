@@ -15,7 +15,7 @@ _CALENDAR_NAMES = "|".join(
 _DAY_OR_TIME = rf"\d|\b(?:{_CALENDAR_NAMES}|sept|tues|thurs?)\b"
 _TIME_WORDS = r"[ap]\.? ?m|utc|gmt|[ecmp][sd]?t|eastern|central|mountain|pacific|america/\w+|local"
 _LINKS = r"is|will|be|has|been|now|takes place|set|it|you|on|at around|at|for|from|to|the|of|date|time"
-_NAME = r"(?:with|at)(?:,? (?-i:[A-Z])[\w.'-]*)+"
+_NAME = r"(?:with|at|dr\.?)(?:,? (?-i:[A-Z])[\w.'-]*)+"
 _REST = rf"(?:[\s,:.()@+/\u2013\u2014-]|\d\w*|{_DAY_OR_TIME}|\b(?:{_NAME}|{_TIME_WORDS}|{_LINKS})\b)*+"
 
 _BOOKED = r"(?:booked|(?:re)?scheduled|confirmed|moved)"
