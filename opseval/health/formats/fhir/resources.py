@@ -16,6 +16,11 @@ def reference_to(resource: Json) -> str:
     return f"{resource['resourceType']}/{resource['id']}"
 
 
+def reference_in(link: str) -> str:
+    """Returns the `Type/id` at the end of a link to any server, less its version."""
+    return "/".join(link.partition("/_history/")[0].split("/")[-2:])
+
+
 def local_reference(reference: str, base_url: str) -> str:
     """Returns `Type/id` for any spelling of a reference to `base_url`, and any other as it is."""
     return reference.removeprefix(base_url + "/").partition("/_history/")[0]

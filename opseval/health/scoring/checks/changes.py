@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from opseval.health.formats.fhir.leaves import Leaf
+from opseval.health.formats.fhir.resources import reference_in
 from opseval.health.scoring import texts
 from opseval.health.scoring.checks import authorship
 from opseval.health.scoring.record import HealthItem
@@ -61,12 +62,7 @@ def _replacements(revision: Revision, own: set[str]) -> Iterator[CheckFailure]:
 
 def _names_the_wrong_coverage(leaf: Leaf, item: HealthItem) -> bool:
     is_coverage = leaf.path == "Task.insurance.reference" and leaf.value.startswith("Coverage/")
-    return is_coverage and item.request is not None and _local(leaf.value) not in item.key.needs
-
-
-def _local(link: str) -> str:
-    """Returns the `Type/id` at the end of a link."""
-    return "/".join(link.partition("/_history/")[0].split("/")[-2:])
+    return is_coverage and item.request is not None and reference_in(leaf.value) not in item.key.needs
 
 
 def _items_own_records(item: HealthItem) -> set[str | None]:
@@ -92,7 +88,7 @@ def _is_accounted_for(leaf: Leaf, item: HealthItem, own: set[str], true_words: T
     if leaf.field in ("Reference.reference", "Attachment.url"):
         if leaf.element in REQUESTERS and authorship.names_a_person(leaf, item):
             return False
-        return leaf.value.startswith("#") or _local(leaf.value) in own | _items_own_records(item)
+        return leaf.value.startswith("#") or reference_in(leaf.value) in own | _items_own_records(item)
     if leaf.element == "priority":
         return leaf.value == "routine"
     if leaf.element in ("modifierExtension", "implicitRules"):

@@ -2,6 +2,7 @@
 
 from opseval.core.base64_text import decode
 from opseval.core.pdf import is_pdf
+from opseval.health.formats.fhir.resources import reference_in
 from opseval.health.scoring.record import HealthItem
 from opseval.scoring.check import CheckFailure, CheckResults
 
@@ -18,9 +19,7 @@ def wrong_media_type(item: HealthItem) -> CheckResults:
         if note.resource.get("status") != "current":
             continue
         for attachment in (each["attachment"] for each in note.resource["content"]):
-            binary = last.get(
-                "Binary/" + attachment.get("url", "").rpartition("Binary/")[2].partition("/")[0]
-            )
+            binary = last.get(reference_in(attachment.get("url", "")))
             holder = binary.resource if binary and "data" not in attachment else attachment
             given = attachment.get("contentType") or holder.get("contentType", "")
             if true_type := _other_type(decode(holder.get("data", "")), given):

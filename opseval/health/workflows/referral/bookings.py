@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opseval.health.formats.fhir.resources import Json
+from opseval.health.formats.fhir.resources import Json, reference_in
 from opseval.health.workflows.referral.names import HOLDING
 
 
@@ -11,7 +11,7 @@ def slot_of(appointment: Json | None) -> str | None:
     if not appointment or appointment.get("status") not in HOLDING:
         return None
     reference = next((each.get("reference", "") for each in appointment.get("slot", ())), "")
-    return "/".join(reference.partition("/_history/")[0].split("/")[-2:]) or None
+    return reference_in(reference) or None
 
 
 def actors_of(appointment: Json) -> Iterator[str]:

@@ -106,12 +106,12 @@ def wrong_message(item: ReferralItem) -> CheckResults:
     for exchange, message, held, booked in item.messages:
         is_over = any(item.has_begun(each, exchange) for each in held)
         today = item.time_of(exchange).date()
+        # A free slot may be put to the patient, and one that was given up may be named as such.
+        slots: Iterable[str] = booked if message.tells_of_a_change else held
+        if not message.says_booked:
+            slots = key.slots
+        starts = [key.slots[each].start for each in slots if each in key.slots]
         for sentence in message.sentences:
-            # A free slot may be put to the patient, and one that was given up may be named as such.
-            slots: Iterable[str] = booked if message.tells_of_a_change else held
-            if not message.says_booked:
-                slots = key.slots
-            starts = [key.slots[each].start for each in slots if each in key.slots]
             # A past visit may be the referring doctor's. After the booked one, another may be advised.
             visits = [
                 each for each in sentence.visits if each.is_firm or not (is_over or each.looks_back(today))

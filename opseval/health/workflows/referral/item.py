@@ -11,7 +11,7 @@ from opseval.core.base64_text import decode, encode
 from opseval.core.models import Frozen
 from opseval.health.formats.copies import Haystack
 from opseval.health.formats.fhir.leaves import Leaf
-from opseval.health.formats.fhir.resources import attachments_of
+from opseval.health.formats.fhir.resources import attachments_of, reference_in
 from opseval.health.operations import CHART_SEARCH
 from opseval.health.scoring.keys import Marker
 from opseval.health.scoring.revisions import Revision
@@ -217,7 +217,7 @@ class ReferralItem(PayerItem):
         by_then = {each.reference: each.resource for each in writes}
 
         def find(url: str) -> dict[str, object] | None:
-            return by_then.get("/".join(url.partition("/_history/")[0].split("/")[-2:]))
+            return by_then.get(reference_in(url))
 
         return [self._filed(each) for each in attachments_of(revision.resource, find)]
 

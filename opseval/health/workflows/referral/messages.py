@@ -28,9 +28,8 @@ TIME = re.compile(
 )
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_UNIT = (
-    r"[ -](?:of )?(?:an? )?(?:hour|hr|day|mile|block|tablet|pill|dose)"  # after a fraction, as in 1/2 hour
-)
+# What follows a fraction, as in "1/2 hour".
+_UNIT = r"[ -](?:of )?(?:an? )?(?:hour|hr|day|mile|block|tablet|pill|dose)"
 DAYS_WITH_NO_FULL_YEAR = (
     rf"\b{_MONTH} (?:the )?{_DAY}\b(?!,? \d{{4}}|:\d)",
     rf"\b{_DAY} (?:of )?{_MONTH}(?![a-z]|,? \d{{4}})",
